@@ -1,0 +1,74 @@
+"""Handlers: plain functions that do the jobs of one topic."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, TypeVar
+
+_TOPIC_ATTRIBUTE = "amends_topic"
+
+
+@dataclass(slots=True)
+class Job:
+    """One attempt at a step that a service does."""
+
+    id: str
+    """Names this attempt; answers refer to it."""
+    topic: str
+    case_id: str
+    business_key: str | None
+    process: str
+    version: int
+    element: str
+    attempt: int
+    idempotency_key: str
+    """The same on every attempt, and different for every run of the step."""
+    undoes_key: str | None
+    """On an undo job, the idempotency key of the job that it undoes."""
+    variables: Mapping[str, Any]
+
+
+class BusinessError(Exception):
+    """The service has decided against the request; the case takes the model's error path."""
+
+    def __init__(
+        self, code: str, message: str = "", variables: Mapping[str, Any] | None = None
+    ) -> None:
+        super().__init__(message or code)
+        self.code = code
+        self.message = message
+        self.variables = dict(variables or {})
+
+
+class NotDone(Exception):
+    """Nothing was done, so even a step that must never run twice may be tried again.
+
+    Any other exception leaves the outcome unknown.
+    """
+
+
+Handler = Callable[[Job], Mapping[str, Any] | None]
+HandlerT = TypeVar("HandlerT", bound=Handler)
+
+
+def handler(topic: str) -> Callable[[HandlerT], HandlerT]:
+    """Mark a function as the handler of `topic`. It returns the variables to set, if any."""
+    if not isinstance(topic, str):
+        raise TypeError('Name the topic: @handler("my-topic").')
+
+    def mark(function: HandlerT) -> HandlerT:
+        setattr(function, _TOPIC_ATTRIBUTE, topic)
+        return function
+
+    return mark
+
+
+def handlers_in(*modules: ModuleType) -> dict[str, Handler]:
+    """Collect the marked functions of these modules by topic."""
+    found: dict[str, Handler] = {}
+    for module in modules:
+        for function in vars(module).values():
+            topic = getattr(function, "__dict__", {}).get(_TOPIC_ATTRIBUTE)
+            if topic is not None and found.setdefault(topic, function) is not function:
+                raise ValueError(f"Two handlers serve the topic '{topic}'.")
+    return found

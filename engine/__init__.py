@@ -1,0 +1,1 @@
+"""The process engine: models in, commands applied, cases saved."""
