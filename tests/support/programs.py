@@ -1,0 +1,42 @@
+"""Where the system keeps the programs that tests need. Imports the standard library only."""
+
+import os
+import shutil
+from pathlib import Path
+
+# Debian, Red Hat and Homebrew keep the server's programs off the PATH.
+_POSTGRES_FOLDERS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+)
+_CHROMIUM_NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+
+NO_POSTGRES = "PostgreSQL is not installed: install your system's package `postgresql`."
+NO_CHROMIUM = "Chromium is not installed: install your system's package `chromium`."
+
+
+def is_root():
+    return hasattr(os, "geteuid") and os.geteuid() == 0
+
+
+def find_postgres():
+    """The folder that holds initdb and pg_ctl, or None."""
+    folders = [
+        str(folder)
+        for pattern in _POSTGRES_FOLDERS
+        for folder in sorted(Path("/").glob(pattern), reverse=True)
+    ]
+    initdb = shutil.which("initdb") or shutil.which("initdb", path=os.pathsep.join(folders))
+    return Path(initdb).resolve().parent if initdb else None
+
+
+def find_chromium():
+    return next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), None)
