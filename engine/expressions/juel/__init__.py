@@ -1,0 +1,1 @@
+"""JUEL, the expression language of Camunda 7, over JSON values."""

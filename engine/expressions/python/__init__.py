@@ -1,0 +1,1 @@
+"""Python conditions and scripts, as the SpiffWorkflow modeler writes them."""
