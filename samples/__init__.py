@@ -1,0 +1,1 @@
+"""Sample processes, each with its model and its services."""

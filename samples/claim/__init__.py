@@ -1,0 +1,1 @@
+"""A water-damage claim, from its report to the payment."""

@@ -1,0 +1,1 @@
+"""A trip of three flights and a hotel, undone if the customer cancels."""
