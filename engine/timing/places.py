@@ -1,0 +1,29 @@
+"""Where a process keeps its time."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from amends.engine.timing.calendars import WorkingCalendar
+from amends.engine.timing.errors import TimeError, trimmed
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    zone: str = "UTC"
+    calendar: WorkingCalendar | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError, TypeError, RecursionError):
+            raise TimeError(
+                f"{trimmed(self.zone)!r} is not a time zone; use an IANA name such as Europe/Berlin"
+            ) from None
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(ZoneInfo(self.zone))
+
+    def instant(self, wall: datetime) -> datetime:
+        """When the clocks here show that time: late if they skip it, first if they repeat it."""
+        return wall.replace(tzinfo=ZoneInfo(self.zone), fold=0).astimezone(UTC)
