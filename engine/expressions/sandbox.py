@@ -20,7 +20,7 @@ MAX_MEGABYTES = 128
 # For what Monty's own limit cannot see: a worker that hangs, or a pool with none free.
 _PATIENCE_SECONDS = 30.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNDEFINED = re.compile(r"name ('.+') is not defined")
+_UNDEFINED = re.compile(r"name ('[^']+') is not defined")
 _starting = threading.Lock()
 
 
@@ -59,7 +59,7 @@ def run(
                 "max_memory": MAX_MEGABYTES * 2**20,
                 "max_total_sleep_secs": 0,
             },
-            os_policy={"datetime": now.astimezone(UTC)},
+            os_policy={"datetime": now},
         ) as session:
             if prelude:
                 session.feed_run(prelude)
@@ -74,7 +74,7 @@ def _explained(error: "MontyRuntimeError", lines: Mapping[int, int]) -> Expressi
     cause = error.exception()
     line = next((lines.get(frame.line) for frame in error.traceback()), None)
     where = f" (line {line})" if line else ""
-    if isinstance(cause, NameError) and (missing := _UNDEFINED.fullmatch(str(cause))):
+    if isinstance(cause, NameError) and (missing := _UNDEFINED.match(str(cause))):
         return UndefinedVariable(f"there is no variable {missing[1]}{where}")
     if isinstance(cause, TimeoutError):
         return ExpressionError(f"the code slept, or ran for more than {MAX_SECONDS:g} seconds")

@@ -63,6 +63,8 @@ def _parse(fields: list[str]) -> Cron:
     second, minute, hour, day, month, weekday = fields
     if not is_unix and day == "?":
         weekday = "SAT" if weekday == "L" else _DAY_NUMBER.sub(_from_quartz, weekday)
+        # Quartz's steps end on Saturday; cronsim's would go on to 7, its second Sunday.
+        weekday = re.sub(r"(^|,)(\w+)/", r"\1\2-6/", weekday)
     day, weekday = ("*" if field == "?" else field for field in (day, weekday))
     if not is_unix and "*" not in (day, weekday):
         raise CronSimError("both a day of the month and a day of the week")

@@ -1,5 +1,6 @@
 """The Java, Joda and Spin methods that JUEL may call on a value. None changes its receiver."""
 
+import inspect
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -48,6 +49,14 @@ def _compare(left: Any, right: Any) -> int:
     return int(BINARY[">"](left, right) - BINARY["<"](left, right))
 
 
+def _is_before(text: Any, other: Any) -> bool:
+    return dates.instant(to_text(text)) < dates.instant(to_text(other))
+
+
+def _is_after(text: str, other: Any) -> bool:
+    return _is_before(other, text)
+
+
 def _itself(value: Any) -> Any:
     return value
 
@@ -57,7 +66,7 @@ def _shifting(unit: str, sign: int) -> Method:
 
 
 _TEXT: dict[str, Method] = {
-    "length": lambda text: len(text),
+    "length": len,
     "isEmpty": lambda text: not text,
     "isBlank": lambda text: not text.strip(),
     "trim": lambda text: text.strip(_CONTROL_AND_SPACE),
@@ -95,14 +104,10 @@ _DATE: dict[str, Method] = {
     "getDayOfWeek": lambda text: dates.read(text).isoweekday(),
     "getHourOfDay": lambda text: dates.read(text).hour,
     **dict.fromkeys(("getTime", "getMillis"), dates.epoch_milliseconds),
-    **dict.fromkeys(
-        ("before", "isBefore"),
-        lambda text, other: dates.instant(text) < dates.instant(to_text(other)),
-    ),
-    **dict.fromkeys(
-        ("after", "isAfter"),
-        lambda text, other: dates.instant(text) > dates.instant(to_text(other)),
-    ),
+    "before": _is_before,
+    "isBefore": _is_before,
+    "after": _is_after,
+    "isAfter": _is_after,
     **{
         verb + unit.title(): _shifting(unit, sign)
         for verb, sign in (("plus", 1), ("minus", -1))
@@ -110,7 +115,7 @@ _DATE: dict[str, Method] = {
     },
 }
 _LIST: dict[str, Method] = {
-    "size": lambda items: len(items),
+    "size": len,
     "isEmpty": lambda items: not items,
     "get": _item,
     "contains": lambda items, wanted: _position(items, wanted) >= 0,
@@ -118,7 +123,7 @@ _LIST: dict[str, Method] = {
     "elements": _itself,
 }
 _MAP: dict[str, Method] = {
-    "size": lambda entries: len(entries),
+    "size": len,
     "isEmpty": lambda entries: not entries,
     "get": lambda entries, key: entries.get(to_text(key)),
     "getOrDefault": lambda entries, key, default: entries.get(to_text(key), default),
@@ -126,7 +131,7 @@ _MAP: dict[str, Method] = {
     "values": lambda entries: list(entries.values()),
     "prop": _prop,
     **dict.fromkeys(("containsKey", "hasProp"), lambda entries, key: to_text(key) in entries),
-    **dict.fromkeys(("keySet", "fieldNames"), lambda entries: list(entries)),
+    **dict.fromkeys(("keySet", "fieldNames"), list),
 }
 _NUMBER: dict[str, Method] = {
     "intValue": to_integer,
@@ -154,8 +159,11 @@ _BY_TYPE: dict[type, dict[str, Method]] = {
 
 
 def accepts(function: Method, count: int) -> bool:
-    most = function.__code__.co_argcount
-    return most - len(function.__defaults__ or ()) <= count <= most
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True
 
 
 def find(name: str, count: int) -> Method:

@@ -14,6 +14,7 @@ import json
 from datetime import date as __date, datetime, time as __time, timedelta
 from decimal import Decimal
 __Decimal, __is, __int, __float, __repr, __locals = Decimal, isinstance, int, float, repr, locals
+__span, __round, __dumps = timedelta, round, json.dumps
 __DATA = (type(None), int, float, Decimal, str, list, tuple, dict, __date, datetime, __time,
           timedelta)
 def __exact(value):
@@ -26,12 +27,18 @@ def __divide(left, right):
     if __is(left, (__int, __float, __Decimal)):
         return __fraction(left) / __exact(right)
     return __exact(left / __inexact(right))
+def __timedelta(days=0, seconds=0, microseconds=0, milliseconds=0, minutes=0, hours=0, weeks=0):
+    seconds += (((weeks * 7 + days) * 24 + hours) * 60 + minutes) * 60
+    return __span(microseconds=__round((seconds * 1000 + milliseconds) * 1000 + microseconds))
 def __data(scope, names):
-    return {name: scope[name] if __is(scope[name], __DATA) else ...
+    data = {name: scope[name] if __is(scope[name], __DATA) else ...
             for name in names if name in scope}
+    # Refuses a list that holds itself, which would leave the sandbox as the text "[...]".
+    __dumps(data, default=__repr, skipkeys=True)
+    return data
 """
 
-_TAKE_FLOATS = {"timedelta", "fromtimestamp", "uniform", "sleep"}
+_TAKE_FLOATS = {"fromtimestamp", "uniform", "sleep"}
 
 
 def _helper(name: str) -> ast.expr:
@@ -84,7 +91,9 @@ class Rewriter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
         self.generic_visit(node)
-        if name in _TAKE_FLOATS:
+        if name == "timedelta":  # Monty's own takes whole numbers only.
+            node.func = _helper("timedelta")
+        elif name in _TAKE_FLOATS:
             node.args = [
                 each if isinstance(each, ast.Starred) else _call("inexact", each)
                 for each in node.args
@@ -108,7 +117,8 @@ class Rewriter(ast.NodeTransformer):
     def visit_Yield(self, node: ast.expr) -> ast.AST:
         raise ExpressionError(f"yield is not supported (line {node.lineno})")
 
-    visit_YieldFrom = visit_Yield
+    def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.AST:
+        return self.visit_Yield(node)
 
 
 def _deletion(target: ast.expr) -> ast.stmt:
