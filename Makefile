@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
+	--universal --generate-hashes --no-header
+
+.PHONY: demo test lint bench lock
+
+demo: .venv/runtime.installed
+	$(BIN)/amends demo
+
+test: lint
+	$(BIN)/python -m scripts.system_packages postgresql chromium
+	$(BIN)/pytest --numprocesses=2
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev.installed
+	$(BIN)/python -m scripts.system_packages postgresql
+	PYTHONPATH=. $(BIN)/python benchmarks/workloads.py
+
+lock: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(COMPILE) --output-file requirements/runtime.txt
+	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
+
+.venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py | $(BIN)/pip
+	@echo "Installing Amends into .venv"
+	$(BIN)/pip install --quiet --no-deps --require-hashes --requirement $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Amends needs Python 3.11 or newer. Name one: make PYTHON=python3.11"; exit 1; }
+	$(PYTHON) -m venv .venv
