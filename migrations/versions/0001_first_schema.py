@@ -1,0 +1,309 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+MOMENT = sa.DateTime(timezone=True)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "candidates",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "step", "kind", "name", name=op.f("candidates_pkey")),
+    )
+    op.create_index("candidates_by_name", "candidates", ["kind", "name"], unique=False)
+    op.create_table(
+        "case_keys",
+        sa.Column("business_key", NAME, nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("case_id", NAME, nullable=False),
+        sa.PrimaryKeyConstraint("business_key", "process_key", name=op.f("case_keys_pkey")),
+    )
+    op.create_table(
+        "case_parts",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("part", sa.BigInteger(), nullable=False),
+        sa.Column("owner", sa.BigInteger(), nullable=False),
+        sa.Column("tokens", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "part", name=op.f("case_parts_pkey")),
+    )
+    op.create_index("case_parts_by_owner", "case_parts", ["owner", "case_id"], unique=False)
+    op.create_table(
+        "case_search",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("value", NAME, nullable=True),
+        sa.PrimaryKeyConstraint("case_id", "name", name=op.f("case_search_pkey")),
+    )
+    op.create_index("case_search_by_value", "case_search", ["value"], unique=False)
+    op.create_table(
+        "case_values",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("digest", NAME, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "digest", name=op.f("case_values_pkey")),
+    )
+    op.create_table(
+        "cases",
+        sa.Column("id", NAME, nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("business_key", NAME, nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("workflow", sa.LargeBinary(), nullable=False),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("ended_at", MOMENT, nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("cases_pkey")),
+    )
+    op.create_index(
+        "cases_by_key",
+        "cases",
+        ["business_key", "process_key"],
+        unique=False,
+        postgresql_where=sa.text("business_key IS NOT NULL"),
+        sqlite_where=sa.text("business_key IS NOT NULL"),
+    )
+    op.create_index("cases_by_state", "cases", ["process_key", "state", "id"], unique=False)
+    op.create_table(
+        "files",
+        sa.Column("digest", NAME, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("files_pkey")),
+    )
+    op.create_table(
+        "follow_ups",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("command", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("follow_ups_pkey")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "history",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("element", NAME, nullable=True),
+        sa.Column("step", sa.BigInteger(), nullable=True),
+        sa.Column("since", MOMENT, nullable=True),
+        sa.Column("actor", NAME, nullable=True),
+        sa.Column("details", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("case_id", "number", name=op.f("history_pkey")),
+    )
+    op.create_table(
+        "incidents",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("details", sa.Text(), nullable=False),
+        sa.Column("opened_at", MOMENT, nullable=False),
+        sa.Column("resolved_at", MOMENT, nullable=True),
+        sa.Column("resolved_by", NAME, nullable=True),
+        sa.Column("action", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("case_id", "number", name=op.f("incidents_pkey")),
+    )
+    op.create_index(
+        "incidents_open",
+        "incidents",
+        ["process_key", "element", "opened_at"],
+        unique=False,
+        postgresql_where=sa.text("resolved_at IS NULL"),
+        sqlite_where=sa.text("resolved_at IS NULL"),
+    )
+    op.create_table(
+        "messages",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("key", NAME, nullable=True),
+        sa.Column("variables", sa.LargeBinary(), nullable=False),
+        sa.Column("sent_at", MOMENT, nullable=False),
+        sa.Column("sent_by", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("expires_at", MOMENT, nullable=True),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("messages_pkey")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "messages_kept",
+        "messages",
+        ["expires_at"],
+        unique=False,
+        postgresql_where=sa.text("expires_at IS NOT NULL"),
+        sqlite_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_table(
+        "paused_topics",
+        sa.Column("topic", NAME, nullable=False),
+        sa.Column("paused_at", MOMENT, nullable=False),
+        sa.Column("paused_by", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("topic", name=op.f("paused_topics_pkey")),
+    )
+    op.create_table(
+        "requests",
+        sa.Column("id", NAME, nullable=False),
+        sa.Column("case_id", NAME, nullable=True),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("requests_pkey")),
+    )
+    op.create_table(
+        "steps",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("since", MOMENT, nullable=False),
+        sa.Column("suspended", sa.Boolean(), nullable=False),
+        sa.Column("deadline_start", MOMENT, nullable=True),
+        sa.Column("warn_at", MOMENT, nullable=True),
+        sa.Column("due_at", MOMENT, nullable=True),
+        sa.Column("incident", sa.BigInteger(), nullable=True),
+        sa.Column("topic", NAME, nullable=True),
+        sa.Column("attempt", sa.Integer(), nullable=True),
+        sa.Column("available_at", MOMENT, nullable=True),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("wake_at", MOMENT, nullable=True),
+        sa.Column("assignee", NAME, nullable=True),
+        sa.Column("priority", sa.Integer(), nullable=True),
+        sa.Column("follow_up_at", MOMENT, nullable=True),
+        sa.PrimaryKeyConstraint("case_id", "step", name=op.f("steps_pkey")),
+    )
+    op.create_index(
+        "jobs_available",
+        "steps",
+        ["topic", "available_at"],
+        unique=False,
+        postgresql_where=sa.text("available_at IS NOT NULL"),
+        sqlite_where=sa.text("available_at IS NOT NULL"),
+    )
+    op.create_index(
+        "jobs_leased",
+        "steps",
+        ["wake_at"],
+        unique=False,
+        postgresql_where=sa.text("wake_at IS NOT NULL"),
+        sqlite_where=sa.text("wake_at IS NOT NULL"),
+    )
+    op.create_index(
+        "steps_at_risk",
+        "steps",
+        ["warn_at"],
+        unique=False,
+        postgresql_where=sa.text("warn_at IS NOT NULL"),
+        sqlite_where=sa.text("warn_at IS NOT NULL"),
+    )
+    op.create_index("steps_by_element", "steps", ["process_key", "element", "since"], unique=False)
+    op.create_index(
+        "tasks_by_assignee",
+        "steps",
+        ["assignee", "due_at"],
+        unique=False,
+        postgresql_where=sa.text("kind = 'task'"),
+        sqlite_where=sa.text("kind = 'task'"),
+    )
+    op.create_table(
+        "subscriptions",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("key", NAME, nullable=True),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("since", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "step", name=op.f("subscriptions_pkey")),
+    )
+    op.create_index("subscriptions_by_name", "subscriptions", ["kind", "name", "key"], unique=False)
+    op.create_table(
+        "timers",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "step", name=op.f("timers_pkey")),
+    )
+    op.create_index("timers_due", "timers", ["due_at"], unique=False)
+    op.create_table(
+        "undo_records",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("handler", NAME, nullable=True),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("completed_at", MOMENT, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("left_standing", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "step", name=op.f("undo_records_pkey")),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("file_digest", NAME, nullable=False),
+        sa.Column("deployed_at", MOMENT, nullable=False),
+        sa.Column("deployed_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["file_digest"], ["files.digest"], name=op.f("versions_file_digest_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("versions_pkey")),
+        sa.UniqueConstraint("process_key", "number", name=op.f("versions_process_key_number_key")),
+    )
+    op.create_table(
+        "processes",
+        sa.Column("key", NAME, nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("processes_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("key", name=op.f("processes_pkey")),
+    )
+    op.create_table(
+        "starts",
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("since", MOMENT, nullable=False),
+        sa.Column("due_at", MOMENT, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("starts_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("process_key", "element", name=op.f("starts_pkey")),
+    )
+    op.create_index("starts_by_name", "starts", ["kind", "name"], unique=False)
+    op.create_index(
+        "starts_due",
+        "starts",
+        ["due_at"],
+        unique=False,
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+    )

@@ -1,0 +1,1 @@
+"""Tables and queries, one file for each subject."""

@@ -1,0 +1,20 @@
+"""Set-based writes. Rows are msgspec structs whose fields are named after columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+from sqlalchemy import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Bulk:
+    table: Table
+    action: Literal["insert", "insert_missing", "upsert", "update", "delete"]
+    """`update` finds its rows by primary key, and `delete` by all the fields that they have."""
+    changing: tuple[str, ...] | None = None
+    """The columns that an upsert changes in a row that exists; by default, all."""
+
+
+Writes = Sequence[tuple[Bulk, Sequence[Struct]]]

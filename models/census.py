@@ -1,0 +1,33 @@
+"""Everything in a small database at once, as the test kit compares it with what it expects."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from amends.models.cases import cases
+from amends.models.history import history
+from amends.models.schema import Record, all_tables
+from amends.models.steps import steps
+
+
+def open_steps(connection: sa.Connection) -> Sequence[Record]:
+    return connection.execute(sa.select(steps)).all()
+
+
+def case_states(connection: sa.Connection) -> Sequence[Record]:
+    query = sa.select(cases.c.id, cases.c.state, cases.c.ended_at, cases.c.revision)
+    return connection.execute(query.order_by(cases.c.id)).all()
+
+
+def entry_counts(connection: sa.Connection, kind: str) -> Sequence[Record]:
+    """How often each element of each version has an entry of this kind."""
+    where = history.c.version_id, history.c.element
+    query = sa.select(*where, sa.func.count().label("times")).where(history.c.kind == kind)
+    return connection.execute(query.group_by(*where)).all()
+
+
+def row_counts(connection: sa.Connection) -> dict[str, int]:
+    return {
+        name: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
+        for name, table in all_tables().tables.items()
+    }

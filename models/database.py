@@ -1,0 +1,50 @@
+"""Connections and transactions."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+import sqlalchemy as sa
+
+from amends.models.dialects import dialect_for
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.url = sa.make_url(url)
+        except sa.exc.ArgumentError:
+            raise ValueError("A database URL is postgresql://… or sqlite:///PATH.") from None
+        self.dialect = dialect_for(self.url)
+        self.pool = self.dialect.create_engine(self.url)
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """Every query inside sees the same moment."""
+        return self._transaction(self.dialect.begin_read)
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        """For what is not a case: cases are changed by commands alone."""
+        return self._transaction(self.dialect.begin_write)
+
+    def batch(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(self.dialect.begin_batch)
+
+    def close(self) -> None:
+        self.pool.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        with self._begun(begin) as connection:
+            yield connection
+            connection.commit()
+
+    def _begun(self, begin: str, *, may_reconnect: bool = True) -> sa.Connection:
+        connection = self.pool.connect()
+        try:
+            connection.exec_driver_sql(begin)
+        except sa.exc.DBAPIError as error:
+            connection.close()
+            # After a restart of the database every pooled connection is dead, and is replaced.
+            if error.connection_invalidated and may_reconnect:
+                return self._begun(begin, may_reconnect=False)
+            raise
+        return connection

@@ -1,0 +1,227 @@
+"""All that differs between PostgreSQL and SQLite."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import GenericFunction
+
+from amends.models.bulk import Bulk, Writes
+from amends.models.schema import Moment
+
+_CHANNEL = "amends"
+_Shape = tuple[Bulk, tuple[str, ...]]
+
+
+class Dialect:
+    """SQLite, where one writer at a time holds the whole database."""
+
+    begin_read = "BEGIN"
+    begin_write = "BEGIN IMMEDIATE"
+    begin_batch = begin_write
+    can_listen = False
+    insert: Callable[[sa.Table], Any] = staticmethod(sqlite.insert)
+
+    def create_engine(self, url: sa.URL) -> sa.Engine:
+        engine = sa.create_engine(
+            url, isolation_level="AUTOCOMMIT", max_overflow=-1, connect_args={"timeout": 30}
+        )
+
+        @sa.event.listens_for(engine, "connect")
+        def make_durable(connection: sqlite3.Connection, _record: object) -> None:
+            for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+                connection.execute(f"PRAGMA {pragma}").close()
+
+        return engine
+
+    def now(self, connection: sa.Connection) -> datetime:
+        return datetime.now(UTC)
+
+    def lock(self, connection: sa.Connection, name: str) -> None:
+        """Keep other transactions that take this lock waiting until this one ends."""
+
+    def notify(self, connection: sa.Connection, payload: str) -> None:
+        """Tell the other nodes, once this transaction has committed."""
+
+    def listen(
+        self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]
+    ) -> None:
+        raise NotImplementedError
+
+    def is_contention(self, error: sa.exc.DBAPIError) -> bool:
+        """Whether the transaction lost a race, was rolled back, and may simply run again."""
+        return getattr(error.orig, "sqlite_errorname", "") == "SQLITE_CONSTRAINT_PRIMARYKEY"
+
+    def write(self, connection: sa.Connection, writes: Writes) -> None:
+        for bulk, rows in writes:
+            if rows:
+                names = rows[0].__struct_fields__
+                keys = [f"new_{name}" for name in names]
+                connection.execute(
+                    _statement_per_row((bulk, names)),
+                    [dict(zip(keys, msgspec.structs.astuple(row), strict=True)) for row in rows],
+                )
+
+
+class Postgres(Dialect):
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    # The queue tables swing between empty and full faster than their statistics follow, and a
+    # plan that was prepared on an empty one would scan it for ever after.
+    begin_batch = begin_write + "".join(
+        f"; SET LOCAL {setting} = off"
+        for setting in (
+            "enable_seqscan",
+            "enable_bitmapscan",
+            "enable_hashjoin",
+            "enable_mergejoin",
+            "jit",
+        )
+    )
+    can_listen = True
+    insert = staticmethod(postgresql.insert)
+
+    def create_engine(self, url: sa.URL) -> sa.Engine:
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            isolation_level="AUTOCOMMIT",
+            pool_size=10,
+            max_overflow=10,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+        )
+
+    def now(self, connection: sa.Connection) -> datetime:
+        return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
+
+    def lock(self, connection: sa.Connection, name: str) -> None:
+        key = sa.literal(zlib.crc32(f"amends.{name}".encode()), sa.BigInteger)
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def notify(self, connection: sa.Connection, payload: str) -> None:
+        connection.execute(sa.select(sa.func.pg_notify(_CHANNEL, payload)))
+
+    def listen(
+        self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]
+    ) -> None:
+        with engine.connect() as connection:
+            connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
+            driver: Any = connection.connection.driver_connection
+            try:
+                while go_on():
+                    for notification in driver.notifies(timeout=0.25):
+                        heard(notification.payload)
+            finally:
+                connection.invalidate()  # It would go on listening in the pool.
+
+    def is_contention(self, error: sa.exc.DBAPIError) -> bool:
+        deadlock, unique_violation = "40P01", "23505"
+        return getattr(error.orig, "sqlstate", None) in (deadlock, unique_violation)
+
+    def write(self, connection: sa.Connection, writes: Writes) -> None:
+        """One statement for all tables, whose rows travel as JSON: a single round trip."""
+        if writes := [(bulk, rows) for bulk, rows in writes if rows]:
+            connection.execute(
+                _one_statement(tuple((bulk, rows[0].__struct_fields__) for bulk, rows in writes)),
+                {
+                    f"rows_{n}": msgspec.json.encode(rows).decode()
+                    for n, (_, rows) in enumerate(writes)
+                },
+            )
+
+
+def dialect_for(url: sa.URL) -> Dialect:
+    backend = url.get_backend_name()
+    if backend in ("postgresql", "postgres"):
+        return Postgres()
+    if backend == "sqlite" and url.database not in (None, "", ":memory:"):
+        return Dialect()
+    raise ValueError("A database URL is postgresql://… or sqlite:///PATH-OF-A-FILE.")
+
+
+class _JsonTexts(GenericFunction[str]):
+    inherit_cache = True
+
+
+@compiles(_JsonTexts, "postgresql")
+def _postgres_texts(element: _JsonTexts, compiler: Any, **options: Any) -> str:
+    return f"json_array_elements_text(CAST({compiler.process(element.clauses, **options)} AS json))"
+
+
+@compiles(_JsonTexts, "sqlite")
+def _sqlite_texts(element: _JsonTexts, compiler: Any, **options: Any) -> str:
+    return f"json_each({compiler.process(element.clauses, **options)})"
+
+
+def text_list(parameter: str) -> sa.ColumnElement[str]:
+    """A list of any length as one parameter, made by `as_list`, so the statement stays the same."""
+    return _JsonTexts(sa.bindparam(parameter, type_=sa.Text)).table_valued("value").c.value
+
+
+def as_list(texts: Iterable[str]) -> str:
+    return json.dumps(list(texts))
+
+
+def _finish(
+    dialect: type[Dialect], bulk: Bulk, new: dict[str, Any], fill: Callable[[Any], Any]
+) -> Any:
+    """`new` gives each field's new value, and `fill` hands them to an INSERT."""
+    table = bulk.table
+    keys = [column.name for column in table.primary_key]
+    if bulk.action == "delete":
+        return sa.delete(table).where(*(table.c[name] == value for name, value in new.items()))
+    others = [name for name in new if name not in keys]
+    if bulk.action == "update":
+        matches = (table.c[name] == new[name] for name in keys)
+        return sa.update(table).where(*matches).values({name: new[name] for name in others})
+    insert = fill(dialect.insert(table))
+    if bulk.action == "insert_missing":
+        return insert.on_conflict_do_nothing()
+    if bulk.action == "upsert":
+        changes = {name: insert.excluded[name] for name in bulk.changing or others}
+        return insert.on_conflict_do_update(index_elements=keys, set_=changes)
+    return insert
+
+
+@lru_cache(maxsize=256)
+def _statement_per_row(shape: _Shape) -> Any:
+    bulk, names = shape
+    new = {name: sa.bindparam(f"new_{name}", type_=bulk.table.c[name].type) for name in names}
+    return _finish(Dialect, bulk, new, lambda insert: insert.values(new))
+
+
+@lru_cache(maxsize=1024)
+def _one_statement(shapes: tuple[_Shape, ...]) -> Any:
+    parts = (_from_json(shape, f"rows_{n}").cte(f"write_{n}") for n, shape in enumerate(shapes))
+    return sa.select(sa.literal_column("1")).add_cte(*parts)
+
+
+def _from_json(shape: _Shape, parameter: str) -> Any:
+    bulk, names = shape
+    types = {name: bulk.table.c[name].type for name in names}
+    binary = {name for name in names if isinstance(types[name], sa.LargeBinary)}
+    textual = binary | {name for name in names if isinstance(types[name], sa.Text)}
+    rows = (
+        sa.func.json_to_recordset(sa.cast(sa.bindparam(parameter, type_=sa.Text), sa.JSON))
+        .table_valued(
+            *(sa.column(name, sa.Text if name in textual else types[name]) for name in names)
+        )
+        .render_derived(with_types=True)
+    )
+    base64 = sa.literal_column("'base64'", sa.Text)
+    new = {
+        name: sa.func.decode(rows.c[name], base64) if name in binary else rows.c[name]
+        for name in names
+    }
+    return _finish(
+        Postgres, bulk, new, lambda insert: insert.from_select(names, sa.select(*new.values()))
+    )
