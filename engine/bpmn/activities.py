@@ -1,0 +1,174 @@
+"""Builds the specs of tasks and call activities."""
+
+from collections.abc import Callable
+
+from amends.engine.bpmn import data
+from amends.engine.bpmn.dialects import SPIFF
+from amends.engine.bpmn.forms import read_form
+from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.properties import Properties
+from amends.engine.bpmn.triggers import read_message
+from amends.engine.expressions import Expression, compile_juel
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.specs.element import Element, InlineTask
+from amends.engine.runtime.specs.events import ReceiveTask
+from amends.engine.runtime.specs.jobs import DEFAULT_TIMEOUT, JobTask
+from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import CallActivity, Passed
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.timing import parse_retry
+
+Builder = Callable[[ScopeSpec, str, Node, Properties], Element]
+"""Takes the scope, the name of the spec, the element's XML and its properties."""
+
+IMPLEMENTATIONS = ("type", "topic", "delegateExpression", "class", "expression")
+
+
+def plain_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    if node.kind == "task":
+        node.warn("A plain task does nothing. Make it a user task or a service task.")
+    return Element(scope, name, node.id)
+
+
+def service_task(
+    scope: ScopeSpec,
+    name: str,
+    node: Node,
+    properties: Properties,
+    implementation: Node | None = None,
+) -> Element:
+    """`implementation` is the message definition of a throw event that a service sends."""
+    holder = implementation or node
+    kind, topic, delegate, java_class, inline = map(holder.option, IMPLEMENTATIONS)
+    if kind not in (None, "external", "external-worker"):
+        node.refuse(f"A service task of type '{kind}' is not supported. Make it an external task.")
+    if inline and not (topic or delegate or java_class):
+        return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
+    job = JobTask(scope, name, node.id)
+    if delegate and not topic:
+        topic = delegate.removeprefix("${").removeprefix("#{").removesuffix("}")
+    text = node.parse(
+        lambda text: checked_name("It", text), topic or java_class or node.id, "The topic"
+    )
+    job.topic = data.juel(node, text, "The topic") or compile_juel("")
+    job.input_parameters = data.read_fields(holder)
+    repeat = properties.get("repeat")
+    if repeat is None:
+        node.warn(
+            "It does not say whether it may be repeated, so it never is. "
+            "Set amends.repeat to safe or never."
+        )
+    job.safe_to_repeat = repeat == "safe"
+    cycles = [each.text for each in node.extensions("failedJobRetryTimeCycle") if each.text]
+    job.waits = properties.get("retry")
+    if cycles and not properties.has_own("retry"):
+        job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
+    job.timeout = properties.get("timeout", DEFAULT_TIMEOUT)
+    job.exhausted_error = properties.get("exhaustedError")
+    return job
+
+
+def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    body = node.child("script")
+    if body is None or not body.text:
+        node.refuse("The script task has no script.")
+    language = node.get("scriptFormat")
+    expression = data.script(node, language, body.xml.text or "") if body and body.text else None
+    task = _inline(scope, name, node, node, expression)
+    node.option("autoStoreVariables")
+    if task.result_variable and (language or "").lower() != "juel":
+        node.refuse("A Python script has no result. Assign the variable in the script.")
+    return task
+
+
+def _inline(
+    scope: ScopeSpec, name: str, node: Node, holder: Node, expression: Expression | None
+) -> InlineTask:
+    task = InlineTask(scope, name, node.id)
+    task.expression = expression or data.Constant(None)
+    result = holder.option("resultVariable") or holder.option("resultVariableName")
+    task.result_variable = data.variable_name(node, result, "The result variable")
+    return task
+
+
+def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    task = ReceiveTask(scope, name, node.id)
+    task.form = read_form(node)
+    if node.get("messageRef") and (trigger := read_message(node, node)):
+        task.trigger = trigger
+    if node.flag("instantiate"):
+        node.refuse("A receive task cannot start a case. Use a message start event.")
+    return task
+
+
+def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    task = UserTask(scope, name, node.id)
+    task.form = read_form(node)
+    task.timing = properties.timing()
+    task.not_same_as = properties.get("notSameAs", ())
+    users, groups = [node.option("candidateUsers")], [node.option("candidateGroups")]
+    for entry in ",".join(_resource_expressions(node, "potentialOwner")).split(","):
+        role, _, person = entry.strip().removesuffix(")").partition("(")
+        if role in ("user", "group") and person:
+            (users if role == "user" else groups).append(person)
+        else:
+            groups.append(entry.strip())
+    performers = _resource_expressions(node, "humanPerformer")
+    assignee = node.option("assignee") or next(iter(performers), None)
+    task.assignee = data.juel(node, assignee, "The assignee")
+    task.candidate_users = data.juel(node, ",".join(filter(None, users)) or None, "The candidates")
+    task.candidate_groups = data.juel(node, ",".join(filter(None, groups)) or None, "The groups")
+    task.priority = data.juel(node, node.option("priority"), "The priority")
+    task.due = data.juel(node, node.option("dueDate"), "The due date")
+    task.follow_up = data.juel(node, node.option("followUpDate"), "The follow-up date")
+    return task
+
+
+def _resource_expressions(node: Node, role: str) -> list[str]:
+    return [
+        expression.text
+        for holder in node.children(role)
+        for assignment in holder.children("resourceAssignmentExpression")
+        for expression in assignment.nodes
+        if expression.text
+    ]
+
+
+def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    call = CallActivity(scope, name, node.id)
+    called = node.get("calledElement")
+    if called is None:
+        node.refuse("It does not say which process it calls.")
+    elif "{" not in called:
+        called = node.local_id(called)
+    call.called = data.juel(node, called, "The called process") or data.Constant(None)
+    binding, version = node.option("calledElementBinding"), node.option("calledElementVersion")
+    if binding == "version":
+        call.pinned_version = data.juel(node, version, "The version")
+        if version is None:
+            node.refuse("It is bound to a version, but does not say which.")
+    elif binding not in (None, "latest"):
+        node.refuse(f"The binding '{binding}' is not supported. Use latest or version.")
+    if node.option("calledElementType") not in (None, "key"):
+        node.refuse("A process is called by its key.")
+    node.option("inheritBusinessKey")
+    node.option("fallbackToDefaultTenant")
+    call.passed_in, call.passed_out = data.read_passed(node, "in"), data.read_passed(node, "out")
+    if node.option("inheritVariables") == "true":
+        call.passed_in = [Passed(), *call.passed_in]
+    if node.document.uses(SPIFF) and not (call.passed_in or call.passed_out):
+        call.passed_in = call.passed_out = [Passed()]
+    return call
+
+
+BUILDERS: dict[str, Builder] = {
+    "task": plain_task,
+    "manualTask": plain_task,
+    "serviceTask": service_task,
+    "sendTask": service_task,
+    "businessRuleTask": service_task,
+    "scriptTask": script_task,
+    "receiveTask": receive_task,
+    "userTask": user_task,
+    "callActivity": call_activity,
+}

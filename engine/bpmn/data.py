@@ -1,0 +1,201 @@
+"""Input and output mappings, and the other ways in which a model moves variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from amends.engine.bpmn.dialects import SPIFF
+from amends.engine.bpmn.nodes import Node
+from amends.engine.expressions import (
+    Context,
+    Expression,
+    compile_condition,
+    compile_juel,
+    compile_script,
+    to_text,
+)
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.subprocesses import Passed
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Any
+    source = ""
+    is_literal = False
+
+    def evaluate(self, context: Context) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True)
+class ListOf:
+    items: list[Expression]
+    source = "[…]"
+    is_literal = False
+
+    def evaluate(self, context: Context) -> list[Any]:
+        return [item.evaluate(context) for item in self.items]
+
+
+@dataclass(frozen=True)
+class MapOf:
+    entries: list[tuple[Expression, Expression]]
+    source = "{…}"
+    is_literal = False
+
+    def evaluate(self, context: Context) -> dict[str, Any]:
+        return {
+            to_text(key.evaluate(context)): item.evaluate(context) for key, item in self.entries
+        }
+
+
+def juel(node: Node, text: str | None, what: str) -> Expression | None:
+    return node.parse(compile_juel, text, what)
+
+
+def condition(node: Node | None) -> Expression | None:
+    if node is None or not node.text:
+        return None
+    return node.parse(
+        lambda text: compile_condition(text, node.get("language")), node.text, "The condition"
+    )
+
+
+def script(node: Node, language: str | None, text: str) -> Expression | None:
+    language = (language or "python").lower()
+    if language == "juel":
+        return juel(node, text.strip(), "The script")
+    if language in ("python", "python3", "text/python", "text/x-python"):
+        return node.parse(compile_script, text, "The script")
+    node.refuse(f"Scripts in {language} are not supported. Use Python or JUEL, or make it a job.")
+    return None
+
+
+def variable_name(node: Node, text: str | None, what: str) -> str | None:
+    return node.parse(lambda name: checked_name("A variable's name", name), text, what)
+
+
+def read_mappings(node: Node, element: Element) -> None:
+    holders = node.extensions("inputOutput")
+    element.input_parameters = _parameters(holders, "inputParameter")
+    element.output_parameters = _parameters(holders, "outputParameter")
+    element.on_enter = _side_effects(node, "start", "preScript")
+    element.on_leave = _side_effects(node, "end", "postScript")
+    for association in node.children("dataInputAssociation", "dataOutputAssociation"):
+        steps = association.children("transformation", "assignment")
+        if any(each.text for step in steps for each in [step, *step.nodes]):
+            association.refuse(
+                "A data association that computes a value is not supported. "
+                "Use an input or output mapping."
+            )
+
+
+def read_fields(node: Node) -> list[tuple[str, Expression]]:
+    fields: list[tuple[str, Expression]] = []
+    for each in node.extensions("field"):
+        name = variable_name(each, each.get("name") or "", "A field")
+        text = each.get("expression") or each.child_text("expression")
+        value = juel(each, text, "A field") or Constant(
+            each.xml.get("stringValue", each.child_text("string"))
+        )
+        if name:
+            fields.append((name, value))
+    return fields
+
+
+def read_passed(node: Node, direction: str) -> list[Passed]:
+    """The `in` or `out` variables of a call activity or signal."""
+    passed: list[Passed] = []
+    for each in node.extensions(direction):
+        if business_key := each.get("businessKey"):
+            if "businesskey" not in business_key.lower():
+                each.refuse("A called process runs inside its caller's case, under the same key.")
+        elif each.get("variables") == "all":
+            passed.append(Passed(local=each.flag("local")))
+        else:
+            source = each.get("source") or juel(each, each.get("sourceExpression"), "The source")
+            target = variable_name(each, each.get("target") or "", "The target")
+            if each.get("source") is None and each.get("sourceExpression") is None:
+                each.refuse(f"The variable '{target}' has no source.")
+            passed.append(Passed(target, source, each.flag("local")))
+    return passed
+
+
+def read_data_objects(scope: Node) -> list[tuple[str, Expression]]:
+    """A data object with a value is a variable of its scope; any other only documents one."""
+    variables: list[tuple[str, Expression]] = []
+    for each in scope.children("dataObject"):
+        for value in each.extensions("value"):
+            kind = (each.get("itemSubjectRef") or "").rpartition(":")[2].lower()
+            name = variable_name(each, each.get("name") or each.id, "The data object")
+            parsed = each.parse(_CONVERTERS.get(kind, str), value.text or None, "Its value")
+            if name:
+                variables.append((name, Constant(parsed)))
+    return variables
+
+
+def number(text: str) -> Decimal:
+    try:
+        if (value := Decimal(text)).is_finite():
+            return value
+    except InvalidOperation:
+        pass
+    raise ValueError(f"'{text}' is not a number.")
+
+
+_CONVERTERS: dict[str, Any] = {
+    "boolean": lambda text: text.lower() == "true",
+    **dict.fromkeys(("int", "integer", "long", "double", "decimal"), number),
+}
+
+
+def _parameters(holders: list[Node], tag: str) -> list[tuple[str, Expression]]:
+    return [
+        (name, _value(each))
+        for holder in holders
+        for each in holder.children(tag)
+        if (name := variable_name(each, each.get("name") or "", "A mapping"))
+    ]
+
+
+def _value(node: Node) -> Expression:
+    if node.tag == "list":
+        return ListOf([_value(item) for item in node.children("value", "list", "map", "script")])
+    if node.tag == "map":
+        keys = [
+            (juel(each, each.get("key") or "", "A key"), each) for each in node.children("entry")
+        ]
+        return MapOf([(key, _value(each)) for key, each in keys if key])
+    if node.tag == "script":
+        if (node.get("scriptFormat") or "").lower() != "juel":
+            node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script. Use ${{…}}.")
+            return Constant(None)
+    elif nested := node.child("list", "map", "script"):
+        return _value(nested)
+    return juel(node, node.text or None, "A mapping") or Constant(None)
+
+
+def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]:
+    effects = [
+        script(each, None, each.xml.text or "")
+        for each in node.extensions(spiff_script, SPIFF)
+        if each.text
+    ]
+    for listener in node.extensions("executionListener"):
+        if (listener.get("event") == "start") != (event == "start"):
+            continue
+        inline = listener.child("script")
+        if inline is not None and inline.text:
+            effects.append(script(inline, inline.get("scriptFormat"), inline.xml.text or ""))
+        elif listener.get("expression"):
+            effects.append(juel(listener, listener.get("expression"), "The listener"))
+        else:
+            name = listener.get("class") or listener.get("delegateExpression") or ""
+            listener.refuse(
+                f"The execution listener {name} is Java, which Amends cannot run. Make it a job."
+            )
+    return [effect for effect in effects if effect]

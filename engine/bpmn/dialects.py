@@ -1,0 +1,53 @@
+"""The vendors' extension namespaces, and which of their extensions do not change a run."""
+
+BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
+
+CAMUNDA = "camunda"
+SPIFF = "spiffworkflow"
+ZEEBE = "zeebe"
+
+DIALECTS = {
+    "http://camunda.org/schema/1.0/bpmn": CAMUNDA,
+    "http://operaton.org/schema/1.0/bpmn": CAMUNDA,
+    "http://flowable.org/bpmn": CAMUNDA,
+    "http://activiti.org/bpmn": CAMUNDA,
+    "http://spiffworkflow.org/bpmn/schema/1.0/core": SPIFF,
+    "http://camunda.org/schema/zeebe/1.0": ZEEBE,
+}
+"""Extensions of any other namespace belong to a drawing tool, and are ignored."""
+
+HARMLESS = {
+    CAMUNDA: {
+        # A case is saved at every wait, and its branches never run in two threads.
+        "async",
+        "asyncAfter",
+        "asyncBefore",
+        "asyncLeave",
+        "exclusive",
+        "failedJobRetryTimeCycle",
+        "jobPriority",
+        "taskPriority",
+        # Bookkeeping of modelers and of other engines' pages.
+        "candidateStarterGroups",
+        "candidateStarterUsers",
+        "category",
+        "diagramRelationId",
+        "formFieldValidation",
+        "historyTimeToLive",
+        "isStartableInTasklist",
+        "modelerTemplate",
+        "modelerTemplateVersion",
+        "properties",
+        "versionTag",
+    },
+    SPIFF: {"instructionsForEndUser", "properties", "unitTests", "taskMetadataValues"},
+    ZEEBE: {"modelerTemplate", "modelerTemplateVersion", "modelerTemplateIcon", "versionTag"},
+}
+
+WHY_REFUSED = {
+    "connector": "Use a job that a worker does.",
+    "decisionRef": "Amends does not run DMN. Make it a job, and decide in the service.",
+    "taskListener": "Move what it does into a step before or after the task.",
+    "caseRef": "Amends does not run CMMN.",
+    "taskDefinition": "This is a Camunda 8 model; save it for Camunda 7.",
+}

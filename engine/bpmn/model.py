@@ -1,0 +1,122 @@
+"""A BPMN file as a whole: its executable processes, and all that is wrong with it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from amends.engine.bpmn.findings import Finding
+from amends.engine.bpmn.nodes import Document, Node
+from amends.engine.bpmn.properties import Properties, nearest
+from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.events import Awaiting
+from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger
+from amends.engine.runtime.specs.undo import HANDLER, UNDO, Handler, Undo
+
+
+@dataclass(frozen=True)
+class Model:
+    processes: list[Process]
+    findings: list[Finding]
+
+
+def read_model(
+    name: str,
+    content: bytes,
+    *,
+    calendars: Collection[str] | None = None,
+    default_properties: Mapping[str, str] | None = None,
+) -> Model:
+    """Raises ModelRefused only if the file cannot be read. `calendars` are the known ones."""
+    document = Document(name, content)
+    defaults = Properties(document.root, {}, calendars)
+    for property_name, value in (default_properties or {}).items():
+        defaults.add(document.root, property_name, value)
+    declared = document.root.children("process")
+    executable = [node for node in declared if node.flag("isExecutable")]
+    if not declared:
+        document.root.refuse("The file has no process.")
+    elif not executable:
+        for node in declared:
+            node.refuse("This process is not marked as executable. Mark it so in your modeler.")
+    processes = [_build_process(node, defaults.inside(node)) for node in executable]
+    findings = sorted(dict.fromkeys(document.findings), key=lambda finding: finding.line or 0)
+    return Model(processes, findings)
+
+
+def _build_process(node: Node, properties: Properties) -> Process:
+    if not 0 < len(node.id) <= MAX_ID_LENGTH:
+        node.refuse(f"A process needs an id of up to {MAX_ID_LENGTH} characters.")
+    process = Process(
+        key=node.id,
+        name=node.label if node.get("name") else _pool_name(node) or node.id,
+        unique_key=properties.get("uniqueKey", "running"),
+        zone=properties.get("timezone"),
+        search=properties.get("search", ()),
+        undo_in_parallel=properties.get("compensation") == "parallel",
+        documentation=node.child_text("documentation"),
+    )
+    process.spec = ScopeSpec(process, node.id)
+    Undo(process.spec, UNDO)
+    Handler(process.spec, HANDLER)
+    build_scope(process.spec, node, properties)
+    if not process.start_events and not process.spec.implicit_starts:
+        node.refuse("The process has nothing to start with.")
+    properties.refuse_misplaced()
+    node.refuse_unread_extensions()
+    _read_lanes(node, process)
+    _check_start_names(node.document, process)
+    for element in process.elements.values():
+        if isinstance(element, UserTask):
+            _resolve_not_same_as(node.document, element)
+        elif isinstance(element, Awaiting) and isinstance(element.trigger, MessageTrigger):
+            process.awaited_messages.add(element.trigger.name.source)
+    return process
+
+
+def _pool_name(process: Node) -> str | None:
+    for collaboration in process.document.root.children("collaboration"):
+        for pool in collaboration.children("participant"):
+            if pool.reference("processRef") == process.id and pool.get("name"):
+                return pool.label
+    return None
+
+
+def _read_lanes(node: Node, process: Process) -> None:
+    # Outer lanes come first, so the innermost named one is kept.
+    for lane in node.descendants():
+        if lane.kind == "lane" and lane.get("name"):
+            for member in lane.children("flowNodeRef"):
+                if element := process.elements.get(lane.local_id(member.text)):
+                    element.lane = element.activity.lane = lane.label
+
+
+def _check_start_names(document: Document, process: Process) -> None:
+    seen: set[tuple[str, str]] = set()
+    for event in process.start_events:
+        if isinstance(trigger := event.trigger, MessageTrigger | SignalTrigger):
+            node = document.by_id[event.bpmn_id]
+            if not trigger.name.is_literal:
+                node.refuse(f"The name of a {trigger.kind} that starts a case is plain text.")
+            if (trigger.kind, trigger.name.source) in seen:
+                node.refuse(
+                    f"Two start events wait for the {trigger.kind} '{trigger.name.source}'."
+                )
+            seen.add((trigger.kind, trigger.name.source))
+
+
+def _resolve_not_same_as(document: Document, task: UserTask) -> None:
+    process = task.process
+    for task_id in task.not_same_as:
+        other = process.elements.get(task_id)
+        if other is not None and isinstance(other.activity, UserTask):
+            process.remembered_tasks.add(task_id)
+        else:
+            tasks = [
+                each.bpmn_id for each in process.elements.values() if isinstance(each, UserTask)
+            ]
+            document.by_id[task.bpmn_id].refuse(
+                f"amends.notSameAs names '{task_id}', which is no user task of this process. "
+                + nearest(task_id, tasks)
+            )

@@ -1,0 +1,200 @@
+"""The XML of a model, seen through namespaces and dialects. It notes which extensions were read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Literal, TypeVar
+
+from lxml import etree
+
+from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_REFUSED
+from amends.engine.bpmn.findings import Finding, ModelRefused
+from amends.engine.errors import Invalid
+from amends.engine.expressions import ExpressionError
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+T = TypeVar("T")
+
+
+class Document:
+    def __init__(self, name: str, content: bytes) -> None:
+        self.name = name
+        self.findings: list[Finding] = []
+        self.root = Node(self, None, self._parse(content))
+        if self.root.kind != "definitions":
+            raise self._refusal("This is XML, but not a BPMN 2.0 model.")
+        self.by_id: dict[str, Node] = {}
+        for node in self.root.descendants():
+            if node.kind and node.id and self.by_id.setdefault(node.id, node) is not node:
+                node.refuse(f"The id '{node.id}' is used twice.")
+        self._associated: dict[Node, list[Node]] = {}
+        for node in self.root.descendants():
+            if node.kind == "association":
+                source, target = node.referenced("sourceRef"), node.referenced("targetRef")
+                if source and target:
+                    self._associated.setdefault(source, []).append(target)
+                    self._associated.setdefault(target, []).append(source)
+
+    def associated(self, node: Node) -> list[Node]:
+        """An association may stand anywhere in the file, and be drawn in either direction."""
+        return list(dict.fromkeys(self._associated.get(node, ())))
+
+    def uses(self, dialect: str) -> bool:
+        return any(DIALECTS.get(uri) == dialect for uri in self.root.xml.nsmap.values())
+
+    def _parse(self, content: bytes) -> etree._Element:
+        if len(content) > MAX_FILE_BYTES:
+            raise self._refusal(f"The file is larger than {MAX_FILE_BYTES // 2**20} MB.")
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        try:
+            root = etree.fromstring(content, parser)
+        except etree.XMLSyntaxError as error:
+            raise self._refusal(
+                f"This is not well-formed XML: {error.msg}.", error.lineno
+            ) from None
+        if root.getroottree().docinfo.internalDTD is not None:
+            raise self._refusal("A model may not have a document type declaration (DOCTYPE).")
+        return root
+
+    def _refusal(self, message: str, line: int | None = None) -> ModelRefused:
+        return ModelRefused([Finding("error", self.name, line, None, message)])
+
+
+class Node:
+    def __init__(self, document: Document, parent: Node | None, xml: etree._Element) -> None:
+        self.document = document
+        self.parent = parent
+        self.xml = xml
+        namespace, self.tag = _split(xml.tag)
+        self.kind = self.tag if namespace == BPMN else None
+        self.dialect = DIALECTS.get(namespace)
+        self.id = (xml.get("id") or "").strip()
+        self.was_read = False
+        self._unread: dict[tuple[str, str], str] = {
+            (DIALECTS[uri], name): str(value)
+            for (uri, name), value in ((_split(str(key)), value) for key, value in xml.items())
+            if uri in DIALECTS
+        }
+        self._extension_attributes = dict(self._unread)
+        is_ours = self.kind or self.dialect
+        self.nodes = [Node(document, self, child) for child in xml] if is_ours else []
+
+    def descendants(self) -> Iterator[Node]:
+        pending = self.nodes[::-1]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.nodes))
+
+    def get(self, name: str) -> str | None:
+        return (self.xml.get(name) or "").strip() or None
+
+    def flag(self, name: str, *, default: bool = False) -> bool:
+        value = self.get(name)
+        return default if value is None else value.lower() in ("true", "1")
+
+    @property
+    def text(self) -> str:
+        return (self.xml.text or "").strip()
+
+    @property
+    def label(self) -> str:
+        return " ".join((self.get("name") or self.id).split())
+
+    def children(self, *tags: str) -> list[Node]:
+        return [node for node in self.nodes if node.tag in tags and (node.kind or node.dialect)]
+
+    def child(self, *tags: str) -> Node | None:
+        return next(iter(self.children(*tags)), None)
+
+    def child_text(self, tag: str) -> str | None:
+        child = self.child(tag)
+        return (child.text or None) if child else None
+
+    def reference(self, attribute: str) -> str | None:
+        value = self.get(attribute)
+        return None if value is None else self.local_id(value)
+
+    def local_id(self, reference: str) -> str:
+        """A reference is a qualified name, and some tools write it with a prefix."""
+        return reference if reference in self.document.by_id else reference.rpartition(":")[2]
+
+    def referenced(self, attribute: str) -> Node | None:
+        return self.document.by_id.get(self.reference(attribute) or "")
+
+    def option(self, name: str, dialect: str = CAMUNDA) -> str | None:
+        """An extension attribute."""
+        self._unread.pop((dialect, name), None)
+        return self._extension_attributes.get((dialect, name), "").strip() or None
+
+    def extensions(self, tag: str, dialect: str = CAMUNDA) -> list[Node]:
+        found = [
+            node for node in self._extension_nodes() if (node.dialect, node.tag) == (dialect, tag)
+        ]
+        for node in found:
+            node.was_read = True
+        return found
+
+    def _extension_nodes(self) -> list[Node]:
+        return [node for holder in self.children("extensionElements") for node in holder.nodes]
+
+    def refuse_unread_extensions(self) -> None:
+        """Whatever no reader asked for, here or inside, would be dropped without a word."""
+        for node in [self, *self.descendants()]:
+            if node.kind is None:
+                continue
+            unread = [key for key, value in node._unread.items() if value.strip()]
+            unread += [
+                (each.dialect, each.tag)
+                for each in node._extension_nodes()
+                if each.dialect and not each.was_read
+            ]
+            for dialect, name in unread:
+                if name not in HARMLESS[dialect]:
+                    advice = WHY_REFUSED.get(name, "")
+                    node.refuse(f"The extension {dialect}:{name} is not supported here. {advice}")
+
+    def parse(self, parser: Callable[[str], T], text: str | None, what: str) -> T | None:
+        """None if there is no text, or if it is refused."""
+        if text is None:
+            return None
+        try:
+            return parser(text)
+        except (ExpressionError, Invalid, ValueError) as error:
+            self.refuse(f"{what}: {error}")
+            return None
+
+    def refuse(self, message: str) -> None:
+        self._report("error", message)
+
+    def warn(self, message: str) -> None:
+        self._report("warning", message)
+
+    def _report(self, severity: Literal["error", "warning"], message: str) -> None:
+        drawn: Node | None = self
+        while drawn is not None and not (drawn.id and drawn.kind and drawn.is_drawn):
+            drawn = drawn.parent
+        finding = Finding(
+            severity,
+            self.document.name,
+            self.xml.sourceline,  # type: ignore[arg-type]
+            drawn.id if drawn else None,
+            message.strip(),
+        )
+        self.document.findings.append(finding)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether a modeler can select it, unlike a detail inside an element."""
+        is_detail = self.tag.endswith(
+            ("Definition", "Characteristics", "Expression", "Association")
+        )
+        return self.parent is not None and self.parent.kind in _CONTAINERS and not is_detail
+
+
+_CONTAINERS = ("definitions", "process", "subProcess", "transaction", "adHocSubProcess")
+
+
+def _split(name: str) -> tuple[str, str]:
+    namespace, _, local = name.rpartition("}")
+    return namespace[1:], local

@@ -1,0 +1,90 @@
+"""Builds the elements of a process or subprocess. Nothing here follows a flow by recursion."""
+
+from amends.engine.bpmn import activities, events
+from amends.engine.bpmn.activities import Builder
+from amends.engine.bpmn.data import read_data_objects, read_mappings
+from amends.engine.bpmn.loops import read_loop
+from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.properties import Properties
+from amends.engine.bpmn.wiring import Wiring
+from amends.engine.runtime.specs import gateways
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import MAX_NESTING, Subprocess
+
+MAX_ID_LENGTH = 255
+_UNSUPPORTED = {
+    "adHocSubProcess": "An ad-hoc subprocess is not supported.",
+    "complexGateway": "A complex gateway is not supported. Use an inclusive gateway.",
+    "callChoreography": "A choreography cannot be run.",
+    "choreographyTask": "A choreography cannot be run.",
+    "subChoreography": "A choreography cannot be run.",
+    "implicitThrowEvent": "An implicit throw event is not supported.",
+}
+_GATEWAYS: dict[str, type[Element]] = {
+    "exclusiveGateway": gateways.ExclusiveGateway,
+    "parallelGateway": gateways.ParallelGateway,
+    "inclusiveGateway": gateways.InclusiveGateway,
+    "eventBasedGateway": gateways.EventGateway,
+}
+
+
+def build_scope(scope: ScopeSpec, node: Node, properties: Properties) -> None:
+    scope.initial_variables = read_data_objects(node)
+    built: dict[Node, Element] = {}
+    for child in node.nodes:
+        if child.kind not in _BUILDERS and child.kind not in _UNSUPPORTED:
+            continue
+        if not 0 < len(child.id) <= MAX_ID_LENGTH or "#" in child.id:
+            child.refuse(f"An element needs an id of up to {MAX_ID_LENGTH} characters, without #.")
+        elif node.document.by_id[child.id] is child:
+            built[child] = _build_element(scope, child, properties.inside(child))
+    Wiring(scope, node, built).connect()
+
+
+def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Element:
+    """Returns what stands in the flow: for a repeated activity, the loop around it."""
+    if node.tag in _UNSUPPORTED:
+        node.refuse(_UNSUPPORTED[node.tag])
+        return Element(scope, node.id)
+    is_activity = node.tag in _ACTIVITIES
+    loop = read_loop(scope, node) if is_activity else None
+    name = f"{node.id}#body" if loop else node.id
+    element = _BUILDERS[node.tag](scope, name, node, properties)
+    fields = element.input_parameters
+    read_mappings(node, element)
+    element.input_parameters = [*element.input_parameters, *fields]
+    if is_activity:
+        element.undo_priority = properties.get("undoPriority", 0)
+        element.irreversible = properties.get("irreversible") == "true"
+        for quantity in ("startQuantity", "completionQuantity"):
+            if node.get(quantity) not in (None, "1"):
+                node.refuse(f"A {quantity} other than 1 is not supported.")
+    properties.refuse_misplaced()
+    if loop:
+        loop.body = element
+    for each in filter(None, (element, loop)):
+        each.tag, each.label = node.tag, node.label
+        each.documentation = node.child_text("documentation")
+    return loop or element
+
+
+def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    subprocess = Subprocess(scope, name, node.id)
+    subprocess.is_event_subprocess = node.flag("triggeredByEvent")
+    subprocess.inside = ScopeSpec(scope.process, node.id, subprocess)
+    if sum(1 for _ in node.xml.iterancestors()) > MAX_NESTING:
+        node.refuse(f"Subprocesses are nested more than {MAX_NESTING - 1} deep.")
+    else:
+        build_scope(subprocess.inside, node, properties)
+    return subprocess
+
+
+def _gateway(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+    if node.flag("instantiate") or node.get("eventGatewayType") == "Parallel":
+        node.refuse("A gateway cannot start a case. Use several start events.")
+    return _GATEWAYS[node.tag](scope, name)
+
+
+_ACTIVITIES = activities.BUILDERS | {"subProcess": _subprocess, "transaction": _subprocess}
+_BUILDERS: dict[str, Builder] = _ACTIVITIES | events.BUILDERS | dict.fromkeys(_GATEWAYS, _gateway)

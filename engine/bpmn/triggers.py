@@ -1,0 +1,154 @@
+"""Reads event definitions."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from amends.engine.bpmn.data import condition, juel, variable_name
+from amends.engine.bpmn.dialects import SPIFF
+from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.properties import Properties
+from amends.engine.expressions import Expression, compile_value
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.specs.triggers import (
+    CancelTrigger,
+    CompensationTrigger,
+    ConditionTrigger,
+    ErrorTrigger,
+    EscalationTrigger,
+    MessageTrigger,
+    SignalTrigger,
+    TimerKind,
+    TimerTrigger,
+    Trigger,
+)
+from amends.engine.timing import parse_timer
+
+_TIMER_FORMS: dict[str, TimerKind] = {
+    "timeDate": "date",
+    "timeDuration": "duration",
+    "timeCycle": "cycle",
+}
+_NUMBERED_QUARTZ_WEEKDAY = re.compile(r"(\S+\s+){3}\?\s+\S+\s+\d")
+
+
+def definition_of(event: Node) -> Node | None:
+    found = [node for node in event.nodes if node.kind and node.kind.endswith("EventDefinition")]
+    for reference in event.children("eventDefinitionRef"):
+        if shared := event.document.by_id.get(event.local_id(reference.text)):
+            found.append(shared)
+        else:
+            event.refuse(f"There is no event definition '{reference.text}'.")
+    if len(found) > 1:
+        event.refuse("An event with several triggers is not supported. Draw one event for each.")
+    return found[0] if found else None
+
+
+def kind_of(definition: Node | None) -> str | None:
+    return definition.tag.removesuffix("EventDefinition") if definition else None
+
+
+def read_trigger(event: Node, definition: Node, properties: Properties) -> Trigger | None:
+    """None if it has been refused."""
+    readers: dict[str | None, Callable[[], Trigger | None]] = {
+        "timer": lambda: _timer(event, definition, properties),
+        "message": lambda: read_message(event, definition),
+        "signal": lambda: read_signal(event, definition),
+        "conditional": lambda: _condition(event, definition),
+        "error": lambda: ErrorTrigger(*_caught(definition, "error")),
+        "escalation": lambda: EscalationTrigger(*_caught(definition, "escalation")),
+        "cancel": CancelTrigger,
+        "compensate": CompensationTrigger,
+    }
+    return readers[kind_of(definition)]()
+
+
+def code_of(definition: Node, kind: str) -> str | None:
+    """A reference that nothing declares is its own code."""
+    declared = definition.referenced(f"{kind}Ref")
+    return declared.get(f"{kind}Code") if declared else definition.reference(f"{kind}Ref")
+
+
+def read_message(event: Node, referrer: Node) -> MessageTrigger | None:
+    name = _name(event, referrer, "message")
+    message = referrer.referenced("messageRef")
+    if name is None or message is None:
+        return None
+    return MessageTrigger(name, _correlation_key(event, message))
+
+
+def read_signal(event: Node, referrer: Node) -> SignalTrigger | None:
+    name = _name(event, referrer, "signal")
+    return SignalTrigger(name) if name else None
+
+
+def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
+    declared = referrer.referenced(f"{kind}Ref")
+    if declared is None or declared.kind != kind:
+        event.refuse(f"It names no {kind}. Choose or create one.")
+        return None
+    declared.refuse_unread_extensions()
+    text = declared.get("name") or declared.id
+    return juel(
+        event, event.parse(partial(checked_name, "Its name"), text, f"The {kind}"), f"The {kind}"
+    )
+
+
+def _correlation_key(event: Node, message: Node) -> Expression | None:
+    """From the process's binding of the message's correlation property, or else its own path."""
+    document = event.document
+    paths = {
+        prop.id: next((each.text for each in retrieval.nodes if each.text), "")
+        for prop in document.root.children("correlationProperty")
+        for retrieval in prop.children("correlationPropertyRetrievalExpression")
+        if retrieval.reference("messageRef") == message.id
+    }
+    if not paths:
+        return None
+    if len(paths) > 1:
+        event.refuse("Its message has several correlation properties; a message has one key.")
+    (property_id, text), *_ = paths.items()
+    process = event
+    while process.kind != "process" and process.parent is not None:
+        process = process.parent
+    for subscription in process.children("correlationSubscription"):
+        for binding in subscription.children("correlationPropertyBinding"):
+            if binding.reference("correlationPropertyRef") == property_id:
+                text = binding.child_text("dataPath") or text
+    for own in event.extensions("processVariableCorrelation", SPIFF):
+        text = own.child_text("expression") or text
+    return event.parse(compile_value, text, "The correlation key")
+
+
+def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigger | None:
+    timing = properties.timing()
+    given = [node for node in definition.children(*_TIMER_FORMS) if node.text]
+    if len(given) != 1:
+        event.refuse("A timer needs exactly one of a date, a duration and a cycle.")
+        return None
+    form = _TIMER_FORMS[given[0].tag]
+    expression = given[0].parse(compile_value, given[0].text, "The timer")
+    if expression is None:
+        return None
+    if expression.is_literal:
+        given[0].parse(partial(parse_timer, form), expression.source, "The timer")
+        if _NUMBERED_QUARTZ_WEEKDAY.match(expression.source):
+            event.warn("Engines differ on weekday numbers; here 1 is Sunday. Write MON, TUE, ….")
+    return TimerTrigger(form, expression, timing)
+
+
+def _condition(event: Node, definition: Node) -> ConditionTrigger | None:
+    variable = definition.option("variableName")
+    changes = frozenset((definition.option("variableEvents") or "").replace(",", " ").split())
+    if not definition.child_text("condition"):
+        event.refuse("A conditional event needs a condition.")
+    expression = condition(definition.child("condition"))
+    return ConditionTrigger(expression, variable, changes) if expression else None
+
+
+def _caught(definition: Node, kind: str) -> tuple[str | None, str | None, str | None]:
+    code, message = (
+        variable_name(definition, definition.option(f"{kind}{part}Variable"), f"The {kind}")
+        for part in ("Code", "Message")
+    )
+    return code_of(definition, kind), code, message

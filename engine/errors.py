@@ -1,0 +1,29 @@
+"""Why a command was turned down. A rejected command has changed nothing."""
+
+
+class Rejected(Exception):
+    """The message names the cause, in words for the person who sent the command."""
+
+
+class Invalid(Rejected):
+    """The input itself is wrong."""
+
+
+class NotFound(Rejected):
+    """It names something that does not exist."""
+
+
+class Conflict(Rejected):
+    """It does not fit where the case stands now."""
+
+
+class Forbidden(Rejected):
+    """This person may not do it."""
+
+
+class NeedsConfirmation(Conflict):
+    """It could do harm that cannot be undone, so a person must confirm it for this one case."""
+
+
+class Unavailable(Exception):
+    """The database did not answer. The command may or may not have been committed."""

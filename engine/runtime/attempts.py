@@ -1,0 +1,169 @@
+"""Attempts at a job: claiming one, and what each answer means."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import TYPE_CHECKING, cast
+
+from amends.engine.runtime import doubts
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.incidents import close_incident, open_incident
+from amends.engine.runtime.values import Values
+from amends.engine.runtime.work import Aftermath, CaseState, Delivery, IncidentKind, JobWork
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.specs.jobs import JobTask
+    from amends.engine.runtime.token import Token
+
+
+class Outcome(StrEnum):
+    NOT_DONE = "not-done"
+    UNKNOWN = "unknown"
+
+
+def _spec(token: Token) -> JobTask:
+    return cast("JobTask", token.task_spec)
+
+
+def is_available(token: Token) -> bool:
+    work = token.work
+    return (
+        token.alive
+        and isinstance(work, JobWork)
+        and work.available_at is not None
+        and work.available_at <= token.instant
+        and token.case.state is not CaseState.SUSPENDED
+    )
+
+
+def claim(token: Token, worker: str, lease: timedelta) -> None:
+    work: JobWork = token.work
+    work.attempt += 1
+    work.unsettled.append(work.attempt)
+    work.available_at, work.worker, work.sent_at, work.silent = None, worker, token.instant, True
+    work.wake_at = token.instant + min(lease, _spec(token).timeout)
+    token.touch()
+
+
+def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | None:
+    """When the lease now ends; None if the attempt no longer holds it."""
+    work: JobWork = token.work
+    if attempt != work.attempt or work.worker is None or work.sent_at is None:
+        return None
+    work.wake_at = min(token.instant + lease, work.sent_at + _spec(token).timeout)
+    token.touch()
+    return work.wake_at
+
+
+def succeed(token: Token, attempt: int, results: Values) -> bool:
+    """False if the answer has no effect."""
+    work: JobWork = token.work
+    if attempt not in work.unsettled and attempt not in work.dismissed:
+        return False
+    if work.aftermath is not None:
+        doubts.succeed_late(token, attempt, results)
+        return True
+    close_incident(token, "answered")
+    finish(token, attempt, results, None)
+    return True
+
+
+def finish(token: Token, attempt: int | None, results: Values, by: str | None) -> None:
+    work: JobWork = token.work
+    worker = work.worker
+    doubts.settle(work, Aftermath.DONE, attempt)
+    retried = attempt if attempt != 1 else None
+    token.task_spec.complete(token, results, by, worker=worker, attempt=retried)
+
+
+def report_error(token: Token, attempt: int, error: Delivery) -> bool:
+    work: JobWork = token.work
+    if attempt != work.attempt or not work.silent or work.aftermath is not None:
+        return rule_out(token, attempt)
+    close_incident(token, "answered")
+    doubts.settle(work, None, attempt)
+    token.deliver(error)
+    return True
+
+
+def fail(
+    token: Token, attempt: int, outcome: Outcome, cause: str, not_before: timedelta | None
+) -> bool:
+    work: JobWork = token.work
+    if attempt != work.attempt or not work.silent:
+        return outcome is Outcome.NOT_DONE and rule_out(token, attempt)
+    was_held, work.silent = work.worker is not None, False
+    token.touch()
+    if outcome is Outcome.NOT_DONE:
+        if work.aftermath is not None:
+            return rule_out(token, attempt)
+        rule_out(token, attempt)
+        if not was_held:
+            if token.incident is None or token.incident.kind is not IncidentKind.OUTCOME_UNKNOWN:
+                return True
+            # The lease ran out first, and that has been counted as this attempt's failure.
+            close_incident(token, "answered")
+            work.failures -= 1
+    elif not was_held:
+        return False
+    _after_failure(token, outcome, cause, not_before)
+    return True
+
+
+def rule_out(token: Token, attempt: int) -> bool:
+    """This attempt is now known to have done nothing."""
+    work: JobWork = token.work
+    if attempt not in work.unsettled and attempt not in work.dismissed:
+        return False
+    work.unsettled = [each for each in work.unsettled if each != attempt]
+    work.dismissed = [each for each in work.dismissed if each != attempt]
+    token.touch()
+    if work.aftermath is Aftermath.IN_DOUBT and not work.unsettled:
+        close_incident(token, "answered")
+        doubts.dismiss(token)
+    elif work.aftermath is not None:
+        doubts.forget_if_settled(token)
+    return True
+
+
+def expire_lease(token: Token) -> None:
+    work: JobWork | None = token.work
+    if work is None or work.wake_at is None or work.wake_at > token.instant:
+        return
+    if work.worker is None or work.sent_at is None:
+        doubts.ask_a_person(token)
+    elif work.wake_at >= work.sent_at + _spec(token).timeout:
+        _after_failure(token, Outcome.UNKNOWN, "No answer came before the time-out.", None)
+    else:
+        _after_failure(token, Outcome.UNKNOWN, "No answer came before the lease ran out.", None)
+
+
+def _after_failure(
+    token: Token, outcome: Outcome, cause: str, not_before: timedelta | None
+) -> None:
+    work: JobWork = token.work
+    spec = _spec(token)
+    token.case.note(
+        Happened.ATTEMPT_FAILED,
+        token,
+        attempt=work.attempt,
+        worker=work.worker,
+        sent_at=work.sent_at,
+        outcome=outcome,
+        cause=cause,
+    )
+    work.worker = work.wake_at = None
+    work.failures += 1
+    work.last_failure = cause
+    token.touch()
+    if work.aftermath is not None:
+        doubts.ask_a_person(token)
+    elif outcome is Outcome.UNKNOWN and not spec.safe_to_repeat:
+        open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
+    elif (wait := spec.wait_after_failure(token)) is not None:
+        work.available_at = token.instant + max(wait, not_before or wait)
+    elif spec.exhausted_error is not None:
+        token.deliver(Delivery(error_code=spec.exhausted_error, error_message=cause))
+    else:
+        open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)

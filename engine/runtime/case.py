@@ -1,0 +1,291 @@
+"""A case: a BpmnWorkflow that holds live tokens only, and runs them from a queue."""
+
+from __future__ import annotations
+
+from collections import deque
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
+from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
+
+from amends.engine.runtime import state
+from amends.engine.runtime.effects import Happened, HistoryRow, ValueRow
+from amends.engine.runtime.host import Host
+from amends.engine.runtime.incidents import open_incident
+from amends.engine.runtime.ledger import Ledger
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.token import NUMBER_MASK, PART_SHIFT, Token
+from amends.engine.runtime.values import LargeValue, Packed, Values, decode, encode
+from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.specs.element import Element
+
+MAX_STEPS_WITHOUT_WAITING = 200_000
+_RUNS_PER_TURN = 2_000
+
+
+class NoScriptEngine:
+    """Takes the place of SpiffWorkflow's engine, which would hand a model to `eval`."""
+
+
+class Scope(BpmnSubWorkflow):
+    """A running subprocess or called process."""
+
+    def __init__(self, spec: Any, owner: Token) -> None:
+        super().__init__(spec, owner.id, owner.case, deserializing=True)
+        # One index for the whole case, so that no look-up searches the subworkflows.
+        self.tasks = owner.case.tasks
+
+
+class Case(BpmnWorkflow):
+    tasks: dict[int, Token]
+    task_tree: Token
+    subprocesses: dict[int, Scope]
+
+    def __init__(
+        self,
+        case_id: str,
+        process: Process,
+        business_key: str | None,
+        started_at: datetime,
+        host: Host,
+    ) -> None:
+        super().__init__(process.spec, script_engine=NoScriptEngine(), deserializing=True)
+        self.id = case_id
+        self.process = process
+        self.business_key = business_key
+        self.started_at = started_at
+        self.host = host
+        self.state = CaseState.ACTIVE
+        self.ended_at: datetime | None = None
+        self.revision = 0
+
+        self.token_count = 0
+        self.entry_count = 0
+        """Numbers its history entries, incidents and undo records, in one order."""
+        self.steps_without_waiting = 0
+        self.queue: deque[int] = deque()
+        """Tokens that can run; the last runs first, so a branch goes on until it waits."""
+        self.watchers: set[int] = set()
+        """Tokens that must hear of what happens elsewhere in the case."""
+        self.performers: dict[str, list[str]] = {}
+        self.points_of_no_return: list[str] = []
+        self.has_turn_pending = False
+
+        self.ledger = Ledger(self)
+        self.parts: dict[int, dict[int, Token]] = {0: {}}
+        """The loaded tokens, by the part that they are saved in. Part 0 is the case's own row."""
+        self.touched: dict[int, Token] = {}
+        self.changes = 0
+        self.written: dict[str, bool] = {}
+        """Variables written since conditions were last checked; True if newly created."""
+        self.search_written: set[str] = set()
+        self.interjections: list[Token] = []
+        self.offered: list[Token] = []
+        """Jobs that have become available since the last save."""
+        self.loaded_bytes = 0
+
+    def mark_saved(self) -> None:
+        self.touched.clear()
+        self.search_written.clear()
+        self.offered.clear()
+        self.ledger.unsaved.clear()
+        self.changes = 0
+
+    def spawn(self, owner: Token | None, spec: Element, *, apart: bool = False) -> Token:
+        """Create a token that has not yet run. One that is `apart` is saved in a row of its own."""
+        self.token_count += 1
+        part = self.token_count if apart else owner.part if owner else 0
+        token = self.place(owner, spec, part << PART_SHIFT | self.token_count, self.host.now)
+        token.touch()
+        return token
+
+    def place(self, owner: Token | None, spec: Element, token_id: int, since: datetime) -> Token:
+        workflow: Any = self if owner is None else owner.workflow
+        if spec.is_scope_root and owner is not None:
+            workflow = self.subprocesses[owner.id] = Scope(spec.scope, owner)
+        token = Token(workflow, spec, owner, token_id, since)
+        if spec.is_scope_root:
+            workflow.task_tree = token
+        if owner is not None and owner.owner is None:
+            token.part = 0  # A job that is left in doubt keeps its id when it moves to the root.
+        self.parts.setdefault(token.part, {})[token_id] = token
+        return token
+
+    def remove(self, token: Token) -> None:
+        token.alive = False
+        token.touch()
+        del self.tasks[token.id], self.parts[token.part][token.id]
+        self.watchers.discard(token.id)
+        if token.task_spec.is_scope_root:
+            del self.subprocesses[token.holder.id]
+        else:
+            del token.holder._children[token.id]
+
+    def token(self, token_id: int) -> Token | None:
+        """A live token, whose part is loaded if need be."""
+        part = token_id >> PART_SHIFT
+        if token_id not in self.tasks and part not in self.parts:
+            row = self.host.part(self.id, part)
+            if row is not None:
+                state.restore_part(self, row)
+        return self.tasks.get(token_id)
+
+    def has_had(self, token_id: int) -> bool:
+        number = token_id & NUMBER_MASK
+        return 0 < number <= self.token_count and 0 <= token_id >> PART_SHIFT <= number
+
+    def load_parts_of(self, owner: Token) -> None:
+        for row in self.host.parts_of(self.id, owner.id):
+            if row.part not in self.parts:
+                state.restore_part(self, row)
+
+    def all_tokens(self) -> list[Token]:
+        tokens = [self.task_tree]
+        for token in tokens:
+            tokens.extend(token.below())
+        return tokens
+
+    def watching(self) -> list[Token]:
+        return [token for token_id in sorted(self.watchers) if (token := self.token(token_id))]
+
+    def enqueue(self, token: Token) -> None:
+        if not token.queued:
+            token.queued = True
+            self.queue.append(token.id)
+            self.changes += 1
+
+    def enqueue_last(self, token: Token) -> None:
+        """What comes from outside runs in the order of its arrival."""
+        if not token.queued:
+            token.queued = True
+            self.queue.appendleft(token.id)
+
+    def run(self) -> None:
+        """Run until every token waits, or until it is the other cases' turn."""
+        if self.state is CaseState.SUSPENDED:
+            self._interject()
+            return
+        for runs in range(_RUNS_PER_TURN):
+            if self.written or self.interjections:
+                self._interject()
+            if not self.queue:
+                self.steps_without_waiting = 0
+                return
+            if self.host.should_yield(runs):
+                return
+            token = self.token(self.queue.pop())
+            self.changes += 1
+            if token is not None:
+                token.queued = False
+                self.run_token(token)
+        self._interject()
+
+    def run_token(self, token: Token) -> None:
+        if token.incident is not None:
+            return
+        try:
+            if token.stage is Stage.ENTER:
+                self._count_step()
+            token.touch()
+            token.run()
+        except FAULTS as fault:
+            self.stop_at(token, fault)
+
+    def time_is_up(self, token: Token) -> None:
+        try:
+            token.task_spec.time_is_up(token)
+        except FAULTS as fault:
+            self.stop_at(token, fault)
+
+    def stop_at(self, token: Token, fault: Exception) -> None:
+        kind = fault.kind if isinstance(fault, Fault) else IncidentKind.MODEL_FAULT
+        open_incident(token, kind, str(fault))
+
+    def _count_step(self) -> None:
+        self.steps_without_waiting += 1
+        if self.steps_without_waiting > MAX_STEPS_WITHOUT_WAITING:
+            raise Fault(
+                f"The case has run {MAX_STEPS_WITHOUT_WAITING:,} steps without waiting once.",
+                IncidentKind.ENDLESS_LOOP,
+            )
+
+    def _interject(self) -> None:
+        """A condition that came true, or the case's own signal, acts before anything moves on."""
+        written, self.written = self.written, {}
+        if written:
+            for token in self.watching():
+                try:
+                    token.task_spec.variables_written(token, written)
+                except FAULTS as fault:
+                    self.stop_at(token, fault)
+        for token in reversed(self.interjections):
+            token.queued = True
+            self.queue.append(token.id)
+        self.interjections.clear()
+
+    def note_write(self, token: Token, name: str) -> None:
+        if self.watchers:
+            self.written.setdefault(name, name not in token.data)
+        if token is self.task_tree and name in self.process.search:
+            self.search_written.add(name)
+
+    def end(self, final_state: CaseState, happened: Happened, **details: Any) -> None:
+        self.state = final_state
+        self.ended_at = self.host.now
+        self.completed = True
+        self.note(happened, **details)
+
+    def next_entry(self) -> int:
+        self.entry_count += 1
+        self.changes += 1
+        return self.entry_count
+
+    def note(
+        self,
+        happened: Happened,
+        token: Token | None = None,
+        *,
+        by: str | None = None,
+        variables: Values | None = None,
+        **details: Any,
+    ) -> HistoryRow:
+        """Add an entry to the history."""
+        row = HistoryRow(
+            self.id, self.next_entry(), self.host.now, happened, self.process.version_id, actor=by
+        )
+        if token is not None:
+            spec = token.task_spec
+            row.version_id, row.element = spec.process.version_id, spec.bpmn_id
+            row.step, row.since = token.id, token.since
+        if variables:
+            details["variables"] = self.pack(variables)
+        if details := {name: value for name, value in details.items() if value is not None}:
+            row.details = encode(details).decode()
+        self.host.effects.history.append(row)
+        return row
+
+    def read(self, value: Any) -> Any:
+        if type(value) is not LargeValue:
+            return value
+        if value.value is None:
+            content = self.host.large_value(self.id, value.digest)
+            self.loaded_bytes += len(content)
+            value.value = decode(content)
+        return value.value
+
+    def pack(self, values: Values) -> Packed:
+        """Serializable values. Large ones are stored the first time that something keeps them."""
+        packed = Packed()
+        for name, value in values.items():
+            if type(value) is not LargeValue:
+                packed.small[name] = value
+                continue
+            packed.large[name] = value.digest
+            if value.unsaved is not None:
+                self.host.effects.values.append(ValueRow(self.id, value.digest, value.unsaved))
+                self.loaded_bytes += len(value.unsaved)
+                value.unsaved = None
+        return packed

@@ -1,0 +1,157 @@
+"""Jobs that the case has moved past while an attempt could still report success.
+
+Such a job stays as a remnant at the root of the case, under its old id, even after the case ends.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import TYPE_CHECKING, cast
+
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.incidents import close_incident, open_incident
+from amends.engine.runtime.ledger import undo_data_of
+from amends.engine.runtime.specs.undo import running_undos, start_undo
+from amends.engine.runtime.values import Values, admit
+from amends.engine.runtime.work import (
+    FAULTS,
+    Aftermath,
+    CaseState,
+    IncidentKind,
+    JobWork,
+    Reach,
+    Stage,
+    UndoData,
+    UndoWork,
+)
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.specs.jobs import JobTask
+    from amends.engine.runtime.token import Token
+
+DEFAULT_LEASE = timedelta(minutes=5)
+
+
+def is_remnant(token: Token) -> bool:
+    return token.stage is Stage.WAIT and token.work is not None and token.work.aftermath is not None
+
+
+def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> None:
+    """End the doubt. The attempts other than the one that answered may yet be heard from."""
+    work.dismissed = [each for each in work.dismissed + work.unsettled if each != answered]
+    work.unsettled = []
+    work.aftermath = aftermath
+    work.worker = work.wake_at = work.available_at = None
+    work.silent = False
+
+
+def move_past(token: Token) -> None:
+    work: JobWork | None = token.work
+    if work is None or work.aftermath is not None:
+        return
+    work.aftermath = Aftermath.IN_DOUBT if work.unsettled else Aftermath.DISMISSED
+    work.available_at = None
+    work.keep_if_done = token.case.state is CaseState.CANCELLED
+    if work.unsettled and work.wake_at is None:
+        work.wake_at = token.instant + DEFAULT_LEASE
+    if token.task_spec.handler is not None and (work.unsettled or work.dismissed):
+        work.undo_data = undo_data_of(token)
+
+
+def must_be_remembered(token: Token) -> bool:
+    work: JobWork | None = token.work
+    if work is None or not (work.unsettled or work.dismissed):
+        return False
+    spec = cast("JobTask", token.task_spec)
+    if work.aftermath is Aftermath.DONE:
+        return not spec.safe_to_repeat
+    return not spec.safe_to_repeat or spec.handler is not None or spec.irreversible
+
+
+def move_to_root(token: Token) -> None:
+    case, work = token.case, token.work
+    keeps_incident = token.incident is not None and token.incident.kind in _ABOUT_THE_OUTCOME
+    if not keeps_incident:
+        close_incident(token, "withdrawn")
+    case.remove(token)
+    remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
+    remnant.stage, remnant.work = Stage.WAIT, work
+    remnant.rows, remnant.incident = token.rows, token.incident
+    remnant.touch()
+    if keeps_incident:
+        work.wake_at = None
+
+
+_ABOUT_THE_OUTCOME = (IncidentKind.OUTCOME_UNKNOWN, IncidentKind.DONE_TWICE)
+
+
+def ask_a_person(token: Token) -> None:
+    work: JobWork = token.work
+    work.worker = work.wake_at = None
+    cause = work.last_failure or "No answer came."
+    open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
+
+
+def dismiss(token: Token) -> None:
+    """The job is taken not to have happened."""
+    settle(token.work, Aftermath.DISMISSED, None)
+    forget_if_settled(token)
+
+
+def forget_if_settled(token: Token) -> None:
+    token.touch()
+    if is_remnant(token):
+        if token.incident is None and not must_be_remembered(token):
+            token.case.remove(token)
+        token.holder.wake()
+
+
+def succeed_late(token: Token, attempt: int | None, results: Values, by: str | None = None) -> None:
+    case, spec = token.case, cast("JobTask", token.task_spec)
+    work: JobWork = token.work
+    was_done = work.aftermath is Aftermath.DONE
+    settle(work, Aftermath.DONE, attempt)
+    if not (was_done and spec.safe_to_repeat):
+        case.note(Happened.LATE_SUCCESS, token, by=by, variables=results, attempt=attempt)
+    if was_done:
+        if not spec.safe_to_repeat:
+            cause = f"Attempt {attempt} succeeded after the step was already done."
+            open_incident(token, IncidentKind.DONE_TWICE, cause)
+    else:
+        if is_remnant(token):
+            close_incident(token, "answered")
+        spec.pass_point_of_no_return(case)
+        if spec.handler is not None:
+            _undo(token, results)
+        elif by is None and not work.keep_if_done:
+            cause = "It succeeded after the case had moved on, and nothing in the model undoes it."
+            open_incident(token, IncidentKind.DONE_TOO_LATE, cause)
+    forget_if_settled(token)
+
+
+def _undo(token: Token, results: Values) -> None:
+    case, work = token.case, token.work
+    record = case.ledger.append(token, [], _with_results(token, work.undo_data, results))
+    work.undo_data = None
+    if case.state is CaseState.COMPENSATING:
+        for undo in running_undos(case):
+            undo.undo_plan = None
+    elif work.keep_if_done and case.state is CaseState.CANCELLED:
+        record.left_standing = True
+    else:
+        start_undo(case, UndoWork(reach=Reach.ONE_STEP, step=token.id))
+
+
+def _with_results(token: Token, data: UndoData, results: Values) -> UndoData:
+    """The handler sees the results and mapped outputs, which never reach the case itself."""
+    variables = data.variables.unpack() | results
+    own_data = token.data
+    for name, expression in token.task_spec.output_parameters:
+        token.data = data.process_variables.unpack() | variables
+        # A mapping that fails must not hold up the undo: the raw results are there.
+        with suppress(*FAULTS):
+            variables[name] = admit(name, expression.evaluate(token))
+    token.data = own_data
+    data.variables = token.case.pack(variables)
+    return data

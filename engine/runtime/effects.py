@@ -1,0 +1,232 @@
+"""What running cases changed. Each row's fields are named after the columns that store it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class StepKind(StrEnum):
+    JOB = "job"
+    TASK = "task"
+    RECEIVE = "receive"
+    MESSAGE = "message"
+    SIGNAL = "signal"
+    TIMER = "timer"
+    CONDITION = "condition"
+    GATEWAY = "gateway"
+    """Waits for the first of several events."""
+    DOUBT = "doubt"
+    """A job that the case has moved past, and whose outcome is not known."""
+    STUCK = "stuck"
+    """An element that never waits, stopped by an incident."""
+
+
+class Happened(StrEnum):
+    """The kinds of history entry."""
+
+    CASE_STARTED = "case_started"
+    CASE_COMPLETED = "case_completed"
+    CASE_SUSPENDED = "case_suspended"
+    CASE_RESUMED = "case_resumed"
+    CASE_CANCELLED = "case_cancelled"
+    CASE_UNDO_STARTED = "case_undo_started"
+    CASE_COMPENSATED = "case_compensated"
+    LEFTOVER_UNDO_STARTED = "leftover_undo_started"
+    VARIABLES_SET = "variables_set"
+    STEP_COMPLETED = "step_completed"
+    STEP_INTERRUPTED = "step_interrupted"
+    STEP_SKIPPED = "step_skipped"
+    STEP_FAILED = "step_failed"
+    """It ended in a business error."""
+    DEADLINE_PASSED = "deadline_passed"
+    MESSAGE_RECEIVED = "message_received"
+    TASK_OPENED = "task_opened"
+    TASK_ASSIGNED = "task_assigned"
+    ATTEMPT_FAILED = "attempt_failed"
+    LATE_SUCCESS = "late_success"
+    INCIDENT_OPENED = "incident_opened"
+    INCIDENT_RESOLVED = "incident_resolved"
+    UNDO_STARTED = "undo_started"
+    """This and the next two stand under the step that is undone, not under its handler."""
+    STEP_UNDONE = "step_undone"
+    UNDO_SKIPPED = "undo_skipped"
+
+
+class RecordState(StrEnum):
+    OPEN = "open"
+    UNDOING = "undoing"
+    UNDONE = "undone"
+    SKIPPED = "skipped"
+    CONSUMED = "consumed"
+    """The handler of an activity around it has undone it."""
+
+
+class Row(Struct, gc=False):
+    pass
+
+
+class CaseRow(Row):
+    id: str
+    version_id: int
+    process_key: str
+    business_key: str | None
+    state: str
+    revision: int
+    workflow: bytes
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class StepKey(Row):
+    case_id: str
+    step: int
+
+
+class StepRow(StepKey, omit_defaults=True):
+    kind: StepKind
+    version_id: int
+    process_key: str
+    element: str
+    since: datetime
+    suspended: bool
+    deadline_start: datetime | None = None
+    warn_at: datetime | None = None
+    due_at: datetime | None = None
+    incident: int | None = None
+    topic: str | None = None
+    attempt: int | None = None
+    available_at: datetime | None = None
+    worker: str | None = None
+    wake_at: datetime | None = None
+    assignee: str | None = None
+    priority: int | None = None
+    follow_up_at: datetime | None = None
+
+
+class CandidateRow(StepKey):
+    kind: str
+    name: str
+
+
+class TimerRow(StepKey):
+    due_at: datetime
+
+
+class SubscriptionRow(StepKey):
+    kind: str
+    name: str
+    key: str | None
+    version_id: int
+    element: str
+    since: datetime
+
+
+class HistoryRow(Row, omit_defaults=True):
+    case_id: str
+    number: int
+    at: datetime
+    kind: Happened
+    version_id: int
+    element: str | None = None
+    step: int | None = None
+    since: datetime | None = None
+    actor: str | None = None
+    details: str | None = None
+
+
+class IncidentRow(Row):
+    case_id: str
+    number: int
+    step: int
+    version_id: int
+    process_key: str
+    element: str
+    kind: str
+    cause: str
+    details: str
+    opened_at: datetime
+
+
+class ResolutionRow(Row):
+    case_id: str
+    number: int
+    resolved_at: datetime
+    resolved_by: str | None
+    action: str
+    reason: str | None
+
+
+class UndoRow(StepKey):
+    """An undo record. One without a handler marks a finished subprocess that has some inside."""
+
+    number: int
+    path: str
+    """The steps around it, outermost first, as a JSON list."""
+    version_id: int
+    element: str
+    handler: str | None
+    priority: int
+    completed_at: datetime
+    data: bytes
+    state: RecordState = RecordState.OPEN
+    left_standing: bool = False
+
+
+class PartKey(Row):
+    case_id: str
+    part: int
+
+
+class PartRow(PartKey):
+    owner: int
+    tokens: bytes
+
+
+class ValueRow(Row):
+    case_id: str
+    digest: str
+    content: bytes
+
+
+class SearchRow(Row):
+    case_id: str
+    name: str
+    value: str | None
+
+
+@dataclass(slots=True)
+class Thrown:
+    """A message or signal for other cases."""
+
+    kind: str
+    name: str
+    key: str | None
+    variables: dict[str, Any]
+    case_id: str
+
+
+@dataclass(slots=True)
+class Effects:
+    """Shared by all the cases of one commit."""
+
+    cases: list[CaseRow] = field(default_factory=list)
+    steps: list[StepRow] = field(default_factory=list)
+    steps_gone: list[StepKey] = field(default_factory=list)
+    candidates: list[CandidateRow] = field(default_factory=list)
+    candidates_gone: list[StepKey] = field(default_factory=list)
+    timers: list[TimerRow] = field(default_factory=list)
+    timers_gone: list[StepKey] = field(default_factory=list)
+    subscriptions: list[SubscriptionRow] = field(default_factory=list)
+    subscriptions_gone: list[StepKey] = field(default_factory=list)
+    history: list[HistoryRow] = field(default_factory=list)
+    incidents: list[IncidentRow] = field(default_factory=list)
+    resolutions: list[ResolutionRow] = field(default_factory=list)
+    undo_records: list[UndoRow] = field(default_factory=list)
+    parts: list[PartRow] = field(default_factory=list)
+    parts_gone: list[PartKey] = field(default_factory=list)
+    values: list[ValueRow] = field(default_factory=list)
+    search: list[SearchRow] = field(default_factory=list)
+    thrown: list[Thrown] = field(default_factory=list)

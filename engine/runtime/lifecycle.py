@@ -1,0 +1,134 @@
+"""What is done to a case as a whole: start, suspend, resume, cancel and undo."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.runtime import doubts
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Happened, UndoRow
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.events import StartEvent
+from amends.engine.runtime.specs.scope import interrupt_scope
+from amends.engine.runtime.specs.triggers import ConditionTrigger
+from amends.engine.runtime.specs.undo import running_undos, start_undo, stop_undo
+from amends.engine.runtime.standalone import Standalone
+from amends.engine.runtime.values import Values
+from amends.engine.runtime.work import Aftermath, CaseState, JobWork, Reach, UndoWork
+
+OPEN_STATES = (CaseState.ACTIVE, CaseState.SUSPENDED, CaseState.COMPENSATING)
+
+
+def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
+    """Where a case begins that is started by hand, not by an event."""
+    starts = process.spec.default_starts()
+    conditional = [e for e in process.start_events if isinstance(e.trigger, ConditionTrigger)]
+    if conditional and (not starts or starts[0] in conditional):
+        for event in conditional:
+            if isinstance(event.trigger, ConditionTrigger) and event.trigger.check(context)[0]:
+                return [event]
+        raise Invalid(f"These variables meet no start condition of '{process.name}'.")
+    if process.start_events and not starts:
+        raise Invalid(f"'{process.name}' is started by one of its messages or signals.")
+    return starts
+
+
+def start(case: Case, starts: Sequence[Element], variables: Values, by: str | None) -> None:
+    case.note(Happened.CASE_STARTED, by=by, variables=variables)
+    for event in starts:
+        if isinstance(event, StartEvent) and event.initiator_variable:
+            variables = variables | {event.initiator_variable: by}
+    case.process.spec.open(case, None, starts, variables)
+
+
+def set_variables(case: Case, values: Values, by: str | None, reason: str | None) -> None:
+    _require(case, OPEN_STATES, "changed")
+    case.note(Happened.VARIABLES_SET, by=by, variables=values, reason=reason)
+    case.task_tree.store(values)
+
+
+def suspend(case: Case, by: str | None, reason: str | None) -> None:
+    _require(case, [CaseState.ACTIVE], "suspended")
+    _enter(case, CaseState.SUSPENDED)
+    case.note(Happened.CASE_SUSPENDED, by=by, reason=reason)
+
+
+def resume(case: Case, by: str | None, reason: str | None) -> None:
+    _require(case, [CaseState.SUSPENDED], "resumed")
+    _enter(case, CaseState.ACTIVE)
+    case.note(Happened.CASE_RESUMED, by=by, reason=reason)
+
+
+def cancel_without_undo(case: Case, by: str | None, reason: str | None) -> None:
+    _require(case, [CaseState.ACTIVE, CaseState.SUSPENDED], "cancelled")
+    case.end(CaseState.CANCELLED, Happened.CASE_CANCELLED, by=by, reason=reason)
+    _stop_open_work(case)
+
+
+def cancel_with_undo(case: Case, by: str | None, reason: str | None, *, override: bool) -> None:
+    if case.state in (CaseState.COMPENSATING, CaseState.COMPENSATED):
+        raise Conflict("This case is already undone, or is being undone.")
+    blocking = points_of_no_return(case)
+    if blocking and not override:
+        raise NeedsConfirmation(
+            f"The case is past a point of no return: '{blocking[0]}' cannot be taken back."
+        )
+    if blocking and not reason:
+        raise Invalid("Give a reason for undoing a case that is past a point of no return.")
+    case.note(Happened.CASE_UNDO_STARTED, by=by, reason=reason, overridden=blocking or None)
+    case.state, case.ended_at, case.completed = CaseState.COMPENSATING, None, False
+    _stop_open_work(case)
+    for token in list(case.task_tree.loaded_children.values()):
+        work = token.work
+        if isinstance(work, JobWork) and work.aftermath is Aftermath.IN_DOUBT:
+            work.keep_if_done = False
+            if work.worker is None and token.incident is None:
+                doubts.ask_a_person(token)
+    start_undo(case, UndoWork(reach=Reach.CASE, parallel=case.process.undo_in_parallel))
+
+
+def undo_left_standing(case: Case, by: str | None, reason: str | None) -> None:
+    _require(case, [CaseState.ACTIVE, CaseState.COMPLETED, CaseState.CANCELLED], "undone in part")
+    work = UndoWork(reach=Reach.LEFT_STANDING, before=case.entry_count + 1)
+    if not case.ledger.plan(work):
+        raise Conflict("This case has no finished steps that were left standing.")
+    if any(undo.work.reach is Reach.LEFT_STANDING for undo in running_undos(case)):
+        raise Conflict("The steps that were left standing are already being undone.")
+    case.note(Happened.LEFTOVER_UNDO_STARTED, by=by, reason=reason)
+    start_undo(case, work)
+
+
+def undo_plan(case: Case, reach: Reach) -> list[UndoRow]:
+    return case.ledger.plan(UndoWork(reach=reach))
+
+
+def points_of_no_return(case: Case) -> list[str]:
+    """The irreversible steps that are complete or in doubt."""
+    in_doubt = [
+        token.task_spec.label
+        for token in case.all_tokens()
+        if token.task_spec.irreversible and isinstance(token.work, JobWork) and token.work.unsettled
+    ]
+    return list(dict.fromkeys(case.points_of_no_return + in_doubt))
+
+
+def _stop_open_work(case: Case) -> None:
+    for undo in running_undos(case):
+        if undo.work.reach is not Reach.ONE_STEP:
+            stop_undo(undo)
+    interrupt_scope(case.task_tree)
+    _enter(case, case.state)
+
+
+def _enter(case: Case, state: CaseState) -> None:
+    """Which rows a token has depends on the case's state, so all are written again."""
+    case.state = state
+    for token in case.all_tokens():
+        token.touch()
+
+
+def _require(case: Case, states: Sequence[CaseState], done: str) -> None:
+    if case.state not in states:
+        raise Conflict(f"This case is {case.state}, so it cannot be {done}.")

@@ -1,0 +1,30 @@
+"""Ids and names that leave the case: in rows, to workers and in addresses."""
+
+from amends.engine.errors import Invalid, NotFound
+
+MAX_NAME_LENGTH = 255
+
+
+def checked_name(what: str, text: str) -> str:
+    """A key, name or id that is matched exactly. Space around it is a slip, and is dropped."""
+    name = text.strip()
+    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise Invalid(
+            f"{what} must be printable text of 1 to {MAX_NAME_LENGTH} characters, not {text!r:.80}."
+        )
+    return name
+
+
+def step_id(case_id: str, step: int) -> str:
+    return f"{case_id}.{step}"
+
+
+def attempt_id(case_id: str, step: int, attempt: int) -> str:
+    return f"{case_id}.{step}.{attempt}"
+
+
+def split_attempt_id(text: str) -> tuple[str, int, int]:
+    case_id, *numbers = text.split(".")
+    if len(numbers) != 2 or not all(n.isdecimal() and len(n) < 19 for n in numbers):
+        raise NotFound(f"There is no job {text!r:.80}.")
+    return case_id, int(numbers[0]), int(numbers[1])

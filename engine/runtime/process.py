@@ -1,0 +1,39 @@
+"""One version of a process, ready to run. Running a case never changes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.specs.element import Element
+    from amends.engine.runtime.specs.events import StartEvent
+    from amends.engine.runtime.specs.scope import ScopeSpec
+
+UniqueKey = Literal["running", "ever", "no"]
+
+
+@dataclass(eq=False)
+class Process:
+    key: str
+    name: str
+    version_id: int = 0
+    number: int = 0
+    unique_key: UniqueKey = "running"
+    zone: str | None = None
+    search: tuple[str, ...] = ()
+    undo_in_parallel: bool = False
+    documentation: str | None = None
+    spec: ScopeSpec = field(init=False)
+    elements: dict[str, Element] = field(default_factory=dict)
+    """The specs of all its scopes, by name. The model's own elements are named by their id."""
+    awaited_messages: set[str] = field(default_factory=set)
+    remembered_tasks: set[str] = field(default_factory=set)
+    """The tasks that some `amends.notSameAs` names."""
+
+    @property
+    def start_events(self) -> list[StartEvent]:
+        return self.spec.start_events
+
+    def label(self, element_id: str) -> str:
+        return self.elements[element_id].label

@@ -1,0 +1,158 @@
+"""Turns what changed in a case into rows. Every row that is looked up derives from a token."""
+
+from __future__ import annotations
+
+import random
+
+from amends.engine.expressions import to_text
+from amends.engine.runtime import state
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import (
+    CandidateRow,
+    CaseRow,
+    Effects,
+    PartKey,
+    SearchRow,
+    StepKey,
+    StepKind,
+    StepRow,
+    SubscriptionRow,
+    TimerRow,
+)
+from amends.engine.runtime.incidents import storable
+from amends.engine.runtime.names import MAX_NAME_LENGTH
+from amends.engine.runtime.specs.events import Awaiting
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.token import PART_SHIFT, Token
+from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork, TimerWait
+
+NEXT_TURN = 0
+"""The step of the timer row that brings a case back which has more to run."""
+
+_STEP, _TIMER, _SUBSCRIPTION, _CANDIDATES = 1, 2, 4, 8
+_revisions = random.SystemRandom()
+
+
+def save(case: Case, effects: Effects) -> int:
+    """Add the case's changes to `effects`, give it a new revision, and return its size in bytes."""
+    for token in case.touched.values():
+        _project(token, effects)
+    _save_parts(case, effects)
+    _schedule_turn(case, effects)
+    for name in case.search_written:
+        text = storable(to_text(case.task_tree.lookup(name)), MAX_NAME_LENGTH)
+        effects.search.append(SearchRow(case.id, name, text or None))
+    effects.undo_records.extend(case.ledger.unsaved.values())
+    workflow = state.serialize(case)
+    case.revision = _revisions.getrandbits(63)
+    process = case.process
+    effects.cases.append(
+        CaseRow(
+            case.id,
+            process.version_id,
+            process.key,
+            case.business_key,
+            case.state,
+            case.revision,
+            workflow,
+            case.started_at,
+            case.ended_at,
+        )
+    )
+    case.mark_saved()
+    return len(workflow)
+
+
+def _project(token: Token, effects: Effects) -> None:
+    rows = _add_rows(token, effects) if token.alive else 0
+    if gone := token.rows & ~rows:
+        key = StepKey(token.case.id, token.id)
+        for flag, keys in (
+            (_STEP, effects.steps_gone),
+            (_TIMER, effects.timers_gone),
+            (_SUBSCRIPTION, effects.subscriptions_gone),
+            (_CANDIDATES, effects.candidates_gone),
+        ):
+            if gone & flag:
+                keys.append(key)
+    token.rows = rows
+
+
+def _add_rows(token: Token, effects: Effects) -> int:
+    case, spec, work = token.case, token.task_spec, token.work
+    kind = spec.step_kind(token) if token.stage is Stage.WAIT and not token.inbox else None
+    rows = 0
+    if kind is not None or token.incident is not None:
+        effects.steps.append(_step_row(token, kind))
+        rows |= _STEP
+    if isinstance(spec, Awaiting) and spec.is_listening(token):
+        if isinstance(work, Subscription):
+            effects.subscriptions.append(
+                SubscriptionRow(
+                    case.id,
+                    token.id,
+                    work.kind,
+                    work.name,
+                    work.key,
+                    spec.process.version_id,
+                    spec.bpmn_id,
+                    token.since,
+                )
+            )
+            rows |= _SUBSCRIPTION
+        elif isinstance(work, TimerWait) and work.due_at and case.state is not CaseState.SUSPENDED:
+            effects.timers.append(TimerRow(case.id, token.id, work.due_at))
+            rows |= _TIMER
+    elif kind is StepKind.TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
+        named = {"user": work.users, "group": work.groups, "barred": spec.barred(token)}
+        candidates = [
+            CandidateRow(case.id, token.id, role, name) for role in named for name in named[role]
+        ]
+        effects.candidates.extend(candidates)
+        rows |= _CANDIDATES if candidates else 0
+    return rows
+
+
+def _step_row(token: Token, kind: StepKind | None) -> StepRow:
+    case, spec = token.case, token.task_spec
+    row = StepRow(
+        case.id,
+        token.id,
+        kind or StepKind.STUCK,
+        spec.process.version_id,
+        spec.process.key,
+        spec.bpmn_id,
+        token.since,
+        case.state is CaseState.SUSPENDED,
+    )
+    if token.incident is not None:
+        row.incident = token.incident.number
+    if kind is not None and token.work is not None:
+        spec.fill_row(token, row)
+    for around in token.upwards():
+        if around.task_spec.stops_errors or kind is StepKind.DOUBT:
+            break  # Undo and doubt have left the flow, and its deadlines.
+        deadline = around.deadline
+        if deadline is not None and (row.due_at is None or deadline.due_at < row.due_at):
+            row.deadline_start, row.warn_at = deadline.start, deadline.warn_at
+            row.due_at = deadline.due_at
+    return row
+
+
+def _save_parts(case: Case, effects: Effects) -> None:
+    for part in {token_id >> PART_SHIFT for token_id in case.touched}:
+        if part and part in case.parts:
+            if case.parts[part]:
+                effects.parts.append(state.serialize_part(case, part))
+            else:
+                effects.parts_gone.append(PartKey(case.id, part))
+                del case.parts[part]
+
+
+def _schedule_turn(case: Case, effects: Effects) -> None:
+    has_more = bool(case.queue) and case.state is not CaseState.SUSPENDED
+    if has_more:
+        effects.timers.append(TimerRow(case.id, NEXT_TURN, case.host.now))
+    elif case.has_turn_pending:
+        effects.timers_gone.append(StepKey(case.id, NEXT_TURN))
+    case.has_turn_pending = has_more

@@ -1,0 +1,1 @@
+"""SpiffWorkflow task specs: what a token does at each kind of element."""

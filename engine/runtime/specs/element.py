@@ -1,0 +1,315 @@
+"""The life of a token at any element: enter, wait, map outputs, leave."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from SpiffWorkflow.bpmn.specs.mixins import BpmnSpecMixin
+
+from amends.engine.expressions import Expression
+from amends.engine.runtime.effects import Happened, StepKind, StepRow
+from amends.engine.runtime.incidents import close_incident
+from amends.engine.runtime.routing import throw_error
+from amends.engine.runtime.values import Values, admit
+from amends.engine.runtime.work import FAULTS, Delivery, Fault, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.forms import Form
+    from amends.engine.runtime.case import Case
+    from amends.engine.runtime.process import Process
+    from amends.engine.runtime.specs.listeners import Listener
+    from amends.engine.runtime.specs.scope import ScopeSpec
+    from amends.engine.runtime.token import Token
+
+Parameters = Sequence[tuple[str, Expression]]
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    id: str
+    source: Element
+    target: Element
+    condition: Expression | None = None
+
+
+class Element(BpmnSpecMixin):
+    """By itself, an element that a token passes straight through."""
+
+    name: str
+    bpmn_id: str
+
+    is_scope_root = False
+    holds_process_variables = False
+    is_overlay = False
+    is_join = False
+    is_event_subprocess = False
+    is_recorded = True
+    """Whether its tokens appear in the history."""
+    stops_errors = False
+
+    def __init__(self, scope: ScopeSpec, name: str, bpmn_id: str | None = None) -> None:
+        super().__init__(scope, name)
+        self.bpmn_id = bpmn_id or name
+        self.scope = scope
+        self.process: Process = scope.process
+        self.process.elements[name] = self
+        self.tag = ""
+        self.lane: str | None = None
+        self.label = self.bpmn_id
+        self.documentation: str | None = None
+        self.form: Form | None = None
+        self.incoming: list[Flow] = []
+        self.flows: list[Flow] = []
+        self.default_flow: Flow | None = None
+        self.input_parameters: Parameters = ()
+        self.output_parameters: Parameters = ()
+        self.on_enter: Sequence[Expression] = ()
+        self.on_leave: Sequence[Expression] = ()
+        self.listeners: list[Listener] = []
+        """Events that are awaited while a token is here."""
+        self.catchers: list[Listener] = []
+        """Events that catch what is thrown from inside: errors, escalations, a cancel."""
+        self.attached_to: Element | None = None
+        self.handler: Element | None = None
+        self.is_handler = False
+        self.undo_priority = 0
+        self.irreversible = False
+
+    @property
+    def activity(self) -> Element:
+        """Itself; for a loop, what it repeats."""
+        return self
+
+    def add_flow(self, flow: Flow, *, is_default: bool = False) -> None:
+        self.connect(flow.target)
+        flow.target.incoming.append(flow)
+        if is_default:
+            self.default_flow = flow
+        else:
+            self.flows.append(flow)
+
+    # SpiffWorkflow's life cycle. Nothing is predicted: successors are made when a token leaves.
+
+    def _predict(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def _update_hook(self, token: Token) -> bool:
+        return True
+
+    def _on_ready(self, token: Token) -> None:
+        token.case.enqueue(token)
+
+    def _run_hook(self, token: Token) -> bool | None:
+        if token.stage is Stage.ENTER:
+            self.enter(token)
+        while token.inbox and self._is_waiting(token):
+            delivery, token.inbox = token.inbox[0], token.inbox[1:]
+            if delivery.error_code is None:
+                self.receive(token, delivery)
+            else:
+                throw_error(token, delivery)
+        if self._is_waiting(token):
+            self.resume(token)
+        if token.stage is Stage.MAP_OUTPUTS:
+            self._map_outputs(token)
+        if token.stage is Stage.LEAVE and token.alive:
+            token.holder.task_spec.child_leaving(token.holder, token)
+            token.exits = self.choose_flows(token)
+            return True
+        return None
+
+    def _on_complete(self, token: Token) -> None:
+        case, holder = token.case, token.holder
+        self.retire(token)
+        holder.task_spec.child_ended(holder, token)
+        for flow in reversed(token.exits):
+            successor = case.spawn(holder, flow.target)
+            if flow.target.is_join:
+                successor.via = flow.id
+            successor.wake()
+
+    def _on_cancel(self, token: Token) -> None:
+        if token.stage is Stage.WAIT:
+            if self.is_recorded and not token.failed:
+                token.case.note(Happened.STEP_INTERRUPTED, token)
+            if token.has_records:
+                token.case.ledger.leave_standing(token.id)
+        self.retire(token)
+
+    # What the kinds of element fill in.
+
+    def begin(self, token: Token) -> None:
+        """Do the element's work or start to wait. It may be tried again after a fault."""
+        self.finish(token)
+
+    def receive(self, token: Token, delivery: Delivery) -> None:
+        token.store(delivery.variables.unpack())
+        self.finish(token, delivery.by, delivery.variables.unpack())
+
+    def resume(self, token: Token) -> None:
+        """Go on if what the token waits for has happened. Calling it in vain does no harm."""
+
+    def time_is_up(self, token: Token) -> None:
+        """One of the token's rows says that it is due."""
+
+    def variables_written(self, token: Token, written: dict[str, bool]) -> None:
+        """Called for the case's watchers."""
+
+    def child_leaving(self, token: Token, child: Token) -> None:
+        """Evaluate what must be known before a child ends; a fault stops the child."""
+
+    def child_ended(self, token: Token, child: Token) -> None:
+        token.wake()
+
+    def child_skipped(self, token: Token) -> None:
+        pass
+
+    def pass_out(self, token: Token) -> None:
+        """Hand variables out of the token's subworkflow."""
+
+    def outer_of(self, token: Token) -> Token | None:
+        """The next token whose variables this one sees."""
+        return token.owner
+
+    def has_parts(self, token: Token) -> bool:
+        return False
+
+    def keeps_scope_open(self, token: Token) -> bool:
+        return True
+
+    def outlives_interruption(self, token: Token) -> bool:
+        return False
+
+    def step_kind(self, token: Token) -> StepKind | None:
+        """How people and workers see a token that waits here, if they do."""
+        return None
+
+    def fill_row(self, token: Token, row: StepRow) -> None:
+        pass
+
+    def describe(self, token: Token) -> dict[str, Any]:
+        """What an incident here keeps, besides the variables."""
+        return {}
+
+    def choose_flows(self, token: Token) -> Sequence[Flow]:
+        chosen = [flow for flow in self.flows if is_open(flow, token)]
+        return chosen or self.fall_back()
+
+    # What all kinds share.
+
+    def enter(self, token: Token) -> None:
+        if self.handler is not None:
+            token.results = {}
+        self.map_inputs(token)
+        for expression in self.on_enter:
+            expression.evaluate(token)
+        token.stage = Stage.WAIT
+        try:
+            self.start_listening(token)
+            if token.alive:
+                self.begin(token)
+        except FAULTS:
+            token._drop_children()
+            token.stage = Stage.ENTER
+            raise
+
+    def map_inputs(self, token: Token) -> None:
+        for name, expression in self.input_parameters:
+            token.assign_local(name, expression.evaluate(token))
+
+    def start_listening(self, token: Token) -> None:
+        """Listeners run at once, so that a condition which already holds comes before the work."""
+        for listener in self.listeners:
+            if token.alive and token.stage is Stage.WAIT:
+                token.case.run_token(token.case.spawn(token, listener))
+
+    def finish(
+        self, token: Token, by: str | None = None, results: Values | None = None, **details: Any
+    ) -> None:
+        """The work is done: from here on it can be undone, and is never done again."""
+        case = token.case
+        token.stage = Stage.MAP_OUTPUTS
+        token.inbox = ()
+        token.touch()
+        token._drop_children()
+        if self.is_recorded:
+            case.note(Happened.STEP_COMPLETED, token, by=by, variables=results, **details)
+        self.pass_point_of_no_return(case)
+        if self.handler is not None or token.has_records:
+            case.ledger.record(token)
+
+    def complete(
+        self, token: Token, results: Values, by: str | None = None, **details: Any
+    ) -> None:
+        """Finish a token that is not running, and let it leave in its turn."""
+        token.store(results)
+        self.finish(token, by, results, **details)
+        try:
+            self._map_outputs(token)
+        except FAULTS as fault:
+            token.case.stop_at(token, fault)
+        else:
+            token.wake()
+
+    def skip(self, token: Token, by: str | None) -> None:
+        """Go on as if the element were not there."""
+        if token.stage < Stage.MAP_OUTPUTS:
+            token._drop_children()
+            token.case.note(Happened.STEP_SKIPPED, token, by=by)
+            token.holder.task_spec.child_skipped(token.holder)
+            if token.has_records:
+                token.case.ledger.leave_standing(token.id)
+        token.stage = Stage.LEAVE
+        token.wake()
+
+    def pass_point_of_no_return(self, case: Case) -> None:
+        if self.irreversible and self.label not in case.points_of_no_return:
+            case.points_of_no_return.append(self.label)
+
+    def retry(self, token: Token) -> None:
+        token.wake()
+
+    def retire(self, token: Token) -> None:
+        close_incident(token, "withdrawn")
+        token.case.remove(token)
+
+    def fall_back(self) -> Sequence[Flow]:
+        if self.default_flow is not None:
+            return [self.default_flow]
+        if self.flows:
+            raise Fault(
+                f"No flow out of '{self.label}' has a true condition, and none is the default."
+            )
+        return ()
+
+    def _map_outputs(self, token: Token) -> None:
+        for name, expression in self.output_parameters:
+            token.store({name: admit(name, expression.evaluate(token))}, past_own=True)
+        for expression in self.on_leave:
+            expression.evaluate(token)
+        if self.handler is not None and (self.output_parameters or self.on_leave):
+            token.case.ledger.add_outputs(token)
+        token.stage = Stage.LEAVE
+
+    @staticmethod
+    def _is_waiting(token: Token) -> bool:
+        return token.stage is Stage.WAIT and token.alive
+
+
+def is_open(flow: Flow, token: Token) -> bool:
+    return flow.condition is None or bool(flow.condition.evaluate(token))
+
+
+class InlineTask(Element):
+    """A script task, or a service task that is only an expression."""
+
+    expression: Expression
+    result_variable: str | None = None
+
+    def begin(self, token: Token) -> None:
+        result = self.expression.evaluate(token)
+        if self.result_variable:
+            token.assign(self.result_variable, result)
+        self.finish(token)

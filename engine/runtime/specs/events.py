@@ -1,0 +1,146 @@
+"""Events that stand in the flow: start, catch and throw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime.effects import Happened, StepKind, StepRow, Thrown
+from amends.engine.runtime.routing import throw_error, throw_escalation
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.scope import interrupt_scope
+from amends.engine.runtime.specs.subprocesses import Passed, pass_variables
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, Trigger
+from amends.engine.runtime.values import Values
+from amends.engine.runtime.work import Delivery, Fault, Stage, Subscription, TimerWait
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.token import Token
+
+
+class TriggeredEvent(Element):
+    """A token is put here once the trigger has fired, so it passes straight through."""
+
+    trigger: Trigger | None = None
+
+
+class StartEvent(TriggeredEvent):
+    initiator_variable: str | None = None
+
+    @property
+    def trigger_kind(self) -> str | None:
+        return self.trigger.kind if self.trigger else None
+
+
+class Awaiting(Element):
+    trigger: Trigger
+    fires_again = False
+
+    def time_is_up(self, token: Token) -> None:
+        if self.is_listening(token):
+            self.trigger.time_is_up(token)
+
+    def variables_written(self, token: Token, written: dict[str, bool]) -> None:
+        if self.is_listening(token):
+            self.trigger.variables_written(token, written)
+
+    def is_listening(self, token: Token) -> bool:
+        is_taken = bool(token.inbox) and not self.fires_again
+        return token.stage is Stage.WAIT and token.incident is None and not is_taken
+
+    def accept(self, token: Token, variables: Values, by: str | None) -> None:
+        """Take what was awaited. A suspended case acts on it when it resumes."""
+        case = token.case
+        if isinstance(token.work, Subscription) and token.work.kind == "message":
+            case.note(Happened.MESSAGE_RECEIVED, token, by=by, message=token.work.name)
+        token.deliver(Delivery(variables=case.pack(variables), by=by))
+
+    def retry(self, token: Token) -> None:
+        # A condition that failed may be right now, with nothing else left to set it off.
+        token._drop_children()
+        token.stage = Stage.ENTER if token.stage is Stage.WAIT else token.stage
+        token.wake()
+
+
+class CatchEvent(Awaiting):
+    def begin(self, token: Token) -> None:
+        self.trigger.arm(token)
+        if isinstance(token.work, TimerWait) and token.work.due_at is None:
+            raise Fault(f"The timer '{token.work.text}' will never fire again.")
+
+    def step_kind(self, token: Token) -> StepKind:
+        return StepKind(self.trigger.kind)
+
+    def fill_row(self, token: Token, row: StepRow) -> None:
+        if isinstance(token.work, TimerWait):
+            row.follow_up_at = token.work.due_at
+
+
+class ReceiveTask(CatchEvent):
+    """With no message, it waits until it is told to go on."""
+
+    trigger = Trigger()
+
+    def step_kind(self, token: Token) -> StepKind:
+        return StepKind.RECEIVE
+
+
+class Terminate(Element):
+    def begin(self, token: Token) -> None:
+        interrupt_scope(token.holder, sparing=token)
+        self.finish(token)
+
+
+class ThrowError(Element):
+    code: str
+    message: Expression | None = None
+
+    def begin(self, token: Token) -> None:
+        message = to_text(self.message.evaluate(token)) if self.message else ""
+        throw_error(token, Delivery(error_code=self.code, error_message=message), is_modelled=True)
+
+
+class ThrowEscalation(Element):
+    code: str | None = None
+
+    def begin(self, token: Token) -> None:
+        throw_escalation(token, self.code)
+
+
+class ThrowMessage(Element):
+    """Its mapped inputs are the message's variables."""
+
+    message: MessageTrigger
+
+    def begin(self, token: Token) -> None:
+        _send(
+            token, "message", self.message.name_for(token), self.message.key_for(token), token.data
+        )
+        self.finish(token)
+
+
+class ThrowSignal(Element):
+    signal: SignalTrigger
+    passed: Sequence[Passed] = ()
+
+    def begin(self, token: Token) -> None:
+        case, name = token.case, self.signal.name_for(token)
+        variables = pass_variables(self.passed, token)
+        _send(token, "signal", name, None, variables)
+        # The case's own listeners hear it at once, before the thrower can move on.
+        for listener in case.watching():
+            spec = listener.task_spec
+            if (
+                isinstance(spec, Awaiting)
+                and listener.work == Subscription(kind="signal", name=name)
+                and spec.is_listening(listener)
+            ):
+                listener.interject(Delivery(variables=case.pack(variables)))
+        self.finish(token)
+
+
+def _send(token: Token, kind: str, name: str, key: str | None, values: Values) -> None:
+    case = token.case
+    variables = {variable: case.read(value) for variable, value in values.items()}
+    case.host.effects.thrown.append(Thrown(kind, name, key, variables, case.id))

@@ -1,0 +1,120 @@
+"""Jobs: steps for a service. `attempts` takes the answers, and `doubts` those that come late."""
+
+from __future__ import annotations
+
+import zlib
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime import attempts, doubts
+from amends.engine.runtime.effects import StepKind, StepRow
+from amends.engine.runtime.names import checked_name, step_id
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.work import CaseState, HandlerWork, JobWork
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.token import Token
+
+DEFAULT_TIMEOUT = timedelta(hours=1)
+_DEFAULT_WAITS = tuple(timedelta(seconds=10 * 2**failures) for failures in range(4))
+
+
+class JobTask(Element):
+    topic: Expression
+    safe_to_repeat = False
+    waits: tuple[timedelta, ...] | None = None
+    """Between attempts, where the model states them."""
+    timeout = DEFAULT_TIMEOUT
+    exhausted_error: str | None = None
+
+    def begin(self, token: Token) -> None:
+        topic = self.topic.source
+        if not self.topic.is_literal:
+            topic = checked_name("A topic", to_text(self.topic.evaluate(token)))
+        token.work = JobWork(topic=topic, available_at=token.instant)
+        token.case.offered.append(token)
+
+    def wait_after_failure(self, token: Token) -> timedelta | None:
+        """None once the attempts have run out."""
+        failures: int = token.work.failures
+        waits = _DEFAULT_WAITS if self.waits is None else self.waits
+        if failures > len(waits):
+            return None
+        if self.waits is not None:
+            return waits[failures - 1]
+        # Spread out the jobs that one outage failed together, the same way on every node.
+        jitter = zlib.crc32(f"{token.case_id}{token.id}{failures}".encode()) / 2**32
+        return waits[failures - 1] * (0.8 + 0.4 * jitter)
+
+    def time_is_up(self, token: Token) -> None:
+        attempts.expire_lease(token)
+
+    def retry(self, token: Token) -> None:
+        work: JobWork | None = token.work
+        if work is not None and work.aftermath is None:
+            work.failures, work.available_at = 0, token.instant
+            token.case.offered.append(token)
+        token.wake()
+
+    def skip(self, token: Token, by: str | None) -> None:
+        doubts.move_past(token)
+        super().skip(token, by)
+
+    def _on_cancel(self, token: Token) -> None:
+        doubts.move_past(token)
+        super()._on_cancel(token)
+
+    def retire(self, token: Token) -> None:
+        if doubts.must_be_remembered(token):
+            doubts.move_to_root(token)
+        else:
+            super().retire(token)
+
+    def keeps_scope_open(self, token: Token) -> bool:
+        return not doubts.is_remnant(token)
+
+    def outlives_interruption(self, token: Token) -> bool:
+        return doubts.is_remnant(token)
+
+    def step_kind(self, token: Token) -> StepKind | None:
+        if not doubts.is_remnant(token):
+            return StepKind.JOB
+        return StepKind.DOUBT if token.work.unsettled else None
+
+    def fill_row(self, token: Token, row: StepRow) -> None:
+        work: JobWork = token.work
+        row.topic, row.attempt = work.topic, work.attempt
+        row.worker, row.wake_at = work.worker, work.wake_at
+        if token.case.state is not CaseState.SUSPENDED:
+            row.available_at = work.available_at
+
+    def describe(self, token: Token) -> dict[str, Any]:
+        work: JobWork | None = token.work
+        if work is None:
+            return {}
+        return {
+            "topic": work.topic,
+            "attempts": work.attempt,
+            "sent_at": work.sent_at,
+            "idempotency_key": idempotency_key(token),
+            "needs_confirmation": self.repeat_needs_confirmation(token),
+            "moved_past": work.aftermath is not None,
+        }
+
+    def repeat_needs_confirmation(self, token: Token) -> bool:
+        return not self.safe_to_repeat and token.work is not None and bool(token.work.unsettled)
+
+
+def idempotency_key(token: Token) -> str:
+    undone = token.holder.work
+    if isinstance(undone, HandlerWork):
+        return f"{step_id(token.case_id, undone.step)}.undo"
+    return step_id(token.case_id, token.id)
+
+
+def undone_key(token: Token) -> str | None:
+    for around in token.upwards():
+        if isinstance(around.work, HandlerWork):
+            return step_id(token.case_id, around.work.step)
+    return None

@@ -1,0 +1,165 @@
+"""Activities that repeat: standard loops and multi-instance activities."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.token import LOOP_ITEMS
+from amends.engine.runtime.values import admit
+from amends.engine.runtime.work import Fault, LoopWork, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.token import Token
+
+MAX_INSTANCES = 100_000
+SAVED_TOGETHER = 16
+"""With more instances than this, each is saved in a row of its own."""
+
+
+class Repeated(Element):
+    """Stands in the flow and carries the boundary events; `body` is the activity itself."""
+
+    is_recorded = False
+    body: Element
+
+    @property
+    def activity(self) -> Element:
+        return self.body
+
+    def child_ended(self, token: Token, child: Token) -> None:
+        if child.task_spec is self.body:
+            token.work.completed += 1
+            token.touch()
+            token.wake()
+
+    def child_skipped(self, token: Token) -> None:
+        token.holder.task_spec.child_skipped(token.holder)
+
+    def _start_instance(self, token: Token) -> Token:
+        work: LoopWork = token.work
+        instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
+        instance.data["loopCounter"] = work.started
+        work.started += 1
+        instance.wake()
+        return instance
+
+
+class StandardLoop(Repeated):
+    condition: Expression | None = None
+    test_before = False
+    maximum: int | None = None
+
+    def begin(self, token: Token) -> None:
+        token.work = LoopWork()
+
+    def resume(self, token: Token) -> None:
+        work: LoopWork = token.work
+        if work.started > work.completed:
+            return
+        token.data["loopCounter"] = work.started
+        if self._goes_on(token):
+            self._start_instance(token)
+        else:
+            self.finish(token)
+
+    def _goes_on(self, token: Token) -> bool:
+        rounds: int = token.work.started
+        if self.maximum is not None and rounds >= self.maximum:
+            return False
+        if self.condition is None or (rounds == 0 and not self.test_before):
+            return True
+        return bool(self.condition.evaluate(token))
+
+
+class CollectedOutput(Element):
+    """Keeps one instance's output until all are done, so that no step rewrites the whole list."""
+
+    is_recorded = False
+
+
+class MultiInstance(Repeated):
+    sequential = False
+    cardinality: Expression | None = None
+    collection: Expression | None = None
+    item_variable: str | None = None
+    completion_condition: Expression | None = None
+    output_item: str | None = None
+    output_collection: str | None = None
+    collected: CollectedOutput
+
+    def has_parts(self, token: Token) -> bool:
+        return token.work is not None and token.work.total > SAVED_TOGETHER
+
+    def begin(self, token: Token) -> None:
+        if self.collection is not None:
+            items = self._items(token, self.collection)
+            work = LoopWork(total=len(items))
+            token.data[LOOP_ITEMS] = admit(self.bpmn_id, items)
+        else:
+            work = LoopWork(total=self._count(token))
+        if work.total > MAX_INSTANCES:
+            raise Fault(f"It would run {work.total:,} times; the limit is {MAX_INSTANCES:,}.")
+        token.work = work
+        self._publish_counters(token, work.completed)
+
+    def resume(self, token: Token) -> None:
+        work: LoopWork = token.work
+        if work.enough or work.completed == work.total:
+            self._gather_outputs(token)
+            self.finish(token)
+        elif work.started != work.total and not (self.sequential and work.started > work.completed):
+            if not self.sequential:
+                # One instance at a time runs to its first wait, then this token's turn comes again.
+                token.wake()
+            index = work.started
+            instance = self._start_instance(token)
+            if self.output_item:
+                instance.data[self.output_item] = None
+            if self.item_variable and LOOP_ITEMS in token.data:
+                instance.assign_local(self.item_variable, token.lookup(LOOP_ITEMS)[index])
+            self._publish_counters(token, work.completed)
+            if work.started == work.total:
+                token.data.pop(LOOP_ITEMS, None)
+
+    def child_leaving(self, token: Token, child: Token) -> None:
+        if child.task_spec is not self.body:
+            return
+        self._publish_counters(token, token.work.completed + 1)
+        if self.completion_condition is not None and self.completion_condition.evaluate(child):
+            token.work.enough = True
+        if self.output_item and self.output_collection:
+            kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
+            kept.stage = Stage.WAIT
+            kept.data = {"index": child.data["loopCounter"], "value": child.data[self.output_item]}
+
+    def _publish_counters(self, token: Token, completed: int) -> None:
+        work: LoopWork = token.work
+        begun = work.started if self.sequential else work.total
+        token.data["nrOfInstances"] = work.total
+        token.data["nrOfCompletedInstances"] = completed
+        token.data["nrOfActiveInstances"] = begun - completed
+        token.touch()
+
+    def _gather_outputs(self, token: Token) -> None:
+        if self.output_collection:
+            kept = [child.data for child in token.below() if child.task_spec is self.collected]
+            kept.sort(key=lambda data: data["index"])
+            token.assign(self.output_collection, [token.case.read(data["value"]) for data in kept])
+
+    def _count(self, token: Token) -> int:
+        assert self.cardinality is not None
+        text = to_text(self.cardinality.evaluate(token)).removesuffix(".0")
+        if not (text.isdecimal() and len(text) < 20):
+            raise Fault(f"The number of instances must be a whole number, not '{text:.80}'.")
+        return int(text)
+
+    @staticmethod
+    def _items(token: Token, collection: Expression) -> list[Any]:
+        items = collection.evaluate(token)
+        if isinstance(items, dict):
+            return list(items.values())
+        if not isinstance(items, list):
+            raise Fault(f"The collection {collection.source} is not a list.")
+        return items

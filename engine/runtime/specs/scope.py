@@ -1,0 +1,106 @@
+"""The inside of a process or subprocess, and the token at its root."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from SpiffWorkflow.bpmn.specs import BpmnProcessSpec
+
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.specs.element import Element, Parameters
+from amends.engine.runtime.values import Values
+from amends.engine.runtime.work import CaseState, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.case import Case
+    from amends.engine.runtime.process import Process
+    from amends.engine.runtime.specs.events import StartEvent
+    from amends.engine.runtime.specs.gateways import InclusiveGateway
+    from amends.engine.runtime.token import Token
+
+
+class ScopeSpec(BpmnProcessSpec):
+    def __init__(self, process: Process, name: str, activity: Element | None = None) -> None:
+        super().__init__(name)
+        # The stock "Start" and "End" would claim two ids that models use.
+        self.task_specs.clear()
+        self.end = None
+        self.process = process
+        self.activity = activity
+        """The subprocess whose inside this is; None for a process."""
+        self.start = ScopeRoot(self, f"{name}#scope", name)
+        self.start.holds_process_variables = activity is None
+        self.start_events: list[StartEvent] = []
+        self.implicit_starts: list[Element] = []
+        """Where tokens begin in a scope that has no start event."""
+        self.inclusive_joins: list[InclusiveGateway] = []
+        self.initial_variables: Parameters = ()
+
+    def default_starts(self) -> Sequence[Element]:
+        """Where a scope begins when no event says otherwise; empty if that is ambiguous."""
+        events = self.start_events
+        for kind in (None, "timer"):
+            if matching := [event for event in events if event.trigger_kind == kind]:
+                return matching[:1]
+        return events if len(events) == 1 else self.implicit_starts
+
+    def open(
+        self, case: Case, owner: Token | None, starts: Sequence[Element], variables: Values
+    ) -> Token:
+        root = case.spawn(owner, self.start)
+        root.stage = Stage.WAIT
+        for name, expression in self.initial_variables:
+            root.assign_local(name, expression.evaluate(root))
+        root.store(variables)
+        for start in reversed(starts):
+            case.spawn(root, start).wake()
+        if not starts:
+            root.wake()
+        self.start.start_listening(root)
+        return root
+
+
+class ScopeRoot(Element):
+    is_scope_root = True
+    is_recorded = False
+
+    def outer_of(self, token: Token) -> Token | None:
+        return None if self.holds_process_variables else token.owner
+
+    def start_listening(self, token: Token) -> None:
+        for listener in self.listeners:
+            if not token.interrupted:
+                token.case.run_token(token.case.spawn(token, listener))
+
+    def child_ended(self, token: Token, child: Token) -> None:
+        if not child.exits or self.scope.inclusive_joins:
+            token.wake()
+
+    def resume(self, token: Token) -> None:
+        case = token.case
+        if case.state is CaseState.COMPENSATING and token is case.task_tree:
+            for child in token.loaded_children.values():
+                child.wake()
+        elif is_busy(token):
+            for gateway in self.scope.inclusive_joins:
+                gateway.fire_if_complete(token)
+        else:
+            interrupt_scope(token)
+            if token.owner is not None:
+                token.owner.wake()
+            elif case.state is CaseState.ACTIVE:
+                case.end(CaseState.COMPLETED, Happened.CASE_COMPLETED)
+
+
+def is_busy(root: Token) -> bool:
+    return any(child.task_spec.keeps_scope_open(child) for child in root.loaded_children.values())
+
+
+def interrupt_scope(root: Token, *, sparing: Token | None = None) -> None:
+    root.deadline = None
+    root.interrupted = True
+    root.touch()
+    for child in list(root.loaded_children.values()):
+        if child is not sparing and not child.task_spec.outlives_interruption(child):
+            child.cancel()

@@ -1,0 +1,89 @@
+"""Activities that run a subworkflow: subprocesses, transactions and called processes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.scope import ScopeSpec, is_busy
+from amends.engine.runtime.values import Values, admit
+from amends.engine.runtime.work import Fault
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.process import Process
+    from amends.engine.runtime.token import Token
+
+MAX_NESTING = 100
+
+
+class Subprocess(Element):
+    inside: ScopeSpec
+
+    def begin(self, token: Token) -> None:
+        self._open(token, self.inside, {})
+
+    def resume(self, token: Token) -> None:
+        root = token.case.subprocesses[token.id].task_tree
+        if not is_busy(root):
+            self.pass_out(token)
+            self.finish(token)
+
+    def _open(self, token: Token, scope: ScopeSpec, variables: Values) -> None:
+        if token.workflow.depth >= MAX_NESTING:
+            raise Fault(f"Processes and subprocesses are nested more than {MAX_NESTING} deep.")
+        starts = scope.default_starts()
+        if scope.start_events and not starts:
+            raise Fault(f"'{scope.process.name}' has no plain start event to be called at.")
+        scope.open(token.case, token, starts, variables)
+
+
+@dataclass(frozen=True)
+class Passed:
+    """One variable that goes into or out of a called process; with no target, all of them."""
+
+    target: str | None = None
+    source: str | Expression | None = None
+    local: bool = False
+
+
+def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
+    values: Values = {}
+    for each in passed:
+        visible = origin.data if each.local else origin.visible()
+        if each.target is None or each.source is None:
+            values.update(visible)
+        elif isinstance(each.source, str):
+            values[each.target] = visible.get(each.source)
+        else:
+            values[each.target] = admit(each.target, each.source.evaluate(origin))
+    return values
+
+
+class CallActivity(Subprocess):
+    called: Expression
+    pinned_version: Expression | None = None
+    passed_in: Sequence[Passed] = ()
+    passed_out: Sequence[Passed] = ()
+
+    def begin(self, token: Token) -> None:
+        self._open(token, self._called_process(token).spec, pass_variables(self.passed_in, token))
+
+    def pass_out(self, token: Token) -> None:
+        root = token.case.subprocesses[token.id].task_tree
+        token.store(pass_variables(self.passed_out, root))
+
+    def _called_process(self, token: Token) -> Process:
+        key, number = to_text(self.called.evaluate(token)), None
+        if self.pinned_version is not None:
+            text = to_text(self.pinned_version.evaluate(token))
+            if not (text.isdecimal() and len(text) < 10):
+                raise Fault(f"'{text}' is not a version number of the process '{key}'.")
+            number = int(text)
+        process = token.case.host.process(key, number) if key.isprintable() else None
+        if process is None:
+            which = "The process" if number is None else f"Version {number} of the process"
+            raise Fault(f"{which} '{key}' is not deployed.")
+        return process

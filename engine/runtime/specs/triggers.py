@@ -1,0 +1,194 @@
+"""What an event waits for: a time, a message, a signal, a condition, or something thrown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from amends.engine.expressions import Expression, UndefinedVariable, to_text
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.work import ConditionWait, Deadline, Delivery, Subscription, TimerWait
+from amends.engine.timing import Place, WarnAt, parse_timer
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.host import Host
+    from amends.engine.runtime.token import Token
+
+TimerKind = Literal["date", "duration", "cycle"]
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How an element counts time, and when its deadline is at risk."""
+
+    zone: str | None
+    calendar: str | None
+    warn_at: WarnAt
+
+    def place(self, host: Host) -> Place:
+        return host.place(self.zone, self.calendar)
+
+    def deadline(self, token: Token, due_at: datetime) -> Deadline:
+        warn_at = self.warn_at.moment(token.instant, due_at, self.place(token.case.host))
+        return Deadline(start=token.instant, warn_at=warn_at, due_at=due_at)
+
+
+class Trigger:
+    kind: ClassVar[str] = "none"
+
+    def arm(self, token: Token) -> None:
+        pass
+
+    def time_is_up(self, token: Token) -> None:
+        pass
+
+    def variables_written(self, token: Token, written: dict[str, bool]) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class TimerTrigger(Trigger):
+    kind = "timer"
+    form: TimerKind
+    expression: Expression
+    timing: Timing
+
+    def arm(self, token: Token) -> None:
+        text = to_text(self.expression.evaluate(token)).strip()
+        due_at = self.first(text, token.case.host)
+        token.work = TimerWait(text=text, start=token.instant, due_at=due_at)
+
+    def time_is_up(self, token: Token) -> None:
+        wait, host = token.work, token.case.host
+        if isinstance(wait, TimerWait) and wait.due_at is not None and wait.due_at <= host.now:
+            wait.due_at = self.following(wait.text, wait.start, host)
+            token.deliver(Delivery())
+
+    def first(self, text: str, host: Host) -> datetime | None:
+        return parse_timer(self.form, text).first(host.now, self.timing.place(host))
+
+    def following(self, text: str, start: datetime, host: Host) -> datetime | None:
+        return parse_timer(self.form, text).following(start, host.now, self.timing.place(host))
+
+
+@dataclass(frozen=True)
+class MessageTrigger(Trigger):
+    kind = "message"
+    name: Expression
+    correlation_key: Expression | None = None
+
+    def arm(self, token: Token) -> None:
+        token.work = Subscription(
+            kind=self.kind, name=self.name_for(token), key=self.key_for(token)
+        )
+
+    def name_for(self, token: Token) -> str:
+        return checked_name("A message's name", to_text(self.name.evaluate(token)))
+
+    def key_for(self, token: Token) -> str | None:
+        if self.correlation_key is None:
+            return token.business_key
+        return checked_name("A correlation key", to_text(self.correlation_key.evaluate(token)))
+
+
+@dataclass(frozen=True)
+class SignalTrigger(Trigger):
+    kind = "signal"
+    name: Expression
+
+    def arm(self, token: Token) -> None:
+        token.work = Subscription(kind=self.kind, name=self.name_for(token))
+        token.case.watchers.add(token.id)
+
+    def name_for(self, token: Token) -> str:
+        return checked_name("A signal's name", to_text(self.name.evaluate(token)))
+
+
+@dataclass(frozen=True)
+class ConditionTrigger(Trigger):
+    """Fires when it comes true, and again when a variable that it reads is written and it holds."""
+
+    kind = "condition"
+    condition: Expression
+    variable: str | None = None
+    variable_events: frozenset[str] = frozenset()
+
+    def arm(self, token: Token) -> None:
+        held, _ = self.check(token)
+        token.work = ConditionWait(held=held)
+        token.case.watchers.add(token.id)
+        if held:
+            token.inbox += (Delivery(),)
+
+    def variables_written(self, token: Token, written: dict[str, bool]) -> None:
+        relevant = {
+            name
+            for name, created in written.items()
+            if self.variable in (None, name)
+            and (
+                not self.variable_events
+                or ("create" if created else "update") in self.variable_events
+            )
+        }
+        if not relevant:
+            return
+        holds, read = self.check(token)
+        if holds and (not token.work.held or self.variable or relevant & read):
+            token.interject(Delivery())
+        if holds != token.work.held:
+            token.work.held = holds
+            token.touch()
+
+    def check(self, context: Any) -> tuple[bool, set[str]]:
+        """Whether the condition holds, and which variables that took."""
+        reader = _Reader(context)
+        try:
+            return bool(self.condition.evaluate(reader)), reader.read
+        except UndefinedVariable:
+            return False, reader.read
+
+
+class _Reader:
+    def __init__(self, context: Any) -> None:
+        self._context = context
+        self.read: set[str] = set()
+
+    def lookup(self, name: str) -> Any:
+        self.read.add(name)
+        return self._context.lookup(name)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
+@dataclass(frozen=True)
+class CodedTrigger(Trigger):
+    """With no code, it catches any."""
+
+    code: str | None = None
+    code_variable: str | None = None
+    message_variable: str | None = None
+
+    def variables(self, code: str | None, message: str) -> Iterable[tuple[str, Any]]:
+        if self.code_variable:
+            yield self.code_variable, code
+        if self.message_variable:
+            yield self.message_variable, message or None
+
+
+class ErrorTrigger(CodedTrigger):
+    kind = "error"
+
+
+class EscalationTrigger(CodedTrigger):
+    kind = "escalation"
+
+
+class CancelTrigger(CodedTrigger):
+    kind = "cancel"
+
+
+class CompensationTrigger(Trigger):
+    kind = "compensation"

@@ -1,0 +1,197 @@
+"""A token: SpiffWorkflow's task, with scoped variables in place of a copy for each branch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from SpiffWorkflow import TaskState
+from SpiffWorkflow.task import Task
+
+from amends.engine.runtime.effects import UndoRow
+from amends.engine.runtime.values import Values, admit
+from amends.engine.runtime.work import Deadline, Delivery, Incident, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.case import Case
+    from amends.engine.runtime.specs.element import Element, Flow
+
+PART_SHIFT = 32
+"""A token's id holds its number in the case and, above this many bits, the part it is saved in."""
+LOOP_ITEMS = "#items"
+"""Where a multi-instance token keeps its collection, out of sight of the steps inside."""
+NUMBER_MASK = (1 << PART_SHIFT) - 1
+
+
+class Token(Task):
+    """Also the `Context` that its element's expressions are evaluated in."""
+
+    id: int
+    task_spec: Element
+    data: Values
+    """Its local variables."""
+
+    alive = True
+    queued = False
+    stage = Stage.ENTER
+    work: Any = None
+    via: str | None = None
+    """The flow it came by, at a join."""
+    results: Values | None = None
+    """What it has written so far, if it can be undone."""
+    has_records = False
+    deadline: Deadline | None = None
+    incident: Incident | None = None
+    inbox: tuple[Delivery, ...] = ()
+    rows = 0
+    """Which kinds of row stand for it in the database."""
+    failed = False
+    interrupted = False
+    """A scope root whose listeners are not to be armed any further."""
+    exits: Sequence[Flow] = ()
+    undo_plan: list[UndoRow] | None = None
+    """The records that an undo has yet to take, next one last. Worked out again after a reload."""
+
+    def __init__(
+        self, workflow: Any, spec: Element, owner: Token | None, token_id: int, since: datetime
+    ) -> None:
+        parent = owner if owner is not None and owner.workflow is workflow else None
+        super().__init__(workflow, spec, parent, TaskState.FUTURE, token_id)
+        self._children: dict[int, Token] = {}
+        self.case: Case = workflow.top_workflow
+        self.owner = owner
+        """Its parent; for the root of a subworkflow, the token that runs the subworkflow."""
+        self.part = token_id >> PART_SHIFT
+        self.since = since
+
+    def _child_added_notify(self, child: Token) -> None:
+        self._children[child.id] = child
+
+    def _set_state(self, value: int) -> None:
+        # The stock method builds a log record on every change, whether or not anyone listens.
+        if self.alive:
+            self._state = value
+
+    def cancel(self) -> None:
+        # SpiffWorkflow takes ERROR as final; here it is an incident, and the token is still open.
+        self._set_state(TaskState.STARTED)
+        super().cancel()
+
+    def _drop_children(self, force: bool = False) -> None:
+        for child in self.below():
+            child.cancel()
+
+    @property
+    def holder(self) -> Token:
+        """The owner of a token that is not the root of its case."""
+        assert self.owner is not None
+        return self.owner
+
+    @property
+    def loaded_children(self) -> Mapping[int, Token]:
+        return self._children
+
+    def below(self) -> list[Token]:
+        """Every token that it owns, those that are saved apart included."""
+        if self.task_spec.has_parts(self):
+            self.case.load_parts_of(self)
+        scope = self.case.subprocesses.get(self.id)
+        return [*self._children.values(), *([scope.task_tree] if scope else [])]
+
+    def upwards(self) -> Iterator[Token]:
+        token: Token | None = self
+        while token is not None:
+            yield token
+            token = token.owner
+
+    def touch(self) -> None:
+        """Every change to a token passes here, so that it is saved."""
+        self.case.touched[self.id] = self
+        self.case.changes += 1
+
+    def wake(self) -> None:
+        self._ready()
+
+    def deliver(self, delivery: Delivery) -> None:
+        self.inbox += (delivery,)
+        self.touch()
+        self.case.enqueue_last(self)
+
+    def interject(self, delivery: Delivery) -> None:
+        self.inbox += (delivery,)
+        self.touch()
+        self.case.interjections.append(self)
+
+    def tighten_deadline(self, deadline: Deadline) -> None:
+        if self.deadline is None or deadline.due_at < self.deadline.due_at:
+            self.deadline = deadline
+            self.touch()
+
+    @property
+    def business_key(self) -> str | None:
+        return self.case.business_key
+
+    @property
+    def case_id(self) -> str:
+        return self.case.id
+
+    @property
+    def instant(self) -> datetime:
+        return self.case.host.now
+
+    @property
+    def now(self) -> datetime:
+        """For expressions: in the process's zone, like the timers that they may feed."""
+        place = self.case.host.place(self.task_spec.process.zone, None)
+        return self.instant.astimezone(ZoneInfo(place.zone))
+
+    def scopes(self) -> Iterator[Token]:
+        """The tokens whose variables it sees, nearest first."""
+        token: Token | None = self
+        while token is not None:
+            yield token
+            token = token.task_spec.outer_of(token)
+
+    def visible(self) -> Values:
+        merged: Values = {}
+        for token in reversed(list(self.scopes())):
+            merged.update(token.data)
+        merged.pop(LOOP_ITEMS, None)
+        return merged
+
+    def names(self) -> list[str]:
+        return list(self.visible())
+
+    def lookup(self, name: str) -> Any:
+        for token in self.scopes():
+            if name in token.data:
+                return self.case.read(token.data[name])
+        raise KeyError(name)
+
+    def assign(self, name: str, value: Any) -> None:
+        self.store({name: admit(name, value)})
+
+    def assign_local(self, name: str, value: Any) -> None:
+        self._set_local(name, admit(name, value))
+
+    def store(self, values: Values, *, past_own: bool = False) -> None:
+        """Write each value to the nearest scope that has its name, or else to the process."""
+        for name, value in values.items():
+            for token in self.scopes():
+                spec = token.task_spec
+                if token.results is not None:
+                    token.results[name] = value
+                    token.touch()
+                if spec.holds_process_variables or (
+                    name in token.data and not (past_own and token is self)
+                ):
+                    token._set_local(name, value)
+                    if not spec.is_overlay:
+                        break
+
+    def _set_local(self, name: str, value: Any) -> None:
+        self.case.note_write(self, name)
+        self.data[name] = value
+        self.touch()

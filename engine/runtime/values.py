@@ -1,0 +1,147 @@
+"""Variable values: JSON with exact decimals. Large ones are stored once, apart from the case."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from amends.engine.errors import Invalid
+
+LARGE_BYTES = 4096
+MAX_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
+MAX_DIGITS = 1000
+MAX_NAME_LENGTH = 255
+_INTEGER_BOUND = 10**MAX_DIGITS
+
+encode: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
+decode: Callable[[bytes | str], Any] = msgspec.json.Decoder(float_hook=Decimal).decode
+
+Values = dict[str, Any]
+"""Admitted values by name: each is plain JSON or a LargeValue, and is never changed in place."""
+
+
+class LargeValue:
+    """Stands in for a value that is stored under its digest and read only when it is needed."""
+
+    __slots__ = ("digest", "unsaved", "value")
+
+    def __init__(self, digest: str, value: Any = None, unsaved: bytes | None = None) -> None:
+        self.digest = digest
+        self.value = value
+        self.unsaved = unsaved
+
+
+class Packed(msgspec.Struct, omit_defaults=True):
+    """Values as they are serialized."""
+
+    small: dict[str, Any] = {}
+    large: dict[str, str] = {}
+
+    def unpack(self) -> Values:
+        return self.small | {name: LargeValue(digest) for name, digest in self.large.items()}
+
+
+class Snapshot(Mapping[str, Any]):
+    """Variables for a reader outside the engine, who cannot change the case through them."""
+
+    def __init__(self, values: Values, read_large: Callable[[str], bytes]) -> None:
+        self._values = values
+        self._read_large = read_large
+        self._copies: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._values[name]
+        if not isinstance(value, LargeValue | list | dict):
+            return value
+        if name not in self._copies:
+            self._copies[name] = (
+                decode(value.unsaved or self._read_large(value.digest))
+                if isinstance(value, LargeValue)
+                else deepcopy(value)
+            )
+        return self._copies[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+def admit_all(variables: Mapping[str, Any]) -> Values:
+    return {name: admit(name, value) for name, value in variables.items()}
+
+
+def plain(admitted: Values) -> dict[str, Any]:
+    """Values that have only just been admitted, as plain JSON."""
+    return {
+        name: value.value if isinstance(value, LargeValue) else value
+        for name, value in admitted.items()
+    }
+
+
+def admit(name: str, value: Any) -> Any:
+    """Copy a value into the form that it has after a reload, or refuse it."""
+    if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+        raise Invalid(
+            f"A variable's name must be printable text of 1 to {MAX_NAME_LENGTH} characters, "
+            f"not {name!r:.80}."
+        )
+    try:
+        value = _as_json(value, MAX_DEPTH)
+        content = encode(value)
+    except UnicodeEncodeError:
+        raise Invalid(f"The variable '{name}' holds text that is not valid Unicode.") from None
+    except ValueError as error:
+        raise Invalid(f"The variable '{name}' {error}.") from None
+    if len(content) <= LARGE_BYTES:
+        return value
+    if len(content) > MAX_BYTES:
+        raise Invalid(f"The variable '{name}' is larger than {MAX_BYTES // 2**20} MB.")
+    return LargeValue(hashlib.sha256(content).hexdigest(), value, content)
+
+
+def _as_json(value: Any, depth_left: int) -> Any:
+    if value is None or type(value) in (str, bool):
+        return value
+    if isinstance(value, int | float | Decimal):
+        return _as_number(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if depth_left == 0:
+        raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(value, list | tuple):
+        return [_as_json(item, depth_left - 1) for item in value]
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError("has a key that is not text")
+        return {str.__str__(key): _as_json(item, depth_left - 1) for key, item in value.items()}
+    raise ValueError(f"holds a {type(value).__name__}, which is not JSON")
+
+
+def _as_number(value: int | float | Decimal) -> int | Decimal:
+    if isinstance(value, int):
+        if abs(value) >= _INTEGER_BOUND:
+            raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
+        return int(value)
+    number = Decimal(str(value))
+    if not number.is_finite():
+        raise ValueError(f"holds {value}, which is not a number in JSON")
+    _, digits, exponent = number.as_tuple()
+    if len(digits) + abs(int(exponent)) > MAX_DIGITS:
+        raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
+    # Without a fraction it is written, and so read back, as an integer.
+    return int(number) if exponent == 0 else number

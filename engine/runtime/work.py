@@ -1,0 +1,191 @@
+"""What a token remembers while it waits. All of it is part of the serialized state."""
+
+from datetime import datetime
+from enum import IntEnum, StrEnum
+
+from msgspec import Struct, field
+
+from amends.engine.errors import Invalid
+from amends.engine.expressions import ExpressionError
+from amends.engine.runtime.values import Packed
+from amends.engine.timing import TimeError
+
+
+class CaseState(StrEnum):
+    ACTIVE = "active"
+    SUSPENDED = "suspended"
+    COMPENSATING = "compensating"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+    COMPENSATED = "compensated"
+
+
+class Stage(IntEnum):
+    """How far a token is through its element. A retry goes on from here and repeats nothing."""
+
+    ENTER = 0
+    WAIT = 1
+    MAP_OUTPUTS = 2
+    LEAVE = 3
+
+
+class IncidentKind(StrEnum):
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    ATTEMPTS_EXHAUSTED = "attempts_exhausted"
+    UNCAUGHT_ERROR = "uncaught_error"
+    DONE_TWICE = "done_twice"
+    DONE_TOO_LATE = "done_too_late"
+    MODEL_FAULT = "model_fault"
+    ENDLESS_LOOP = "endless_loop"
+
+
+class Fault(Exception):
+    """A step cannot go on by itself. It becomes an incident at its element."""
+
+    def __init__(self, cause: str, kind: IncidentKind = IncidentKind.MODEL_FAULT) -> None:
+        super().__init__(cause)
+        self.kind = kind
+
+
+FAULTS = (Fault, ExpressionError, TimeError, Invalid)
+
+
+class Saved(Struct, omit_defaults=True):
+    pass
+
+
+class Incident(Saved):
+    number: int
+    kind: IncidentKind
+
+
+class Deadline(Saved):
+    start: datetime
+    warn_at: datetime
+    due_at: datetime
+
+
+class Delivery(Saved):
+    """An event or a business error that a token has been given and has not yet acted on."""
+
+    variables: Packed = field(default_factory=Packed)
+    by: str | None = None
+    error_code: str | None = None
+    error_message: str = ""
+
+
+class TimerWait(Saved, tag="timer"):
+    text: str
+    start: datetime
+    due_at: datetime | None
+
+
+class Subscription(Saved, tag="subscription"):
+    kind: str
+    name: str
+    key: str | None = None
+
+
+class ConditionWait(Saved, tag="condition"):
+    held: bool = False
+
+
+class TaskWork(Saved, tag="task"):
+    assignee: str | None = None
+    users: list[str] = []
+    groups: list[str] = []
+    priority: int = 50
+    follow_up_at: datetime | None = None
+
+
+class Aftermath(StrEnum):
+    """Why a job is remembered although the case has moved on."""
+
+    IN_DOUBT = "in_doubt"
+    DISMISSED = "dismissed"
+    DONE = "done"
+
+
+class UndoData(Saved):
+    """What a step had when it completed; its handler sees this over the case's variables."""
+
+    variables: Packed = field(default_factory=Packed)
+    process_run: int = 0
+    """The called process that the step ran in; 0 for the case's own."""
+    process_variables: Packed = field(default_factory=Packed)
+
+
+class JobWork(Saved, tag="job"):
+    topic: str
+    attempt: int = 0
+    failures: int = 0
+    available_at: datetime | None = None
+    worker: str | None = None
+    sent_at: datetime | None = None
+    wake_at: datetime | None = None
+    """When the lease of the latest attempt runs out."""
+    silent: bool = False
+    """The latest attempt has not answered."""
+    last_failure: str | None = None
+    unsettled: list[int] = []
+    """Attempts that keep the job in doubt: held, or of unknown outcome."""
+    dismissed: list[int] = []
+    """Attempts that are taken not to have happened, but could still report success."""
+    aftermath: Aftermath | None = None
+    undo_data: UndoData | None = None
+    keep_if_done: bool = False
+    """The case was cancelled without undo, so a late success is not undone either."""
+
+
+class LoopWork(Saved, tag="loop"):
+    total: int = 0
+    started: int = 0
+    completed: int = 0
+    enough: bool = False
+
+
+class Reach(StrEnum):
+    """Which undo records an undo covers."""
+
+    SCOPES = "scopes"
+    CASE = "case"
+    LEFT_STANDING = "left_standing"
+    ONE_STEP = "one_step"
+
+
+class UndoWork(Saved, tag="undo"):
+    reach: Reach
+    parallel: bool = False
+    scopes: list[list[int]] = []
+    activity: str | None = None
+    step: int | None = None
+    before: int | None = None
+    """Records numbered from here on were written after the throw."""
+    thrower: int | None = None
+    home: int | None = None
+    """The token whose variables the handlers see and write."""
+    running: int = 0
+    stopped: bool = False
+
+
+class HandlerWork(Saved, tag="handler"):
+    step: int
+    path: list[int]
+    skipped: bool = False
+
+
+class ThrowWait(Saved, tag="throw"):
+    undo: int
+
+
+Work = (
+    TimerWait
+    | Subscription
+    | ConditionWait
+    | TaskWork
+    | JobWork
+    | LoopWork
+    | UndoWork
+    | HandlerWork
+    | ThrowWait
+)
