@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -45,6 +46,10 @@ class NotDone(Exception):
 
     Any other exception leaves the outcome unknown.
     """
+
+    def __init__(self, cause: str = "", retry_after: timedelta | None = None) -> None:
+        super().__init__(cause)
+        self.retry_after = retry_after
 
 
 Handler = Callable[[Job], Mapping[str, Any] | None]

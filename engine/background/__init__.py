@@ -1,0 +1,41 @@
+"""A node's background work: timers, messages, and the jobs of its own handlers."""
+
+from collections.abc import Mapping
+from typing import Self
+
+from amends.client import Handler
+from amends.engine.background.listener import Listener
+from amends.engine.background.loop import Loop
+from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
+from amends.engine.background.scheduler import Scheduler
+from amends.engine.engine import Engine
+
+
+class Background:
+    def __init__(
+        self,
+        engine: Engine,
+        handlers: Mapping[str, Handler] | None = None,
+        *,
+        threads: int = DEFAULT_THREADS,
+    ) -> None:
+        self._loops: list[Loop] = [Scheduler(engine)]
+        if engine.database.dialect.can_listen:
+            self._loops.append(Listener(engine))
+        if handlers:
+            self._loops.append(JobRunner(engine, handlers, threads))
+
+    def start(self) -> Self:
+        for loop in self._loops:
+            loop.start()
+        return self
+
+    def stop(self) -> None:
+        """Takes no more jobs, and waits for those that are running to be answered."""
+        for loop in reversed(self._loops):
+            loop.stop()
+
+    __enter__ = start
+
+    def __exit__(self, *_error: object) -> None:
+        self.stop()

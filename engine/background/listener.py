@@ -1,0 +1,18 @@
+"""Rings this node's bell when another node has news."""
+
+import msgspec
+
+from amends.engine.background.loop import Loop
+from amends.engine.bell import News
+
+
+class Listener(Loop):
+    def round(self) -> float:
+        database = self.engine.database
+        database.dialect.listen(database.pool, self._heard, lambda: not self.stopped.is_set())
+        return 0
+
+    def _heard(self, payload: str) -> None:
+        news = msgspec.json.decode(payload, type=News)
+        if news.node != self.engine.writer.node:
+            self.engine.bell.ring(news)

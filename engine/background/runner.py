@@ -1,0 +1,176 @@
+"""Runs this node's handlers on a bounded pool of threads."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from queue import SimpleQueue
+
+from amends.client import Handler, Job
+from amends.engine.background.answers import answer_of, unusable_answer
+from amends.engine.background.loop import Loop
+from amends.engine.bell import News
+from amends.engine.commands import ClaimJobs, Command, ExtendLease
+from amends.engine.commands.jobs import MAX_CLAIMED, MAX_TOPICS
+from amends.engine.engine import Engine
+from amends.engine.errors import Invalid, Unavailable
+from amends.engine.writing.saving import POLL_SECONDS
+from amends.models import steps
+
+DEFAULT_THREADS = 32
+_HEARTBEAT_SECONDS = 5
+_DRAIN_SECONDS = 30
+_LONGEST_OVERTAKING_SECONDS = 1
+
+
+class JobRunner(Loop):
+    """A job is claimed only when a thread is free for it, so a crash leaves few in doubt."""
+
+    lease = timedelta(seconds=30)
+    """Short, and extended while a handler runs: a dead node's jobs are soon noticed."""
+
+    def __init__(self, engine: Engine, handlers: Mapping[str, Handler], threads: int) -> None:
+        super().__init__(engine)
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self._handlers = handlers
+        self._threads = threads
+        self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._state = threading.Condition(threading.Lock())
+        self._busy = 0
+        """Threads that run a handler or are reserved for one."""
+        self._answering = 0
+        self._held: set[str] = set()
+        self._unsent: list[tuple[Job, Command[bool]]] = []
+        self._draining = False
+        self._backlog_since: float | None = None
+        self._polled_at = self._extended_at = 0.0
+
+    def start(self) -> None:
+        for _ in range(self._threads):
+            threading.Thread(target=self._work, name="amends-handler", daemon=True).start()
+        super().start()
+        self.engine.writer.local_workers += (self,)
+
+    def stop(self) -> None:
+        writer = self.engine.writer
+        writer.local_workers = tuple(each for each in writer.local_workers if each is not self)
+        with self._state:
+            self._draining = True
+            self._state.wait_for(lambda: self._busy + self._answering == 0, _DRAIN_SECONDS)
+        super().stop()
+        for _ in range(self._threads):
+            self._queue.put(None)
+
+    def hear(self, news: News) -> None:
+        if news.any_topic or any(map(self.serves, news.topics)):
+            self._backlog_since = self._backlog_since or time.monotonic()
+            self.woken.set()
+
+    def serves(self, topic: str) -> bool:
+        return topic in self._handlers
+
+    def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
+        """A case may keep its thread from step to step, but older jobs do not wait for ever."""
+        since = self._backlog_since
+        if since and not (
+            follows_an_answer and time.monotonic() - since < _LONGEST_OVERTAKING_SECONDS
+        ):
+            return False
+        with self._state:
+            if self._draining or self._busy >= self._threads:
+                return False
+            self._busy += 1
+            return True
+
+    def release(self, topic: str) -> None:
+        self._count(busy=-1)
+
+    def take(self, job: Job) -> None:
+        self._held.add(job.id)
+        self._queue.put(job)
+
+    def round(self) -> float:
+        with self._state:
+            unsent, self._unsent = self._unsent, []
+        for job, answer in unsent:
+            self._send(job, answer)
+        now = time.monotonic()
+        if now - self._extended_at > _HEARTBEAT_SECONDS:
+            self._extended_at = now
+            self.engine.writer.submit(
+                [ExtendLease(job_id, self.lease) for job_id in self._held.copy()]
+            )
+        if self._backlog_since or now - self._polled_at >= POLL_SECONDS:
+            self._claim()
+        return POLL_SECONDS
+
+    def _claim(self) -> None:
+        with self._state:
+            free = min(self._threads - self._busy - self._answering, MAX_CLAIMED)
+            if free <= 0 or self._draining:
+                self._backlog_since = self._backlog_since or time.monotonic()
+                return
+        had_backlog, self._backlog_since, self._polled_at = (
+            self._backlog_since,
+            None,
+            time.monotonic(),
+        )
+        with self.engine.reading() as reader:
+            topics = steps.topics_with_jobs(reader.connection, self._handlers, reader.now)
+        with self._state:
+            free = min(free, self._threads - self._busy)
+            if not topics or self._draining:
+                return
+            self._busy += free
+        jobs: list[Job] = []
+        try:
+            if free:
+                jobs = self.engine.execute(
+                    ClaimJobs(topics[:MAX_TOPICS], self.name, free, self.lease)
+                )
+            if len(jobs) == free or (jobs and had_backlog):
+                self._backlog_since = time.monotonic()
+        finally:
+            for job in jobs:
+                self.take(job)
+            with self._state:
+                self._busy -= free - len(jobs)
+                self._state.notify_all()
+
+    def _work(self) -> None:
+        while job := self._queue.get():
+            answer = answer_of(self._handlers[job.topic], job)
+            with self._state:
+                self._busy -= 1
+                self._answering += 1
+            self._send(job, answer)
+
+    def _send(self, job: Job, answer: Command[bool]) -> None:
+        with suppress(Unavailable):  # The engine has stopped; the lease will run out.
+            self.engine.submit(answer).add_done_callback(partial(self._answered, job, answer))
+
+    def _answered(self, job: Job, answer: Command[bool], sent: Future[bool]) -> None:
+        error = sent.exception()
+        if isinstance(error, Invalid):
+            self._send(job, unusable_answer(job, str(error)))
+        elif isinstance(error, Unavailable):
+            with self._state:
+                self._unsent.append((job, answer))
+        else:
+            self._held.discard(job.id)
+            self._count(answering=-1)
+
+    def _count(self, busy: int = 0, answering: int = 0) -> None:
+        with self._state:
+            self._busy += busy
+            self._answering += answering
+            if self._draining:
+                self._state.notify_all()
+            has_room = self._busy + self._answering < self._threads
+        if has_room and self._backlog_since:
+            self.woken.set()

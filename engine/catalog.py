@@ -1,0 +1,44 @@
+"""Deployed versions, each built once. They are immutable, so no node needs to hear of changes."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Connection
+
+from amends.engine.bpmn import read_model
+from amends.engine.errors import NotFound
+from amends.engine.runtime.process import Process
+from amends.models import processes
+
+_KEPT_WITHOUT_CASES = 256
+
+
+class Catalog:
+    def __init__(self, default_properties: Mapping[str, str]) -> None:
+        self.default_properties = default_properties
+        # Specs are compared by identity, so a version is never built twice while a case holds it.
+        self._built: WeakValueDictionary[int, Process] = WeakValueDictionary()
+        self._recent: deque[Process] = deque(maxlen=_KEPT_WITHOUT_CASES)
+        self._building = threading.Lock()
+
+    def version(self, connection: Connection, version_id: int) -> Process:
+        return self._built.get(version_id) or self._build(connection, version_id)
+
+    def current(self, connection: Connection, key: str) -> Process | None:
+        version_id = processes.current_version_ids(connection, [key]).get(key)
+        return None if version_id is None else self.version(connection, version_id)
+
+    def _build(self, connection: Connection, version_id: int) -> Process:
+        row = processes.version_with_file(connection, version_id)
+        if row is None:
+            raise NotFound(f"There is no version with the id {version_id}.")
+        # Findings are not looked at again: what was deployed keeps running under stricter checks.
+        model = read_model(row.file_name, row.content, default_properties=self.default_properties)
+        process = next(each for each in model.processes if each.key == row.process_key)
+        process.version_id, process.number = row.id, row.number
+        with self._building:
+            process = self._built.setdefault(version_id, process)
+            self._recent.append(process)
+        return process

@@ -1,0 +1,61 @@
+"""What all commands share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, TypeVar
+
+from msgspec import Struct
+
+from amends.engine.errors import Invalid, NotFound
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH, storable
+from amends.engine.runtime.token import Token
+from amends.engine.writing.batch import Batch
+
+R = TypeVar("R")
+Variables = Mapping[str, Any]
+
+
+class Command(Struct, Generic[R], frozen=True):
+    """`R` is what it answers. It may be run more than once before one run is committed."""
+
+    picks_its_cases: ClassVar[bool] = False
+    """Such a command goes on without a case that turns out to be broken."""
+
+    def prepare(self, batch: Batch) -> Callable[[], R]:
+        """Name the cases to lock, and return what to do once they are locked."""
+        raise NotImplementedError
+
+
+class CaseCommand(Command[R], frozen=True):
+    case_id: str
+
+    def prepare(self, batch: Batch) -> Callable[[], R]:
+        batch.want(self.case_id)
+
+        def apply() -> R:
+            with batch.changing(self.case_id) as case:
+                return self.change(case)
+
+        return apply
+
+    def change(self, case: Case) -> R:
+        raise NotImplementedError
+
+
+def find_step(case: Case, step: int) -> Token | None:
+    """None if the step is over."""
+    if not case.has_had(step):
+        raise NotFound(f"Case {case.id} has no step {step}.")
+    return case.token(step)
+
+
+def checked_reason(reason: str | None) -> str | None:
+    if reason is not None and len(reason) > MAX_CAUSE_LENGTH:
+        raise Invalid(f"A reason may have at most {MAX_CAUSE_LENGTH:,} characters.")
+    return storable(reason or "").strip() or None
+
+
+def required_reason(reason: str) -> str:
+    if (checked := checked_reason(reason)) is None:
+        raise Invalid("Give a reason.")
+    return checked

@@ -1,0 +1,111 @@
+"""Commands for a case as a whole."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from amends.engine.commands.base import CaseCommand, Command, Variables, checked_reason
+from amends.engine.errors import NotFound
+from amends.engine.runtime import lifecycle
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.standalone import Standalone
+from amends.engine.runtime.values import admit_all, plain
+from amends.engine.writing.batch import Batch
+
+
+class Started(NamedTuple):
+    case_id: str
+    is_new: bool
+    """False if a request with the same id has started it earlier."""
+
+
+class StartCase(Command[Started], frozen=True):
+    process: str
+    business_key: str | None = None
+    variables: Variables = {}
+    by: str | None = None
+    request_id: str | None = None
+    version: int | None = None
+    """The current one, unless a number is given."""
+
+    def prepare(self, batch: Batch) -> Callable[[], Started]:
+        process_key = checked_name("A process's key", self.process)
+        key = optional_name("A business key", self.business_key)
+        request = optional_name("A request's id", self.request_id)
+        request = request and f"start/{process_key}/{request}"
+        variables = admit_all(self.variables)
+        batch.versions.want(process_key)
+        if key:
+            batch.key_holders.want(key)
+        if request:
+            batch.requests.want(request)
+
+        def apply() -> Started:
+            if request and (earlier := batch.requests.get(request)):
+                return Started(earlier.case_id or "", is_new=False)
+            process = batch.process(process_key, self.version)
+            if process is None:
+                which = "" if self.version is None else f" in version {self.version}"
+                raise NotFound(f"The process '{process_key}' is not deployed{which}.")
+            starts = lifecycle.starts_for(process, Standalone(plain(variables), batch.now, key))
+            case = batch.start(process, starts, key, variables, self.by)
+            if request:
+                batch.remember_request(request, case.id)
+            return Started(case.id, is_new=True)
+
+        return apply
+
+
+def optional_name(what: str, text: str | None) -> str | None:
+    return checked_name(what, text) if text and text.strip() else None
+
+
+class SetVariables(CaseCommand[None], frozen=True):
+    variables: Variables
+    by: str | None = None
+    reason: str | None = None
+
+    def change(self, case: Case) -> None:
+        lifecycle.set_variables(
+            case, admit_all(self.variables), self.by, checked_reason(self.reason)
+        )
+
+
+class _Decision(CaseCommand[None], frozen=True):
+    by: str | None = None
+    reason: str | None = None
+
+
+class SuspendCase(_Decision, frozen=True):
+    def change(self, case: Case) -> None:
+        lifecycle.suspend(case, self.by, checked_reason(self.reason))
+
+
+class ResumeCase(_Decision, frozen=True):
+    def change(self, case: Case) -> None:
+        lifecycle.resume(case, self.by, checked_reason(self.reason))
+
+
+class CancelCase(_Decision, frozen=True):
+    """Stop the case, and leave what it has done as it is."""
+
+    def change(self, case: Case) -> None:
+        lifecycle.cancel_without_undo(case, self.by, checked_reason(self.reason))
+
+
+class UndoCase(_Decision, frozen=True):
+    """Cancel with undo. Past a point of no return it takes `override` and a reason."""
+
+    override: bool = False
+
+    def change(self, case: Case) -> None:
+        lifecycle.cancel_with_undo(
+            case, self.by, checked_reason(self.reason), override=self.override
+        )
+
+
+class UndoLeftStanding(_Decision, frozen=True):
+    """Undo the finished steps of activities that the model has interrupted."""
+
+    def change(self, case: Case) -> None:
+        lifecycle.undo_left_standing(case, self.by, checked_reason(self.reason))

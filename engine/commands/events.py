@@ -1,0 +1,219 @@
+"""Messages and signals."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
+from amends.engine.commands.cases import optional_name
+from amends.engine.errors import Conflict, NotFound
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Thrown
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
+from amends.engine.runtime.token import Token
+from amends.engine.runtime.values import Values, admit_all, decode, encode, plain
+from amends.engine.runtime.work import Subscription
+from amends.engine.timing import Place, parse_duration
+from amends.engine.writing.batch import Again, Batch
+from amends.models import messages, processes
+from amends.models.schema import Record
+
+
+class Receipt(NamedTuple):
+    outcome: Literal["delivered", "started", "kept", "repeated"]
+    case_id: str | None = None
+
+
+def offer(token: Token | None, variables: Values, by: str | None) -> bool:
+    """False if the step is not, or no longer, waiting to be told."""
+    if token is None or not isinstance(spec := token.task_spec, Awaiting):
+        return False
+    can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
+    if can_be_told and spec.is_listening(token):
+        spec.accept(token, variables, by)
+        return True
+    return False
+
+
+class DeliverEvent(CaseCommand[None], frozen=True, tag="deliver"):
+    """Give one step the message or signal that it waits for, or let a receive task go on."""
+
+    step: int
+    variables: Variables = {}
+    by: str | None = None
+
+    def change(self, case: Case) -> None:
+        if not offer(find_step(case, self.step), admit_all(self.variables), self.by):
+            raise Conflict("The case is no longer waiting for this.")
+
+
+class SendMessage(Command[Receipt], frozen=True, tag="message"):
+    name: str
+    key: str | None = None
+    variables: Variables = {}
+    by: str | None = None
+    message_id: str | None = None
+    keep: bool = True
+    """Whether one with a key and no taker waits for one."""
+
+    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
+        request = optional_name("A message's id", self.message_id)
+        request = request and f"message/{name}/{request}"
+        variables = admit_all(self.variables)
+        takers = messages.listeners(batch.connection, "message", name, key, limit=2)
+        for taker in takers:
+            batch.want(taker.case_id)
+        if request:
+            batch.requests.want(request)
+
+        def apply() -> Receipt:
+            if request and (earlier := batch.requests.get(request)):
+                return Receipt("repeated", earlier.case_id)
+            if _takers_changed(batch, name, key):
+                raise Again
+            if len(takers) > 1:
+                cure = "" if key else " Give it a key."
+                raise Conflict(f"Several steps wait for {_describe(name, key)}.{cure}")
+            if takers:
+                receipt = self._deliver(batch, takers[0], variables)
+            else:
+                receipt = self._start_or_keep(batch, name, key, variables)
+            if request:
+                batch.remember_request(request, receipt.case_id)
+            return receipt
+
+        return apply
+
+    def _deliver(self, batch: Batch, taker: Record, variables: Values) -> Receipt:
+        with batch.changing(taker.case_id) as case:
+            if not offer(case.token(taker.step), variables, self.by):
+                raise Again
+        return Receipt("delivered", case.id)
+
+    def _start_or_keep(
+        self, batch: Batch, name: str, key: str | None, variables: Values
+    ) -> Receipt:
+        for start in processes.starts_on(batch.connection, "message", name):
+            process = batch.version(start.version_id)
+            try:
+                case = batch.start(
+                    process, [process.elements[start.element]], key, variables, self.by
+                )
+            except Conflict:
+                # The case that holds the key may yet come to wait for this message.
+                if name not in process.awaited_messages or not self.keep:
+                    raise
+            else:
+                return Receipt("started", case.id)
+        if key is None or not self.keep:
+            raise NotFound(f"Nothing waits for {_describe(name, key)}.")
+        until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
+        content = encode(plain(variables))
+        batch.rows[messages.KEEP].append(
+            messages.MessageRow(name, key, content, batch.now, self.by, "kept", until)
+        )
+        return Receipt("kept")
+
+
+def _takers_changed(batch: Batch, name: str, key: str | None) -> bool:
+    """Whether earlier commands of this batch have made the stored subscriptions stale."""
+    return any(
+        isinstance(work := token.work, Subscription)
+        and (work.kind, work.name) == ("message", name)
+        and key in (None, work.key)
+        for case in batch.cases.values()
+        for token in case.touched.values()
+    )
+
+
+def _describe(name: str, key: str | None) -> str:
+    return f"the message '{name}'" + (f" with the key {key}" if key else "")
+
+
+class RedirectMessage(Command[Receipt], frozen=True):
+    """Send a kept, expired or refused message again, under a corrected key."""
+
+    message: int
+    key: str
+    by: str | None = None
+
+    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        row = messages.lock_message(batch.connection, self.message)
+        if row is None:
+            raise NotFound("This message has found its case in the meantime.")
+        key = checked_name("A key", self.key)
+        send = SendMessage(row.name, key, decode(row.variables), self.by).prepare(batch)
+
+        def apply() -> Receipt:
+            if messages.ById(row.id) in batch.rows[messages.REMOVE]:
+                raise Again
+            receipt = send()
+            batch.rows[messages.REMOVE].append(messages.ById(row.id))
+            return receipt
+
+        return apply
+
+
+class StartAtEvent(Command[None], frozen=True, tag="start"):
+    version_id: int
+    element: str
+    variables: Variables = {}
+    by: str | None = None
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        def apply() -> None:
+            process = batch.version(self.version_id)
+            starts = [process.elements[self.element]]
+            batch.start(process, starts, None, admit_all(self.variables), self.by)
+
+        return apply
+
+
+class SendSignal(Command[int], frozen=True, tag="signal"):
+    """Gives the number of listeners. Each gets it by a follow-up, so no commit locks them all."""
+
+    name: str
+    variables: Variables = {}
+    by: str | None = None
+    from_case: str | None = None
+    """That case has told its own listeners."""
+
+    def prepare(self, batch: Batch) -> Callable[[], int]:
+        name, variables = (
+            checked_name("A signal's name", self.name),
+            plain(admit_all(self.variables)),
+        )
+
+        def apply() -> int:
+            follow_ups = [
+                _follow_up(row.case_id, DeliverEvent(row.case_id, row.step, variables, self.by))
+                for row in messages.listeners(batch.connection, "signal", name)
+                if row.case_id != self.from_case
+            ] + [
+                _follow_up("", StartAtEvent(row.version_id, row.element, variables, self.by))
+                for row in processes.starts_on(batch.connection, "signal", name)
+            ]
+            batch.rows[messages.ADD_FOLLOW_UPS].extend(follow_ups)
+            return len(follow_ups)
+
+        return apply
+
+
+FollowUp = DeliverEvent | SendMessage | SendSignal | StartAtEvent
+read_follow_up: Callable[[bytes], FollowUp] = msgspec.json.Decoder(
+    FollowUp, float_hook=Decimal
+).decode
+
+
+def follow_up_for(thrown: Thrown) -> messages.FollowUpRow:
+    if thrown.kind == "signal":
+        return _follow_up("", SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id))
+    return _follow_up("", SendMessage(thrown.name, thrown.key, thrown.variables))
+
+
+def _follow_up(case_id: str, command: FollowUp) -> messages.FollowUpRow:
+    return messages.FollowUpRow(case_id, encode(command))

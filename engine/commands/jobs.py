@@ -1,0 +1,211 @@
+"""What workers do with jobs. An answer gives False if it was accepted but had no effect."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from amends.client import Job
+from amends.engine.commands.base import Command, Variables, find_step, required_reason
+from amends.engine.commands.tasks import business_error
+from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.runtime import attempts
+from amends.engine.runtime.attempts import Outcome
+from amends.engine.runtime.doubts import DEFAULT_LEASE
+from amends.engine.runtime.incidents import storable
+from amends.engine.runtime.names import attempt_id, checked_name, split_attempt_id
+from amends.engine.runtime.specs.jobs import idempotency_key, undone_key
+from amends.engine.runtime.token import Token
+from amends.engine.runtime.values import admit_all
+from amends.engine.runtime.work import JobWork
+from amends.engine.writing.batch import Batch
+from amends.models import steps, topics
+
+R = TypeVar("R")
+MAX_TOPICS = 200
+MAX_CLAIMED = 1000
+
+
+def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Job:
+    attempts.claim(token, worker, lease)
+    batch.claimed += 1
+    case, spec, work = token.case, token.task_spec, token.work
+    return Job(
+        id=attempt_id(case.id, token.id, work.attempt),
+        topic=work.topic,
+        case_id=case.id,
+        business_key=case.business_key,
+        process=spec.process.key,
+        version=spec.process.number,
+        element=spec.bpmn_id,
+        attempt=work.attempt,
+        idempotency_key=idempotency_key(token),
+        undoes_key=undone_key(token),
+        variables=batch.snapshot(case.id, token.visible()),
+    )
+
+
+def _checked_lease(lease: timedelta) -> timedelta:
+    if lease <= timedelta(0):
+        raise Invalid("A lease must be longer than zero.")
+    return lease
+
+
+class ClaimJobs(Command[list[Job]], frozen=True):
+    """Take the jobs of these topics that have waited longest."""
+
+    picks_its_cases = True
+
+    topics: Sequence[str]
+    worker: str
+    limit: int = 1
+    lease: timedelta = DEFAULT_LEASE
+
+    def prepare(self, batch: Batch) -> Callable[[], list[Job]]:
+        if not (0 < self.limit <= MAX_CLAIMED and len(self.topics) <= MAX_TOPICS):
+            raise Invalid(f"Claim 1 to {MAX_CLAIMED:,} jobs, of up to {MAX_TOPICS} topics.")
+        wanted = {checked_name("A topic", topic) for topic in self.topics}
+        worker, lease = checked_name("A worker's id", self.worker), _checked_lease(self.lease)
+
+        def apply() -> list[Job]:
+            jobs: list[Job] = []
+            if not (open_topics := sorted(wanted - batch.paused_topics)):
+                return jobs
+            # The rows of jobs that this batch has already claimed still say that they are free.
+            rows = steps.lock_available_jobs(
+                batch.connection, open_topics, batch.now, self.limit + batch.claimed, batch.left_out
+            )
+            batch.lock(row.case_id for row in rows)
+            for row in rows:
+                if len(jobs) < self.limit:
+                    with batch.changing(row.case_id) as case:
+                        token = case.token(row.step)
+                        if token is not None and attempts.is_available(token):
+                            jobs.append(claim_job(batch, token, worker, lease))
+            return jobs
+
+        return apply
+
+
+class ClaimJob(Command[Job], frozen=True):
+    """Take one job in particular."""
+
+    case_id: str
+    step: int
+    worker: str
+    lease: timedelta = DEFAULT_LEASE
+
+    def prepare(self, batch: Batch) -> Callable[[], Job]:
+        worker, lease = checked_name("A worker's id", self.worker), _checked_lease(self.lease)
+        batch.want(self.case_id)
+
+        def apply() -> Job:
+            with batch.changing(self.case_id) as case:
+                token = find_step(case, self.step)
+                if (
+                    not (token and attempts.is_available(token))
+                    or token.work.topic in batch.paused_topics
+                ):
+                    raise Conflict("This job is not available.")
+                return claim_job(batch, token, worker, lease)
+
+        return apply
+
+
+class _Answer(Command[R], frozen=True):
+    job_id: str
+
+    def prepare(self, batch: Batch) -> Callable[[], R]:
+        case_id, step, attempt = split_attempt_id(self.job_id)
+        batch.want(case_id)
+
+        def apply() -> R:
+            with batch.changing(case_id) as case:
+                token = find_step(case, step)
+                if token is not None and not (
+                    isinstance(token.work, JobWork) and 0 < attempt <= token.work.attempt
+                ):
+                    raise NotFound(f"There is no job {self.job_id}.")
+                batch.answered.add(case_id)
+                return self.answer(token, attempt)
+
+        return apply
+
+    def answer(self, token: Token | None, attempt: int) -> R:
+        raise NotImplementedError
+
+
+class CompleteJob(_Answer[bool], frozen=True):
+    variables: Variables = {}
+
+    def answer(self, token: Token | None, attempt: int) -> bool:
+        return token is not None and attempts.succeed(token, attempt, admit_all(self.variables))
+
+
+class FailJob(_Answer[bool], frozen=True):
+    outcome: Outcome
+    cause: str
+    retry_after: timedelta | None = None
+    """Delays a retry that is allowed anyway."""
+
+    def answer(self, token: Token | None, attempt: int) -> bool:
+        cause = storable(self.cause).strip() or "The worker gave no cause."
+        delay = self.retry_after and min(self.retry_after, _LONGEST_DELAY)
+        return token is not None and attempts.fail(
+            token, attempt, Outcome(self.outcome), cause, delay
+        )
+
+
+_LONGEST_DELAY = timedelta(days=1)
+
+
+class ReportJobError(_Answer[bool], frozen=True):
+    code: str
+    message: str = ""
+    variables: Variables = {}
+
+    def answer(self, token: Token | None, attempt: int) -> bool:
+        if token is None:
+            return False
+        error = business_error(token.case, self.code, self.message, self.variables)
+        return attempts.report_error(token, attempt, error)
+
+
+class ExtendLease(_Answer[datetime | None], frozen=True):
+    """Gives the lease's new end, or None if the attempt no longer holds the job."""
+
+    lease: timedelta = DEFAULT_LEASE
+
+    def answer(self, token: Token | None, attempt: int) -> datetime | None:
+        lease = _checked_lease(self.lease)
+        return None if token is None else attempts.extend_lease(token, attempt, lease)
+
+
+class PauseTopic(Command[None], frozen=True):
+    topic: str
+    reason: str
+    by: str | None = None
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        topic, reason = checked_name("A topic", self.topic), required_reason(self.reason)
+
+        def apply() -> None:
+            topics.pause(
+                batch.connection, batch.database.dialect, topic, batch.now, self.by, reason
+            )
+            batch.paused_topics.add(topic)
+
+        return apply
+
+
+class ResumeTopic(Command[None], frozen=True):
+    topic: str
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        topic = checked_name("A topic", self.topic)
+
+        def apply() -> None:
+            topics.resume(batch.connection, topic)
+            batch.paused_topics.discard(topic)
+            batch.news.any_topic = True
+
+        return apply

@@ -1,0 +1,123 @@
+"""Background work. Each sweep gives the number of things that it did."""
+
+from collections.abc import Callable
+from typing import Any
+
+from amends.engine.commands.base import Command
+from amends.engine.commands.events import SendMessage, StartAtEvent, offer, read_follow_up
+from amends.engine.errors import Rejected
+from amends.engine.runtime.projection import NEXT_TURN
+from amends.engine.runtime.specs.triggers import TimerTrigger
+from amends.engine.runtime.values import admit_all, decode, encode
+from amends.engine.writing.batch import Again, Batch
+from amends.models import messages, processes, steps
+from amends.models.schema import Record
+
+LIMIT = 200
+
+
+class Sweep(Command[int], frozen=True):
+    picks_its_cases = True
+
+    def prepare(self, batch: Batch) -> Callable[[], int]:
+        # A second one in the same batch would find the rows that the first has not yet removed.
+        if type(self) in batch.swept:
+            raise Again
+        batch.swept.add(type(self))
+        return self.find_work(batch)
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        raise NotImplementedError
+
+
+class FireDue(Sweep, frozen=True):
+    """Timers and leases that have run out, in due order, and cases that have more to run."""
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        def apply() -> int:
+            rows = steps.lock_due(batch.connection, batch.now, LIMIT, batch.left_out)
+            batch.lock(row.case_id for row in rows)
+            for row in rows:
+                with batch.changing(row.case_id) as case:
+                    if row.step != NEXT_TURN and (token := case.token(row.step)):
+                        case.time_is_up(token)
+            return len(rows)
+
+        return apply
+
+
+class FireStartTimers(Sweep, frozen=True):
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        def apply() -> int:
+            rows = processes.lock_due_starts(batch.connection, batch.now, LIMIT)
+            for row in rows:
+                event: Any = batch.version(row.version_id).elements[row.element]
+                timer: TimerTrigger = event.trigger
+                due_at = timer.following(row.name, row.since, batch)
+                StartAtEvent(row.version_id, row.element).prepare(batch)()
+                moved = processes.NextStart(row.process_key, row.element, due_at)
+                batch.rows[processes.MOVE_STARTS].append(moved)
+            return len(rows)
+
+        return apply
+
+
+class DeliverKept(Sweep, frozen=True):
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        rows = messages.lock_deliverable(batch.connection, batch.now, LIMIT, batch.left_out)
+        for row in rows:
+            batch.want(row.case_id)
+
+        def apply() -> int:
+            removed = batch.rows[messages.REMOVE]
+            before = len(removed)
+            for row in rows:
+                if messages.ById(row.id) not in removed:
+                    with batch.changing(row.case_id) as case:
+                        if offer(
+                            case.token(row.step), admit_all(decode(row.variables)), row.sent_by
+                        ):
+                            removed.append(messages.ById(row.id))
+            return len(removed) - before
+
+        return apply
+
+
+class ExpireMessages(Sweep, frozen=True):
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        return lambda: messages.expire(batch.connection, batch.now, LIMIT)
+
+
+class RunFollowUps(Sweep, frozen=True):
+    """A follow-up's row goes in the commit that runs it, so it runs once."""
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        rows = messages.lock_follow_ups(batch.connection, LIMIT, batch.left_out)
+        commands = [read_follow_up(row.command) for row in rows]
+        actions = [command.prepare(batch) for command in commands]
+        return lambda: sum(map(self._run, [batch] * len(rows), rows, commands, actions))
+
+    @staticmethod
+    def _run(batch: Batch, row: Record, command: Command[Any], action: Callable[[], Any]) -> bool:
+        try:
+            action()
+        except Again:
+            return False
+        except Rejected as refusal:
+            # Its sender has moved on and cannot be told, so a lead must be able to find it.
+            if isinstance(command, SendMessage):
+                content = encode(command.variables)
+                batch.rows[messages.KEEP].append(
+                    messages.MessageRow(
+                        command.name,
+                        command.key,
+                        content,
+                        batch.now,
+                        None,
+                        "refused",
+                        None,
+                        str(refusal),
+                    )
+                )
+        batch.rows[messages.REMOVE_FOLLOW_UPS].append(messages.ById(row.id))
+        return True

@@ -1,0 +1,163 @@
+"""Deploying files: all of them or none."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
+from amends.engine.catalog import Catalog
+from amends.engine.errors import Invalid
+from amends.engine.expressions import to_text
+from amends.engine.runtime.incidents import storable
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger
+from amends.engine.runtime.standalone import Standalone
+from amends.engine.runtime.work import FAULTS
+from amends.engine.settings import Settings
+from amends.engine.timing import parse_timer
+from amends.models import processes
+from amends.models.database import Database
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Deployed:
+    key: str
+    name: str
+    version_id: int
+    number: int
+    is_new: bool
+    """False if the current version already had this very file."""
+
+
+@dataclass(frozen=True)
+class Deployment:
+    processes: list[Deployed]
+    warnings: list[Finding]
+
+
+def deploy(
+    database: Database,
+    catalog: Catalog,
+    settings: Settings,
+    files: Sequence[File],
+    by: str | None,
+    now: datetime,
+) -> Deployment:
+    if not files:
+        raise Invalid("There is no file to deploy.")
+    files = [File(storable(file.name, 255), file.content) for file in files]
+    models = [_read(file, catalog, settings) for file in files]
+    findings = [finding for model in models for finding in model.findings]
+    sources: dict[str, tuple[File, Process]] = {}
+    for file, model in zip(files, models, strict=True):
+        for process in model.processes:
+            other, _ = sources.setdefault(process.key, (file, process))
+            if other.content != file.content:
+                findings.append(_error(file, process.key, f"{other.name} has this process too."))
+    _refuse_errors(findings)
+    with database.write() as connection:
+        database.dialect.lock(connection, "deployment")
+        deployed = [_add(database, connection, *source, by, now) for source in sources.values()]
+        for each in deployed:
+            if each.is_new:
+                file, process = sources[each.key]
+                process.version_id = each.version_id
+                starts = _starts(connection, file, process, settings, now, findings)
+                database.dialect.write(connection, [(processes.ADD_STARTS, starts)])
+        _refuse_errors(findings)
+    return Deployment(deployed, findings)
+
+
+def _read(file: File, catalog: Catalog, settings: Settings) -> Model:
+    try:
+        return read_model(
+            file.name,
+            file.content,
+            calendars=settings.calendars,
+            default_properties=catalog.default_properties,
+        )
+    except ModelRefused as refused:
+        return Model([], refused.findings)
+
+
+def _add(
+    database: Database,
+    connection: Connection,
+    file: File,
+    process: Process,
+    by: str | None,
+    now: datetime,
+) -> Deployed:
+    digest = hashlib.sha256(file.content).hexdigest()
+    row = processes.current_version(connection, process.key)
+    if row is not None and row.file_digest == digest:
+        return Deployed(process.key, process.name, row.id, row.number, is_new=False)
+    write = database.dialect.write
+    write(connection, [(processes.KEEP_FILES, [processes.FileRow(digest, file.content)])])
+    row = processes.add_version(
+        connection,
+        process.key,
+        name=process.name,
+        file_name=file.name,
+        file_digest=digest,
+        deployed_at=now,
+        deployed_by=by,
+    )
+    write(connection, [(processes.MAKE_CURRENT, [processes.CurrentVersion(process.key, row.id)])])
+    processes.remove_starts(connection, process.key)
+    return Deployed(process.key, process.name, row.id, row.number, is_new=True)
+
+
+def _starts(
+    connection: Connection,
+    file: File,
+    process: Process,
+    settings: Settings,
+    now: datetime,
+    findings: list[Finding],
+) -> list[processes.StartRow]:
+    rows = []
+    for event in process.start_events:
+        trigger, due_at = event.trigger, None
+        if isinstance(trigger, TimerTrigger):
+            try:
+                place = settings.place(trigger.timing.zone, trigger.timing.calendar)
+                name = to_text(
+                    trigger.expression.evaluate(Standalone({}, place.local(now)))
+                ).strip()
+                due_at = parse_timer(trigger.form, name).first(now, place)
+            except FAULTS as fault:
+                findings.append(_error(file, event.bpmn_id, f"The start timer: {fault}"))
+                continue
+        elif isinstance(trigger, MessageTrigger | SignalTrigger):
+            name = trigger.name.source
+        else:
+            continue
+        if trigger.kind == "message":
+            for other in processes.starts_on(connection, "message", name):
+                cause = f"The message '{name}' already starts the process '{other.process_key}'."
+                findings.append(_error(file, event.bpmn_id, cause))
+        rows.append(
+            processes.StartRow(
+                process.key, event.bpmn_id, process.version_id, trigger.kind, name, now, due_at
+            )
+        )
+    return rows
+
+
+def _error(file: File, element: str, message: str) -> Finding:
+    return Finding("error", file.name, None, element, message)
+
+
+def _refuse_errors(findings: list[Finding]) -> None:
+    if any(finding.severity == "error" for finding in findings):
+        raise ModelRefused(findings)

@@ -1,0 +1,128 @@
+"""The engine as pages, APIs, the command line and tests use it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, Self, TypeVar
+
+from amends.engine import deployment, inspection
+from amends.engine.bell import Bell, News
+from amends.engine.catalog import Catalog
+from amends.engine.clock import Clock, DatabaseClock
+from amends.engine.commands import Command, sweeps
+from amends.engine.errors import Rejected
+from amends.engine.settings import Settings
+from amends.engine.writing.cache import DEFAULT_BYTES, CaseCache
+from amends.engine.writing.reader import Reader
+from amends.engine.writing.writer import Writer
+from amends.models import agenda
+from amends.models.database import Database
+
+R = TypeVar("R")
+
+
+class Engine:
+    """One node's engine, safe to share between threads. It needs an up-to-date schema.
+
+    Timers and handlers run only beside a `Background`, or when `settle` is called.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        *,
+        settings: Settings | None = None,
+        clock: Clock | None = None,
+        default_properties: Mapping[str, str] | None = None,
+        cache_bytes: int = DEFAULT_BYTES,
+    ) -> None:
+        self.database = database
+        self.settings = settings or Settings()
+        self.clock = clock or DatabaseClock(database)
+        self.catalog = Catalog(default_properties or {})
+        self.bell = Bell()
+        self.writer = Writer(
+            database, self.catalog, self.settings, self.clock, self.bell, CaseCache(cache_bytes)
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.writer.close()
+        self.database.close()
+
+    def deploy(
+        self, files: Sequence[deployment.File], by: str | None = None
+    ) -> deployment.Deployment:
+        """Raises ModelRefused, with all findings, if any file has an error."""
+        now = self.clock.now()
+        deployed = deployment.deploy(self.database, self.catalog, self.settings, files, by, now)
+        self.wake()
+        return deployed
+
+    def execute(self, command: Command[R]) -> R:
+        """Returns once the command is committed. Raises Rejected if it is not."""
+        return self.submit(command).result()
+
+    def execute_all(self, commands: Sequence[Command[R]]) -> list[R | Rejected]:
+        """Each command stands alone: a rejected one gives its rejection in place of a result."""
+        return [
+            error if isinstance(error := future.exception(), Rejected) else future.result()
+            for future in self.writer.submit(commands)
+        ]
+
+    def submit(self, command: Command[R]) -> Future[R]:
+        return self.writer.submit([command])[0]
+
+    def variables(self, case_id: str, step: int | None = None) -> Mapping[str, Any]:
+        """The case's variables, or all that one of its open steps sees."""
+        with self.reading() as reader:
+            return inspection.variables(reader, case_id, step)
+
+    def undo_preview(self, case_id: str) -> inspection.UndoPreview:
+        with self.reading() as reader:
+            return inspection.undo_preview(reader, case_id)
+
+    @contextmanager
+    def reading(self) -> Iterator[Reader]:
+        """One snapshot of the database: its `connection`, the time `now`, and `version(id)`."""
+        now = self.clock.now()
+        with self.database.read() as connection:
+            yield Reader(self.database, connection, self.catalog, self.settings, now)
+
+    def wake(self) -> None:
+        """Have this node's background work look at once, as after moving a virtual clock."""
+        self.bell.ring(News(any_topic=True, agenda=True))
+
+    def sweep(self) -> tuple[int, datetime | None]:
+        """Do one round of what is due. Gives how much that was, and when the next thing was due."""
+        with self.reading() as reader:
+            now, found = reader.now, agenda.read(reader.connection, reader.now)
+
+        def is_due(*moments: datetime | None) -> bool:
+            return any(moment is not None and moment <= now for moment in moments)
+
+        # Messages go first: one that came in time must not lose to its own deadline.
+        needed = {
+            sweeps.RunFollowUps: found.has_follow_ups,
+            sweeps.DeliverKept: found.has_deliverable,
+            sweeps.FireDue: is_due(found.next_timer, found.next_lease),
+            sweeps.FireStartTimers: is_due(found.next_start),
+            sweeps.ExpireMessages: is_due(found.next_expiry),
+        }
+        futures = self.writer.submit([sweep() for sweep, is_needed in needed.items() if is_needed])
+        return sum(future.result() for future in futures), found.next_due
+
+    def settle(self) -> datetime | None:
+        """Do all that is due by the clock. Gives the time at which the next thing is due."""
+        done, next_due = self.sweep()
+        while done:
+            done, next_due = self.sweep()
+        return next_due

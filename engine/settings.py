@@ -1,0 +1,32 @@
+"""The settings file."""
+
+from pathlib import Path
+
+import msgspec
+
+from amends.engine.errors import Invalid
+from amends.engine.timing import Place, TimeError, WorkingCalendar, parse_duration
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    timezone: str = "UTC"
+    keep_messages: str = "P7D"
+    calendars: dict[str, WorkingCalendar] = {}
+
+    def __post_init__(self) -> None:
+        Place(self.timezone)
+        parse_duration(self.keep_messages)
+
+    def place(self, zone: str | None, calendar: str | None) -> Place:
+        if calendar is not None and calendar not in self.calendars:
+            raise TimeError(f"The calendar '{calendar}' is not in the settings of this server.")
+        return Place(zone or self.timezone, self.calendars.get(calendar or ""))
+
+
+def read_settings(path: Path | None) -> Settings:
+    if path is None:
+        return Settings()
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+    except (OSError, UnicodeError, msgspec.MsgspecError) as error:
+        raise Invalid(f"The settings in {path} cannot be read: {error}") from None

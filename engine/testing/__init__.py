@@ -1,0 +1,5 @@
+"""The test kit: runs models on the real engine, with a virtual clock and no waiting."""
+
+from amends.engine.testing.kit import Kit, Mismatch
+
+__all__ = ["Kit", "Mismatch"]

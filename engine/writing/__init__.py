@@ -1,0 +1,1 @@
+"""The one write path: batches of commands, each batch one transaction."""

@@ -1,0 +1,171 @@
+"""One transaction of the write path: the cases that it has locked, and what it will write."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property, partial
+
+from msgspec import Struct
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from amends.engine.bell import News
+from amends.engine.catalog import Catalog
+from amends.engine.errors import Conflict, NotFound, Rejected
+from amends.engine.runtime import lifecycle
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.values import Values
+from amends.engine.settings import Settings
+from amends.engine.writing.cache import CaseCache
+from amends.engine.writing.lookup import Lookup
+from amends.engine.writing.reader import Reader
+from amends.models import cases, processes, topics
+from amends.models.bulk import Bulk
+from amends.models.database import Database
+from amends.models.schema import Record
+
+_SHARED_SECONDS = 0.25
+_RUNS_OF_AN_ORDINARY_STEP = 50
+_LONGEST_SECONDS = 2.0
+
+
+class Again(Exception):
+    """What the command looked up has changed since; it runs again in the next batch."""
+
+
+class BrokenCase(Exception):
+    """Something unforeseen went wrong in one case, and may have left it half changed."""
+
+    def __init__(self, case_id: str) -> None:
+        super().__init__(f"Case {case_id} could not be run.")
+        self.case_id = case_id
+
+
+class Batch(Reader):
+    def __init__(
+        self,
+        database: Database,
+        connection: Connection,
+        catalog: Catalog,
+        settings: Settings,
+        now: datetime,
+        cache: CaseCache,
+        left_out: Collection[str],
+    ) -> None:
+        super().__init__(database, connection, catalog, settings, now)
+        self.left_out = left_out
+        """Broken cases, which background work passes over for a while."""
+        self.cases: dict[str, Case] = {}
+        self.started: set[str] = set()
+        self.answered: set[str] = set()
+        """Cases in which a job was answered."""
+        self.claimed = 0
+        self.swept: set[type] = set()
+        self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
+        """Rows that belong to no one case."""
+        self.news = News()
+        self.versions = Lookup(partial(processes.current_version_ids, connection))
+        self.key_holders = Lookup(partial(cases.key_holders, connection))
+        self.requests = Lookup(partial(cases.earlier_requests, connection))
+        self._cache = cache
+        self._wanted: set[str] = set()
+        self._locked: dict[str, Record] = {}
+        self._began = time.monotonic()
+
+    def want(self, case_id: str) -> None:
+        if case_id.isalnum():
+            self._wanted.add(case_id)
+
+    def lock_wanted(self) -> None:
+        self.lock(self._wanted)
+
+    def lock(self, case_ids: Iterable[str]) -> None:
+        """After the first call, only for cases that this transaction already holds."""
+        if missing := set(case_ids) - self._locked.keys():
+            self._locked.update({row.id: row for row in cases.lock(self.connection, missing)})
+
+    @contextmanager
+    def changing(self, case_id: str) -> Iterator[Case]:
+        """Change a case, then run it until it waits. A rejection must precede any change."""
+        case, changes = None, 0
+        try:
+            case = self.cases.get(case_id) or self._load(case_id)
+            changes = case.changes
+            yield case
+            case.run()
+        except (Rejected, Again) as rejection:
+            if case is not None and case.changes != changes:
+                raise BrokenCase(case_id) from rejection
+            raise
+        except DBAPIError:
+            raise
+        except Exception as error:
+            raise BrokenCase(case_id) from error
+
+    def start(
+        self,
+        process: Process,
+        starts: Sequence[Element],
+        business_key: str | None,
+        variables: Values,
+        by: str | None,
+    ) -> Case:
+        case_id = f"{int(self.now.timestamp() * 1000):012x}{secrets.token_hex(7)}"
+        if business_key is not None and process.unique_key != "no":
+            self._take_key(process, business_key, case_id)
+        self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
+        self.started.add(case_id)
+        with self.changing(case_id) as case:
+            lifecycle.start(case, starts, variables, by)
+        return case
+
+    def remember_request(self, request_id: str, case_id: str | None) -> None:
+        row = cases.RequestRow(request_id, case_id, self.now)
+        self.requests.set(request_id, row)
+        self.rows[cases.ADD_REQUESTS].append(row)
+
+    @cached_property
+    def paused_topics(self) -> set[str]:
+        return {row.topic for row in topics.paused(self.connection)}
+
+    def current_version_id(self, key: str) -> int | None:
+        return self.versions.get(key)
+
+    def should_yield(self, runs: int) -> bool:
+        allowed = _SHARED_SECONDS if runs > _RUNS_OF_AN_ORDINARY_STEP else _LONGEST_SECONDS
+        return runs > 0 and time.monotonic() - self._began > allowed
+
+    def _load(self, case_id: str) -> Case:
+        row = self._locked.get(case_id)
+        if row is None:
+            raise NotFound(f"There is no case {case_id!r:.80}.")
+        case = self._cache.take(case_id)
+        if case is None or case.revision != row.revision:
+            case = self.restore(row)
+        case.host = self
+        self.cases[case_id] = case
+        return case
+
+    def _take_key(self, process: Process, key: str, case_id: str) -> None:
+        holders = self.key_holders.get(key) or {}
+        holder = holders.get(process.key)
+        if process.unique_key == "ever":
+            if holder or cases.any_with_key(self.connection, process.key, key):
+                raise Conflict(f"'{process.name}' has already had a case with the key {key}.")
+        elif holder in self.cases and not holds_key(self.cases[holder]):
+            raise Again
+        elif holder:
+            raise Conflict(f"'{process.name}' already has a running case with the key {key}.")
+        self.key_holders.set(key, holders | {process.key: case_id})
+
+
+def holds_key(case: Case) -> bool:
+    policy = case.process.unique_key
+    return policy == "ever" or (policy == "running" and case.ended_at is None)

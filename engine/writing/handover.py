@@ -1,0 +1,53 @@
+"""Claims new jobs for this node's own workers in the commit that creates them."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Protocol
+
+from amends.client import Job
+from amends.engine.commands.jobs import claim_job
+from amends.engine.runtime import attempts
+from amends.engine.writing.batch import Batch
+
+
+class LocalWorker(Protocol):
+    name: str
+    lease: timedelta
+
+    def serves(self, topic: str) -> bool: ...
+
+    def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
+        """Set a thread aside, so that a claimed job never waits for one."""
+
+    def release(self, topic: str) -> None: ...
+
+    def take(self, job: Job) -> None: ...
+
+
+class Handover:
+    def __init__(self, workers: Sequence[LocalWorker]) -> None:
+        self._workers = workers
+        self._reserved: list[tuple[LocalWorker, str]] = []
+        self._jobs: list[Job] = []
+
+    def claim(self, batch: Batch) -> None:
+        for worker in self._workers:
+            for case in batch.cases.values():
+                for token in case.offered:
+                    topic = token.work.topic
+                    if (
+                        worker.serves(topic)
+                        and attempts.is_available(token)
+                        and topic not in batch.paused_topics
+                        and worker.reserve(topic, follows_an_answer=case.id in batch.answered)
+                    ):
+                        self._reserved.append((worker, topic))
+                        self._jobs.append(claim_job(batch, token, worker.name, worker.lease))
+
+    def deliver(self) -> None:
+        for (worker, _), job in zip(self._reserved, self._jobs, strict=True):
+            worker.take(job)
+
+    def cancel(self) -> None:
+        for worker, topic in self._reserved:
+            worker.release(topic)

@@ -1,0 +1,85 @@
+"""Writes all that a batch has changed."""
+
+from datetime import timedelta
+
+from amends.engine.bell import News
+from amends.engine.commands.events import follow_up_for
+from amends.engine.runtime import projection
+from amends.engine.runtime.case import Case
+from amends.engine.writing.batch import Batch, holds_key
+from amends.models import cases, history, incidents, messages, steps, undo_records
+from amends.models.dialects import Dialect
+
+POLL_SECONDS = 1.0
+_SOON = timedelta(seconds=2 * POLL_SECONDS)
+_TOPICS_NAMED = 6
+"""More could overflow a notification's 8,000 bytes."""
+
+
+def save(batch: Batch, dialect: Dialect) -> list[tuple[Case, int]]:
+    """Returns the cases that were saved, each with its size."""
+    effects, saved = batch.effects, []
+    for case in batch.cases.values():
+        if case.changes:
+            _keep_or_free_key(batch, case)
+            saved.append((case, projection.save(case, effects)))
+    batch.rows[messages.ADD_FOLLOW_UPS].extend(map(follow_up_for, effects.thrown))
+    dialect.write(
+        batch.connection,
+        [
+            (cases.SAVE, effects.cases),
+            (cases.SAVE_PARTS, effects.parts),
+            (cases.REMOVE_PARTS, effects.parts_gone),
+            (cases.KEEP_VALUES, effects.values),
+            (cases.SAVE_SEARCH, effects.search),
+            (steps.SAVE, effects.steps),
+            (steps.REMOVE, effects.steps_gone),
+            (steps.ADD_CANDIDATES, effects.candidates),
+            (steps.REMOVE_CANDIDATES, effects.candidates_gone),
+            (steps.SAVE_TIMERS, effects.timers),
+            (steps.REMOVE_TIMERS, effects.timers_gone),
+            (messages.SUBSCRIBE, effects.subscriptions),
+            (messages.UNSUBSCRIBE, effects.subscriptions_gone),
+            (history.APPEND, effects.history),
+            (incidents.OPEN, effects.incidents),
+            (undo_records.SAVE, effects.undo_records),
+            *batch.rows.items(),
+        ],
+    )
+    # Apart, because one statement does not see the incidents that it inserts itself.
+    dialect.write(batch.connection, [(incidents.RESOLVE, effects.resolutions)])
+    return saved
+
+
+def news_of(batch: Batch) -> News:
+    """What should not wait for the next poll."""
+    effects, news = batch.effects, batch.news
+    topics = {
+        row.topic
+        for row in effects.steps
+        if row.topic and row.available_at and row.available_at <= batch.now
+    }
+    if len(topics) > _TOPICS_NAMED:
+        news.any_topic = True
+    else:
+        news.topics = list(topics)
+    soon = batch.now + _SOON
+    news.agenda = bool(
+        news.agenda
+        or batch.rows[messages.ADD_FOLLOW_UPS]
+        # Whichever of a message and its subscription commits last finds the other.
+        or batch.rows[messages.KEEP]
+        or any(row.key is not None for row in effects.subscriptions)
+        or any(row.due_at <= soon for row in effects.timers)
+        or any(row.wake_at and row.wake_at <= soon for row in effects.steps)
+    )
+    return news
+
+
+def _keep_or_free_key(batch: Batch, case: Case) -> None:
+    if case.business_key is None or case.process.unique_key == "no":
+        return
+    is_new = case.id in batch.started
+    if is_new == holds_key(case):
+        row = cases.KeyRow(case.business_key, case.process.key, case.id)
+        batch.rows[cases.TAKE_KEYS if is_new else cases.FREE_KEYS].append(row)
