@@ -99,6 +99,7 @@ class JobTask(Element):
             "sent_at": work.sent_at,
             "idempotency_key": idempotency_key(token),
             "needs_confirmation": self.repeat_needs_confirmation(token),
+            "in_doubt": bool(work.unsettled),
             "moved_past": work.aftermath is not None,
         }
 
