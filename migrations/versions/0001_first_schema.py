@@ -166,6 +166,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("requests_pkey")),
     )
     op.create_table(
+        "secrets",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("secrets_pkey")),
+    )
+    op.create_table(
         "steps",
         sa.Column("case_id", NAME, nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
@@ -258,6 +264,16 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("left_standing", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("case_id", "step", name=op.f("undo_records_pkey")),
+    )
+    op.create_table(
+        "users",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("roles", sa.Text(), nullable=False),
+        sa.Column("groups", sa.Text(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("users_pkey")),
     )
     op.create_table(
         "versions",

@@ -1,0 +1,50 @@
+"""What a request can reach: the engine, the demo if this is one, and who is signed in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from flask import current_app, g, session
+
+from amends.engine.clock import VirtualClock
+from amends.engine.engine import Engine
+from amends.webapp.accounts import User, find_user
+
+
+@dataclass(frozen=True)
+class Demo:
+    clock: VirtualClock
+    users: Sequence[str]
+    """The accounts that anyone may enter with one click."""
+
+
+def engine() -> Engine:
+    return cast("Engine", current_app.extensions["amends.engine"])
+
+
+def demo() -> Demo | None:
+    return cast("Demo | None", current_app.extensions["amends.demo"])
+
+
+def visitor() -> User | None:
+    """Read afresh for each request, so that a change to an account holds at once."""
+    if "user" not in g:
+        g.user = None
+        if "user" in session:
+            found = find_user(engine().database, session["user"])
+            if found and not found.disabled and found.stamp == session["stamp"]:
+                g.user = found
+    return cast("User | None", g.user)
+
+
+def user() -> User:
+    """For a route that nobody reaches without signing in."""
+    signed_in = visitor()
+    assert signed_in is not None
+    return signed_in
+
+
+def start_session(account: User) -> None:
+    session.clear()
+    session.update(user=account.name, stamp=account.stamp)
+    g.user = account

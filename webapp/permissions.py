@@ -1,0 +1,59 @@
+"""The one table of who may do what. A route that names no permission is refused to everyone."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from amends.webapp.accounts import Role, User
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class Permission(Enum):
+    PUBLIC = auto()
+    USE_PAGES = auto()
+    SEE_CASES = auto()
+    """Tasks too. Without OVERSEE, only those that `visibility` allows."""
+    WORK = auto()
+    """Do tasks, start cases and record messages."""
+    OVERSEE = auto()
+    """Read every case, task, incident, topic and message."""
+    STEER = auto()
+    """Resolve, correct, assign, suspend, cancel, undo and pause."""
+    SEE_MODELS = auto()
+    DEPLOY = auto()
+    SEE_USERS = auto()
+    MANAGE_USERS = auto()
+
+
+ROLES_WITH: dict[Permission, set[Role]] = {
+    Permission.USE_PAGES: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.STAFF, Role.AUDITOR},
+    Permission.SEE_CASES: {Role.ADMIN, Role.LEAD, Role.STAFF, Role.AUDITOR},
+    Permission.WORK: {Role.ADMIN, Role.LEAD, Role.STAFF},
+    Permission.OVERSEE: {Role.ADMIN, Role.LEAD, Role.AUDITOR},
+    Permission.STEER: {Role.ADMIN, Role.LEAD},
+    Permission.SEE_MODELS: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.AUDITOR},
+    Permission.DEPLOY: {Role.ADMIN, Role.MODELER},
+    Permission.SEE_USERS: {Role.ADMIN, Role.AUDITOR},
+    Permission.MANAGE_USERS: {Role.ADMIN},
+}
+
+
+def allows(user: User | None, permission: Permission | None) -> bool:
+    if permission is Permission.PUBLIC:
+        return True
+    if user is None or permission is None:
+        return False
+    return not ROLES_WITH[permission].isdisjoint(user.roles)
+
+
+def needs(permission: Permission) -> Callable[[View], View]:
+    def declare(view: View) -> View:
+        vars(view)["permission"] = permission
+        return view
+
+    return declare
+
+
+def permission_of(view: Callable[..., Any]) -> Permission | None:
+    return getattr(view, "permission", None)
