@@ -18,14 +18,16 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/dev.installed
+bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
-	PYTHONPATH=. $(BIN)/python benchmarks/workloads.py
+	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python -m benchmarks.growth
 
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(COMPILE) --output-file requirements/runtime.txt
 	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
+	$(COMPILE) --output-file requirements/bench.txt --extra bench --constraints requirements/dev.txt
 
 .venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py | $(BIN)/pip
 	@echo "Installing Amends into .venv"

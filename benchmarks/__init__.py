@@ -1,0 +1,1 @@
+"""Measurements, on a throw-away PostgreSQL. docs/performance.md has the figures."""

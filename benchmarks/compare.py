@@ -1,0 +1,86 @@
+"""Durable cases a second of Amends and its peers, in interleaved runs on one PostgreSQL."""
+
+import argparse
+import json
+import statistics
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks.contenders import STEPS
+from benchmarks.teams import Run, team
+from tests.support.postgres import temporary_postgres
+
+CALLERS = {"amends": (16, 64), "dbos": (1, 4, 16), "spiff": (1, 4, 16)}
+"""Threads in each process. The peers' callers run their cases; Amends' only start them."""
+
+
+def report(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def best_shape(server: Any, name: str, workload: str, quick: bool) -> tuple[int, int]:
+    """The numbers of processes and of callers in each with which the contender is fastest."""
+    speeds = {}
+    for size in (1, 2) if quick else (1, 2, 4):
+        with server.database() as url, team(name, url, workload, size) as members:
+            for callers in CALLERS[name]:
+                speeds[size, callers] = members.run(callers, 1 if quick else 2).per_second
+    return max(speeds, key=speeds.__getitem__)
+
+
+def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[str, float]:
+    shapes = {name: best_shape(server, name, workload, quick) for name in names}
+    runs: dict[str, list[Run]] = {name: [] for name in names}
+    alone: dict[str, list[float]] = {name: [] for name in names}
+    with ExitStack() as stack:
+        teams = {
+            name: stack.enter_context(
+                team(name, stack.enter_context(server.database()), workload, shapes[name][0])
+            )
+            for name in names
+        }
+        for _ in range(3 if quick else 5):
+            for name in names:
+                alone[name].append(teams[name].time_alone(20 if quick else 100))
+                runs[name].append(teams[name].run(shapes[name][1], 2 if quick else 4))
+    speeds = {name: [run.per_second for run in runs[name]] for name in names}
+    medians = {name: statistics.median(speeds[name]) for name in names}
+    for name in names:
+        report(
+            f"{workload:9}{name:7}{medians[name]:6.0f} cases/s "
+            f"({min(speeds[name]):.0f} to {max(speeds[name]):.0f}), "
+            f"{statistics.median(run.cpu_ms_per_case for run in runs[name]):5.2f} ms CPU and "
+            f"{statistics.median(run.writes_per_case for run in runs[name]):4.2f} writes a case, "
+            f"{1000 * statistics.median(alone[name]):5.2f} ms alone; "
+            f"{shapes[name][0]} processes with {shapes[name][1]} callers each"
+        )
+    if peers := [medians[name] for name in names if name != "amends"]:
+        report(
+            f"{workload:9}Amends is {medians['amends'] / max(peers):.1f} times the faster peer\n"
+        )
+    return {name: round(speed, 1) for name, speed in medians.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(STEPS))
+    parser.add_argument("--quick", action="store_true", help="fewer and shorter runs")
+    parser.add_argument("--json", action="store_true", help="also print the medians as JSON")
+    parser.add_argument("--no-peers", action="store_true", help="time Amends alone")
+    options = parser.parse_args()
+    names = ["amends"] if options.no_peers else list(CALLERS)
+    with temporary_postgres(fsync=True) as server:
+        results = {
+            workload: compare(server, workload, names, options.quick)
+            for workload in options.workloads or STEPS
+        }
+    if options.json:
+        print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main()

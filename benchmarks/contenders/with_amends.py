@@ -1,0 +1,87 @@
+"""Amends with its default settings: full history, and handlers inside the node."""
+
+import threading
+import time
+from collections import Counter
+
+import sqlalchemy as sa
+
+from amends import migrations
+from amends.client import BusinessError, Handler, Job
+from amends.engine.background import Background
+from amends.engine.commands import CompleteTask, StartCase
+from amends.engine.deployment import File
+from amends.engine.engine import Engine
+from amends.engine.runtime.effects import Happened
+from amends.engine.writing.cache import DEFAULT_BYTES
+from amends.models import census, steps
+from amends.models.database import Database
+from benchmarks.contenders import MODELS, STEPS
+
+
+def do_step(job: Job) -> dict[str, str]:
+    if job.topic == "d":
+        raise BusinessError("REFUSED")
+    return {job.topic: "done"}
+
+
+HANDLERS: dict[str, Handler] = dict.fromkeys(STEPS["straight"] + STEPS["saga"], do_step)
+_ANY_OPEN_STEP = sa.select(steps.steps.c.case_id).order_by(steps.steps.c.case_id.desc()).limit(1)
+
+
+def open_engine(url: str, *models: str, cache_bytes: int = DEFAULT_BYTES) -> Engine:
+    database = Database(url)
+    migrations.prepare(database)
+    engine = Engine(database, cache_bytes=cache_bytes)
+    for name in models:
+        engine.deploy([File(f"{name}.bpmn", (MODELS / f"{name}.bpmn").read_bytes())])
+    return engine
+
+
+class Contender:
+    def __init__(self, url: str, workload: str) -> None:
+        self.workload = workload
+        self.engine = open_engine(url, workload)
+        self.last_step_called = threading.Event()
+        handlers = HANDLERS | {STEPS[workload][-1]: self.do_last_step}
+        self.background = Background(self.engine, handlers).start()
+
+    def do_last_step(self, job: Job) -> dict[str, str]:
+        self.last_step_called.set()
+        return do_step(job)
+
+    def run_case_alone(self) -> None:
+        self.last_step_called.clear()
+        self.run_case()
+        if self.workload != "human":
+            self.last_step_called.wait()
+            self.wait_for_all(pause=0.0002)
+
+    def run_case(self) -> None:
+        case_id = self.engine.execute(StartCase(self.workload, variables={"amount": 800})).case_id
+        if self.workload == "human":
+            with self.engine.database.read() as connection:
+                [task] = steps.of_case(connection, case_id)
+            self.engine.execute(CompleteTask(case_id, task.step, {"approve": "done"}))
+
+    def wait_for_all(self, pause: float = 0.01) -> None:
+        while True:
+            with self.engine.database.read() as connection:
+                if connection.execute(_ANY_OPEN_STEP).first() is None:
+                    return
+            time.sleep(pause)
+
+    def steps_run(self) -> dict[str, int]:
+        counts: Counter[str] = Counter()
+        with self.engine.database.read() as connection:
+            if any(case.state != "completed" for case in census.case_states(connection)):
+                raise RuntimeError("Not every case has completed.")
+            for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED):
+                counts.update(
+                    {row.element: row.times for row in census.entry_counts(connection, kind)}
+                )
+        return counts
+
+    def close(self) -> None:
+        self.background.stop()
+        self.engine.close()
