@@ -66,7 +66,7 @@ def create_user(
 
 def set_password(database: Database, name: str, password: str) -> User:
     """Also ends the user's sessions."""
-    return _change(database, name, {"password_hash": _hash(password), "stamp": _new_stamp()})
+    return change_user(database, name, password=password)
 
 
 def change_user(
@@ -76,6 +76,7 @@ def change_user(
     roles: Iterable[Role | str] | None = None,
     groups: Iterable[str] | None = None,
     disabled: bool | None = None,
+    password: str | None = None,
 ) -> User:
     """What is not given stays as it is."""
     columns: dict[str, Any] = {}
@@ -85,7 +86,9 @@ def change_user(
         columns["groups"] = _groups(groups)
     if disabled is not None:
         columns["disabled"] = disabled
-    if disabled:
+    if password is not None:
+        columns["password_hash"] = _hash(password)
+    if disabled or password is not None:
         columns["stamp"] = _new_stamp()
     return _change(database, name, columns)
 

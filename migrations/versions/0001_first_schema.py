@@ -228,6 +228,14 @@ def upgrade() -> None:
         postgresql_where=sa.text("kind = 'task'"),
         sqlite_where=sa.text("kind = 'task'"),
     )
+    op.create_index(
+        "tasks_by_urgency",
+        "steps",
+        ["due_at", sa.literal_column("priority DESC"), "since"],
+        unique=False,
+        postgresql_where=sa.text("kind = 'task'"),
+        sqlite_where=sa.text("kind = 'task'"),
+    )
     op.create_table(
         "subscriptions",
         sa.Column("case_id", NAME, nullable=False),

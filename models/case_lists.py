@@ -1,0 +1,98 @@
+"""Cases as lists show them. Nothing here reads a serialized workflow."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.cases import case_search, cases
+from amends.models.overview import conditions_at
+from amends.models.paging import Page, read_page
+from amends.models.schema import Record
+from amends.models.steps import steps
+
+MAX_MATCHES = 1000
+_HEADS = sa.select(*(column for column in cases.c if column is not cases.c.workflow))
+
+
+def with_cases(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
+    """The table's rows, each with the business key of its case."""
+    key = sa.select(cases.c.business_key).where(cases.c.id == table.c.case_id).scalar_subquery()
+    return sa.select(table, key.label("business_key"))
+
+
+def head(connection: sa.Connection, case_id: str) -> Record | None:
+    return connection.execute(_HEADS.where(cases.c.id == case_id)).first()
+
+
+def newest(
+    connection: sa.Connection,
+    process_keys: Collection[str],
+    states: Collection[str],
+    text: str,
+    number: int,
+) -> Page:
+    """`text` is a case's id, or the beginning of its key or of an `amends.search` variable."""
+    query = _HEADS.where(cases.c.process_key.in_(process_keys), cases.c.state.in_(states))
+    if text:
+        matches = sa.union_all(
+            _beginning_with(text, cases.c.business_key, cases.c.id),
+            _beginning_with(text, case_search.c.value, case_search.c.case_id),
+            sa.select(cases.c.id).where(cases.c.id == text),
+        )
+        query = query.where(cases.c.id.in_(connection.scalars(matches).all()))
+    return read_page(connection, query.order_by(cases.c.id.desc()), number)
+
+
+def _beginning_with(text: str, column: sa.Column[str], case_id: sa.Column[str]) -> sa.Select[Any]:
+    matching = sa.select(case_id).where(column >= text, column < text + "\U0010ffff")
+    return sa.select(matching.order_by(column).limit(MAX_MATCHES).subquery())
+
+
+def at_element(
+    connection: sa.Connection,
+    process_key: str,
+    element: str,
+    condition: str | None,
+    now: datetime,
+    number: int,
+) -> Page:
+    """The open steps behind one of the overview's numbers, longest waiting first."""
+    query = with_cases(steps).where(steps.c.process_key == process_key, steps.c.element == element)
+    if condition is not None:
+        query = query.where(conditions_at(now)[condition])
+    order = steps.c.since, steps.c.case_id, steps.c.step
+    return read_page(connection, query.order_by(*order), number)
+
+
+def search_values(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, str]]:
+    query = sa.select(case_search).where(
+        case_search.c.case_id.in_(list(ids)), case_search.c.value.is_not(None)
+    )
+    found: dict[str, dict[str, str]] = {}
+    for row in connection.execute(query):
+        found.setdefault(row.case_id, {})[row.name] = row.value
+    return found
+
+
+def positions(connection: sa.Connection, ids: Iterable[str]) -> dict[str, list[Record]]:
+    """The elements at which each case stands, with the number of incidents at each."""
+    place = steps.c.case_id, steps.c.version_id, steps.c.element
+    query = (
+        sa.select(*place, sa.func.count(steps.c.incident).label("incidents"))
+        .where(steps.c.case_id.in_(list(ids)))
+        .group_by(*place)
+        .order_by(sa.func.min(steps.c.since), steps.c.element)
+    )
+    found: dict[str, list[Record]] = {}
+    for row in connection.execute(query):
+        found.setdefault(row.case_id, []).append(row)
+    return found
+
+
+def open_steps(connection: sa.Connection, case_id: str) -> Page:
+    """Incidents first. A large multi-instance activity has more than a page can show."""
+    query = sa.select(steps).where(steps.c.case_id == case_id)
+    order = steps.c.incident.nulls_last(), steps.c.since, steps.c.step
+    return read_page(connection, query.order_by(*order), 1)

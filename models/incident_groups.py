@@ -1,0 +1,60 @@
+"""Open incidents, grouped by where they arose and why."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.case_lists import with_cases
+from amends.models.incidents import incidents
+from amends.models.paging import Page, read_page
+from amends.models.schema import Record
+
+_IS_OPEN = incidents.c.resolved_at.is_(None)
+_CAUSE = incidents.c.process_key, incidents.c.element, incidents.c.kind, incidents.c.cause
+_OLDEST_FIRST = incidents.c.opened_at, incidents.c.case_id, incidents.c.number
+
+
+def open_count(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(_IS_OPEN)).scalar_one()
+
+
+def groups(connection: sa.Connection, number: int) -> Page:
+    """Largest first. Each row is the oldest incident of its group, with the group's `size`."""
+    ranked = (
+        sa.select(
+            *_CAUSE,
+            *_OLDEST_FIRST,
+            incidents.c.version_id,
+            sa.func.count().over(partition_by=_CAUSE).label("size"),
+            sa.func.row_number().over(partition_by=_CAUSE, order_by=_OLDEST_FIRST).label("place"),
+        )
+        .where(_IS_OPEN)
+        .subquery()
+    )
+    order = ranked.c.size.desc(), ranked.c.opened_at, ranked.c.case_id, ranked.c.number
+    query = with_cases(ranked).where(ranked.c.place == 1)
+    return read_page(connection, query.order_by(*order), number)
+
+
+def _like(example: Record, query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
+    return query.where(_IS_OPEN, *(column == getattr(example, column.name) for column in _CAUSE))
+
+
+def members(connection: sa.Connection, example: Record, number: int) -> Page:
+    query = _like(example, with_cases(incidents)).order_by(*_OLDEST_FIRST)
+    return read_page(connection, query, number)
+
+
+def size(connection: sa.Connection, example: Record) -> int:
+    return connection.scalar(_like(example, sa.select(sa.func.count()))) or 0
+
+
+def keys(
+    connection: sa.Connection, example: Record, opened_until: datetime, limit: int
+) -> Sequence[Record]:
+    query = sa.select(incidents.c.case_id, incidents.c.step, incidents.c.number).where(
+        incidents.c.opened_at <= opened_until
+    )
+    return connection.execute(_like(example, query).order_by(*_OLDEST_FIRST).limit(limit)).all()

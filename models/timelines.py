@@ -1,0 +1,38 @@
+"""The history of one case, in the pieces that its pages need."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from amends.models.history import history
+from amends.models.paging import Page, read_page
+from amends.models.schema import Record
+
+ENTRIES_PER_PAGE = 200
+
+
+def latest(connection: sa.Connection, case_id: str, number: int) -> Page:
+    query = sa.select(history).where(history.c.case_id == case_id)
+    newest_first = query.order_by(history.c.number.desc())
+    return read_page(connection, newest_first, number, size=ENTRIES_PER_PAGE)
+
+
+def of_steps(
+    connection: sa.Connection, case_id: str, steps: Collection[int], kinds: Collection[str]
+) -> Sequence[Record]:
+    query = sa.select(history).where(
+        history.c.case_id == case_id, history.c.step.in_(steps), history.c.kind.in_(kinds)
+    )
+    return connection.execute(query.order_by(history.c.number)).all()
+
+
+def kinds_by_element(connection: sa.Connection, case_id: str, version_id: int) -> Sequence[Record]:
+    """What has happened at each element, in the order in which it last did."""
+    what = history.c.element, history.c.kind
+    query = sa.select(*what).where(history.c.case_id == case_id, history.c.version_id == version_id)
+    return connection.execute(query.group_by(*what).order_by(sa.func.max(history.c.number))).all()
+
+
+def has_acted(connection: sa.Connection, case_id: str, name: str) -> bool:
+    acted = sa.exists().where(history.c.case_id == case_id, history.c.actor == name)
+    return bool(connection.scalar(sa.select(acted)))

@@ -1,0 +1,49 @@
+"""The pages that say what went wrong."""
+
+from flask import Flask, current_app, render_template
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_wtf.csrf import CSRFError
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException, SecurityError
+
+from amends.engine.errors import Conflict, Forbidden, NotFound, Rejected, Unavailable
+
+
+def status_of(rejection: Rejected) -> int:
+    statuses = ((NotFound, 404), (Forbidden, 403), (Conflict, 409))
+    return next((status for kind, status in statuses if isinstance(rejection, kind)), 422)
+
+
+def register(app: Flask) -> None:
+    app.register_error_handler(Rejected, lambda error: _page(status_of(error), str(error)))
+    app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(Unavailable, _no_database)
+    app.register_error_handler(OperationalError, _no_database)
+
+
+def _http_error(error: HTTPException) -> ResponseReturnValue:
+    if isinstance(error, SecurityError) or error.code is None:
+        return error  # Under a host that is not ours, no link can be built.
+    if isinstance(error, CSRFError):
+        return _page(400, _("This form has expired. Go back, reload the page and send it again."))
+    causes = {
+        404: _("There is nothing at this address."),
+        413: _("That is more than one request may hold."),
+        429: _("There were too many failed attempts. Try again in a quarter of an hour."),
+        500: _("The fault is in the server's log. Check the case before you try again."),
+    }
+    return _page(error.code, causes.get(error.code, error.description))
+
+
+def _no_database(error: Exception) -> ResponseReturnValue:
+    current_app.logger.error("The database did not answer: %s", error)
+    cause = _("The database did not answer. If you were saving something, check whether it is.")
+    # The layout would ask the database who is signed in.
+    return cause, 503, {"Content-Type": "text/plain; charset=utf-8"}
+
+
+def _page(status: int, cause: str | None) -> ResponseReturnValue:
+    titles = {403: _("Not allowed"), 404: _("Not found"), 500: _("Something went wrong")}
+    title = titles.get(status, _("That did not work"))
+    return render_template("error.html", title=title, cause=cause), status

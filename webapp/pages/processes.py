@@ -1,0 +1,119 @@
+"""Processes and their versions: uploading a model, and starting a case."""
+
+import secrets
+from io import BytesIO
+
+from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+
+from amends.engine.bpmn import ModelRefused
+from amends.engine.commands import StartCase
+from amends.engine.deployment import File
+from amends.engine.errors import Invalid, NotFound
+from amends.engine.expressions import to_text
+from amends.engine.runtime.standalone import Standalone
+from amends.models import processes
+from amends.webapp import corrections, diagrams, forms
+from amends.webapp.context import engine, user
+from amends.webapp.permissions import Permission, allows, needs
+from amends.webapp.rendering import Submission
+from amends.webapp.visibility import may_see_process, visible_processes
+
+blueprint = Blueprint("processes", __name__, url_prefix="/processes")
+
+
+@blueprint.get("")
+@needs(Permission.USE_PAGES)
+def index() -> ResponseReturnValue:
+    with engine().reading() as reader:
+        theirs = visible_processes(reader, user())
+        sees_all = allows(user(), Permission.SEE_MODELS)
+        return render_template(
+            "processes/index.html",
+            processes=processes.current_versions(reader.connection) if sees_all else theirs,
+            startable={row.id for row in theirs if allows(user(), Permission.WORK)},
+            version=reader.version,
+        )
+
+
+@blueprint.route("/upload", methods=["GET", "POST"])
+@needs(Permission.DEPLOY)
+def upload() -> ResponseReturnValue:
+    submission, deployed, findings = Submission(), [], []
+    if request.method == "POST":
+        sent = request.files.getlist("files")
+        files = [File(each.filename, each.read()) for each in sent if each.filename]
+        with submission.trying():
+            try:
+                deployment = engine().deploy(files, user().name)
+            except ModelRefused as refused:
+                findings = refused.findings
+                raise Invalid(_("Nothing was deployed. Mend the errors below.")) from None
+            deployed, findings = deployment.processes, deployment.warnings
+    findings.sort(key=lambda each: (each.severity, each.file, each.line or 0))
+    return submission.render("processes/upload.html", deployed=deployed, findings=findings)
+
+
+@blueprint.get("/versions/<version:version_id>")
+@needs(Permission.SEE_MODELS)
+def version(version_id: int) -> ResponseReturnValue:
+    with engine().reading() as reader:
+        process = reader.version(version_id)
+        versions = processes.versions_of(reader.connection, process.key)
+    return render_template("processes/version.html", process=process, versions=versions)
+
+
+@blueprint.get("/versions/<version:version_id>/diagram")
+@needs(Permission.SEE_MODELS)
+def diagram(version_id: int) -> ResponseReturnValue:
+    with engine().reading() as reader:
+        return diagrams.response(reader, version_id)
+
+
+@blueprint.get("/versions/<version:version_id>/file")
+@needs(Permission.SEE_MODELS)
+def download(version_id: int) -> ResponseReturnValue:
+    with engine().reading() as reader:
+        row = processes.version_with_file(reader.connection, version_id) or abort(404)
+    name = f"{row.process_key}-{row.number}.bpmn"
+    return send_file(
+        BytesIO(row.content), "application/octet-stream", as_attachment=True, download_name=name
+    )
+
+
+@blueprint.route("/<path:key>/start", methods=["GET", "POST"])
+@needs(Permission.WORK)
+def start(key: str) -> ResponseReturnValue:
+    me, submission = user(), Submission()
+    with engine().reading() as reader:
+        process, now = reader.process(key, None), reader.now
+    if process is None or not may_see_process(me, process):
+        raise NotFound(_("There is no such process."))
+    form = next((event.form for event in process.spec.default_starts() if event.form), None)
+    inputs = forms.inputs_of(form, Standalone({}, now))
+    key_field = form.business_key if form else None
+    takes_any_data = form is None and allows(me, Permission.STEER)
+    request_id = request.form.get("request_id") or secrets.token_hex(16)
+    if request.method == "POST":
+        with submission.trying():
+            variables = corrections.read({}) if takes_any_data else forms.read(inputs)
+            business_key = to_text(variables.get(key_field)) if key_field else _typed_key()
+            if process.unique_key == "ever" and not business_key:
+                raise Invalid(_("Each case of this process needs a key of its own."))
+            started = engine().execute(
+                StartCase(key, business_key, variables, me.name, request_id, process.number)
+            )
+            return redirect(url_for("cases.show", case_id=started.case_id), 303)
+    return submission.render(
+        "processes/start.html",
+        process=process,
+        inputs=inputs,
+        asks_for_key=key_field is None,
+        rows=corrections.typed_rows() if takes_any_data else [],
+        request_id=request_id,
+    )
+
+
+def _typed_key() -> str:
+    return request.form.get("business_key", "").strip()

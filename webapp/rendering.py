@@ -1,0 +1,97 @@
+"""What all pages do alike: paging, forms that are refused, and keeping themselves current."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from flask import flash, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_babel import get_locale
+from werkzeug.routing import BaseConverter, IntegerConverter
+
+from amends.engine.errors import Rejected
+from amends.webapp.context import demo, engine, visitor
+from amends.webapp.errors import status_of
+from amends.webapp.permissions import Permission, allows
+
+_LAST_PAGE = 100_000
+_MAX_NOTICE_LENGTH = 400
+
+
+class _Serial(IntegerConverter):
+    regex = "[0-9]{1,18}"
+
+
+class _VersionId(IntegerConverter):
+    regex = "[0-9]{1,9}"
+
+
+class _CaseId(BaseConverter):
+    regex = "[0-9a-f]{26}"
+
+
+CONVERTERS = {"serial": _Serial, "version": _VersionId, "case": _CaseId}
+
+
+@dataclass
+class Submission:
+    """How a form fared. One that is refused is shown again, as it was typed."""
+
+    refusal: str | None = None
+    status: int = 200
+
+    @contextmanager
+    def trying(self) -> Iterator[None]:
+        try:
+            yield
+        except Rejected as rejection:
+            self.refusal, self.status = str(rejection), status_of(rejection)
+
+    def render(self, template: str, **context: Any) -> ResponseReturnValue:
+        return render_template(template, refusal=self.refusal, **context), self.status
+
+
+def notify(text: str, tone: str = "success") -> None:
+    """For the next page. It travels in the session's cookie, which must stay small."""
+    flash(text[:_MAX_NOTICE_LENGTH], tone)
+
+
+def render_live(template: str, state: object, **context: Any) -> ResponseReturnValue:
+    """The page asks again every few seconds, and is replaced only if `state` has changed."""
+    minute = _now().replace(second=0, microsecond=0)
+    seen = hashlib.sha256(repr((state, minute)).encode()).hexdigest()[:16]
+    if request.headers.get("X-Seen") == seen:
+        return "", 204
+    return render_template(template, seen=seen, **context)
+
+
+def _now() -> datetime:
+    return engine().clock.now()
+
+
+def page_number() -> int:
+    return min(max(request.args.get("page", 1, type=int), 1), _LAST_PAGE)
+
+
+def here(**changes: object) -> str:
+    """This page's address, with some of its arguments changed."""
+    arguments = request.args.to_dict() | changes
+    query = urlencode({name: value for name, value in arguments.items() if value})
+    return quote(request.script_root + request.path) + (f"?{query}" if query else "")
+
+
+def may(permission: str) -> bool:
+    return allows(visitor(), Permission[permission])
+
+
+GLOBALS = {
+    "here": here,
+    "may": may,
+    "demo": demo,
+    "now": _now,
+    "language": lambda: get_locale().language,
+}

@@ -1,0 +1,163 @@
+"""A case's history in business words, with each undo paired with its step."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from flask_babel import gettext as _
+
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.values import decode
+from amends.engine.writing.reader import Reader
+from amends.models import timelines
+from amends.models.paging import Page
+from amends.models.schema import Record
+from amends.webapp import words
+
+_DONE = (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS)
+_TONES = {
+    Happened.STEP_COMPLETED: "done",
+    Happened.CASE_COMPLETED: "done",
+    Happened.STEP_UNDONE: "undone",
+    Happened.CASE_COMPENSATED: "undone",
+    Happened.STEP_FAILED: "failed",
+    Happened.ATTEMPT_FAILED: "failed",
+    Happened.INCIDENT_OPENED: "failed",
+    Happened.DEADLINE_PASSED: "late",
+    Happened.LATE_SUCCESS: "late",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    at: datetime
+    actor: str | None
+    text: str
+    tone: str
+    remark: str | None
+    facts: list[words.Fact]
+    incident: int | None
+    undoes: Record | None
+    undone_by: Record | None
+
+
+def entries(reader: Reader, case_id: str, page: Page) -> list[Entry]:
+    """Oldest first."""
+    steps = {row.step for row in page.rows if row.step is not None}
+    paired = timelines.of_steps(reader.connection, case_id, steps, [*_DONE, Happened.STEP_UNDONE])
+    done = {row.step: row for row in paired if row.kind in _DONE}
+    undone = {row.step: row for row in paired if row.kind == Happened.STEP_UNDONE}
+    # An undo and the completion of its handler are one event to the reader.
+    handlers = {_details(row)["handler_step"] for row in page.rows if row in undone.values()}
+    found = []
+    for row in reversed(page.rows):
+        process, details = reader.version(row.version_id), _details(row)
+        is_done, is_undo = row.kind in _DONE, row.kind == Happened.STEP_UNDONE
+        if (is_done and row.step in handlers) or _is_plumbing(process, row):
+            continue
+        handled = done.get(details["handler_step"]) if is_undo else None
+        found.append(
+            Entry(
+                row.number,
+                row.at,
+                (handled or row).actor,
+                _sentence(process, row, details),
+                _TONES.get(row.kind, "plain"),
+                details.get("reason") or details.get("cause") or details.get("message"),
+                _facts(process, _details(handled or row)),
+                row.number if row.kind == Happened.INCIDENT_OPENED else details.get("incident"),
+                undoes=done.get(row.step) if is_undo else None,
+                undone_by=undone.get(row.step) if is_done else None,
+            )
+        )
+    return found
+
+
+def _details(row: Record) -> dict[str, Any]:
+    details: dict[str, Any] = decode(row.details or "{}")
+    if row.kind == Happened.MESSAGE_RECEIVED:
+        details["name"] = details.pop("message")
+    return details
+
+
+def _facts(process: Process, details: dict[str, Any]) -> list[words.Fact]:
+    packed = details.get("variables", {})
+    large = dict.fromkeys(packed.get("large", ()), _("(too large to show here)"))
+    values = {name: value for name, value in packed.get("small", {}).items() if value is not None}
+    return words.facts(process, values | large)
+
+
+def _is_plumbing(process: Process, row: Record) -> bool:
+    """What only a modeler would miss. The export has it all."""
+    if row.kind == Happened.UNDO_STARTED:
+        return True
+    if row.kind != Happened.STEP_COMPLETED:
+        return False
+    element = process.elements[row.element]
+    if element.tag.endswith("Gateway") or element.tag in ("startEvent", "boundaryEvent"):
+        return not row.details
+    return element.tag.endswith("Event") and element.label == row.element and not row.details
+
+
+def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
+    step = process.label(row.element) if row.element else ""
+    handler = process.label(details["handler"]) if "handler" in details else ""
+    match Happened(row.kind):
+        case Happened.CASE_STARTED:
+            text = _("The case was started")
+        case Happened.CASE_COMPLETED:
+            text = _("The case is finished")
+        case Happened.CASE_SUSPENDED:
+            text = _("The case was suspended")
+        case Happened.CASE_RESUMED:
+            text = _("The case was resumed")
+        case Happened.CASE_CANCELLED:
+            text = _("The case was cancelled without undo")
+        case Happened.CASE_UNDO_STARTED if "overridden" in details:
+            past = ", ".join(details["overridden"])
+            text = _("The case was cancelled with undo, though past “%(step)s”", step=past)
+        case Happened.CASE_UNDO_STARTED:
+            text = _("The case was cancelled with undo")
+        case Happened.CASE_COMPENSATED:
+            text = _("The case is undone")
+        case Happened.LEFTOVER_UNDO_STARTED:
+            text = _("The undo of the steps left standing began")
+        case Happened.VARIABLES_SET:
+            text = _("Data was corrected")
+        case Happened.STEP_COMPLETED:
+            text = step
+        case Happened.STEP_INTERRUPTED:
+            text = _("“%(step)s” was withdrawn", step=step)
+        case Happened.STEP_SKIPPED:
+            text = _("“%(step)s” was skipped", step=step)
+        case Happened.STEP_FAILED:
+            text = _("“%(step)s” ended in the error %(code)s", step=step, code=details["code"])
+        case Happened.DEADLINE_PASSED:
+            text = _("The deadline of “%(step)s” passed", step=step)
+        case Happened.MESSAGE_RECEIVED:
+            text = _("The message “%(name)s” arrived", name=details["name"])
+        case Happened.TASK_OPENED:
+            text = _("The task “%(step)s” was opened", step=step)
+        case Happened.TASK_ASSIGNED if "assignee" in details:
+            text = _("“%(step)s” went to %(name)s", step=step, name=details["assignee"])
+        case Happened.TASK_ASSIGNED:
+            text = _("“%(step)s” was released", step=step)
+        case Happened.ATTEMPT_FAILED:
+            text = _("Attempt %(n)s at “%(step)s” failed", step=step, n=details["attempt"])
+        case Happened.LATE_SUCCESS:
+            text = _("“%(step)s” succeeded after the case had moved on", step=step)
+        case Happened.INCIDENT_OPENED:
+            kind = words.incident_kinds()[details["incident_kind"]]
+            text = _("Incident at “%(step)s”: %(what)s", step=step, what=kind)
+        case Happened.INCIDENT_RESOLVED:
+            action = words.resolutions().get(details["action"], details["action"])
+            text = _("Incident at “%(step)s” resolved: %(what)s", step=step, what=action)
+        case Happened.STEP_UNDONE:
+            text = _("“%(handler)s” undid “%(step)s”", step=step, handler=handler)
+        case Happened.UNDO_SKIPPED:
+            text = _("“%(handler)s” was skipped, so “%(step)s” stands", step=step, handler=handler)
+        case _:
+            text = f"{row.kind} {step}"
+    return str(text)
