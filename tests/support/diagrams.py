@@ -40,13 +40,16 @@ class Element:
 
 
 @dataclass(frozen=True)
-class when:
-    """Between two elements of a path: the condition of that flow."""
-
+class Guard:
     condition: str | None
 
 
-otherwise = when(None)
+def when(condition):
+    """Between two elements of a path: the condition of that flow."""
+    return Guard(condition)
+
+
+otherwise = Guard(None)
 """Between two elements of a path: that flow is the default."""
 
 
@@ -61,7 +64,7 @@ def tag(name, content="", /, **attributes):
 
 def element(
     kind,
-    id,
+    element_id,
     *content,
     name=None,
     amends=None,
@@ -78,12 +81,23 @@ def element(
     extended = _properties(amends) + _mappings(inputs, outputs) + extensions
     parts = [Xml(tag("extensionElements", extended))] if extended else []
     parts += [Xml(part) if isinstance(part, str) else part for part in (*content, loop) if part]
-    built = Element(kind, id, {"name": name, **(attributes or {}), **_camunda(options)}, parts)
+    built = Element(
+        kind, element_id, {"name": name, **(attributes or {}), **_camunda(options)}, parts
+    )
     if undo is not None:
         handler = job(undo) if isinstance(undo, str) else undo
         handler.attributes["isForCompensation"] = True
-        link = tag("association", id=f"{id}_link", sourceRef=f"{id}_undone", targetRef=handler.id)
-        built.beside = [boundary(f"{id}_undone", id, compensation()), handler, Xml(link)]
+        link = tag(
+            "association",
+            id=f"{element_id}_link",
+            sourceRef=f"{element_id}_undone",
+            targetRef=handler.id,
+        )
+        built.beside = [
+            boundary(f"{element_id}_undone", element_id, compensation()),
+            handler,
+            Xml(link),
+        ]
     return built
 
 
@@ -112,84 +126,88 @@ def line(*elements):
     return [start(), *elements, end()]
 
 
-def user(id, **keywords):
-    return element("userTask", id, **keywords)
+def user(element_id, **keywords):
+    return element("userTask", element_id, **keywords)
 
 
-def job(id, repeat="safe", amends=None, **keywords):
-    """Its topic is its id, unless `topic` says otherwise."""
-    return element("serviceTask", id, amends={"repeat": repeat, **(amends or {})}, **keywords)
+def job(element_id, repeat="safe", amends=None, **keywords):
+    """Its topic is its element_id, unless `topic` says otherwise."""
+    return element(
+        "serviceTask", element_id, amends={"repeat": repeat, **(amends or {})}, **keywords
+    )
 
 
-def inline(id, expression, result=None, **keywords):
-    return element("serviceTask", id, expression=expression, resultVariable=result, **keywords)
+def inline(element_id, expression, result=None, **keywords):
+    return element(
+        "serviceTask", element_id, expression=expression, resultVariable=result, **keywords
+    )
 
 
-def script(id, code, language="python", **keywords):
+def script(element_id, code, language="python", **keywords):
     body = tag("script", escape(code))
-    return _with(element("scriptTask", id, body, **keywords), scriptFormat=language)
+    return _with(element("scriptTask", element_id, body, **keywords), scriptFormat=language)
 
 
-def receive(id, message_name=None, **keywords):
+def receive(element_id, message_name=None, **keywords):
     if message_name is None:
-        return element("receiveTask", id, **keywords)
+        return element("receiveTask", element_id, **keywords)
     declared = Xml("", message(message_name).declared)
-    task = element("receiveTask", id, declared, **keywords)
+    task = element("receiveTask", element_id, declared, **keywords)
     return _with(task, messageRef=_reference("message", message_name))
 
 
-def call(id, called, **keywords):
-    return _with(element("callActivity", id, **keywords), calledElement=called)
+def call(element_id, called, **keywords):
+    return _with(element("callActivity", element_id, **keywords), calledElement=called)
 
 
-def sub(id, *paths, **keywords):
-    return element("subProcess", id, _scope(id, paths), **keywords)
+def sub(element_id, *paths, **keywords):
+    return element("subProcess", element_id, _scope(element_id, paths), **keywords)
 
 
-def transaction(id, *paths, **keywords):
-    return element("transaction", id, _scope(id, paths), **keywords)
+def transaction(element_id, *paths, **keywords):
+    return element("transaction", element_id, _scope(element_id, paths), **keywords)
 
 
-def event_sub(id, trigger, *path, interrupting=True, **keywords):
-    first = _with(start(f"{id}_start", trigger), isInterrupting=interrupting)
-    return _with(sub(id, [first, *path], **keywords), triggeredByEvent=True)
+def event_sub(element_id, trigger, *path, interrupting=True, **keywords):
+    first = _with(start(f"{element_id}_start", trigger), isInterrupting=interrupting)
+    return _with(sub(element_id, [first, *path], **keywords), triggeredByEvent=True)
 
 
-def start(id=None, trigger=None, **keywords):
-    return element("startEvent", id, trigger, **keywords)
+def start(element_id=None, trigger=None, **keywords):
+    return element("startEvent", element_id, trigger, **keywords)
 
 
-def end(id=None, trigger=None, **keywords):
-    return element("endEvent", id, trigger, **keywords)
+def end(element_id=None, trigger=None, **keywords):
+    return element("endEvent", element_id, trigger, **keywords)
 
 
-def catch(id, trigger, **keywords):
-    return element("intermediateCatchEvent", id, trigger, **keywords)
+def catch(element_id, trigger, **keywords):
+    return element("intermediateCatchEvent", element_id, trigger, **keywords)
 
 
-def throw(id, trigger=None, **keywords):
-    return element("intermediateThrowEvent", id, trigger, **keywords)
+def throw(element_id, trigger=None, **keywords):
+    return element("intermediateThrowEvent", element_id, trigger, **keywords)
 
 
-def boundary(id, host, trigger, *, interrupting=True, **keywords):
-    event = element("boundaryEvent", id, trigger, **keywords)
+def boundary(element_id, host, trigger, *, interrupting=True, **keywords):
+    event = element("boundaryEvent", element_id, trigger, **keywords)
     return _with(event, attachedToRef=host, cancelActivity=interrupting)
 
 
-def xor(id):
-    return element("exclusiveGateway", id)
+def xor(element_id):
+    return element("exclusiveGateway", element_id)
 
 
-def parallel(id):
-    return element("parallelGateway", id)
+def parallel(element_id):
+    return element("parallelGateway", element_id)
 
 
-def inclusive(id):
-    return element("inclusiveGateway", id)
+def inclusive(element_id):
+    return element("inclusiveGateway", element_id)
 
 
-def first_of(id):
-    return element("eventBasedGateway", id)
+def first_of(element_id):
+    return element("eventBasedGateway", element_id)
 
 
 def timer(duration=None, *, date=None, cycle=None):
@@ -252,13 +270,13 @@ def repeat(condition=None, *, maximum=None, test_before=False):
 def _scope(scope_id, paths):
     """An element or a piece of XML may stand in the place of a path."""
     numbers = count(1)
-    elements, others, defaults = {}, [], {}
+    elements, others, defaults = [], [], {}
 
     def place(item):
         if isinstance(item, str):
             return item
         item.id = item.id or f"{scope_id}_{item.tag}{next(numbers)}"
-        elements[id(item)] = item
+        elements.append(item)
         for extra in item.beside:
             others.append(extra) if isinstance(extra, Xml) else place(extra)
         return item.id
@@ -269,7 +287,7 @@ def _scope(scope_id, paths):
             continue
         source, guard = None, None
         for item in path if isinstance(path, list) else [path]:
-            if isinstance(item, when):
+            if isinstance(item, Guard):
                 guard = item
                 continue
             target = place(item)
@@ -282,7 +300,7 @@ def _scope(scope_id, paths):
                 text = tag("sequenceFlow", body, id=flow, sourceRef=source, targetRef=target)
                 others.append(Xml(text))
             source, guard = target, None
-    written = [_write(each, default=defaults.get(each.id)) for each in elements.values()]
+    written = [_write(each, default=defaults.get(each.id)) for each in elements]
     return _join(written + others, "\n")
 
 
