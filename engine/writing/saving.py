@@ -7,7 +7,8 @@ from amends.engine.commands.events import follow_up_for
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
 from amends.engine.writing.batch import Batch, holds_key
-from amends.models import cases, history, incidents, messages, steps, undo_records
+from amends.engine.writing.outbox import outbox_rows
+from amends.models import cases, history, incidents, messages, outbox, steps, undo_records
 from amends.models.dialects import Dialect
 
 POLL_SECONDS = 1.0
@@ -41,6 +42,7 @@ def save(batch: Batch, dialect: Dialect) -> list[tuple[Case, int]]:
             (messages.SUBSCRIBE, effects.subscriptions),
             (messages.UNSUBSCRIBE, effects.subscriptions_gone),
             (history.APPEND, effects.history),
+            (outbox.ADD, outbox_rows(effects.history)),
             (incidents.OPEN, effects.incidents),
             (undo_records.SAVE, effects.undo_records),
             *batch.rows.items(),

@@ -151,6 +151,30 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires_at IS NOT NULL"),
     )
     op.create_table(
+        "outbox",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("spans", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("outbox_pkey")),
+    )
+    op.create_index(
+        "outbox_placed",
+        "outbox",
+        ["position"],
+        unique=False,
+        postgresql_where=sa.text("position IS NOT NULL"),
+        sqlite_where=sa.text("position IS NOT NULL"),
+    )
+    op.create_index(
+        "outbox_unplaced",
+        "outbox",
+        ["id"],
+        unique=False,
+        postgresql_where=sa.text("position IS NULL"),
+        sqlite_where=sa.text("position IS NULL"),
+    )
+    op.create_table(
         "paused_topics",
         sa.Column("topic", NAME, nullable=False),
         sa.Column("paused_at", MOMENT, nullable=False),

@@ -1,0 +1,112 @@
+"""A history entry as a CloudEvent."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from amends.engine import inspection
+from amends.engine.event_types import event_type
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.values import Packed, decode
+from amends.engine.writing.reader import Reader
+from amends.models.schema import Record
+
+# Only what is named here leaves the system, so a new detail in the history stays private.
+_FACTS = frozenset(
+    {"action", "assignee", "attempt", "code", "due_at", "handler", "handler_step"}
+    | {"incident", "incident_kind", "outcome", "timer"}
+)
+_FREE_TEXT = frozenset({"cause", "message", "reason"})
+
+
+class Disclosure(Struct, frozen=True):
+    """What an event carries beyond ids and names. By default, nothing."""
+
+    variables: tuple[str, ...] = ()
+    free_text: bool = False
+
+
+NOTHING_PRIVATE = Disclosure()
+
+
+class EventData(Struct, omit_defaults=True):
+    process: str
+    version: int
+    case_id: str
+    business_key: str | None
+    entry: int
+    """Its number in the case's history."""
+    element: str | None = None
+    element_name: str | None = None
+    step: int | None = None
+    called_process: str | None = None
+    called_version: int | None = None
+    by: str | None = None
+    details: dict[str, Any] = {}
+    variables: dict[str, Any] | None = None
+
+
+class Event(Struct, kw_only=True):
+    """Encode it with `values.encode`, which keeps decimals exact."""
+
+    specversion: str = "1.0"
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: datetime
+    datacontenttype: str = "application/json"
+    data: EventData
+
+
+def event_id(case_id: str, number: int) -> str:
+    return f"{case_id}_{number}"
+
+
+def event_of(reader: Reader, entry: Record, disclosure: Disclosure) -> Event:
+    process = reader.version(entry.case_version_id)
+    data = EventData(process.key, process.number, entry.case_id, entry.business_key, entry.number)
+    data.step, data.by = entry.step, entry.actor
+    if entry.element is not None:
+        owner = reader.version(entry.version_id)
+        data.element, data.element_name = entry.element, owner.label(entry.element)
+        if owner is not process:
+            data.called_process, data.called_version = owner.key, owner.number
+    details = decode(entry.details) if entry.details else {}
+    # The message that a step received is a name from the model; that of an error is free text.
+    shows_text = disclosure.free_text or entry.kind == Happened.MESSAGE_RECEIVED
+    data.details = {
+        name: value
+        for name, value in details.items()
+        if name in _FACTS or (shows_text and name in _FREE_TEXT)
+    }
+    if entry.kind == Happened.INCIDENT_OPENED:
+        data.details["incident"] = entry.number
+    if disclosure.variables:
+        written = Packed(**details.get("variables", {}))
+        data.variables = _variables(reader, entry.case_id, written, disclosure.variables)
+    return Event(
+        id=event_id(entry.case_id, entry.number),
+        source=f"/amends/processes/{quote(process.key, safe='')}",
+        type=event_type(entry.kind),
+        subject=entry.case_id,
+        time=entry.at,
+        data=data,
+    )
+
+
+def _variables(
+    reader: Reader, case_id: str, written: Packed, names: Collection[str]
+) -> dict[str, Any]:
+    """What the entry itself recorded, and otherwise what the case holds now."""
+    found = {name: written.small[name] for name in names if name in written.small}
+    for name in written.large.keys() & names:
+        found[name] = decode(reader.large_value(case_id, written.large[name]))
+    if missing := [name for name in names if name not in found]:
+        case = inspection.load(reader, case_id)
+        held = case.task_tree.data
+        found |= {name: case.read(held[name]) for name in missing if name in held}
+    return found
