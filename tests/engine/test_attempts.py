@@ -1,0 +1,260 @@
+from datetime import timedelta
+
+import pytest
+
+from amends.engine.commands import (
+    ClaimJobs,
+    CompleteJob,
+    ExtendLease,
+    FailJob,
+    PauseTopic,
+    ReportJobError,
+    ResolveIncident,
+    ResumeTopic,
+)
+from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, NotFound
+from amends.engine.explanations import explain
+from tests.engine.bookings import (
+    details,
+    entries,
+    flows,
+    job,
+    model,
+    on_error,
+    open_incidents,
+    output,
+    task,
+)
+
+
+def start(kit, *more, variables=None, **values):
+    kit.deploy(model(job("pay", **values), task("next"), flows("start pay next"), *more))
+    return kit.start("p", variables=variables)
+
+
+def incident(kit):
+    [row] = open_incidents(kit.engine, kit.first_case)
+    return row
+
+
+def test_a_step_that_does_not_say_is_never_repeated(kit):
+    start(kit)
+    kit.fail("pay", "unknown")
+    kit.advance("P30D")
+    assert (kit.available(), incident(kit).kind) == ([], "outcome_unknown")
+
+
+def test_the_default_is_five_attempts_that_back_off_with_jitter(kit):
+    start(kit, repeat="safe")
+    for seconds in (10, 20, 40, 80):
+        kit.fail("pay", "unknown")
+        wait = kit.steps()[0].available_at - kit.clock.now()
+        assert 0.8 * seconds <= wait.total_seconds() <= 1.2 * seconds
+        kit.advance(wait)
+    kit.fail("pay", "unknown")
+    assert incident(kit).kind == "attempts_exhausted"
+    assert len(entries(kit.engine, kit.first_case, "attempt_failed")) == 5
+
+
+def test_a_camunda_retry_cycle_sets_the_waits_but_makes_nothing_safe(kit):
+    start(kit, inside="<c:failedJobRetryTimeCycle>R3/PT7M</c:failedJobRetryTimeCycle>")
+    kit.fail("pay", "not-done")
+    assert kit.steps()[0].available_at == kit.clock.now() + timedelta(minutes=7)
+    kit.advance("PT7M")
+    kit.fail("pay", "unknown")
+    assert incident(kit).kind == "outcome_unknown"
+
+
+def test_attempts_share_an_idempotency_key_and_runs_do_not(kit):
+    kit.deploy(model(job("pay", repeat="safe"), flows("start pay pay")))
+    kit.start("p")
+    first = kit.take("pay")
+    kit.advance("PT1H")
+    second = kit.take("pay")
+    kit.execute(CompleteJob(second.id))
+    next_run = kit.take("pay")
+    assert first.id != second.id
+    assert first.idempotency_key == second.idempotency_key != next_run.idempotency_key
+
+
+def test_heartbeats_keep_a_lease_until_the_time_out(kit):
+    start(kit, timeout="PT10M")
+    taken = kit.take("pay")
+    for _ in range(2):
+        kit.advance("PT4M")
+        assert kit.execute(ExtendLease(taken.id))
+    kit.advance("PT1M59S")
+    assert kit.incidents() == []
+    kit.advance("PT1S")
+    assert "time-out" in incident(kit).cause
+    assert kit.execute(ExtendLease(taken.id)) is None
+
+
+def test_a_repeated_answer_has_no_effect(kit):
+    start(kit)
+    taken = kit.take("pay")
+    assert kit.execute(CompleteJob(taken.id, {"reference": 1}))
+    assert not kit.execute(CompleteJob(taken.id, {"reference": 2}))
+    assert not kit.execute(FailJob(taken.id, "unknown", "Sent after all."))
+    assert not kit.execute(ReportJobError(taken.id, "REFUSED"))
+    assert (kit.open(), kit.incidents(), kit.variables["reference"]) == (["next"], [], 1)
+
+
+def test_a_repeated_failure_counts_once(kit):
+    start(kit, retry="PT1M")
+    taken = kit.take("pay")
+    assert kit.execute(FailJob(taken.id, "not-done", "Down."))
+    assert not kit.execute(FailJob(taken.id, "not-done", "Down."))
+    assert kit.incidents() == []
+
+
+@pytest.mark.parametrize("outcome", ["unknown", "not-done"])
+def test_an_earlier_attempts_failure_leaves_the_later_one_alone(kit, outcome):
+    start(kit, repeat="safe")
+    earlier = kit.take("pay")
+    kit.advance("PT1H")
+    later = kit.take("pay")
+    kit.execute(FailJob(earlier.id, outcome, "Too slow."))
+    kit.advance("PT1M")
+    assert kit.available() == []
+    assert kit.execute(CompleteJob(later.id))
+
+
+def test_not_done_after_the_lease_settles_the_doubt(kit):
+    start(kit, retry="PT1M")
+    taken = kit.take("pay")
+    kit.advance("PT1H")
+    kit.execute(FailJob(taken.id, "not-done", "Could not connect."))
+    kit.advance("PT1M")
+    assert (kit.available(), kit.incidents()) == (["pay"], [])
+
+
+def test_a_business_error_after_the_lease_takes_the_error_path(kit):
+    start(kit, on_error("pay"), task("mend"), flows("refused mend"))
+    taken = kit.take("pay")
+    kit.advance("PT1H")
+    kit.execute(ReportJobError(taken.id, "NO_FUNDS", variables={"why": "closed"}))
+    assert (kit.open(), kit.incidents(), kit.variables["why"]) == (["mend"], [], "closed")
+
+
+def test_a_service_can_delay_a_retry_but_not_hasten_it(kit):
+    start(kit, retry="PT1M,PT1M")
+    for asked, waited in ((600, 600), (1, 60)):
+        kit.execute(FailJob(kit.take("pay").id, "not-done", "Busy.", timedelta(seconds=asked)))
+        assert kit.steps()[0].available_at == kit.clock.now() + timedelta(seconds=waited)
+        kit.advance("PT10M")
+
+
+def test_sending_a_never_step_again_needs_a_confirmation_and_a_reason(kit):
+    case = start(kit)
+    kit.fail("pay", "unknown")
+    where = case, incident(kit).step, incident(kit).number
+    with pytest.raises(NeedsConfirmation):
+        kit.execute(ResolveIncident(*where, "retry", "The bank has no record."))
+    with pytest.raises(Invalid, match="reason"):
+        kit.execute(ResolveIncident(*where, "retry", " ", confirmed=True))
+    assert kit.available() == []
+    kit.execute(ResolveIncident(*where, "retry", "The bank has no record.", confirmed=True))
+    assert kit.available() == ["pay"]
+
+
+def test_a_confirmation_does_not_carry_over_to_the_next_incident(kit):
+    case = start(kit)
+    kit.fail("pay", "unknown")
+    retry = ResolveIncident(
+        case, incident(kit).step, incident(kit).number, "retry", "Checked.", confirmed=True
+    )
+    kit.execute(retry)
+    kit.fail("pay", "unknown")
+    with pytest.raises(Conflict, match="already resolved"):
+        kit.execute(retry)
+
+
+@pytest.mark.parametrize(("repeat", "expected"), [("never", ["pay"]), ("safe", [])])
+def test_a_second_success_is_an_incident_even_after_the_case_has_ended(kit, repeat, expected):
+    start(kit, repeat=repeat)
+    first = kit.take("pay")
+    kit.advance("PT1H")
+    if repeat == "never":
+        kit.resolve("pay", "retry")
+    kit.execute(CompleteJob(kit.take("pay").id))
+    kit.complete("next")
+    assert kit.ended
+    kit.execute(CompleteJob(first.id))
+    assert (kit.incidents(), kit.completed()["pay"]) == (expected, 1)
+    if expected:
+        assert incident(kit).kind == "done_twice"
+        kit.resolve("pay", "done")
+    assert kit.steps() == []
+
+
+def test_the_real_answer_after_marking_done_is_not_a_second_payment(kit):
+    start(kit)
+    taken = kit.take("pay")
+    kit.advance("PT1H")
+    kit.resolve("pay", "done", {"reference": "by hand"})
+    assert not kit.execute(CompleteJob(taken.id, {"reference": "late"}))
+    assert (kit.incidents(), kit.variables["reference"]) == ([], "by hand")
+
+
+def test_a_retry_maps_the_inputs_from_the_corrected_variables(kit):
+    mapping = (
+        '<c:inputOutput><c:inputParameter name="to">${account}</c:inputParameter>'
+        '<c:inputParameter name="amount">${amount}</c:inputParameter></c:inputOutput>'
+    )
+    start(kit, inside=mapping, variables={"account": "wrong", "amount": 1})
+    kit.error("pay", "NO_ACCOUNT")
+    kit.resolve("pay", "retry", {"account": "right", "amount": 2})
+    sent = kit.take("pay").variables
+    assert (sent["to"], sent["amount"], kit.variables["amount"]) == ("right", 2, 2)
+
+
+def test_a_fault_after_the_payment_does_not_send_it_again(kit):
+    mapping = output("net", "${gross - fee}")
+    start(kit, inside=mapping)
+    kit.complete("pay", {"gross": 10})
+    assert (incident(kit).kind, "fee" in incident(kit).cause) == ("model_fault", True)
+    kit.resolve("pay", "retry", {"fee": 1})
+    assert (kit.open(), kit.variables["net"], kit.completed()["pay"]) == (["next"], 9, 1)
+
+
+def test_an_incident_can_be_resolved_as_a_business_error(kit):
+    start(kit, on_error("pay"), task("mend"), flows("refused mend"))
+    kit.fail("pay", "unknown")
+    kit.resolve("pay", "error", code="NO_FUNDS")
+    kit.advance("P1D")
+    assert (kit.open(), kit.incidents()) == (["mend"], [])
+
+
+def test_an_incident_keeps_its_input_and_says_what_is_known(kit):
+    start(kit, variables={"amount": 800})
+    taken = kit.take("pay")
+    kit.advance("PT1H")
+    kit.set({"amount": 1})
+    kept = details(incident(kit))
+    assert kept["variables"] == {"small": {"amount": 800}}
+    assert kept["idempotency_key"] == taken.idempotency_key
+    words = explain(incident(kit), "Pay", lambda moment: f"{moment:%H:%M}")
+    assert words.startswith("“Pay” was sent at 09:00 and no clear answer came")
+
+
+def test_any_text_can_be_a_cause(kit):
+    start(kit)
+    kit.execute(FailJob(kit.take("pay").id, "unknown", "a\0b\ud800c" + "x" * 100_000))
+    assert incident(kit).cause.startswith("a\ufffdb?c")
+
+
+def test_a_paused_topic_offers_no_jobs(kit):
+    start(kit)
+    kit.execute(PauseTopic("pay", "The bank is down."))
+    assert kit.execute(ClaimJobs(["pay"], "worker")) == []
+    kit.execute(ResumeTopic("pay"))
+    assert [each.attempt for each in kit.execute(ClaimJobs(["pay"], "worker"))] == [1]
+
+
+@pytest.mark.parametrize("job_id", ["", "x", "{case}.999.1", "{case}.3.7", "{case}.1.1", "a\0.1.1"])
+def test_an_answer_to_a_job_that_never_was_is_refused(kit, job_id):
+    case = start(kit)
+    kit.take("pay")
+    with pytest.raises(NotFound):
+        kit.execute(CompleteJob(job_id.format(case=case)))

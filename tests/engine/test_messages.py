@@ -1,0 +1,75 @@
+import pytest
+import sqlalchemy as sa
+
+from amends.engine.commands import RedirectMessage, SendMessage, StartCase
+from amends.engine.errors import Conflict, NotFound
+from amends.models.messages import messages
+from tests.engine.bookings import after, flows, model, receive, task
+
+WAITS = model(receive("wait", "report"), task("next"), flows("start wait next"))
+
+
+def stored(kit):
+    with kit.engine.database.read() as connection:
+        return connection.execute(sa.select(messages)).all()
+
+
+def test_a_message_that_could_move_two_steps_or_none_is_refused(kit):
+    kit.deploy(WAITS)
+    with pytest.raises(NotFound, match="Nothing waits for the message 'report'"):
+        kit.message("report")
+    kit.start("p", "1")
+    kit.start("p", "2")
+    with pytest.raises(Conflict, match="Give it a key"):
+        kit.message("report")
+    assert (kit.open(), stored(kit)) == (["wait", "wait"], [])
+
+
+def test_a_repeated_id_has_no_effect(kit):
+    kit.deploy(model(receive("wait", "report"), flows("start wait wait")))
+    case = kit.start("p", "1")
+    receipts = [kit.message("report", "1", message_id="mail-1") for _ in range(2)]
+    assert receipts == [("delivered", case), ("repeated", case)]
+    assert kit.completed()["wait"] == 1
+
+
+def test_kept_messages_are_delivered_oldest_first_and_one_to_a_step(kit):
+    kit.deploy(WAITS)
+    for number in (1, 2):
+        assert kit.message("report", "4711", {"number": number}).outcome == "kept"
+    kit.start("p", "4711")
+    assert (kit.variables["number"], len(stored(kit))) == (1, 1)
+
+
+def test_a_kept_message_comes_before_a_deadline_that_has_already_passed(kit):
+    parts = receive("wait", "report"), after("wait", "PT0S"), task("next"), task("chase")
+    kit.deploy(model(*parts, flows("start wait next", "late chase")))
+    kit.message("report", "4711")
+    kit.start("p", "4711")
+    assert kit.open() == ["next"]
+
+
+def test_a_message_expires_after_seven_days_and_a_lead_can_still_redirect_it(kit):
+    kit.deploy(WAITS)
+    kit.message("report", "4117", {"damage": 800})
+    kit.advance("P7D")
+    kit.start("p", "4711")
+    kit.start("p", "4117")
+    [message] = stored(kit)
+    assert (message.state, kit.open()) == ("expired", ["wait", "wait"])
+    assert kit.execute(RedirectMessage(message.id, "4711")).outcome == "delivered"
+    assert (kit.variables["damage"], stored(kit)) == (800, [])
+
+
+def test_a_message_sees_the_commands_before_it_in_its_batch(engine):
+    engine.deploy([WAITS])
+    started, first, second = engine.execute_all([StartCase("p"), *[SendMessage("report")] * 2])
+    assert (first, type(second)) == (("delivered", started.case_id), NotFound)
+
+
+def test_a_thrown_message_that_nobody_can_take_is_kept_for_a_lead_to_see(kit):
+    throw = '<endEvent id="tell"><messageEventDefinition messageRef="report"/></endEvent>'
+    kit.deploy(model(throw, flows("start tell")))
+    kit.start("p")
+    [message] = stored(kit)
+    assert (kit.ended, message.state, "Nothing waits" in message.refusal) == (True, "refused", True)
