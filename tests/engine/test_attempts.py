@@ -14,21 +14,21 @@ from amends.engine.commands import (
 )
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, NotFound
 from amends.engine.explanations import explain
-from tests.engine.bookings import (
-    details,
-    entries,
-    flows,
+from tests.engine.rows import details, entries, open_incidents
+from tests.support.diagrams import (
+    boundary,
+    error,
     job,
+    line,
     model,
-    on_error,
-    open_incidents,
-    output,
-    task,
+    start,
+    tag,
+    user,
 )
 
 
-def start(kit, *more, variables=None, **values):
-    kit.deploy(model(job("pay", **values), task("next"), flows("start pay next"), *more))
+def start_case(kit, *more, variables=None, repeat=None, **keywords):
+    kit.deploy(model(line(job("pay", repeat, **keywords), user("next")), *more))
     return kit.start("p", variables=variables)
 
 
@@ -38,14 +38,14 @@ def incident(kit):
 
 
 def test_a_step_that_does_not_say_is_never_repeated(kit):
-    start(kit)
+    start_case(kit)
     kit.fail("pay", "unknown")
     kit.advance("P30D")
     assert (kit.available(), incident(kit).kind) == ([], "outcome_unknown")
 
 
 def test_the_default_is_five_attempts_that_back_off_with_jitter(kit):
-    start(kit, repeat="safe")
+    start_case(kit, repeat="safe")
     for seconds in (10, 20, 40, 80):
         kit.fail("pay", "unknown")
         wait = kit.steps()[0].available_at - kit.clock.now()
@@ -57,7 +57,7 @@ def test_the_default_is_five_attempts_that_back_off_with_jitter(kit):
 
 
 def test_a_camunda_retry_cycle_sets_the_waits_but_makes_nothing_safe(kit):
-    start(kit, inside="<c:failedJobRetryTimeCycle>R3/PT7M</c:failedJobRetryTimeCycle>")
+    start_case(kit, extensions=tag("camunda:failedJobRetryTimeCycle", "R3/PT7M"))
     kit.fail("pay", "not-done")
     assert kit.steps()[0].available_at == kit.clock.now() + timedelta(minutes=7)
     kit.advance("PT7M")
@@ -66,7 +66,7 @@ def test_a_camunda_retry_cycle_sets_the_waits_but_makes_nothing_safe(kit):
 
 
 def test_attempts_share_an_idempotency_key_and_runs_do_not(kit):
-    kit.deploy(model(job("pay", repeat="safe"), flows("start pay pay")))
+    kit.deploy(model([start(), job("pay"), "pay"]))
     kit.start("p")
     first = kit.take("pay")
     kit.advance("PT1H")
@@ -78,7 +78,7 @@ def test_attempts_share_an_idempotency_key_and_runs_do_not(kit):
 
 
 def test_heartbeats_keep_a_lease_until_the_time_out(kit):
-    start(kit, timeout="PT10M")
+    start_case(kit, amends={"timeout": "PT10M"})
     taken = kit.take("pay")
     for _ in range(2):
         kit.advance("PT4M")
@@ -91,7 +91,7 @@ def test_heartbeats_keep_a_lease_until_the_time_out(kit):
 
 
 def test_a_repeated_answer_has_no_effect(kit):
-    start(kit)
+    start_case(kit)
     taken = kit.take("pay")
     assert kit.execute(CompleteJob(taken.id, {"reference": 1}))
     assert not kit.execute(CompleteJob(taken.id, {"reference": 2}))
@@ -101,7 +101,7 @@ def test_a_repeated_answer_has_no_effect(kit):
 
 
 def test_a_repeated_failure_counts_once(kit):
-    start(kit, retry="PT1M")
+    start_case(kit, amends={"retry": "PT1M"})
     taken = kit.take("pay")
     assert kit.execute(FailJob(taken.id, "not-done", "Down."))
     assert not kit.execute(FailJob(taken.id, "not-done", "Down."))
@@ -110,7 +110,7 @@ def test_a_repeated_failure_counts_once(kit):
 
 @pytest.mark.parametrize("outcome", ["unknown", "not-done"])
 def test_an_earlier_attempts_failure_leaves_the_later_one_alone(kit, outcome):
-    start(kit, repeat="safe")
+    start_case(kit, repeat="safe")
     earlier = kit.take("pay")
     kit.advance("PT1H")
     later = kit.take("pay")
@@ -121,7 +121,7 @@ def test_an_earlier_attempts_failure_leaves_the_later_one_alone(kit, outcome):
 
 
 def test_not_done_after_the_lease_settles_the_doubt(kit):
-    start(kit, retry="PT1M")
+    start_case(kit, amends={"retry": "PT1M"})
     taken = kit.take("pay")
     kit.advance("PT1H")
     kit.execute(FailJob(taken.id, "not-done", "Could not connect."))
@@ -130,7 +130,7 @@ def test_not_done_after_the_lease_settles_the_doubt(kit):
 
 
 def test_a_business_error_after_the_lease_takes_the_error_path(kit):
-    start(kit, on_error("pay"), task("mend"), flows("refused mend"))
+    start_case(kit, [boundary("refused", "pay", error()), user("mend")])
     taken = kit.take("pay")
     kit.advance("PT1H")
     kit.execute(ReportJobError(taken.id, "NO_FUNDS", variables={"why": "closed"}))
@@ -138,7 +138,7 @@ def test_a_business_error_after_the_lease_takes_the_error_path(kit):
 
 
 def test_a_service_can_delay_a_retry_but_not_hasten_it(kit):
-    start(kit, retry="PT1M,PT1M")
+    start_case(kit, amends={"retry": "PT1M,PT1M"})
     for asked, waited in ((600, 600), (1, 60)):
         kit.execute(FailJob(kit.take("pay").id, "not-done", "Busy.", timedelta(seconds=asked)))
         assert kit.steps()[0].available_at == kit.clock.now() + timedelta(seconds=waited)
@@ -146,7 +146,7 @@ def test_a_service_can_delay_a_retry_but_not_hasten_it(kit):
 
 
 def test_sending_a_never_step_again_needs_a_confirmation_and_a_reason(kit):
-    case = start(kit)
+    case = start_case(kit)
     kit.fail("pay", "unknown")
     where = case, incident(kit).step, incident(kit).number
     with pytest.raises(NeedsConfirmation):
@@ -159,7 +159,7 @@ def test_sending_a_never_step_again_needs_a_confirmation_and_a_reason(kit):
 
 
 def test_a_confirmation_does_not_carry_over_to_the_next_incident(kit):
-    case = start(kit)
+    case = start_case(kit)
     kit.fail("pay", "unknown")
     retry = ResolveIncident(
         case, incident(kit).step, incident(kit).number, "retry", "Checked.", confirmed=True
@@ -172,7 +172,7 @@ def test_a_confirmation_does_not_carry_over_to_the_next_incident(kit):
 
 @pytest.mark.parametrize(("repeat", "expected"), [("never", ["pay"]), ("safe", [])])
 def test_a_second_success_is_an_incident_even_after_the_case_has_ended(kit, repeat, expected):
-    start(kit, repeat=repeat)
+    start_case(kit, repeat=repeat)
     first = kit.take("pay")
     kit.advance("PT1H")
     if repeat == "never":
@@ -189,7 +189,7 @@ def test_a_second_success_is_an_incident_even_after_the_case_has_ended(kit, repe
 
 
 def test_the_real_answer_after_marking_done_is_not_a_second_payment(kit):
-    start(kit)
+    start_case(kit)
     taken = kit.take("pay")
     kit.advance("PT1H")
     kit.resolve("pay", "done", {"reference": "by hand"})
@@ -198,11 +198,8 @@ def test_the_real_answer_after_marking_done_is_not_a_second_payment(kit):
 
 
 def test_a_retry_maps_the_inputs_from_the_corrected_variables(kit):
-    mapping = (
-        '<c:inputOutput><c:inputParameter name="to">${account}</c:inputParameter>'
-        '<c:inputParameter name="amount">${amount}</c:inputParameter></c:inputOutput>'
-    )
-    start(kit, inside=mapping, variables={"account": "wrong", "amount": 1})
+    inputs = {"to": "${account}", "amount": "${amount}"}
+    start_case(kit, inputs=inputs, variables={"account": "wrong", "amount": 1})
     kit.error("pay", "NO_ACCOUNT")
     kit.resolve("pay", "retry", {"account": "right", "amount": 2})
     sent = kit.take("pay").variables
@@ -210,8 +207,7 @@ def test_a_retry_maps_the_inputs_from_the_corrected_variables(kit):
 
 
 def test_a_fault_after_the_payment_does_not_send_it_again(kit):
-    mapping = output("net", "${gross - fee}")
-    start(kit, inside=mapping)
+    start_case(kit, outputs={"net": "${gross - fee}"})
     kit.complete("pay", {"gross": 10})
     assert (incident(kit).kind, "fee" in incident(kit).cause) == ("model_fault", True)
     kit.resolve("pay", "retry", {"fee": 1})
@@ -219,7 +215,7 @@ def test_a_fault_after_the_payment_does_not_send_it_again(kit):
 
 
 def test_an_incident_can_be_resolved_as_a_business_error(kit):
-    start(kit, on_error("pay"), task("mend"), flows("refused mend"))
+    start_case(kit, [boundary("refused", "pay", error()), user("mend")])
     kit.fail("pay", "unknown")
     kit.resolve("pay", "error", code="NO_FUNDS")
     kit.advance("P1D")
@@ -227,7 +223,7 @@ def test_an_incident_can_be_resolved_as_a_business_error(kit):
 
 
 def test_an_incident_keeps_its_input_and_says_what_is_known(kit):
-    start(kit, variables={"amount": 800})
+    start_case(kit, variables={"amount": 800})
     taken = kit.take("pay")
     kit.advance("PT1H")
     kit.set({"amount": 1})
@@ -239,13 +235,13 @@ def test_an_incident_keeps_its_input_and_says_what_is_known(kit):
 
 
 def test_any_text_can_be_a_cause(kit):
-    start(kit)
+    start_case(kit)
     kit.execute(FailJob(kit.take("pay").id, "unknown", "a\0b\ud800c" + "x" * 100_000))
     assert incident(kit).cause.startswith("a\ufffdb?c")
 
 
 def test_a_paused_topic_offers_no_jobs(kit):
-    start(kit)
+    start_case(kit)
     kit.execute(PauseTopic("pay", "The bank is down."))
     assert kit.execute(ClaimJobs(["pay"], "worker")) == []
     kit.execute(ResumeTopic("pay"))
@@ -254,7 +250,7 @@ def test_a_paused_topic_offers_no_jobs(kit):
 
 @pytest.mark.parametrize("job_id", ["", "x", "{case}.999.1", "{case}.3.7", "{case}.1.1", "a\0.1.1"])
 def test_an_answer_to_a_job_that_never_was_is_refused(kit, job_id):
-    case = start(kit)
+    case = start_case(kit)
     kit.take("pay")
     with pytest.raises(NotFound):
         kit.execute(CompleteJob(job_id.format(case=case)))

@@ -8,13 +8,19 @@ from amends.client import BusinessError, NotDone
 from amends.engine.background import Background, runner
 from amends.engine.commands import PauseTopic, ResumeTopic, StartCase
 from amends.models import census
-from tests.engine.bookings import details, entries, flows, job, model, open_incidents, open_steps
+from tests.engine.rows import details, entries, open_incidents, open_steps
+from tests.support.diagrams import (
+    job,
+    line,
+    model,
+    start,
+)
 from tests.support.waiting import wait_until
 
-PAYMENT = model(job("pay"), flows("start pay"))
+PAYMENT = model(line(job("pay", "never")))
 
 
-def start(engine):
+def start_case(engine):
     return engine.execute(StartCase("p")).case_id
 
 
@@ -44,7 +50,7 @@ def raises(error):
 def test_what_a_handler_does_wrong_becomes_an_incident(engine, handler, kind, cause):
     engine.deploy([PAYMENT])
     with Background(engine, {"pay": handler}):
-        case = start(engine)
+        case = start_case(engine)
         [incident] = wait_until(lambda: open_incidents(engine, case))
     assert (incident.kind, cause in incident.cause) == (kind, True)
 
@@ -56,7 +62,7 @@ def test_not_done_is_tried_again_when_its_wait_is_over(engine, clock):
 
     engine.deploy([PAYMENT])
     with Background(engine, {"pay": pay}):
-        case = start(engine)
+        case = start_case(engine)
         [failure] = wait_until(lambda: entries(engine, case, "attempt_failed"))
         clock.advance(timedelta(seconds=12))
         engine.wake()
@@ -86,9 +92,9 @@ def test_a_case_that_always_has_a_next_job_does_not_starve_the_others(engine, cl
         called.add(job.case_id)
         clock.advance(timedelta(milliseconds=1))
 
-    engine.deploy([model(job("poll"), flows("start poll poll"))])
+    engine.deploy([model([start(), job("poll"), "poll"])])
     with Background(engine, {"poll": poll}, threads=1):
-        cases = {start(engine) for _ in range(3)}
+        cases = {start_case(engine) for _ in range(3)}
         wait_until(lambda: called == cases)
 
 
@@ -97,7 +103,7 @@ def test_a_slow_handler_keeps_its_lease(engine, clock, monkeypatch):
     go_on = Event()
     engine.deploy([PAYMENT])
     with Background(engine, {"pay": lambda job: {"paid": go_on.wait()}}):
-        case = start(engine)
+        case = start_case(engine)
         for _ in range(3):
             clock.advance(timedelta(seconds=20))
             lease_end = clock.now() + runner.JobRunner.lease
@@ -111,10 +117,10 @@ def test_a_slow_handler_keeps_its_lease(engine, clock, monkeypatch):
 
 def test_stopping_waits_for_running_handlers_and_starts_no_more(engine):
     began, go_on = Event(), Event()
-    engine.deploy([model(job("pay"), job("mail"), flows("start pay mail"))])
+    engine.deploy([model(line(job("pay"), job("mail")))])
     handlers = {"pay": lambda job: {"paid": began.set() or go_on.wait()}, "mail": lambda job: None}
     background = Background(engine, handlers).start()
-    case = start(engine)
+    case = start_case(engine)
     began.wait()
     stopping = Thread(target=background.stop)
     stopping.start()
@@ -128,7 +134,7 @@ def test_a_paused_topic_is_not_handed_to_the_nodes_own_handlers(engine):
     engine.deploy([PAYMENT])
     engine.execute(PauseTopic("pay", "The bank is down."))
     with Background(engine, {"pay": lambda job: None}):
-        case = start(engine)
+        case = start_case(engine)
         assert open_steps(engine, case)[0].attempt == 0
         engine.execute(ResumeTopic("pay"))
         wait_until(lambda: all_ended(engine))
@@ -140,7 +146,7 @@ def test_a_worker_node_hears_of_another_nodes_job_without_polling(open_node, pos
     heard = []
     worker.bell.subscribe(heard.append)
     with Background(worker):
-        wait_until(lambda: start(front) and heard)
+        wait_until(lambda: start_case(front) and heard)
     assert heard[0].topics == ["pay"]
 
 
@@ -158,6 +164,6 @@ def test_an_answer_outlives_a_cut_connection(open_node, postgres_url):
 
     engine.deploy([PAYMENT])
     with Background(engine, {"pay": pay}):
-        start(engine)
+        start_case(engine)
         wait_until(lambda: calls)
     assert (all_ended(other), len(calls)) == (True, 1)

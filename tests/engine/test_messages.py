@@ -4,9 +4,19 @@ import sqlalchemy as sa
 from amends.engine.commands import RedirectMessage, SendMessage, StartCase
 from amends.engine.errors import Conflict, NotFound
 from amends.models.messages import messages
-from tests.engine.bookings import after, flows, model, receive, task
+from tests.support.diagrams import (
+    boundary,
+    end,
+    line,
+    message,
+    model,
+    receive,
+    start,
+    timer,
+    user,
+)
 
-WAITS = model(receive("wait", "report"), task("next"), flows("start wait next"))
+WAITS = model(line(receive("wait", "report"), user("next")))
 
 
 def stored(kit):
@@ -26,7 +36,7 @@ def test_a_message_that_could_move_two_steps_or_none_is_refused(kit):
 
 
 def test_a_repeated_id_has_no_effect(kit):
-    kit.deploy(model(receive("wait", "report"), flows("start wait wait")))
+    kit.deploy(model([start(), receive("wait", "report"), "wait"]))
     case = kit.start("p", "1")
     receipts = [kit.message("report", "1", message_id="mail-1") for _ in range(2)]
     assert receipts == [("delivered", case), ("repeated", case)]
@@ -42,8 +52,8 @@ def test_kept_messages_are_delivered_oldest_first_and_one_to_a_step(kit):
 
 
 def test_a_kept_message_comes_before_a_deadline_that_has_already_passed(kit):
-    parts = receive("wait", "report"), after("wait", "PT0S"), task("next"), task("chase")
-    kit.deploy(model(*parts, flows("start wait next", "late chase")))
+    late = [boundary("late", "wait", timer("PT0S")), user("chase")]
+    kit.deploy(model(line(receive("wait", "report"), user("next")), late))
     kit.message("report", "4711")
     kit.start("p", "4711")
     assert kit.open() == ["next"]
@@ -55,9 +65,9 @@ def test_a_message_expires_after_seven_days_and_a_lead_can_still_redirect_it(kit
     kit.advance("P7D")
     kit.start("p", "4711")
     kit.start("p", "4117")
-    [message] = stored(kit)
-    assert (message.state, kit.open()) == ("expired", ["wait", "wait"])
-    assert kit.execute(RedirectMessage(message.id, "4711")).outcome == "delivered"
+    [row] = stored(kit)
+    assert (row.state, kit.open()) == ("expired", ["wait", "wait"])
+    assert kit.execute(RedirectMessage(row.id, "4711")).outcome == "delivered"
     assert (kit.variables["damage"], stored(kit)) == (800, [])
 
 
@@ -68,8 +78,7 @@ def test_a_message_sees_the_commands_before_it_in_its_batch(engine):
 
 
 def test_a_thrown_message_that_nobody_can_take_is_kept_for_a_lead_to_see(kit):
-    throw = '<endEvent id="tell"><messageEventDefinition messageRef="report"/></endEvent>'
-    kit.deploy(model(throw, flows("start tell")))
+    kit.deploy(model([start(), end("tell", message("report"))]))
     kit.start("p")
-    [message] = stored(kit)
-    assert (kit.ended, message.state, "Nothing waits" in message.refusal) == (True, "refused", True)
+    [row] = stored(kit)
+    assert (kit.ended, row.state, "Nothing waits" in row.refusal) == (True, "refused", True)

@@ -12,32 +12,32 @@ from amends.engine.commands import (
 )
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
 from amends.engine.export import export_case
-from tests.engine.bookings import (
-    THROW,
-    after,
-    details,
-    entries,
-    flows,
+from tests.engine.rows import details, entries, open_incidents
+from tests.support.diagrams import (
+    boundary,
+    compensation,
     job,
+    line,
     model,
-    open_incidents,
-    output,
     receive,
-    task,
+    start,
+    sub,
+    throw,
+    timer,
+    user,
 )
 
 
 def start_trip(kit, *more, **hotel):
-    hotel = job("hotel", **{"undo": "safe"} | hotel)
-    parts = job("flight", undo="safe"), hotel, task("confirm"), flows("start flight hotel confirm")
-    kit.deploy(model(*parts, *more))
+    hotel = job("hotel", **{"undo": "undo_hotel", "repeat": "never"} | hotel)
+    kit.deploy(model([start(), job("flight", undo="undo_flight"), hotel, user("confirm")], *more))
     case = kit.start("p")
     kit.complete("flight", {"reference": "F1"})
     return case
 
 
 def time_out_the_hotel(kit, **hotel):
-    start_trip(kit, after("hotel", "PT1M"), **hotel)
+    start_trip(kit, boundary("late", "hotel", timer("PT1M")), **hotel)
     taken = kit.take("hotel")
     kit.advance("PT1M")
     assert kit.ended
@@ -107,7 +107,7 @@ def test_a_cancel_asks_at_once_about_a_safe_job_between_attempts(kit):
 
 
 def test_a_cancel_waits_for_a_started_handler_and_undoes_no_record_twice(kit):
-    start_trip(kit, THROW, task("after"), flows("confirm throw after"))
+    start_trip(kit, ["confirm", throw("throw", compensation()), user("after")])
     kit.complete("hotel")
     kit.complete("confirm")
     kit.take("undo_hotel")
@@ -119,7 +119,7 @@ def test_a_cancel_waits_for_a_started_handler_and_undoes_no_record_twice(kit):
 
 
 def test_a_point_of_no_return_in_doubt_blocks_a_cancel_until_a_lead_overrides(kit):
-    case = start_trip(kit, undo=None, irreversible="true")
+    case = start_trip(kit, undo=None, amends={"irreversible": "true"})
     kit.take("hotel")
     with pytest.raises(NeedsConfirmation, match="'hotel'"):
         kit.cancel("undo")
@@ -133,8 +133,7 @@ def test_a_point_of_no_return_in_doubt_blocks_a_cancel_until_a_lead_overrides(ki
 
 
 def test_a_late_success_is_undone_after_the_case_has_ended(kit):
-    mapping = output("room", "${reference}")
-    time_out_the_hotel(kit, inside=mapping)
+    time_out_the_hotel(kit, outputs={"room": "${reference}"})
     kit.complete("hotel", {"reference": "H1"})
     assert (kit.sees("undo_hotel")["room"], kit.variables["reference"]) == ("H1", "F1")
     kit.complete("undo_hotel")
@@ -214,7 +213,7 @@ def test_the_history_pairs_each_undo_with_its_step(kit):
 
 
 def test_the_preview_lists_the_order_and_what_has_no_handler(kit):
-    case = start_trip(kit, job("mail", repeat="safe"), flows("confirm mail"))
+    case = start_trip(kit, ["confirm", job("mail")])
     for step in ("hotel", "confirm", "mail"):
         kit.complete(step)
     preview = kit.engine.undo_preview(case)
@@ -224,9 +223,10 @@ def test_the_preview_lists_the_order_and_what_has_no_handler(kit):
 
 
 def test_steps_that_an_interrupted_subprocess_left_standing_can_be_undone_alone(kit):
-    inside = job("seat", undo="safe") + task("meal") + flows("seat meal")
-    more = f'<subProcess id="extras">{inside}</subProcess>', after("extras", "PT1H"), task("after")
-    case = start_trip(kit, *more, flows("confirm extras", "late after"))
+    extras = sub("extras", line(job("seat", undo="undo_seat"), user("meal")))
+    case = start_trip(
+        kit, ["confirm", extras], [boundary("late", "extras", timer("PT1H")), user("after")]
+    )
     for step in ("hotel", "confirm", "seat"):
         kit.complete(step)
     with pytest.raises(Conflict, match="no finished steps"):
@@ -242,19 +242,11 @@ def test_steps_that_an_interrupted_subprocess_left_standing_can_be_undone_alone(
 def test_a_suspended_case_stores_what_comes_and_moves_when_it_resumes(kit):
     kit.deploy(
         model(
-            job("held"),
-            job("offered"),
-            receive("wait", "report"),
-            task("work"),
-            after("work", "PT1M"),
-            *map(task, ("answered", "told", "overdue")),
-            flows(
-                "start held answered",
-                "start offered",
-                "start wait told",
-                "start work",
-                "late overdue",
-            ),
+            [start("start"), job("held", "never"), user("answered")],
+            ["start", job("offered")],
+            ["start", receive("wait", "report"), user("told")],
+            ["start", user("work")],
+            [boundary("late", "work", timer("PT1M")), user("overdue")],
         )
     )
     case = kit.start("p", "4711")

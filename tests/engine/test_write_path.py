@@ -22,12 +22,21 @@ from amends.engine.runtime.state import UnknownFormat
 from amends.engine.writing.batch import BrokenCase
 from amends.models import census
 from amends.models.cases import cases
-from tests.engine.bookings import after, entries, flows, job, model, open_steps, receive, task
+from tests.engine.rows import entries, open_steps
+from tests.support.diagrams import (
+    boundary,
+    job,
+    line,
+    model,
+    receive,
+    timer,
+    user,
+)
 
-TWO_TASKS = model(task("a"), task("b"), flows("start a b"))
+TWO_TASKS = model(line(user("a"), user("b")))
 
 
-def start(engine, key=None):
+def start_case(engine, key=None):
     return engine.execute(StartCase("p", key)).case_id
 
 
@@ -82,7 +91,7 @@ def test_a_list_of_commands_is_one_commit(engine):
 
 def test_a_rejected_command_does_not_harm_its_batch(engine):
     engine.deploy([TWO_TASKS])
-    case = start(engine)
+    case = start_case(engine)
     done = complete(engine, case)
     results = engine.execute_all(
         [
@@ -108,7 +117,7 @@ def test_a_rejected_command_does_not_harm_its_batch(engine):
 )
 def test_a_command_that_breaks_leaves_no_trace_and_spares_the_others(engine, spoiler):
     engine.deploy([TWO_TASKS])
-    case = start(engine)
+    case = start_case(engine)
     before, broken, behind = engine.writer.submit(
         [SetVariables(case, {"before": 1}), spoiler(case), complete(engine, case)]
     )
@@ -124,8 +133,8 @@ def test_a_command_that_breaks_leaves_no_trace_and_spares_the_others(engine, spo
 def test_a_case_in_an_unknown_format_is_refused_and_holds_up_no_timer(
     engine, open_node, database_url, clock
 ):
-    engine.deploy([model(task("a"), after("a", "PT1H"), task("b"), flows("start a", "late b"))])
-    newer, sound = start(engine), start(engine)
+    engine.deploy([model(line(user("a")), [boundary("late", "a", timer("PT1H")), user("b")])])
+    newer, sound = start_case(engine), start_case(engine)
     with engine.database.write() as connection:
         connection.execute(
             cases.update().where(cases.c.id == newer).values(workflow=b'{"format":99}')
@@ -140,7 +149,7 @@ def test_a_case_in_an_unknown_format_is_refused_and_holds_up_no_timer(
 def test_a_node_notices_that_another_has_changed_its_cached_case(open_node, database_url):
     one, other = open_node(database_url), open_node(database_url)
     one.deploy([TWO_TASKS])
-    case = start(one)
+    case = start_case(one)
     other.execute(complete(other, case, variables={"from_other": 1}))
     one.execute(complete(one, case, variables={"from_one": 1}))
     assert (set(one.variables(case)), elements(one, case)) == ({"from_other", "from_one"}, [])
@@ -161,7 +170,7 @@ def test_two_nodes_start_one_case_for_one_key_or_request(nodes):
 def test_two_people_never_complete_one_task(nodes):
     nodes[0].deploy([TWO_TASKS])
     for _ in range(15):
-        case = start(nodes[0])
+        case = start_case(nodes[0])
         done = complete(nodes[0], case, actor=Actor("clerk"))
         results = at_once(*(lambda node=node, done=done: node.execute(done) for node in nodes))
         assert {type(result) for result in results} == {type(None), Conflict}
@@ -170,9 +179,11 @@ def test_two_people_never_complete_one_task(nodes):
 
 def test_a_timer_and_the_completion_of_its_task_never_both_win(nodes, clock):
     one, other = nodes
-    one.deploy([model(*map(task, "abc"), after("a", "PT1H"), flows("start a b", "late c"))])
+    one.deploy(
+        [model(line(user("a"), user("b")), [boundary("late", "a", timer("PT1H")), user("c")])]
+    )
     for _ in range(15):
-        case = start(one)
+        case = start_case(one)
         done = complete(one, case)
         clock.advance(timedelta(hours=1))
         refusal, _ = at_once(lambda done=done: one.execute(done), other.settle)
@@ -181,9 +192,9 @@ def test_a_timer_and_the_completion_of_its_task_never_both_win(nodes, clock):
 
 def test_a_message_that_races_its_subscription_arrives_once(nodes):
     one, other = nodes
-    one.deploy([model(task("a"), receive("wait", "report"), task("b"), flows("start a wait b"))])
+    one.deploy([model(line(user("a"), receive("wait", "report"), user("b")))])
     for key in map(str, range(15)):
-        case = start(one, key)
+        case = start_case(one, key)
         done, message = complete(one, case), SendMessage("report", key)
         at_once(
             lambda done=done: (one.execute(done), one.settle()),
@@ -195,7 +206,7 @@ def test_a_message_that_races_its_subscription_arrives_once(nodes):
 
 
 def test_two_nodes_never_claim_one_job(nodes):
-    nodes[0].deploy([model(job("pay"), flows("start pay"))])
+    nodes[0].deploy([model(line(job("pay")))])
     nodes[0].execute_all([StartCase("p")] * 300)
 
     def claim_all(node):
@@ -209,27 +220,28 @@ def test_two_nodes_never_claim_one_job(nodes):
 
 
 def test_a_key_is_free_again_in_the_commit_after_its_case_ends(engine):
-    engine.deploy([model(task("a"), flows("start a"))])
-    case = start(engine, "4711")
+    engine.deploy([model(line(user("a")))])
+    case = start_case(engine, "4711")
     _, again = engine.execute_all([complete(engine, case), StartCase("p", " 4711 ")])
     assert again.is_new
     with pytest.raises(Conflict, match="running case with the key 4711"):
-        start(engine, "4711")
+        start_case(engine, "4711")
 
 
 def test_a_key_that_is_used_once_ever_counts_the_cases_of_earlier_versions(engine):
-    engine.deploy([model(uniqueKey="no")])
-    start(engine, "4711")
-    engine.deploy([model(uniqueKey="ever")])
-    start(engine, "4712")
+    engine.deploy([model(line(), amends={"uniqueKey": "no"})])
+    start_case(engine, "4711")
+    engine.deploy([model(line(), amends={"uniqueKey": "ever"})])
+    start_case(engine, "4712")
     for key in ("4711", "4712"):
         with pytest.raises(Conflict, match="already had"):
-            start(engine, key)
+            start_case(engine, key)
 
 
 def test_an_identical_upload_is_no_new_version(engine):
     versions = [
-        engine.deploy([file]).processes[0] for file in (TWO_TASKS, TWO_TASKS, model(), TWO_TASKS)
+        engine.deploy([file]).processes[0]
+        for file in (TWO_TASKS, TWO_TASKS, model(line()), TWO_TASKS)
     ]
     assert [(each.number, each.is_new) for each in versions] == [
         (1, True),
@@ -273,7 +285,7 @@ def test_a_value_that_is_not_json_is_refused_by_name(engine, value, cause):
 
 
 def test_neither_caller_nor_worker_can_change_a_case_through_a_shared_object(engine):
-    engine.deploy([model(job("a"), job("b"), flows("start a b"))])
+    engine.deploy([model(line(job("a"), job("b")))])
     lines = ["kept"]
     engine.execute(StartCase("p", variables={"lines": lines}))
     lines.append("by the caller")
@@ -281,3 +293,9 @@ def test_neither_caller_nor_worker_can_change_a_case_through_a_shared_object(eng
     first.variables["lines"].append("by the worker")
     engine.execute(CompleteJob(first.id))
     assert engine.execute(ClaimJobs(["b"], "worker"))[0].variables["lines"] == ["kept"]
+
+
+def test_a_start_says_where_the_case_waits(engine):
+    engine.deploy([TWO_TASKS])
+    started = engine.execute(StartCase("p"))
+    assert started.waits_at == [(open_steps(engine, started.case_id)[0].step, "a", "task")]
