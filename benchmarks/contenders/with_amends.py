@@ -58,11 +58,10 @@ class Contender:
             self.wait_for_all(pause=0.0002)
 
     def run_case(self) -> None:
-        case_id = self.engine.execute(StartCase(self.workload, variables={"amount": 800})).case_id
+        started = self.engine.execute(StartCase(self.workload, variables={"amount": 800}))
         if self.workload == "human":
-            with self.engine.database.read() as connection:
-                [task] = steps.of_case(connection, case_id)
-            self.engine.execute(CompleteTask(case_id, task.step, {"approve": "done"}))
+            [task] = started.waits_at
+            self.engine.execute(CompleteTask(started.case_id, task.step, {"approve": "done"}))
 
     def wait_for_all(self, pause: float = 0.01) -> None:
         while True:

@@ -1,22 +1,32 @@
 """Commands for a case as a whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from amends.engine.commands.base import CaseCommand, Command, Variables, checked_reason
 from amends.engine.errors import NotFound
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import admit_all, plain
 from amends.engine.writing.batch import Batch
+
+
+class OpenStep(NamedTuple):
+    step: int
+    element: str
+    kind: StepKind
 
 
 class Started(NamedTuple):
     case_id: str
     is_new: bool
     """False if a request with the same id has started it earlier."""
+    waits_at: Sequence[OpenStep] = ()
+    """Where a new case came to rest, so that its starter need not look up the first task."""
 
 
 class StartCase(Command[Started], frozen=True):
@@ -51,9 +61,17 @@ class StartCase(Command[Started], frozen=True):
             case = batch.start(process, starts, key, variables, self.by)
             if request:
                 batch.remember_request(request, case.id)
-            return Started(case.id, is_new=True)
+            return Started(case.id, is_new=True, waits_at=_open_steps(case))
 
         return apply
+
+
+def _open_steps(case: Case) -> list[OpenStep]:
+    return [
+        OpenStep(token.id, token.task_spec.bpmn_id, kind)
+        for token in case.tasks.values()
+        if (kind := waiting_kind(token)) and token.incident is None
+    ]
 
 
 def optional_name(what: str, text: str | None) -> str | None:

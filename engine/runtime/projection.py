@@ -21,6 +21,7 @@ from amends.engine.runtime.effects import (
 )
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
+from amends.engine.runtime.reminders import next_reminder
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import PART_SHIFT, Token
@@ -29,7 +30,7 @@ from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork,
 NEXT_TURN = 0
 """The step of the timer row that brings a case back which has more to run."""
 
-_STEP, _TIMER, _SUBSCRIPTION, _CANDIDATES = 1, 2, 4, 8
+_STEP, _TIMER, _SUBSCRIPTION, _CANDIDATES, _REMINDER = 1, 2, 4, 8, 16
 _revisions = random.SystemRandom()
 
 
@@ -63,6 +64,11 @@ def save(case: Case, effects: Effects) -> int:
     return len(workflow)
 
 
+def waiting_kind(token: Token) -> StepKind | None:
+    is_waiting = token.stage is Stage.WAIT and not token.inbox
+    return token.task_spec.step_kind(token) if is_waiting else None
+
+
 def _project(token: Token, effects: Effects) -> None:
     rows = _add_rows(token, effects) if token.alive else 0
     if gone := token.rows & ~rows:
@@ -75,16 +81,21 @@ def _project(token: Token, effects: Effects) -> None:
         ):
             if gone & flag:
                 keys.append(key)
+        if gone & _REMINDER:
+            effects.timers_gone.append(StepKey(token.case.id, -token.id))
     token.rows = rows
 
 
 def _add_rows(token: Token, effects: Effects) -> int:
     case, spec, work = token.case, token.task_spec, token.work
-    kind = spec.step_kind(token) if token.stage is Stage.WAIT and not token.inbox else None
+    kind = waiting_kind(token)
     rows = 0
     if kind is not None or token.incident is not None:
         effects.steps.append(_step_row(token, kind))
         rows |= _STEP
+    if token.deadline and kind is not StepKind.DOUBT and (moment := next_reminder(token)):
+        effects.timers.append(TimerRow(case.id, -token.id, moment))  # Negative: a reminder.
+        rows |= _REMINDER
     if isinstance(spec, Awaiting) and spec.is_listening(token):
         if isinstance(work, Subscription):
             effects.subscriptions.append(
