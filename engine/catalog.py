@@ -18,6 +18,8 @@ _KEPT_WITHOUT_CASES = 256
 class Catalog:
     def __init__(self, default_properties: Mapping[str, str]) -> None:
         self.default_properties = default_properties
+        self.admits_any_service = False
+        """For tests that play the services themselves."""
         # Specs are compared by identity, so a version is never built twice while a case holds it.
         self._built: WeakValueDictionary[int, Process] = WeakValueDictionary()
         self._recent: deque[Process] = deque(maxlen=_KEPT_WITHOUT_CASES)

@@ -83,6 +83,7 @@ def _read(file: File, catalog: Catalog, settings: Settings) -> Model:
             file.name,
             file.content,
             calendars=settings.calendars,
+            services=None if catalog.admits_any_service else settings.services,
             default_properties=catalog.default_properties,
         )
     except ModelRefused as refused:

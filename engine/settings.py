@@ -5,6 +5,8 @@ from pathlib import Path
 import msgspec
 
 from amends.engine.errors import Invalid
+from amends.engine.receivers import Alert, ReceiverName, TaskMail, Webhook
+from amends.engine.services.config import Service, ServiceName, check_url
 from amends.engine.timing import Place, TimeError, WorkingCalendar, parse_duration
 
 
@@ -12,10 +14,18 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     timezone: str = "UTC"
     keep_messages: str = "P7D"
     calendars: dict[str, WorkingCalendar] = {}
+    services: dict[ServiceName, Service] = {}
+    webhooks: dict[ReceiverName, Webhook] = {}
+    alerts: dict[ReceiverName, Alert] = {}
+    task_mail: TaskMail | None = None
+    public_url: str | None = None
+    """Where others reach this installation."""
 
     def __post_init__(self) -> None:
         Place(self.timezone)
         parse_duration(self.keep_messages)
+        if self.public_url is not None:
+            check_url("public_url", self.public_url)
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         if calendar is not None and calendar not in self.calendars:

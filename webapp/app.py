@@ -5,7 +5,7 @@ from flask_babel import Babel
 from jinja2 import StrictUndefined
 
 from amends.engine.engine import Engine
-from amends.webapp import accounts, context, errors, formats, rendering, security, words
+from amends.webapp import accounts, callbacks, context, errors, formats, rendering, security, words
 from amends.webapp.context import Demo
 from amends.webapp.pages import (
     cases,
@@ -21,7 +21,7 @@ from amends.webapp.pages import (
     users,
 )
 
-LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1"]
 _PAGES = (cases, incidents, messages, overview, processes, steering, tasks, topics, users)
 
 
@@ -37,6 +37,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     security.protect(app)
     errors.register(app)
     sessions.register(app)
+    callbacks.register(app, engine)
     for page in _PAGES:
         app.register_blueprint(page.blueprint)
     if demo is not None:

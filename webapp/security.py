@@ -54,7 +54,7 @@ def _admit() -> ResponseReturnValue | None:
         abort(403, _("Your roles do not allow this."))
     if request.endpoint == "processes.upload":
         request.max_content_length = MAX_UPLOAD_BYTES
-    current_app.extensions["csrf"].protect()
+    current_app.extensions["csrf"].protect(apply_exemptions=True)
     texts = [request.path, *(text for texts in request.values.listvalues() for text in texts)]
     if any("\0" in text for text in texts):
         abort(400, _("Text cannot hold the NUL character."))

@@ -6,8 +6,10 @@ from typing import Self
 from amends.client import Handler
 from amends.engine.background.listener import Listener
 from amends.engine.background.loop import Loop
+from amends.engine.background.publishers import publishers
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
+from amends.engine.background.service_runner import ServiceRunner
 from amends.engine.engine import Engine
 
 
@@ -19,9 +21,10 @@ class Background:
         *,
         threads: int = DEFAULT_THREADS,
     ) -> None:
-        self._loops: list[Loop] = [Scheduler(engine)]
+        self._loops: list[Loop] = [Scheduler(engine), *publishers(engine)]
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
+        self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]
         if handlers:
             self._loops.append(JobRunner(engine, handlers, threads))
 

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
@@ -37,6 +37,7 @@ class JobRunner(Loop):
     def __init__(self, engine: Engine, handlers: Mapping[str, Handler], threads: int) -> None:
         super().__init__(engine)
         self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.topics: Collection[str] = handlers.keys()
         self._handlers = handlers
         self._threads = threads
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
@@ -72,7 +73,10 @@ class JobRunner(Loop):
             self.woken.set()
 
     def serves(self, topic: str) -> bool:
-        return topic in self._handlers
+        return topic in self.topics
+
+    def answer(self, job: Job) -> Command[bool]:
+        return answer_of(self._handlers[job.topic], job)
 
     def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
         """A case may keep its thread from step to step, but older jobs do not wait for ever."""
@@ -121,7 +125,7 @@ class JobRunner(Loop):
             time.monotonic(),
         )
         with self.engine.reading() as reader:
-            topics = steps.topics_with_jobs(reader.connection, self._handlers, reader.now)
+            topics = steps.topics_with_jobs(reader.connection, self.topics, reader.now)
         with self._state:
             free = min(free, self._threads - self._busy)
             if not topics or self._draining:
@@ -144,7 +148,7 @@ class JobRunner(Loop):
 
     def _work(self) -> None:
         while job := self._queue.get():
-            answer = answer_of(self._handlers[job.topic], job)
+            answer = self.answer(job)
             with self._state:
                 self._busy -= 1
                 self._answering += 1

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from amends.engine.bpmn import data
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
+from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import read_message
@@ -12,6 +13,7 @@ from amends.engine.expressions import Expression, compile_juel
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import ReceiveTask
+from amends.engine.runtime.specs.http import CALLBACK_TIMEOUT
 from amends.engine.runtime.specs.jobs import DEFAULT_TIMEOUT, JobTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import CallActivity, Passed
@@ -44,13 +46,15 @@ def service_task(
         node.refuse(f"A service task of type '{kind}' is not supported. Make it an external task.")
     if inline and not (topic or delegate or java_class):
         return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
-    job = JobTask(scope, name, node.id)
+    http = http_task(scope, name, node, properties)
+    job = http or JobTask(scope, name, node.id)
     if delegate and not topic:
         topic = delegate.removeprefix("${").removeprefix("#{").removesuffix("}")
     text = node.parse(
         lambda text: checked_name("It", text), topic or java_class or node.id, "The topic"
     )
-    job.topic = data.juel(node, text, "The topic") or compile_juel("")
+    if http is None:
+        job.topic = data.juel(node, text, "The topic") or compile_juel("")
     job.input_parameters = data.read_fields(holder)
     repeat = properties.get("repeat")
     if repeat is None:
@@ -63,7 +67,7 @@ def service_task(
     job.waits = properties.get("retry")
     if cycles and not properties.has_own("retry"):
         job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
-    job.timeout = properties.get("timeout", DEFAULT_TIMEOUT)
+    job.timeout = properties.get("timeout", CALLBACK_TIMEOUT if http else DEFAULT_TIMEOUT)
     job.exhausted_error = properties.get("exhaustedError")
     return job
 
@@ -72,11 +76,11 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     body = node.child("script")
     if body is None or not body.text:
         node.refuse("The script task has no script.")
-    language = node.get("scriptFormat")
+    language = data.language_of(node.get("scriptFormat"), node.child_text("script") or "")
     expression = data.script(node, language, body.xml.text or "") if body and body.text else None
     task = _inline(scope, name, node, node, expression)
     node.option("autoStoreVariables")
-    if task.result_variable and (language or "").lower() != "juel":
+    if task.result_variable and language != "juel":
         node.refuse("A Python script has no result. Assign the variable in the script.")
     return task
 

@@ -7,11 +7,13 @@ from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope
+from amends.engine.bpmn.triggers import check_declarations
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.events import Awaiting
+from amends.engine.runtime.specs.http import HttpTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger
+from amends.engine.runtime.specs.triggers import ConditionTrigger, MessageTrigger, SignalTrigger
 from amends.engine.runtime.specs.undo import HANDLER, UNDO, Handler, Undo
 
 
@@ -26,9 +28,10 @@ def read_model(
     content: bytes,
     *,
     calendars: Collection[str] | None = None,
+    services: Collection[str] | None = None,
     default_properties: Mapping[str, str] | None = None,
 ) -> Model:
-    """Raises ModelRefused only if the file cannot be read. `calendars` are the known ones."""
+    """Raises ModelRefused only if the file cannot be read. It checks the names it is given."""
     document = Document(name, content)
     defaults = Properties(document.root, {}, calendars)
     for property_name, value in (default_properties or {}).items():
@@ -40,7 +43,10 @@ def read_model(
     elif not executable:
         for node in declared:
             node.refuse("This process is not marked as executable. Mark it so in your modeler.")
+    check_declarations(document)
     processes = [_build_process(node, defaults.inside(node)) for node in executable]
+    if services is not None:
+        _check_services(document, processes, services)
     findings = sorted(dict.fromkeys(document.findings), key=lambda finding: finding.line or 0)
     return Model(processes, findings)
 
@@ -61,8 +67,6 @@ def _build_process(node: Node, properties: Properties) -> Process:
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
     build_scope(process.spec, node, properties)
-    if not process.start_events and not process.spec.implicit_starts:
-        node.refuse("The process has nothing to start with.")
     properties.refuse_misplaced()
     node.refuse_unread_extensions()
     _read_lanes(node, process)
@@ -76,11 +80,8 @@ def _build_process(node: Node, properties: Properties) -> Process:
 
 
 def _pool_name(process: Node) -> str | None:
-    for collaboration in process.document.root.children("collaboration"):
-        for pool in collaboration.children("participant"):
-            if pool.reference("processRef") == process.id and pool.get("name"):
-                return pool.label
-    return None
+    pools = process.document.referrers("participant", "processRef", process)
+    return next((pool.label for pool in pools if pool.get("name")), None)
 
 
 def _read_lanes(node: Node, process: Process) -> None:
@@ -95,15 +96,26 @@ def _read_lanes(node: Node, process: Process) -> None:
 def _check_start_names(document: Document, process: Process) -> None:
     seen: set[tuple[str, str]] = set()
     for event in process.start_events:
-        if isinstance(trigger := event.trigger, MessageTrigger | SignalTrigger):
-            node = document.by_id[event.bpmn_id]
+        node, trigger = document.by_id[event.bpmn_id], event.trigger
+        if isinstance(trigger, ConditionTrigger):
+            awaited = trigger.kind, trigger.condition.source
+        elif isinstance(trigger, MessageTrigger | SignalTrigger):
+            awaited = trigger.kind, trigger.name.source
             if not trigger.name.is_literal:
                 node.refuse(f"The name of a {trigger.kind} that starts a case is plain text.")
-            if (trigger.kind, trigger.name.source) in seen:
-                node.refuse(
-                    f"Two start events wait for the {trigger.kind} '{trigger.name.source}'."
-                )
-            seen.add((trigger.kind, trigger.name.source))
+        else:
+            continue
+        if awaited in seen:
+            node.refuse(f"Two start events wait for the {awaited[0]} '{awaited[1]}'.")
+        seen.add(awaited)
+
+
+def _check_services(document: Document, processes: list[Process], known: Collection[str]) -> None:
+    for process in processes:
+        for step in process.elements.values():
+            if isinstance(step, HttpTask) and step.service not in known:
+                hint = nearest(step.service, known) if known else "None is configured."
+                document.by_id[step.bpmn_id].refuse(f"There is no service '{step.service}'. {hint}")
 
 
 def _resolve_not_same_as(document: Document, task: UserTask) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from amends.engine.bpmn.http import parse_errors, parse_request, parse_service
 from amends.engine.bpmn.nodes import Node
 from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.timing import Place, parse_duration, parse_retry, parse_warning
@@ -60,6 +61,9 @@ _PROPERTIES = {
     "retry": _Property(parse_retry, "job"),
     "timeout": _Property(_length, "job"),
     "exhaustedError": _Property(str, "job"),
+    "service": _Property(parse_service, "job"),
+    "request": _Property(parse_request, "job"),
+    "errorOn": _Property(parse_errors, "job"),
     "compensation": _Property(_one_of("reverse", "parallel"), "throw"),
     "undoPriority": _Property(_whole_number, "activity"),
     "irreversible": _Property(_one_of("true", "false"), "activity"),

@@ -1,6 +1,7 @@
 """Every change to a case is one of these commands."""
 
 from amends.engine.commands.base import Command
+from amends.engine.commands.callbacks import AwaitCallback
 from amends.engine.commands.cases import (
     CancelCase,
     ResumeCase,
@@ -42,6 +43,7 @@ from amends.engine.runtime.resolution import Action
 __all__ = [
     "Action",
     "AssignTask",
+    "AwaitCallback",
     "CancelCase",
     "ClaimJob",
     "ClaimJobs",

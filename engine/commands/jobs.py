@@ -1,7 +1,9 @@
 """What workers do with jobs. An answer gives False if it was accepted but had no effect."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from amends.client import Job
@@ -13,6 +15,7 @@ from amends.engine.runtime.attempts import Outcome
 from amends.engine.runtime.doubts import DEFAULT_LEASE
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import attempt_id, checked_name, split_attempt_id
+from amends.engine.runtime.specs.http import Call, HttpTask
 from amends.engine.runtime.specs.jobs import idempotency_key, undone_key
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
@@ -25,11 +28,17 @@ MAX_TOPICS = 200
 MAX_CLAIMED = 1000
 
 
+@dataclass(slots=True)
+class HttpJob(Job):
+    call: Call
+
+
 def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Job:
     attempts.claim(token, worker, lease)
     batch.claimed += 1
     case, spec, work = token.case, token.task_spec, token.work
-    return Job(
+    kind = partial(HttpJob, call=spec.call(token)) if isinstance(spec, HttpTask) else Job
+    return kind(
         id=attempt_id(case.id, token.id, work.attempt),
         topic=work.topic,
         case_id=case.id,

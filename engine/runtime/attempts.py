@@ -42,6 +42,7 @@ def claim(token: Token, worker: str, lease: timedelta) -> None:
     work.attempt += 1
     work.unsettled.append(work.attempt)
     work.available_at, work.worker, work.sent_at, work.silent = None, worker, token.instant, True
+    work.awaits_callback = False
     work.wake_at = token.instant + min(lease, _spec(token).timeout)
     token.touch()
 
@@ -51,9 +52,17 @@ def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | Non
     work: JobWork = token.work
     if attempt != work.attempt or work.worker is None or work.sent_at is None:
         return None
-    work.wake_at = min(token.instant + lease, work.sent_at + _spec(token).timeout)
-    token.touch()
+    if not work.awaits_callback:  # Or a last heartbeat would cut that wait short.
+        work.wake_at = min(token.instant + lease, work.sent_at + _spec(token).timeout)
+        token.touch()
     return work.wake_at
+
+
+def await_callback(token: Token, attempt: int) -> bool:
+    if extend_lease(token, attempt, _spec(token).timeout) is None:
+        return False
+    token.work.awaits_callback = True
+    return True
 
 
 def succeed(token: Token, attempt: int, results: Values) -> bool:

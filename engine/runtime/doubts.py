@@ -147,7 +147,7 @@ def _with_results(token: Token, data: UndoData, results: Values) -> UndoData:
     """The handler sees the results and mapped outputs, which never reach the case itself."""
     variables = data.variables.unpack() | results
     own_data = token.data
-    for name, expression in token.task_spec.output_parameters:
+    for name, expression in cast("JobTask", token.task_spec).late_outputs(results):
         token.data = data.process_variables.unpack() | variables
         # A mapping that fails must not hold up the undo: the raw results are there.
         with suppress(*FAULTS):

@@ -63,6 +63,7 @@ class Deadline(Saved):
     start: datetime
     warn_at: datetime
     due_at: datetime
+    warned: bool = False
 
 
 class Delivery(Saved):
@@ -96,6 +97,8 @@ class TaskWork(Saved, tag="task"):
     groups: list[str] = []
     priority: int = 50
     follow_up_at: datetime | None = None
+    passes_at: datetime | None = None
+    """Its due date, until the history says that it has passed."""
 
 
 class Aftermath(StrEnum):
@@ -133,6 +136,9 @@ class JobWork(Saved, tag="job"):
     """Attempts that are taken not to have happened, but could still report success."""
     aftermath: Aftermath | None = None
     undo_data: UndoData | None = None
+    path: str = ""
+    """An HTTP step's path, with its variables filled in."""
+    awaits_callback: bool = False
     keep_if_done: bool = False
     """The case was cancelled without undo, so a late success is not undone either."""
 

@@ -1,77 +1,74 @@
 """Plays the services, the people and the clock of a process."""
 
-from __future__ import annotations
-
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from types import ModuleType
 from typing import Any, Literal, Self, TypeVar
 
 from amends import migrations
-from amends.client import Job
+from amends.client import Handler, Job, handlers_in
 from amends.engine import commands
 from amends.engine.actors import Actor
+from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment import Deployment, File
 from amends.engine.engine import Engine
-from amends.engine.runtime.effects import Happened, StepKind
-from amends.engine.runtime.token import NUMBER_MASK
-from amends.engine.runtime.values import admit_all, plain
+from amends.engine.errors import Invalid
+from amends.engine.runtime.effects import StepKind
+from amends.engine.runtime.values import admit_all
 from amends.engine.settings import Settings
+from amends.engine.testing.databases import throwaway_database
+from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
+from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
-from amends.models import census
+from amends.models import topics
 from amends.models.database import Database
 from amends.models.schema import Record
 
 R = TypeVar("R")
-Variables = Mapping[str, Any] | None
 
 DEFAULT_START = datetime(2030, 1, 7, 9, tzinfo=UTC)
-_WORK = (StepKind.JOB, StepKind.TASK, StepKind.RECEIVE)
+MAX_JOBS_IN_A_ROW = 10_000
 _WORKER = "test kit"
 
 
-class Mismatch(AssertionError):
-    """The cases do not stand where the test takes them to."""
-
-
-class Kit:
+class Kit(Observer):
     """After each call the engine runs until nothing more can happen. It does no job by itself.
 
-    Every case is loaded from storage for every command, as after a restart.
+    Every case is loaded from storage for every command, as after a restart. The database is a
+    throw-away SQLite file, unless an empty `database`, or the URL of one, is given.
     """
 
     def __init__(
         self,
         *files: str | Path | File,
+        database: Database | None = None,
         database_url: str | None = None,
         clock: datetime = DEFAULT_START,
         properties: Mapping[str, str] | None = None,
         settings: Settings | None = None,
     ) -> None:
-        self._folder = TemporaryDirectory(prefix="amends-kit-")
-        database = Database(database_url or f"sqlite:///{self._folder.name}/kit.db")
-        migrations.prepare(database)
         self.clock = VirtualClock(clock)
-        self.engine = Engine(
-            database,
-            clock=self.clock,
-            settings=settings,
-            default_properties=properties,
-            cache_bytes=0,
-        )
         self._silent: dict[str, list[Job]] = {}
-        self._arrival: dict[tuple[str, int], int] = {}
-        self._case_order: dict[str, None] = {}
-        try:
+        self._handlers: dict[str, Handler] = {}
+        with ExitStack() as resources:
+            if database_url is not None:
+                database = Database(database_url)
+                migrations.prepare(database)
+            engine = Engine(
+                database or resources.enter_context(throwaway_database()),
+                clock=self.clock,
+                settings=settings,
+                default_properties=properties,
+                cache_bytes=0,
+            )
+            super().__init__(resources.enter_context(engine))
             if files:
                 self.deploy(*files)
-        except BaseException:
-            self.close()
-            raise
+            self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -80,8 +77,13 @@ class Kit:
         self.close()
 
     def close(self) -> None:
-        self.engine.close()
-        self._folder.cleanup()
+        self._resources.close()
+
+    def use(self, *handlers: ModuleType | Mapping[str, Handler]) -> None:
+        """From now on these do the jobs of their topics: modules of handlers, or some by topic."""
+        for each in handlers:
+            self._handlers.update(handlers_in(each) if isinstance(each, ModuleType) else each)
+        self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:
         read = [
@@ -123,12 +125,13 @@ class Kit:
         where: Variables = None,
     ) -> None:
         variables = variables or {}
+        admit_all(variables)  # A refused answer must not leave its job taken.
         for job in self._silent.get(element, ()):
-            if _has(job.variables, where):
+            if has(job.variables, where):
                 self.execute(commands.CompleteJob(job.id, variables))
                 self._silent[element].remove(job)
                 return
-        step, actor = self._oldest_ready(element, where, _WORK), _actor(by)
+        step, actor = self._oldest_ready(element, where, WORK), _actor(by)
         if step.kind == StepKind.JOB:
             self.execute(commands.CompleteJob(self._claim(step).id, variables))
         elif step.kind == StepKind.TASK:
@@ -162,7 +165,7 @@ class Kit:
         """As a lead who has checked, and so confirms whatever needs confirming."""
         stopped = [step for step in self.steps() if step.incident and step.element == element]
         if not stopped:
-            raise Mismatch(f"There is no incident at '{element}'. Incidents: {self.incidents()}")
+            raise NothingReady(f"No incident is at '{element}'. Incidents: {self.incidents()}")
         step, reason = stopped[0], "The test resolves it."
         self.execute(
             commands.ResolveIncident(
@@ -209,70 +212,30 @@ class Kit:
         self.clock.set(self._after(duration))
         self._settle()
 
-    def steps(self) -> list[Record]:
-        """The rows of all open steps, oldest first."""
-        with self.engine.database.read() as connection:
-            rows = sorted(census.open_steps(connection), key=lambda row: row.step & NUMBER_MASK)
-        # The clock stands still between steps, so it cannot tell which came first.
-        for row in rows:
-            self._arrival.setdefault((row.case_id, row.step), len(self._arrival))
-        return sorted(rows, key=lambda row: self._arrival[row.case_id, row.step])
-
-    def open(self) -> list[str]:
-        return sorted(step.element for step in self.steps() if _is_open(step))
-
-    def available(self) -> list[str]:
-        return sorted(step.element for step in self.steps() if self._is_available(step))
-
-    def incidents(self) -> list[str]:
-        return sorted(step.element for step in self.steps() if step.incident)
-
-    def sees(self, element: str) -> Mapping[str, Any]:
-        for step in self.steps():
-            if step.element == element and _is_open(step):
-                return self.engine.variables(step.case_id, step.step)
-        raise Mismatch(f"Nothing is open at '{element}'. Open: {self.open()}")
-
-    def completed(self) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        with self.engine.database.read() as connection:
-            for row in census.entry_counts(connection, Happened.STEP_COMPLETED):
-                counts[row.element] += row.times
-        return counts
-
-    def cases(self) -> list[Record]:
-        """In the order of their starts."""
-        with self.engine.database.read() as connection:
-            rows = {row.id: row for row in census.case_states(connection)}
-        self._case_order.update(dict.fromkeys(rows))
-        return [rows[case_id] for case_id in self._case_order]
-
-    @property
-    def first_case(self) -> str:
-        if not self._case_order:
-            raise Mismatch("No case has been started.")
-        return next(iter(self._case_order))
-
-    @property
-    def state(self) -> str:
-        first = self.first_case
-        return str(next(row.state for row in self.cases() if row.id == first))
-
-    @property
-    def ended(self) -> bool:
-        first = self.first_case
-        return any(row.ended_at for row in self.cases() if row.id == first)
-
-    @property
-    def variables(self) -> Mapping[str, Any]:
-        return self.engine.variables(self.first_case)
-
     def _settle(self) -> datetime | None:
-        next_due = self.engine.settle()
-        self.steps()
-        if not self._case_order:
-            self.cases()
-        return next_due
+        """Gives the time at which the next thing is due."""
+        for _ in range(MAX_JOBS_IN_A_ROW):
+            next_due, served = self.engine.settle(), self._served_jobs()
+            if not self._case_order:
+                self.cases()
+            if (step := next(filter(self._is_available, served), None)) is None:
+                moments = [next_due, *(each.available_at for each in served)]
+                return min(filter(None, moments), default=None)
+            self._handle(self._claim(step))
+        raise Mismatch(f"The handlers have done {MAX_JOBS_IN_A_ROW:,} jobs, and more keep coming.")
+
+    def _served_jobs(self) -> list[Record]:
+        if not (served := [step for step in self.steps() if step.topic in self._handlers]):
+            return []
+        with self.engine.database.read() as connection:
+            paused = {row.topic for row in topics.paused(connection)}
+        return [step for step in served if step.topic not in paused]
+
+    def _handle(self, job: Job) -> None:
+        try:
+            self.engine.execute(answer_of(self._handlers[job.topic], job))
+        except Invalid as error:
+            self.engine.execute(unusable_answer(job, str(error)))
 
     def _after(self, duration: str | timedelta) -> datetime:
         if isinstance(duration, timedelta):
@@ -284,46 +247,6 @@ class Kit:
     def _claim(self, step: Record) -> Job:
         return self.engine.execute(commands.ClaimJob(step.case_id, step.step, _WORKER))
 
-    def _is_available(self, step: Record) -> bool:
-        return step.available_at is not None and step.available_at <= self.clock.now()
-
-    def _oldest_ready(self, element: str, where: Variables, kinds: Sequence[StepKind]) -> Record:
-        for step in self.steps():
-            if (
-                step.element == element
-                and step.kind in kinds
-                and (self._is_available(step) if step.kind == StepKind.JOB else _is_open(step))
-                and (not where or _has(self.engine.variables(step.case_id, step.step), where))
-            ):
-                return step
-        seeing = f" that sees {dict(where)}" if where else ""
-        raise Mismatch(
-            f"There is no {' or '.join(kinds)} ready at '{element}'{seeing}. "
-            f"Open: {self.open()}; available: {self.available()}; incidents: {self.incidents()}"
-        )
-
-
-def _is_open(step: Record) -> bool:
-    return step.kind in _WORK and step.incident is None
-
 
 def _actor(by: str | Actor | None) -> Actor | None:
     return Actor(by) if isinstance(by, str) else by
-
-
-def _has(variables: Mapping[str, Any], wanted: Variables) -> bool:
-    return all(
-        name in variables and is_same(variables[name], value)
-        for name, value in plain(admit_all(wanted or {})).items()
-    )
-
-
-def is_same(actual: Any, expected: Any) -> bool:
-    """As in JSON, where true is not 1."""
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        return actual.keys() == expected.keys() and all(
-            is_same(actual[k], expected[k]) for k in actual
-        )
-    if isinstance(expected, list) and isinstance(actual, list):
-        return len(actual) == len(expected) and all(map(is_same, actual, expected))
-    return isinstance(actual, bool) == isinstance(expected, bool) and bool(actual == expected)

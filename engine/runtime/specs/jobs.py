@@ -10,7 +10,8 @@ from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import attempts, doubts
 from amends.engine.runtime.effects import StepKind, StepRow
 from amends.engine.runtime.names import checked_name, step_id
-from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.element import Element, Parameters
+from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import CaseState, HandlerWork, JobWork
 
 if TYPE_CHECKING:
@@ -46,6 +47,10 @@ class JobTask(Element):
         # Spread out the jobs that one outage failed together, the same way on every node.
         jitter = zlib.crc32(f"{token.case_id}{token.id}{failures}".encode()) / 2**32
         return waits[failures - 1] * (0.8 + 0.4 * jitter)
+
+    def late_outputs(self, results: Values) -> Parameters:
+        """What is mapped for the handler of a success that came too late."""
+        return self.output_parameters
 
     def time_is_up(self, token: Token) -> None:
         attempts.expire_lease(token)

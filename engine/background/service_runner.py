@@ -1,0 +1,42 @@
+"""Runs the HTTP steps of one service, on threads that no other service shares."""
+
+import logging
+from contextlib import ExitStack
+
+from amends.client import Job
+from amends.engine.background.runner import JobRunner
+from amends.engine.commands import Command, FailJob, Outcome
+from amends.engine.commands.jobs import HttpJob
+from amends.engine.engine import Engine
+from amends.engine.runtime.specs.http import topic_of
+from amends.engine.services.caller import Caller
+
+log = logging.getLogger("amends.engine")
+
+
+class ServiceRunner(JobRunner):
+    def __init__(self, engine: Engine, service: str) -> None:
+        super().__init__(engine, {}, engine.settings.services[service].concurrency)
+        self.topics = {topic_of(service)}
+        self._caller = Caller(engine, service)
+        self._opened = ExitStack()
+
+    def start(self) -> None:
+        self._opened.enter_context(self._caller.wire.opened())
+        super().start()
+
+    def stop(self) -> None:
+        with self._opened:
+            super().stop()
+
+    def answer(self, job: Job) -> Command[bool]:
+        if not isinstance(job, HttpJob):
+            cause = f"The topic '{job.topic}' is for HTTP steps, and this step is not one."
+            return FailJob(job.id, Outcome.NOT_DONE, cause)
+        try:
+            return self._caller.call(job)
+        except Exception as error:
+            # Only its type is told: its text could hold a credential.
+            cause = f"The call ended in an unexpected {type(error).__name__}."
+            log.error("Job %s: %s", job.id, cause)
+            return FailJob(job.id, Outcome.UNKNOWN, cause)

@@ -1,0 +1,107 @@
+"""What services answer after a 202. Any node can check it: the key is in the database."""
+
+import hmac
+import re
+import secrets
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from amends.engine.commands import Command, CompleteJob, FailJob, Outcome, ReportJobError
+from amends.engine.engine import Engine
+from amends.engine.errors import Forbidden, Invalid
+from amends.engine.runtime.specs.http import RESPONSE
+from amends.engine.services.hiding import HIDDEN, Hide, cleaned, hiding
+from amends.engine.services.replies import UNREADABLE
+from amends.models import users
+
+PATH = "/callbacks"
+ADDRESS_HEADER = "Amends-Callback"
+SIGNATURE_HEADER = "Amends-Signature"
+_KEY_NAME = "callback_key"
+
+
+class _Report(msgspec.Struct, tag_field="outcome", forbid_unknown_fields=True):
+    pass
+
+
+class _Done(_Report, tag="done"):
+    response: Any = None
+
+
+class _Error(_Report, tag="error"):
+    code: str
+    message: str = ""
+
+
+class _NotDone(_Report, tag=Outcome.NOT_DONE.value):
+    message: str = ""
+
+
+class _Unknown(_Report, tag=Outcome.UNKNOWN.value):
+    message: str = ""
+
+
+_read_report = msgspec.json.Decoder(_Done | _Error | _NotDone | _Unknown, float_hook=Decimal).decode
+
+
+class Callbacks:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    def address(self, job_id: str) -> str | None:
+        base = self._engine.settings.public_url
+        return base and f"{base.rstrip('/')}{PATH}/{job_id}"
+
+    def sign(self, job_id: str, token: str) -> str:
+        """Holds a fingerprint of the call's token, by which a node that never had it hides it."""
+        fingerprint = f"{len(token)}.{self._mac('token', token)[:16]}"
+        return f"{fingerprint}.{self._mac(job_id, fingerprint)}"
+
+    def receive(self, job_id: str, signature: str, body: bytes) -> bool:
+        """False if the answer has no effect, as when it is repeated."""
+        fingerprint, _, given = signature.rpartition(".")
+        if not hmac.compare_digest(given.encode(), self._mac(job_id, fingerprint).encode()):
+            raise Forbidden(f"Send back the {SIGNATURE_HEADER} header of this attempt's request.")
+        try:
+            report = _read_report(body)
+        except UNREADABLE as error:
+            raise Invalid(f"The callback's body cannot be read: {error}") from None
+        return self._engine.execute(_answer(job_id, report, self._hiding(signature)))
+
+    def _hiding(self, signature: str) -> Hide:
+        length, mark, _ = signature.split(".")
+        candidates = re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=%20))(?=([!-~]{{{length}}}))")
+
+        def hide(text: str) -> str:
+            text = text.replace(signature, HIDDEN)
+            for found in candidates.finditer(text) if int(length) else ():
+                if self._mac("token", found[1]).startswith(mark):
+                    return hiding([found[1]])(text)
+            return text
+
+        return hide
+
+    def _mac(self, *parts: str) -> str:
+        return hmac.digest(self._key, msgspec.json.encode(parts), "sha256").hex()
+
+    @cached_property
+    def _key(self) -> bytes:
+        database = self._engine.database
+        with database.write() as connection:
+            database.dialect.lock(connection, _KEY_NAME)
+            if (key := users.secret(connection, _KEY_NAME)) is None:
+                key = secrets.token_hex(32)
+                users.replace_secret(connection, _KEY_NAME, key)
+        return key.encode()
+
+
+def _answer(job_id: str, report: _Done | _Error | _NotDone | _Unknown, hide: Hide) -> Command[bool]:
+    if isinstance(report, _Done):
+        return CompleteJob(job_id, {RESPONSE: cleaned(report.response, hide)})
+    if isinstance(report, _Error):
+        return ReportJobError(job_id, hide(report.code), hide(report.message))
+    outcome = Outcome.NOT_DONE if isinstance(report, _NotDone) else Outcome.UNKNOWN
+    return FailJob(job_id, outcome, hide(report.message) or "The service reported a failure.")
