@@ -22,6 +22,7 @@ LANGUAGES = ("en",)
 MAX_NUMBER_LENGTH = 26
 """Babel checks the grouping within the 28 digits of the decimal context."""
 
+PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMERAL = re.compile(r"[+-]?[\d.,'\u2019\s\u066b\u066c]+")
 _zone_names = cache(available_timezones)

@@ -79,9 +79,9 @@ def _as_text(field: Field, value: Any) -> str:
     if field.readonly:
         return words.field_value(field, value)
     text = to_text(value)
-    if field.type in ("long", "decimal"):
-        with suppress(ArithmeticError):
-            return formats.typed_number(Decimal(text))
+    is_number = isinstance(value, Decimal) or formats.PLAIN_NUMBER.fullmatch(text)
+    if field.type in ("long", "decimal") and is_number:
+        return formats.typed_number(Decimal(text))
     return text[: len("2000-01-01")] if field.type == "date" else text
 
 

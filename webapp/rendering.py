@@ -62,11 +62,19 @@ def notify(text: str, tone: str = "success") -> None:
 
 def render_live(template: str, state: object, **context: Any) -> ResponseReturnValue:
     """The page asks again every few seconds, and is replaced only if `state` has changed."""
-    minute = _now().replace(second=0, microsecond=0)
-    seen = hashlib.sha256(repr((state, minute)).encode()).hexdigest()[:16]
-    if request.headers.get("X-Seen") == seen:
+    if has_seen(state):
         return "", 204
-    return render_template(template, seen=seen, **context)
+    return render_template(template, seen=_fingerprint(state), **context)
+
+
+def has_seen(state: object) -> bool:
+    return request.headers.get("X-Seen") == _fingerprint(state)
+
+
+def _fingerprint(state: object) -> str:
+    """Changes each minute too, since pages say how long ago things were."""
+    minute = _now().replace(second=0, microsecond=0)
+    return hashlib.sha256(repr((state, minute)).encode()).hexdigest()[:16]
 
 
 def _now() -> datetime:

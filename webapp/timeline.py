@@ -8,6 +8,7 @@ from flask_babel import gettext as _
 
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger
 from amends.engine.runtime.values import decode
 from amends.engine.writing.reader import Reader
 from amends.models import timelines
@@ -24,6 +25,7 @@ _TONES = {
     Happened.STEP_FAILED: "failed",
     Happened.ATTEMPT_FAILED: "failed",
     Happened.INCIDENT_OPENED: "failed",
+    Happened.DEADLINE_AT_RISK: "late",
     Happened.DEADLINE_PASSED: "late",
     Happened.LATE_SUCCESS: "late",
 }
@@ -50,7 +52,9 @@ def entries(reader: Reader, case_id: str, page: Page) -> list[Entry]:
     done = {row.step: row for row in paired if row.kind in _DONE}
     undone = {row.step: row for row in paired if row.kind == Happened.STEP_UNDONE}
     # An undo and the completion of its handler are one event to the reader.
-    handlers = {_details(row)["handler_step"] for row in page.rows if row in undone.values()}
+    handlers = {
+        _details(row)["handler_step"] for row in page.rows if row.kind == Happened.STEP_UNDONE
+    }
     found = []
     for row in reversed(page.rows):
         process, details = reader.version(row.version_id), _details(row)
@@ -96,9 +100,15 @@ def _is_plumbing(process: Process, row: Record) -> bool:
     if row.kind != Happened.STEP_COMPLETED:
         return False
     element = process.elements[row.element]
-    if element.tag.endswith("Gateway") or element.tag in ("startEvent", "boundaryEvent"):
-        return not row.details
-    return element.tag.endswith("Event") and element.label == row.element and not row.details
+    if element.tag == "boundaryEvent" and row.actor is None:
+        # An error or a deadline has its own entry, under the step that it befell.
+        return not isinstance(getattr(element, "trigger", None), MessageTrigger | SignalTrigger)
+    if row.details:
+        return False
+    if element.tag == "endEvent" and element.scope is not process.spec:
+        return True
+    is_unnamed_event = element.tag.endswith("Event") and element.label == row.element
+    return is_unnamed_event or element.tag.endswith("Gateway") or element.tag == "startEvent"
 
 
 def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
@@ -134,6 +144,8 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
             text = _("“%(step)s” was skipped", step=step)
         case Happened.STEP_FAILED:
             text = _("“%(step)s” ended in the error %(code)s", step=step, code=details["code"])
+        case Happened.DEADLINE_AT_RISK:
+            text = _("The deadline of “%(step)s” came close", step=step)
         case Happened.DEADLINE_PASSED:
             text = _("The deadline of “%(step)s” passed", step=step)
         case Happened.MESSAGE_RECEIVED:

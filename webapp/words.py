@@ -94,10 +94,10 @@ def search_facts(process: Process, texts: Mapping[str, str]) -> list[Fact]:
 
 def field_value(field: Field | None, value: Any) -> str:
     if field is not None and isinstance(value, str | int) and not isinstance(value, bool):
-        with suppress(ArithmeticError, ValueError):  # A service may have written anything there.
+        with suppress(ValueError):  # A service may have written anything there.
             if field.type == "date":
                 return str(format_date(date.fromisoformat(str(value))))
-            if field.type == "decimal" and re.fullmatch(r"-?[0-9.]+", str(value)):
+            if field.type == "decimal" and formats.PLAIN_NUMBER.fullmatch(str(value)):
                 value = Decimal(value)
         value = field.choices.get(str(value), value)
     text = formats.value_text(value)

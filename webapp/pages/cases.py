@@ -20,7 +20,7 @@ from amends.models.schema import Record
 from amends.webapp import diagrams, forms, standing, timeline, words
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
-from amends.webapp.rendering import Submission, notify, page_number, render_live
+from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
 from amends.webapp.visibility import visible_case, visible_processes
 
 _STATE_FILTERS: dict[str, tuple[CaseState, ...]] = {
@@ -58,6 +58,8 @@ def show(case_id: str) -> ResponseReturnValue:
     me = user()
     with engine().reading() as reader:
         case, connection = visible_case(reader, me, case_id), reader.connection
+        if has_seen(case.revision):
+            return "", 204
         process, steps = reader.version(case.version_id), case_lists.open_steps(connection, case_id)
         history = timelines.latest(connection, case_id, page_number())
         awaited = [row for row in messages.awaited_by(connection, case_id) if row.kind == "message"]

@@ -1,5 +1,6 @@
 """Processes and their versions: uploading a model, and starting a case."""
 
+import hashlib
 import secrets
 from io import BytesIO
 
@@ -13,6 +14,7 @@ from amends.engine.deployment import File
 from amends.engine.errors import Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.standalone import Standalone
+from amends.engine.runtime.values import encode
 from amends.models import processes
 from amends.webapp import corrections, diagrams, forms
 from amends.webapp.context import engine, user
@@ -101,9 +103,9 @@ def start(key: str) -> ResponseReturnValue:
             business_key = to_text(variables.get(key_field)) if key_field else _typed_key()
             if process.unique_key == "ever" and not business_key:
                 raise Invalid(_("Each case of this process needs a key of its own."))
-            started = engine().execute(
-                StartCase(key, business_key, variables, me.name, request_id, process.number)
-            )
+            # A form that the Back button brings again may have been filled in for another case.
+            sent = hashlib.sha256(encode([request_id, business_key, variables])).hexdigest()
+            started = engine().execute(StartCase(key, business_key, variables, me.name, sent))
             return redirect(url_for("cases.show", case_id=started.case_id), 303)
     return submission.render(
         "processes/start.html",

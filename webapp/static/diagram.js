@@ -68,7 +68,7 @@ function mark(drawing) {
     const element = elements.get(counts.dataset.element);
     if (element) {
       canvas.addMarker(element, "counted");
-      const position = { top: -26, left: -10 };
+      const position = { top: -11, left: element.width - 44 };
       overlays.add(element, "counts", { position, html: counts.cloneNode(true), scale: { min: 1 } });
     }
   }
