@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -19,6 +20,8 @@ from amends.engine.expressions import (
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.subprocesses import Passed
+
+_OWN_KEY = re.compile(r"[$#]\{\s*execution\.(get)?(process)?businesskey(\(\))?\s*\}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,13 @@ def condition(node: Node | None) -> Expression | None:
     )
 
 
+def language_of(stated: str | None, text: str) -> str:
+    """Where none is stated, Camunda 7 means JUEL and the SpiffWorkflow modeler means Python."""
+    return (stated or ("juel" if text.strip().startswith(("${", "#{")) else "python")).lower()
+
+
 def script(node: Node, language: str | None, text: str) -> Expression | None:
-    language = (language or "python").lower()
+    language = language_of(language, text)
     if language == "juel":
         return juel(node, text.strip(), "The script")
     if language in ("python", "python3", "text/python", "text/x-python"):
@@ -83,6 +91,13 @@ def read_mappings(node: Node, element: Element) -> None:
     holders = node.extensions("inputOutput")
     element.input_parameters = _parameters(holders, "inputParameter")
     element.output_parameters = _parameters(holders, "outputParameter")
+    takes_none = node.tag.endswith("Gateway") or node.tag in ("startEvent", "boundaryEvent")
+    if (takes_none or node.flag("triggeredByEvent")) and (
+        element.input_parameters or element.output_parameters
+    ):
+        node.refuse("It can have no input or output mappings. Put them on a step after it.")
+    elif node.tag == "endEvent" and element.output_parameters:
+        node.refuse("An end event can have no output mappings.")
     element.on_enter = _side_effects(node, "start", "preScript")
     element.on_leave = _side_effects(node, "end", "postScript")
     for association in node.children("dataInputAssociation", "dataOutputAssociation"):
@@ -112,7 +127,7 @@ def read_passed(node: Node, direction: str) -> list[Passed]:
     passed: list[Passed] = []
     for each in node.extensions(direction):
         if business_key := each.get("businessKey"):
-            if "businesskey" not in business_key.lower():
+            if node.kind == "callActivity" and not _OWN_KEY.fullmatch(business_key):
                 each.refuse("A called process runs inside its caller's case, under the same key.")
         elif each.get("variables") == "all":
             passed.append(Passed(local=each.flag("local")))
@@ -123,6 +138,11 @@ def read_passed(node: Node, direction: str) -> list[Passed]:
                 each.refuse(f"The variable '{target}' has no source.")
             passed.append(Passed(target, source, each.flag("local")))
     return passed
+
+
+def read_passed_key(signal: Node) -> Expression | None:
+    keys = (each.get("businessKey") for each in signal.extensions("in"))
+    return juel(signal, next(filter(None, keys), None), "The key")
 
 
 def read_data_objects(scope: Node) -> list[tuple[str, Expression]]:
@@ -186,7 +206,9 @@ def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]
         if each.text
     ]
     for listener in node.extensions("executionListener"):
-        if (listener.get("event") == "start") != (event == "start"):
+        if listener.get("event") not in ("start", "end"):
+            listener.refuse("An execution listener acts on the event start or end.")
+        if listener.get("event") != event:
             continue
         inline = listener.child("script")
         if inline is not None and inline.text:

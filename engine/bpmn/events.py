@@ -12,10 +12,12 @@ from amends.engine.bpmn.triggers import (
     read_message,
     read_signal,
     read_trigger,
+    with_fixed_name,
 )
 from amends.engine.runtime.specs import events
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.triggers import SignalTrigger
 from amends.engine.runtime.specs.undo import CancelEnd, ThrowCompensation
 
 _AWAITED = ("timer", "message", "signal", "conditional")
@@ -64,6 +66,8 @@ def triggered_event(scope: ScopeSpec, name: str, node: Node, properties: Propert
     if definition := _allowed_definition(node):
         event.trigger = read_trigger(node, definition, properties)
     if isinstance(event, events.StartEvent):
+        if isinstance(event.trigger, SignalTrigger) and scope.activity is None:
+            event.trigger = with_fixed_name(node, event.trigger)
         event.initiator_variable = data.variable_name(
             node, node.option("initiator"), "The initiator"
         )
@@ -90,6 +94,7 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
         case "signal":
             signal = events.ThrowSignal(scope, name)
             signal.passed = data.read_passed(definition, "in")
+            signal.key = data.read_passed_key(definition)
             if trigger := read_signal(node, definition):
                 signal.signal = trigger
             return signal
@@ -98,6 +103,8 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
         case "escalation":
             escalation = events.ThrowEscalation(scope, name)
             escalation.code = code_of(definition, "escalation")
+            if escalation.code is None:
+                node.refuse("An escalation that is thrown needs a code.")
             return escalation
         case "compensate" | "cancel":
             return _throw_compensation(scope, node, definition, properties)
@@ -111,6 +118,10 @@ def _throw_message(
 ) -> Element:
     if any(map(definition.option, IMPLEMENTATIONS)):
         return service_task(scope, node.id, node, properties, definition)
+    declared = definition.referenced("messageRef")
+    if definition.get("messageRef") is None or (declared and declared.get("name") is None):
+        node.warn("It names no message and no service, so it sends nothing.")
+        return Element(scope, node.id)
     event = events.ThrowMessage(scope, node.id)
     if trigger := read_message(node, definition):
         event.message = trigger

@@ -15,6 +15,13 @@ def read_loop(scope: ScopeSpec, activity: Node) -> Repeated | None:
     return None
 
 
+def read_collected_output(activity: Node) -> str | None:
+    node = activity.child("multiInstanceLoopCharacteristics")
+    if node is None or not node.child_text("loopDataOutputRef"):
+        return None
+    return data.variable_name(node, _item(node.child("outputDataItem")) or "", "The output element")
+
+
 def _standard_loop(scope: ScopeSpec, activity: Node, node: Node) -> StandardLoop:
     loop = StandardLoop(scope, activity.id)
     loop.condition = data.condition(node.child("loopCondition"))
@@ -37,12 +44,11 @@ def _multi_instance(scope: ScopeSpec, activity: Node, node: Node) -> MultiInstan
     loop.collection = _collection(node, collection)
     item = node.option("elementVariable") or _item(node.child("inputDataItem"))
     loop.item_variable = data.variable_name(node, item, "The element variable")
+    index = node.option("elementIndexVariable")
+    loop.index_variable = data.variable_name(node, index, "The index variable")
     loop.completion_condition = data.condition(node.child("completionCondition"))
     if output := _variable(node, node.child_text("loopDataOutputRef")):
         loop.output_collection = data.variable_name(node, output, "The output collection")
-        loop.output_item = data.variable_name(
-            node, _item(node.child("outputDataItem")) or "", "The output element"
-        )
         loop.collected = CollectedOutput(scope, f"{activity.id}#output", activity.id)
     return loop
 

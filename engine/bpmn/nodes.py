@@ -27,17 +27,25 @@ class Document:
         for node in self.root.descendants():
             if node.kind and node.id and self.by_id.setdefault(node.id, node) is not node:
                 node.refuse(f"The id '{node.id}' is used twice.")
-        self._associated: dict[Node, list[Node]] = {}
-        for node in self.root.descendants():
-            if node.kind == "association":
-                source, target = node.referenced("sourceRef"), node.referenced("targetRef")
-                if source and target:
-                    self._associated.setdefault(source, []).append(target)
-                    self._associated.setdefault(target, []).append(source)
+        self._referrers: dict[tuple[str, str], dict[str | None, list[Node]]] = {}
+
+    def referrers(self, kind: str, attribute: str, target: Node) -> list[Node]:
+        """The elements of a kind, anywhere in the file, whose attribute names the target."""
+        if (kind, attribute) not in self._referrers:
+            index = self._referrers[kind, attribute] = {}
+            for node in self.root.descendants():
+                if node.kind == kind:
+                    index.setdefault(node.reference(attribute), []).append(node)
+        return self._referrers[kind, attribute].get(target.id, [])
 
     def associated(self, node: Node) -> list[Node]:
-        """An association may stand anywhere in the file, and be drawn in either direction."""
-        return list(dict.fromkeys(self._associated.get(node, ())))
+        """An association may be drawn in either direction."""
+        others = (
+            association.referenced(far)
+            for near, far in (("sourceRef", "targetRef"), ("targetRef", "sourceRef"))
+            for association in self.referrers("association", near, node)
+        )
+        return list(dict.fromkeys(filter(None, others)))
 
     def uses(self, dialect: str) -> bool:
         return any(DIALECTS.get(uri) == dialect for uri in self.root.xml.nsmap.values())
@@ -143,7 +151,8 @@ class Node:
         for node in [self, *self.descendants()]:
             if node.kind is None:
                 continue
-            unread = [key for key, value in node._unread.items() if value.strip()]
+            # Modelers write out the switches that are off.
+            unread = [key for key, value in node._unread.items() if value not in ("", "false")]
             unread += [
                 (each.dialect, each.tag)
                 for each in node._extension_nodes()

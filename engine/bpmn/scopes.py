@@ -3,7 +3,7 @@
 from amends.engine.bpmn import activities, events
 from amends.engine.bpmn.activities import Builder
 from amends.engine.bpmn.data import read_data_objects, read_mappings
-from amends.engine.bpmn.loops import read_loop
+from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.wiring import Wiring
@@ -63,6 +63,7 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     properties.refuse_misplaced()
     if loop:
         loop.body = element
+        element.collected_output = read_collected_output(node)
     for each in filter(None, (element, loop)):
         each.tag, each.label = node.tag, node.label
         each.documentation = node.child_text("documentation")

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 
 from amends.engine.bpmn.data import condition, juel, variable_name
 from amends.engine.bpmn.dialects import SPIFF
-from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties
-from amends.engine.expressions import Expression, compile_value
+from amends.engine.expressions import Expression, compile_juel, compile_value, to_text
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.triggers import (
     CancelTrigger,
@@ -22,6 +23,7 @@ from amends.engine.runtime.specs.triggers import (
     TimerTrigger,
     Trigger,
 )
+from amends.engine.runtime.standalone import Standalone
 from amends.engine.timing import parse_timer
 
 _TIMER_FORMS: dict[str, TimerKind] = {
@@ -30,6 +32,20 @@ _TIMER_FORMS: dict[str, TimerKind] = {
     "timeCycle": "cycle",
 }
 _NUMBERED_QUARTZ_WEEKDAY = re.compile(r"(\S+\s+){3}\?\s+\S+\s+\d")
+
+
+def check_declarations(document: Document) -> None:
+    for node in document.root.children("signal", "escalation"):
+        if not node.id:
+            node.refuse(f"This {node.tag} has no id.")
+    names: dict[str | None, Node] = {}
+    for node in document.root.children("signal"):
+        if node.get("name") is None:
+            node.refuse("This signal has no name.")
+        elif names.setdefault(node.get("name"), node) is not node:
+            node.refuse(f"Two signals have the name '{node.label}'.")
+        if node.option("scope") not in (None, "global"):
+            node.refuse("A signal goes to every case, so it can have no scope.")
 
 
 def definition_of(event: Node) -> Node | None:
@@ -64,9 +80,13 @@ def read_trigger(event: Node, definition: Node, properties: Properties) -> Trigg
 
 
 def code_of(definition: Node, kind: str) -> str | None:
-    """A reference that nothing declares is its own code."""
-    declared = definition.referenced(f"{kind}Ref")
-    return declared.get(f"{kind}Code") if declared else definition.reference(f"{kind}Ref")
+    """A reference to an error that nothing declares is its own code."""
+    declared, reference = definition.referenced(f"{kind}Ref"), definition.reference(f"{kind}Ref")
+    if declared is not None and declared.kind == kind:
+        return declared.get(f"{kind}Code")
+    if reference and kind == "escalation":
+        definition.refuse(f"There is no escalation '{reference}'.")
+    return reference
 
 
 def read_message(event: Node, referrer: Node) -> MessageTrigger | None:
@@ -82,13 +102,25 @@ def read_signal(event: Node, referrer: Node) -> SignalTrigger | None:
     return SignalTrigger(name) if name else None
 
 
+def with_fixed_name(start: Node, trigger: SignalTrigger) -> SignalTrigger:
+    """A signal that starts a case has no variables to take its name from."""
+
+    def fix(_source: str) -> Expression:
+        name = trigger.name.evaluate(Standalone({}, datetime.fromtimestamp(0, UTC)))
+        return compile_juel(checked_name("It", to_text(name)))
+
+    return SignalTrigger(start.parse(fix, trigger.name.source, "The signal's name") or trigger.name)
+
+
 def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
     declared = referrer.referenced(f"{kind}Ref")
     if declared is None or declared.kind != kind:
         event.refuse(f"It names no {kind}. Choose or create one.")
         return None
     declared.refuse_unread_extensions()
-    text = declared.get("name") or declared.id
+    text = declared.get("name")
+    if text is None:
+        event.refuse(f"Its {kind} has no name.")
     return juel(
         event, event.parse(partial(checked_name, "Its name"), text, f"The {kind}"), f"The {kind}"
     )
@@ -97,27 +129,31 @@ def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
 def _correlation_key(event: Node, message: Node) -> Expression | None:
     """From the process's binding of the message's correlation property, or else its own path."""
     document = event.document
+    retrievals = document.referrers("correlationPropertyRetrievalExpression", "messageRef", message)
     paths = {
-        prop.id: next((each.text for each in retrieval.nodes if each.text), "")
-        for prop in document.root.children("correlationProperty")
-        for retrieval in prop.children("correlationPropertyRetrievalExpression")
-        if retrieval.reference("messageRef") == message.id
+        retrieval.parent: next((each.text for each in retrieval.nodes if each.text), "")
+        for retrieval in retrievals
+        if retrieval.parent is not None
     }
     if not paths:
         return None
     if len(paths) > 1:
         event.refuse("Its message has several correlation properties; a message has one key.")
-    (property_id, text), *_ = paths.items()
-    process = event
-    while process.kind != "process" and process.parent is not None:
-        process = process.parent
-    for subscription in process.children("correlationSubscription"):
-        for binding in subscription.children("correlationPropertyBinding"):
-            if binding.reference("correlationPropertyRef") == property_id:
-                text = binding.child_text("dataPath") or text
+    (declared, text), *_ = paths.items()
+    for binding in document.referrers(
+        "correlationPropertyBinding", "correlationPropertyRef", declared
+    ):
+        if _process_of(binding) is _process_of(event):
+            text = binding.child_text("dataPath") or text
     for own in event.extensions("processVariableCorrelation", SPIFF):
         text = own.child_text("expression") or text
     return event.parse(compile_value, text, "The correlation key")
+
+
+def _process_of(node: Node) -> Node:
+    while node.kind != "process" and node.parent is not None:
+        node = node.parent
+    return node
 
 
 def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigger | None:

@@ -163,12 +163,13 @@ class StartAtEvent(Command[None], frozen=True, tag="start"):
     element: str
     variables: Variables = {}
     by: str | None = None
+    key: str | None = None
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
         def apply() -> None:
             process = batch.version(self.version_id)
             starts = [process.elements[self.element]]
-            batch.start(process, starts, None, admit_all(self.variables), self.by)
+            batch.start(process, starts, self.key, admit_all(self.variables), self.by)
 
         return apply
 
@@ -181,6 +182,8 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
     by: str | None = None
     from_case: str | None = None
     """That case has told its own listeners."""
+    key: str | None = None
+    """For the cases that it starts."""
 
     def prepare(self, batch: Batch) -> Callable[[], int]:
         name, variables = (
@@ -194,7 +197,9 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
                 for row in messages.listeners(batch.connection, "signal", name)
                 if row.case_id != self.from_case
             ] + [
-                _follow_up("", StartAtEvent(row.version_id, row.element, variables, self.by))
+                _follow_up(
+                    "", StartAtEvent(row.version_id, row.element, variables, self.by, self.key)
+                )
                 for row in processes.starts_on(batch.connection, "signal", name)
             ]
             batch.rows[messages.ADD_FOLLOW_UPS].extend(follow_ups)
@@ -211,7 +216,8 @@ read_follow_up: Callable[[bytes], FollowUp] = msgspec.json.Decoder(
 
 def follow_up_for(thrown: Thrown) -> messages.FollowUpRow:
     if thrown.kind == "signal":
-        return _follow_up("", SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id))
+        signal = SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id, key=thrown.key)
+        return _follow_up("", signal)
     return _follow_up("", SendMessage(thrown.name, thrown.key, thrown.variables))
 
 

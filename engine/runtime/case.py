@@ -79,8 +79,8 @@ class Case(BpmnWorkflow):
         """The loaded tokens, by the part that they are saved in. Part 0 is the case's own row."""
         self.touched: dict[int, Token] = {}
         self.changes = 0
-        self.written: dict[str, bool] = {}
-        """Variables written since conditions were last checked; True if newly created."""
+        self.written: dict[int, dict[str, bool]] = {}
+        """By token, the variables written since conditions were checked; True if newly created."""
         self.search_written: set[str] = set()
         self.interjections: list[Token] = []
         self.offered: list[Token] = []
@@ -217,8 +217,11 @@ class Case(BpmnWorkflow):
         written, self.written = self.written, {}
         if written:
             for token in self.watching():
+                seen: dict[str, bool] = {}
+                for scope in token.scopes():
+                    seen |= written.get(scope.id, {})
                 try:
-                    token.task_spec.variables_written(token, written)
+                    token.task_spec.variables_written(token, seen)
                 except FAULTS as fault:
                     self.stop_at(token, fault)
         for token in reversed(self.interjections):
@@ -227,8 +230,9 @@ class Case(BpmnWorkflow):
         self.interjections.clear()
 
     def note_write(self, token: Token, name: str) -> None:
-        if self.watchers:
-            self.written.setdefault(name, name not in token.data)
+        # Nothing listens yet inside a token that is entering, or any longer in one that leaves.
+        if self.watchers and token.stage is Stage.WAIT:
+            self.written.setdefault(token.id, {}).setdefault(name, name not in token.data)
         if token is self.task_tree and name in self.process.search:
             self.search_written.add(name)
 

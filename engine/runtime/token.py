@@ -80,8 +80,13 @@ class Token(Task):
         super().cancel()
 
     def _drop_children(self, force: bool = False) -> None:
-        for child in self.below():
-            child.cancel()
+        # Innermost first, and without recursion: called processes nest deeper than Python does.
+        found, pending = [], self.below()
+        while pending:
+            found.append(pending.pop())
+            pending += found[-1].below()
+        for token in reversed(found):
+            token.cancel()
 
     @property
     def holder(self) -> Token:
@@ -98,7 +103,8 @@ class Token(Task):
         if self.task_spec.has_parts(self):
             self.case.load_parts_of(self)
         scope = self.case.subprocesses.get(self.id)
-        return [*self._children.values(), *([scope.task_tree] if scope else [])]
+        children = [self._children[child] for child in sorted(self._children)]
+        return [*children, scope.task_tree] if scope else children
 
     def upwards(self) -> Iterator[Token]:
         token: Token | None = self
@@ -119,8 +125,9 @@ class Token(Task):
         self.touch()
         self.case.enqueue_last(self)
 
-    def interject(self, delivery: Delivery) -> None:
-        self.inbox += (delivery,)
+    def interject(self, *deliveries: Delivery) -> None:
+        """Have it run before any token that is already queued."""
+        self.inbox += deliveries
         self.touch()
         self.case.interjections.append(self)
 
@@ -174,7 +181,14 @@ class Token(Task):
         self.store({name: admit(name, value)})
 
     def assign_local(self, name: str, value: Any) -> None:
-        self._set_local(name, admit(name, value))
+        """As in Camunda 7, a plain step has no variables of its own: they are its scope's."""
+        token, spec = self, self.task_spec
+        has_own = spec.is_scope_root or spec.input_parameters or spec.output_parameters
+        if not (has_own or spec.runs_a_scope) and self.holder.task_spec.is_scope_root:
+            token = self.holder
+        if token.task_spec.is_scope_root and not token.task_spec.holds_process_variables:
+            token = token.holder  # The subprocess's output mappings are to see them.
+        token.set_own(name, admit(name, value))
 
     def store(self, values: Values, *, past_own: bool = False) -> None:
         """Write each value to the nearest scope that has its name, or else to the process."""
@@ -187,11 +201,11 @@ class Token(Task):
                 if spec.holds_process_variables or (
                     name in token.data and not (past_own and token is self)
                 ):
-                    token._set_local(name, value)
+                    token.set_own(name, value)
                     if not spec.is_overlay:
                         break
 
-    def _set_local(self, name: str, value: Any) -> None:
+    def set_own(self, name: str, value: Any) -> None:
         self.case.note_write(self, name)
         self.data[name] = value
         self.touch()

@@ -44,6 +44,7 @@ class Element(BpmnSpecMixin):
     holds_process_variables = False
     is_overlay = False
     is_join = False
+    runs_a_scope = False
     is_event_subprocess = False
     is_recorded = True
     """Whether its tokens appear in the history."""
@@ -65,6 +66,8 @@ class Element(BpmnSpecMixin):
         self.default_flow: Flow | None = None
         self.input_parameters: Parameters = ()
         self.output_parameters: Parameters = ()
+        self.collected_output: str | None = None
+        """The variable that a multi-instance activity collects from each instance."""
         self.on_enter: Sequence[Expression] = ()
         self.on_leave: Sequence[Expression] = ()
         self.listeners: list[Listener] = []
@@ -109,10 +112,10 @@ class Element(BpmnSpecMixin):
             if delivery.error_code is None:
                 self.receive(token, delivery)
             else:
-                throw_error(token, delivery)
+                self._fail(token, delivery)
         if self._is_waiting(token):
             self.resume(token)
-        if token.stage is Stage.MAP_OUTPUTS:
+        if token.stage is Stage.MAP_OUTPUTS and token.alive:
             self._map_outputs(token)
         if token.stage is Stage.LEAVE and token.alive:
             token.holder.task_spec.child_leaving(token.holder, token)
@@ -208,7 +211,8 @@ class Element(BpmnSpecMixin):
         token.stage = Stage.WAIT
         try:
             self.start_listening(token)
-            if token.alive:
+            # A token that brings its event along has nothing to wait for.
+            if token.alive and not token.inbox:
                 self.begin(token)
         except FAULTS:
             token._drop_children()
@@ -217,7 +221,7 @@ class Element(BpmnSpecMixin):
 
     def map_inputs(self, token: Token) -> None:
         for name, expression in self.input_parameters:
-            token.assign_local(name, expression.evaluate(token))
+            token.set_own(name, admit(name, expression.evaluate(token)))
 
     def start_listening(self, token: Token) -> None:
         """Listeners run at once, so that a condition which already holds comes before the work."""
@@ -284,9 +288,30 @@ class Element(BpmnSpecMixin):
             )
         return ()
 
+    @staticmethod
+    def _fail(token: Token, error: Delivery) -> None:
+        try:
+            throw_error(token, error)
+        except FAULTS:
+            if token.work is None and not token.below():
+                token.stage = Stage.ENTER  # It has never begun, so that is what a retry must do.
+            raise
+
+    def _evaluate_outputs(self, token: Token) -> Values:
+        """All or none, so that a retry adds nothing twice. Each mapping sees those before it."""
+        own = token.data
+        outputs: Values = {}
+        try:
+            for name, expression in self.output_parameters:
+                outputs[name] = admit(name, expression.evaluate(token))
+                token.data = outputs | own
+        finally:
+            token.data = own
+        return outputs
+
     def _map_outputs(self, token: Token) -> None:
-        for name, expression in self.output_parameters:
-            token.store({name: admit(name, expression.evaluate(token))}, past_own=True)
+        for name, value in self._evaluate_outputs(token).items():
+            token.store({name: value}, past_own=name != self.collected_output)
         for expression in self.on_leave:
             expression.evaluate(token)
         if self.handler is not None and (self.output_parameters or self.on_leave):

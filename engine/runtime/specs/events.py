@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime.effects import Happened, StepKind, StepRow, Thrown
+from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.routing import throw_error, throw_escalation
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import interrupt_scope
@@ -123,11 +124,14 @@ class ThrowMessage(Element):
 class ThrowSignal(Element):
     signal: SignalTrigger
     passed: Sequence[Passed] = ()
+    key: Expression | None = None
+    """For the cases that it starts."""
 
     def begin(self, token: Token) -> None:
         case, name = token.case, self.signal.name_for(token)
         variables = pass_variables(self.passed, token)
-        _send(token, "signal", name, None, variables)
+        key = to_text(self.key.evaluate(token)) if self.key else ""
+        _send(token, "signal", name, checked_name("A key", key) if key else None, variables)
         # The case's own listeners hear it at once, before the thrower can move on.
         for listener in case.watching():
             spec = listener.task_spec

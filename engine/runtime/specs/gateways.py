@@ -76,33 +76,36 @@ class InclusiveGateway(Join):
         arrived = self._arrived(root)
         if not arrived:
             return
-        reachable = _reachable_flows(self)
+        sources = _sources(self)
         for token in root.loaded_children.values():
-            if token.task_spec is self:
-                flows = {token.via} if token.stage is Stage.ENTER else set()
-            elif token.task_spec.keeps_scope_open(token):
-                flows = {flow for flow, sources in reachable if token.task_spec in sources}
-            else:
-                continue
-            if flows and flows.isdisjoint(arrived):
-                return
+            spec = token.task_spec
+            if spec is self:
+                if token.stage is Stage.ENTER and token.via not in arrived:
+                    return
+            elif spec.keeps_scope_open(token):
+                may_come = any(spec in sources[flow][1] for flow in sources.keys() - arrived)
+                if may_come and not any(spec in sources[flow][0] for flow in arrived if flow):
+                    return
         self._merge(arrived)
 
 
-@lru_cache(maxsize=1024)
-def _reachable_flows(gateway: InclusiveGateway) -> list[tuple[str, set[Element]]]:
-    """For each incoming flow, the elements that lead to it without passing the gateway."""
-    return [(flow.id, _upstream(flow.source, gateway)) for flow in gateway.incoming]
+@lru_cache(maxsize=256)
+def _sources(gateway: InclusiveGateway) -> dict[str, tuple[set[Element], set[Element]]]:
+    """For each incoming flow, what leads to it: by flows alone, and by boundary events too."""
+    return {
+        flow.id: (_upstream(flow, boundaries=False), _upstream(flow, boundaries=True))
+        for flow in gateway.incoming
+    }
 
 
-def _upstream(start: Element, barrier: Element) -> set[Element]:
+def _upstream(last: Flow, *, boundaries: bool) -> set[Element]:
     found: set[Element] = set()
-    pending = [start]
+    pending = [last.source]
     while pending:
         element = pending.pop()
-        if element is not barrier and element not in found:
+        if element is not last.target and element not in found:
             found.add(element)
             pending.extend(flow.source for flow in element.incoming)
-            if element.attached_to is not None:
+            if boundaries and element.attached_to is not None:
                 pending.append(element.attached_to)
     return found

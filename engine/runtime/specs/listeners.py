@@ -10,7 +10,7 @@ from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.specs.triggers import CodedTrigger, TimerTrigger, Trigger
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import FAULTS, Delivery, Stage
+from amends.engine.runtime.work import Delivery
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -58,18 +58,10 @@ class Listener(Awaiting):
 
     def _happen(self, scope_root: Token, variables: Values, by: str | None) -> None:
         """Put a token on the event itself, which has already happened."""
-        token = scope_root.case.spawn(scope_root, self.event)
-        token.stage = Stage.WAIT
-        if self.event.handler is not None:
-            token.results = {}
-        try:
-            self.event.map_inputs(token)
-        except FAULTS as fault:
-            token.store(variables)
-            self.event.finish(token, by, variables)
-            token.case.stop_at(token, fault)
-        else:
-            self.event.complete(token, variables, by)
+        case = scope_root.case
+        case.spawn(scope_root, self.event).interject(
+            Delivery(variables=case.pack(variables), by=by)
+        )
 
 
 class BoundaryListener(Listener):
@@ -94,4 +86,4 @@ class EventSubprocessListener(Listener):
             interrupt_scope(host)
         token = host.case.spawn(host, self.subprocess)
         token.store(variables)
-        token.wake()
+        token.interject()

@@ -84,8 +84,8 @@ class MultiInstance(Repeated):
     cardinality: Expression | None = None
     collection: Expression | None = None
     item_variable: str | None = None
+    index_variable: str | None = None
     completion_condition: Expression | None = None
-    output_item: str | None = None
     output_collection: str | None = None
     collected: CollectedOutput
 
@@ -93,12 +93,14 @@ class MultiInstance(Repeated):
         return token.work is not None and token.work.total > SAVED_TOGETHER
 
     def begin(self, token: Token) -> None:
+        items = self._items(token, self.collection) if self.collection else []
+        work = LoopWork(
+            total=self._count(token, self.cardinality) if self.cardinality else len(items)
+        )
         if self.collection is not None:
-            items = self._items(token, self.collection)
-            work = LoopWork(total=len(items))
+            if work.total > len(items):
+                raise Fault(f"It is to run {work.total:,} times, over {len(items):,} items.")
             token.data[LOOP_ITEMS] = admit(self.bpmn_id, items)
-        else:
-            work = LoopWork(total=self._count(token))
         if work.total > MAX_INSTANCES:
             raise Fault(f"It would run {work.total:,} times; the limit is {MAX_INSTANCES:,}.")
         token.work = work
@@ -115,10 +117,13 @@ class MultiInstance(Repeated):
                 token.wake()
             index = work.started
             instance = self._start_instance(token)
-            if self.output_item:
-                instance.data[self.output_item] = None
-            if self.item_variable and LOOP_ITEMS in token.data:
-                instance.assign_local(self.item_variable, token.lookup(LOOP_ITEMS)[index])
+            if self.body.collected_output:
+                instance.data[self.body.collected_output] = None
+            if self.index_variable:
+                instance.data[self.index_variable] = index
+            if self.item_variable:
+                item = token.lookup(LOOP_ITEMS)[index] if self.collection else index
+                instance.data[self.item_variable] = admit(self.item_variable, item)
             self._publish_counters(token, work.completed)
             if work.started == work.total:
                 token.data.pop(LOOP_ITEMS, None)
@@ -129,28 +134,38 @@ class MultiInstance(Repeated):
         self._publish_counters(token, token.work.completed + 1)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
             token.work.enough = True
-        if self.output_item and self.output_collection:
+        if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.stage = Stage.WAIT
-            kept.data = {"index": child.data["loopCounter"], "value": child.data[self.output_item]}
+            kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
 
     def _publish_counters(self, token: Token, completed: int) -> None:
         work: LoopWork = token.work
         begun = work.started if self.sequential else work.total
-        token.data["nrOfInstances"] = work.total
-        token.data["nrOfCompletedInstances"] = completed
-        token.data["nrOfActiveInstances"] = begun - completed
+        counters = {
+            "nrOfInstances": work.total,
+            "nrOfCompletedInstances": completed,
+            "nrOfActiveInstances": begun - completed,
+        }
+        for name, count in counters.items():
+            # Only a condition on its boundary is told: those inside may be thousands.
+            if token.data.get(name) != count and self._has_conditional_boundary():
+                token.case.note_write(token, name)
+            token.data[name] = count
         token.touch()
+
+    def _has_conditional_boundary(self) -> bool:
+        return any(listener.trigger.kind == "condition" for listener in self.listeners)
 
     def _gather_outputs(self, token: Token) -> None:
         if self.output_collection:
             kept = [child.data for child in token.below() if child.task_spec is self.collected]
-            kept.sort(key=lambda data: data["index"])
+            kept.sort(key=lambda data: data["order"])
             token.assign(self.output_collection, [token.case.read(data["value"]) for data in kept])
 
-    def _count(self, token: Token) -> int:
-        assert self.cardinality is not None
-        text = to_text(self.cardinality.evaluate(token)).removesuffix(".0")
+    @staticmethod
+    def _count(token: Token, cardinality: Expression) -> int:
+        text = to_text(cardinality.evaluate(token)).removesuffix(".0")
         if not (text.isdecimal() and len(text) < 20):
             raise Fault(f"The number of instances must be a whole number, not '{text:.80}'.")
         return int(text)

@@ -9,6 +9,7 @@ from SpiffWorkflow.bpmn.specs import BpmnProcessSpec
 
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.specs.element import Element, Parameters
+from amends.engine.runtime.specs.gateways import InclusiveGateway
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import CaseState, Stage
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.process import Process
     from amends.engine.runtime.specs.events import StartEvent
-    from amends.engine.runtime.specs.gateways import InclusiveGateway
     from amends.engine.runtime.token import Token
 
 
@@ -34,7 +34,7 @@ class ScopeSpec(BpmnProcessSpec):
         self.start_events: list[StartEvent] = []
         self.implicit_starts: list[Element] = []
         """Where tokens begin in a scope that has no start event."""
-        self.inclusive_joins: list[InclusiveGateway] = []
+        self.has_inclusive_joins = False
         self.initial_variables: Parameters = ()
 
     def default_starts(self) -> Sequence[Element]:
@@ -49,10 +49,10 @@ class ScopeSpec(BpmnProcessSpec):
         self, case: Case, owner: Token | None, starts: Sequence[Element], variables: Values
     ) -> Token:
         root = case.spawn(owner, self.start)
-        root.stage = Stage.WAIT
         for name, expression in self.initial_variables:
             root.assign_local(name, expression.evaluate(root))
         root.store(variables)
+        root.stage = Stage.WAIT
         for start in reversed(starts):
             case.spawn(root, start).wake()
         if not starts:
@@ -74,7 +74,7 @@ class ScopeRoot(Element):
                 token.case.run_token(token.case.spawn(token, listener))
 
     def child_ended(self, token: Token, child: Token) -> None:
-        if not child.exits or self.scope.inclusive_joins:
+        if not child.exits or self.scope.has_inclusive_joins:
             token.wake()
 
     def resume(self, token: Token) -> None:
@@ -83,8 +83,10 @@ class ScopeRoot(Element):
             for child in token.loaded_children.values():
                 child.wake()
         elif is_busy(token):
-            for gateway in self.scope.inclusive_joins:
-                gateway.fire_if_complete(token)
+            if self.scope.has_inclusive_joins:
+                for spec in dict.fromkeys(c.task_spec for c in token.loaded_children.values()):
+                    if isinstance(spec, InclusiveGateway):
+                        spec.fire_if_complete(token)
         else:
             interrupt_scope(token)
             if token.owner is not None:

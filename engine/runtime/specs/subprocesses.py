@@ -20,6 +20,7 @@ MAX_NESTING = 100
 
 
 class Subprocess(Element):
+    runs_a_scope = True
     inside: ScopeSpec
 
     def begin(self, token: Token) -> None:
@@ -47,6 +48,7 @@ class Passed:
     target: str | None = None
     source: str | Expression | None = None
     local: bool = False
+    """Of the call activity's own variables only: in from them, or out into them."""
 
 
 def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
@@ -73,7 +75,10 @@ class CallActivity(Subprocess):
 
     def pass_out(self, token: Token) -> None:
         root = token.case.subprocesses[token.id].task_tree
-        token.store(pass_variables(self.passed_out, root))
+        local = pass_variables([each for each in self.passed_out if each.local], root)
+        token.store(pass_variables([each for each in self.passed_out if not each.local], root))
+        for name, value in local.items():
+            token.set_own(name, value)
 
     def _called_process(self, token: Token) -> Process:
         key, number = to_text(self.called.evaluate(token)), None
