@@ -65,6 +65,7 @@ class Kit(Observer):
                 default_properties=properties,
                 cache_bytes=0,
             )
+            engine.catalog.admits_any_service = not engine.settings.services
             super().__init__(resources.enter_context(engine))
             if files:
                 self.deploy(*files)
