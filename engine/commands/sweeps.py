@@ -7,6 +7,7 @@ from amends.engine.commands.base import Command
 from amends.engine.commands.events import SendMessage, StartAtEvent, offer, read_follow_up
 from amends.engine.errors import Rejected
 from amends.engine.runtime.projection import NEXT_TURN
+from amends.engine.runtime.reminders import remind
 from amends.engine.runtime.specs.triggers import TimerTrigger
 from amends.engine.runtime.values import admit_all, decode, encode
 from amends.engine.writing.batch import Again, Batch
@@ -39,8 +40,8 @@ class FireDue(Sweep, frozen=True):
             batch.lock(row.case_id for row in rows)
             for row in rows:
                 with batch.changing(row.case_id) as case:
-                    if row.step != NEXT_TURN and (token := case.token(row.step)):
-                        case.time_is_up(token)
+                    if row.step != NEXT_TURN and (token := case.token(abs(row.step))):
+                        (remind if row.step < 0 else case.time_is_up)(token)
             return len(rows)
 
         return apply

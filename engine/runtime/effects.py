@@ -41,6 +41,7 @@ class Happened(StrEnum):
     STEP_SKIPPED = "step_skipped"
     STEP_FAILED = "step_failed"
     """It ended in a business error."""
+    DEADLINE_AT_RISK = "deadline_at_risk"
     DEADLINE_PASSED = "deadline_passed"
     MESSAGE_RECEIVED = "message_received"
     TASK_OPENED = "task_opened"

@@ -75,6 +75,34 @@ def upgrade() -> None:
     )
     op.create_index("cases_by_state", "cases", ["process_key", "state", "id"], unique=False)
     op.create_table(
+        "deliveries",
+        sa.Column("webhook", NAME, nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("due_at", MOMENT, nullable=True),
+        sa.Column("failed_at", MOMENT, nullable=True),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("webhook", "position", name=op.f("deliveries_pkey")),
+    )
+    op.create_index(
+        "deliveries_dead",
+        "deliveries",
+        ["webhook", "position"],
+        unique=False,
+        postgresql_where=sa.text("due_at IS NULL"),
+        sqlite_where=sa.text("due_at IS NULL"),
+    )
+    op.create_index(
+        "deliveries_due",
+        "deliveries",
+        ["webhook", "due_at", "position"],
+        unique=False,
+        postgresql_where=sa.text("due_at IS NOT NULL"),
+        sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
         "files",
         sa.Column("digest", NAME, nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
@@ -87,6 +115,12 @@ def upgrade() -> None:
         sa.Column("command", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("follow_ups_pkey")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "followers",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("followers_pkey")),
     )
     op.create_table(
         "history",
@@ -151,6 +185,21 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires_at IS NOT NULL"),
     )
     op.create_table(
+        "notices",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("sender", NAME, nullable=False),
+        sa.Column("recipient", NAME, nullable=False),
+        sa.Column("about", sa.Text(), nullable=False),
+        sa.Column("noted_at", MOMENT, nullable=False),
+        sa.Column("case_id", NAME, nullable=True),
+        sa.Column("number", sa.BigInteger(), nullable=True),
+        sa.Column("topic", NAME, nullable=True),
+        sa.Column("taken", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("notices_pkey")),
+    )
+    op.create_index("notices_by_recipient", "notices", ["recipient", "about"], unique=False)
+    op.create_index("notices_by_sender", "notices", ["sender", "noted_at"], unique=False)
+    op.create_table(
         "outbox",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("spans", sa.Text(), nullable=False),
@@ -183,6 +232,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("topic", name=op.f("paused_topics_pkey")),
     )
     op.create_table(
+        "recipients",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("quiet_until", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("recipients_pkey")),
+    )
+    op.create_table(
         "requests",
         sa.Column("id", NAME, nullable=False),
         sa.Column("case_id", NAME, nullable=True),
@@ -194,6 +249,12 @@ def upgrade() -> None:
         sa.Column("name", NAME, nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("secrets_pkey")),
+    )
+    op.create_table(
+        "stalled_topics",
+        sa.Column("recipient", NAME, nullable=False),
+        sa.Column("topic", NAME, nullable=False),
+        sa.PrimaryKeyConstraint("recipient", "topic", name=op.f("stalled_topics_pkey")),
     )
     op.create_table(
         "steps",
@@ -273,6 +334,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("case_id", "step", name=op.f("subscriptions_pkey")),
     )
     op.create_index("subscriptions_by_name", "subscriptions", ["kind", "name", "key"], unique=False)
+    op.create_table(
+        "task_mail",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("task_mail_pkey")),
+    )
     op.create_table(
         "timers",
         sa.Column("case_id", NAME, nullable=False),

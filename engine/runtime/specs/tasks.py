@@ -50,6 +50,7 @@ class UserTask(Element):
             raise Fault(f"It is assigned to {work.assignee}, who has done the step before it.")
         if due_at := self._moment(token, self.due):
             token.tighten_deadline(self.timing.deadline(token, due_at))
+            work.passes_at = due_at
         token.work = work
         if self.not_same_as:
             token.case.watchers.add(token.id)
