@@ -36,4 +36,7 @@ class Process:
         return self.spec.start_events
 
     def label(self, element_id: str) -> str:
+        # A deadline of the whole case stands in the history under the process itself.
+        if element_id == self.key and element_id not in self.elements:
+            return self.name
         return self.elements[element_id].label
