@@ -45,6 +45,10 @@ class User:
     has_password: bool
     stamp: str = field(repr=False)
     """A session is good only while it carries this."""
+    processes: frozenset[str] | None = None
+    """The processes to which they are limited, whatever their roles. None is no limit."""
+    granted: frozenset[str] = frozenset()
+    """The processes that an admin has opened to them or to one of their groups."""
 
     @property
     def actor(self) -> Actor:

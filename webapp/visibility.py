@@ -1,31 +1,59 @@
-"""Which processes and cases a person may see."""
+"""Which processes and cases a caller may see or steer: a person, or a token as a `User`.
+
+Roles say what a caller may do (`permissions`); this says to which cases.
+
+- One case: `visible_case`, also before every command on it.
+- One process: `may_see_process`, or `require_process` where a key is all there is.
+- A list or count: `visible_keys`, handed to the conditions in `models.limits`.
+- What touches every process, such as pausing a topic: `require_no_limit`.
+"""
 
 from collections.abc import Sequence
 
-from amends.engine.errors import NotFound
+from amends.engine.errors import Forbidden, NotFound
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
 from amends.models import case_lists, processes, task_lists, timelines
 from amends.models.schema import Record
-from amends.webapp.accounts import User
+from amends.webapp.accounts import Role, User
 from amends.webapp.permissions import Permission, allows
+
+
+def visible_keys(reader: Reader, user: User) -> frozenset[str] | None:
+    """The processes whose cases they see. None is all of them."""
+    if _sees_all(user):
+        return user.processes
+    return frozenset(row.process_key for row in visible_processes(reader, user))
 
 
 def visible_processes(reader: Reader, user: User) -> Sequence[Record]:
     """The current versions of the processes whose cases they see."""
-    current = processes.current_versions(reader.connection)
-    if allows(user, Permission.OVERSEE):
-        return current
-    return [row for row in current if _works_in(user, reader.version(row.id))]
+    return [
+        row
+        for row in processes.current_versions(reader.connection)
+        if within_limit(user, row.process_key)
+        and (_sees_all(user) or may_see_process(user, reader.version(row.id)))
+    ]
+
+
+def within_limit(user: User, process_key: str) -> bool:
+    """All that needs asking about models, and about a route that takes OVERSEE or STEER."""
+    return user.processes is None or process_key in user.processes
 
 
 def may_see_process(user: User, process: Process) -> bool:
-    return allows(user, Permission.OVERSEE) or _works_in(user, process)
+    return within_limit(user, process.key) and (
+        _sees_all(user) or process.key in user.granted or _works_in(user, process)
+    )
 
 
 def may_see_case(reader: Reader, user: User, case: Record) -> bool:
     """A model can choose people as it runs, so a task in the case, open or done, counts too."""
+    if not within_limit(user, case.process_key):
+        return False
+    if _sees_all(user):
+        return True
     current = reader.process(case.process_key, None)
     return (
         (current is not None and may_see_process(user, current))
@@ -39,6 +67,23 @@ def visible_case(reader: Reader, user: User, case_id: str) -> Record:
     if case is None or not may_see_case(reader, user, case):
         raise NotFound(f"There is no case {case_id}.")
     return case
+
+
+def require_process(reader: Reader, user: User, process_key: str) -> Process:
+    """Its current version."""
+    process = reader.process(process_key, None)
+    if process is None or not may_see_process(user, process):
+        raise NotFound(f"There is no process '{process_key}'.")
+    return process
+
+
+def require_no_limit(user: User) -> None:
+    if user.processes is not None:
+        raise Forbidden("This concerns every process, and you are limited to some.")
+
+
+def _sees_all(user: User) -> bool:
+    return allows(user, Permission.OVERSEE) or Role.SERVICE in user.roles
 
 
 def _works_in(user: User, process: Process) -> bool:

@@ -1,0 +1,22 @@
+"""Conditions that keep a query to some processes. A limit of None lets every row through."""
+
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from amends.models.cases import cases
+
+Limit: TypeAlias = Collection[str] | None
+
+
+def process_within(process_key: sa.ColumnElement[Any], limit: Limit) -> sa.ColumnElement[bool]:
+    return sa.true() if limit is None else process_key.in_(sorted(limit))
+
+
+def case_within(case_id: sa.ColumnElement[Any], limit: Limit) -> sa.ColumnElement[bool]:
+    """For rows of a case. They go with its process, even those of a process that it called."""
+    if limit is None:
+        return sa.true()
+    owner = cases.alias()
+    return sa.exists().where(owner.c.id == case_id, process_within(owner.c.process_key, limit))
