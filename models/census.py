@@ -1,5 +1,6 @@
 """Everything in a small database at once, as the test kit compares it with what it expects."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -31,3 +32,16 @@ def row_counts(connection: sa.Connection) -> dict[str, int]:
         name: connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
         for name, table in all_tables().tables.items()
     }
+
+
+def all_rows(connection: sa.Connection) -> dict[str, Counter[Record]]:
+    return {
+        name: Counter(connection.execute(sa.select(table)))
+        for name, table in all_tables().tables.items()
+    }
+
+
+def reached_elements(connection: sa.Connection) -> Sequence[Record]:
+    """Each element of each version at which something has happened, or is open."""
+    places = (sa.select(table.c.version_id, table.c.element) for table in (history, steps))
+    return connection.execute(sa.union(*places)).all()

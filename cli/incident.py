@@ -1,0 +1,161 @@
+"""amends incident"""
+
+import re
+import sys
+from functools import partial
+from typing import Any
+
+import click
+
+from amends.cli import arguments
+from amends.cli.arguments import find_case, first_rows
+from amends.cli.environment import open_engine, operator
+from amends.cli.output import as_json, format_time, print_json, print_table, printable, say
+from amends.engine.commands import Action, ResolveIncident
+from amends.engine.engine import Engine
+from amends.engine.errors import Conflict, NeedsConfirmation, NotFound
+from amends.engine.explanations import explain
+from amends.engine.export import present
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.values import encode
+from amends.models import incident_groups, incidents, timelines
+from amends.models.schema import Record
+
+_BATCH = 200
+
+command = click.Group(
+    help="List and resolve incidents. INCIDENT is an id from the list, or the id or key of a case "
+    "that has one open incident."
+)
+
+
+@command.command("list")
+@click.option("--like", metavar="INCIDENT", help="List each one that has this one's cause.")
+@arguments.limit
+@as_json
+def list_incidents(like: str | None, limit: int, as_json: bool) -> None:
+    """List open incidents. Those with one cause are one row, named after the oldest."""
+    with open_engine() as engine:
+        example = _find(engine, like) if like else None
+        with engine.reading() as reader:
+            pages = (
+                partial(incident_groups.members, reader.connection, example)
+                if example
+                else partial(incident_groups.groups, reader.connection)
+            )
+            found = [
+                {
+                    "id": _id(row),
+                    "count": 1 if example else row.size,
+                    "business_key": row.business_key,
+                    "process": row.process_key,
+                    "element": row.element,
+                    "kind": row.kind,
+                    "opened_at": row.opened_at,
+                    "cause": row.cause,
+                }
+                for row in first_rows(pages, limit)
+            ]
+    if as_json:
+        print_json(found)
+    else:
+        headings = "Id", "Count", "Key", "Process", "Step", "Kind", "Since", "Cause"
+        print_table(headings, [list(each.values()) for each in found], "No open incident.")
+
+
+@command.command()
+@click.argument("incident")
+@as_json
+def show(incident: str, as_json: bool) -> None:
+    """Say what is known about an incident."""
+    with open_engine() as engine:
+        row = _find(engine, incident)
+        with engine.reading() as reader:
+            facts = {"id": _id(row), "case_id": row.case_id, **present(reader, row)}
+            kinds = [Happened.ATTEMPT_FAILED]
+            failed = timelines.of_steps(reader.connection, row.case_id, [row.step], kinds)
+            facts["attempts"] = [present(reader, entry) for entry in failed]
+    facts["explanation"] = explain(row, facts["name"], format_time)
+    if as_json:
+        print_json(facts)
+        return
+    say(printable(facts["explanation"]) + "\n")
+    names = "id", "process", "name", "cause", "opened_at", "resolved_at", "resolved_by", "reason"
+    rows = [(name.replace("_", " "), facts[name]) for name in names if name in facts]
+    rows += [("attempt failed", [a["at"], a["details"].get("cause")]) for a in facts["attempts"]]
+    rows += [("input", f"{encode(facts['details'].get('variables', {})).decode():.2000}")]
+    print_table((), rows)
+
+
+@command.command()
+@click.argument("incident")
+@click.option("--action", required=True, type=click.Choice([action.value for action in Action]))
+@arguments.reason
+@click.option("--code", help="The business error's code, for --action error.")
+@click.option("--confirm", is_flag=True, help="Send a step again that may already have run.")
+@click.option("--group", is_flag=True, help="Resolve all that have this one's cause.")
+@as_json
+@arguments.variables
+def resolve(
+    incident: str,
+    action: str,
+    reason: str,
+    code: str | None,
+    confirm: bool,
+    group: bool,
+    as_json: bool,
+    variables: dict[str, Any],
+) -> None:
+    """Resolve an incident. The variables are the result for `done`, and otherwise corrections."""
+    if confirm and group:
+        raise click.UsageError("--confirm holds for one case only, so not with --group.")
+    refused: dict[str, str] = {}
+    with open_engine() as engine:
+        rows = [_find(engine, incident)]
+        if group:
+            with engine.reading() as reader:
+                rows = list(
+                    incident_groups.keys(reader.connection, rows[0], reader.now, sys.maxsize)
+                )
+        decision = Action(action), reason, variables, code, confirm, operator()
+        batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
+        with click.progressbar(batches, file=sys.stderr, hidden=len(batches) < 2) as progress:
+            for batch in progress:
+                sent = [ResolveIncident(r.case_id, r.step, r.number, *decision) for r in batch]
+                for row, error in zip(batch, engine.execute_all(sent), strict=True):
+                    if error is not None:
+                        cure = " Add --confirm." if isinstance(error, NeedsConfirmation) else ""
+                        refused[_id(row)] = f"{error}{cure}"
+    if as_json:
+        print_json(
+            {"resolved": [_id(r) for r in rows if _id(r) not in refused], "refused": refused}
+        )
+    else:
+        for name, cause in refused.items():
+            say(printable(f"{name}: {cause}"), err=True)
+        say(f"{len(rows) - len(refused)} resolved, {len(refused)} refused")
+    if refused:
+        raise click.exceptions.Exit(1)
+
+
+def _id(row: Record) -> str:
+    return f"{row.case_id}.{row.number}"
+
+
+def _find(engine: Engine, name: str) -> Record:
+    if parts := re.fullmatch(r"([0-9a-z]+)\.([0-9]{1,18})", name):
+        with engine.reading() as reader:
+            if row := incidents.find(reader.connection, parts[1], int(parts[2])):
+                return row
+    try:
+        case_id = find_case(engine, name)
+    except NotFound:
+        raise NotFound(f"'{name}' is neither an incident nor a case.") from None
+    with engine.reading() as reader:
+        found = [r for r in incidents.of_case(reader.connection, case_id) if not r.resolved_at]
+    if not found:
+        raise NotFound(f"The case '{name}' has no open incident.")
+    if len(found) > 1:
+        choices = "".join(f"\n  {_id(row)}  {row.element}" for row in found[:20])
+        raise Conflict(f"The case '{name}' has {len(found)} open incidents. Name one:{choices}")
+    return found[0]

@@ -1,0 +1,54 @@
+"""The `amends` command. Each subcommand's module is imported only when it is called."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+COMMANDS = {
+    "demo": "Open a living system with sample cases, on a throw-away database.",
+    "serve": "Serve the pages, and do the background work.",
+    "worker": "Do the background work, without the pages.",
+    "deploy": "Deploy models.",
+    "test": "Run scenarios on a throw-away database.",
+    "case": "Start, find and steer cases.",
+    "incident": "List and resolve incidents.",
+    "message": "Send messages to cases.",
+    "topic": "Pause and resume the jobs of a topic.",
+    "webhook": "List dead letters, and send them again or discard them.",
+    "user": "Manage accounts.",
+    "db": "Look after the database.",
+}
+"""Each is the `command` of the module with its name."""
+
+
+class _Amends(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"amends.cli.{cmd_name}").command
+        command.help = command.help or COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from amends.cli.errors import in_plain_words
+
+        with in_plain_words():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Amends, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="amends")
+def main() -> None:
+    """A BPMN process engine for cases that run for days and must be undone cleanly.
+
+    AMENDS_DATABASE_URL names the database (by default the SQLite file amends.db here), and
+    AMENDS_SETTINGS the settings file.
+    """

@@ -1,0 +1,37 @@
+"""amends message"""
+
+from typing import Any
+
+import click
+
+from amends.cli import arguments
+from amends.cli.environment import open_engine, operator
+from amends.cli.output import as_json, print_json, say
+from amends.engine.commands import SendMessage
+
+_OUTCOMES = {
+    "delivered": "The message has reached case {}.",
+    "started": "The message has started case {}.",
+    "kept": "No case waits for this message yet, so it is kept.",
+    "repeated": "A message with this id was sent before, so nothing has changed.",
+}
+
+command = click.Group()
+
+
+@command.command()
+@click.argument("name")
+@click.option("--key", help="The business key, or the model's correlation key.")
+@click.option("--id", "message_id", help="A second message with this id has no effect.")
+@as_json
+@arguments.variables
+def send(
+    name: str, key: str | None, message_id: str | None, as_json: bool, variables: dict[str, Any]
+) -> None:
+    """Send a message."""
+    with open_engine() as engine:
+        receipt = engine.execute(SendMessage(name, key, variables, operator(), message_id))
+    if as_json:
+        print_json(receipt._asdict())
+    else:
+        say(_OUTCOMES[receipt.outcome].format(receipt.case_id))

@@ -1,0 +1,79 @@
+"""amends webhook"""
+
+import click
+from msgspec.structs import astuple
+
+from amends.cli import arguments
+from amends.cli.environment import open_engine
+from amends.cli.output import as_json, print_json, print_table, say
+from amends.engine.feed import dead_letters
+from amends.models import deliveries
+
+_number = click.argument("number", required=False, type=click.IntRange(1, 2**63 - 1))
+_all = click.option("--all", "is_all", is_flag=True, help="Every dead letter of this webhook.")
+
+command = click.Group()
+
+
+@command.command("list")
+@as_json
+def list_webhooks(as_json: bool) -> None:
+    """List the webhooks, with how many events wait and how many are dead letters."""
+    with open_engine() as engine, engine.reading() as reader:
+        found = dead_letters.standings(reader)
+    if as_json:
+        print_json(found)
+    else:
+        headings = "Webhook", "In the settings", "Waiting", "Dead letters"
+        print_table(headings, map(astuple, found), "The settings name no webhook.")
+
+
+@command.command()
+@click.argument("webhook", required=False)
+@arguments.limit
+@as_json
+def dead(webhook: str | None, limit: int, as_json: bool) -> None:
+    """List the events that have used up their attempts, oldest first."""
+    with open_engine() as engine, engine.reading() as reader:
+        rows = arguments.first_rows(
+            lambda page: deliveries.dead_letters(reader.connection, webhook, page), limit
+        )
+        found = [dead_letters.described(reader, row) for row in rows]
+    if as_json:
+        print_json(found)
+    else:
+        print_table(
+            ("Webhook", "Number", "Type", "Case", "Step", "Failed", "Why"),
+            [
+                (d.webhook, d.number, d.type, d.case_id, d.element_name, d.failed_at, d.cause)
+                for d in found
+            ],
+            "There are no dead letters.",
+        )
+
+
+@command.command("send-again")
+@click.argument("webhook")
+@_number
+@_all
+def send_again(webhook: str, number: int | None, is_all: bool) -> None:
+    """Give a dead letter a new set of attempts. A running node sends it."""
+    _require_one(number, is_all)
+    with open_engine() as engine:
+        say(f"To be sent again: {dead_letters.send_again(engine, webhook, number)}")
+
+
+@command.command()
+@click.argument("webhook")
+@_number
+@_all
+def discard(webhook: str, number: int | None, is_all: bool) -> None:
+    """Never send a dead letter. Its event stays in the feed."""
+    _require_one(number, is_all)
+    with open_engine() as engine:
+        say(f"Discarded: {dead_letters.discard(engine, webhook, number)}")
+
+
+def _require_one(number: int | None, is_all: bool) -> None:
+    if is_all == (number is not None):
+        raise click.UsageError("Give either a dead letter's number or --all.")

@@ -1,0 +1,16 @@
+about: Above 10,000 euros another person must approve too.
+deploy: [../../claim.bpmn]
+steps:
+  - {start: claim, key: "4711", variables: {policyNumber: P-1, payee: Harbour Bakery, estimate: 900}}
+  - {complete: check_cover, variables: {covered: true}}
+  - {complete: set_reserve, variables: {reserveReference: RES-1, reserve: 900}}
+  - complete: order_report
+  - {message: report, key: "4711", variables: {assessedDamage: 12250}}
+  - expect: {open: [compute_amount]}
+  - {complete: compute_amount, variables: {amount: 12000, needsSecondApproval: true}}
+  - {complete: approve_claim, as: clerk-1, groups: [clerks], variables: {decision: approve}}
+  - {complete: second_approval, as: clerk-1, groups: [clerks], variables: {secondDecision: approve}, rejected: true}
+  - {complete: second_approval, as: agent, groups: [travel], variables: {secondDecision: approve}, rejected: true}
+  - {complete: second_approval, as: lead, groups: [leads], variables: {secondDecision: approve}}
+  - complete: pay_claim
+  - expect: {state: completed, completed: {pay_claim: 1}}
