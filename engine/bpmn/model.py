@@ -16,6 +16,8 @@ from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.triggers import ConditionTrigger, MessageTrigger, SignalTrigger
 from amends.engine.runtime.specs.undo import HANDLER, UNDO, Handler, Undo
 
+_MOST_TO_COMPARE = 100
+
 
 @dataclass(frozen=True)
 class Model:
@@ -71,9 +73,10 @@ def _build_process(node: Node, properties: Properties) -> Process:
     node.refuse_unread_extensions()
     _read_lanes(node, process)
     _check_start_names(node.document, process)
+    tasks = [each.bpmn_id for each in process.elements.values() if isinstance(each, UserTask)]
     for element in process.elements.values():
         if isinstance(element, UserTask):
-            _resolve_not_same_as(node.document, element)
+            _resolve_not_same_as(node.document, element, tasks)
         elif isinstance(element, Awaiting) and isinstance(element.trigger, MessageTrigger):
             process.awaited_messages.add(element.trigger.name.source)
     return process
@@ -118,17 +121,14 @@ def _check_services(document: Document, processes: list[Process], known: Collect
                 document.by_id[step.bpmn_id].refuse(f"There is no service '{step.service}'. {hint}")
 
 
-def _resolve_not_same_as(document: Document, task: UserTask) -> None:
+def _resolve_not_same_as(document: Document, task: UserTask, tasks: list[str]) -> None:
     process = task.process
     for task_id in task.not_same_as:
         other = process.elements.get(task_id)
         if other is not None and isinstance(other.activity, UserTask):
             process.remembered_tasks.add(task_id)
         else:
-            tasks = [
-                each.bpmn_id for each in process.elements.values() if isinstance(each, UserTask)
-            ]
             document.by_id[task.bpmn_id].refuse(
                 f"amends.notSameAs names '{task_id}', which is no user task of this process. "
-                + nearest(task_id, tasks)
+                + (nearest(task_id, tasks) if len(tasks) <= _MOST_TO_COMPARE else "")
             )

@@ -1,0 +1,106 @@
+"""An expression that fails is an incident, and a person can get the case going again."""
+
+import pytest
+
+from amends.engine import commands
+from amends.engine.runtime import case
+from tests.support import diagrams as d
+
+BEFORE_THE_WORK = {
+    "input": lambda: d.inline("a", "${1}", inputs={"x": "${n}"}),
+    "expression": lambda: d.inline("a", "${n}"),
+    "script": lambda: d.script("a", "x = n"),
+    "subprocess": lambda: d.sub("a", d.line(), inputs={"x": "${n}"}),
+    "call": lambda: d.call("a", "q${n}"),
+    "cardinality": lambda: d.inline("a", "${1}", loop=d.many(1).replace(">1<", ">${n}<")),
+    "loop condition": lambda: d.inline("a", "${1}", loop=d.repeat("${n < 0}")),
+    "timer": lambda: d.catch("a", d.timer("PT${n - 1}S")),
+    "signal": lambda: d.throw("a", d.signal("s${n}")),
+}
+
+
+@pytest.fixture(params=BEFORE_THE_WORK)
+def stuck(request, started):
+    diagram = d.model(d.line(BEFORE_THE_WORK[request.param](), d.user("z")))
+    kit = started(diagram, d.model(d.line(), key="q1"))
+    assert (kit.incidents(), kit.open()) == (["a"], [])
+    return kit
+
+
+def test_a_retry_fails_again_until_the_cause_is_gone(stuck):
+    stuck.resolve("a", "retry")
+    assert stuck.incidents() == ["a"]
+    stuck.resolve("a", "retry", {"n": 1})
+    assert (stuck.incidents(), stuck.open()) == ([], ["z"])
+
+
+@pytest.mark.parametrize("action", ["done", "skip"])
+def test_a_person_moves_the_case_past_it(stuck, action):
+    stuck.resolve("a", action, {"n": 1})
+    assert (stuck.incidents(), stuck.open()) == ([], ["z"])
+
+
+def test_a_retry_after_an_error_that_nothing_caught(stuck):
+    stuck.resolve("a", "error", code="E")
+    assert stuck.incidents() == ["a"]
+    stuck.resolve("a", "retry", {"n": 1})
+    assert (stuck.incidents(), stuck.open()) == ([], ["z"])
+
+
+@pytest.mark.parametrize(("action", "count"), [("retry", 1), ("done", 1), ("skip", 0)])
+def test_failed_outputs_repeat_neither_the_job_nor_earlier_outputs(started, action, count):
+    outputs = {"count": "${count + 1}", "x": "${n}"}
+    kit = started(d.model(d.line(d.job("a", outputs=outputs), d.user("z"))), count=0)
+    kit.complete("a")
+    kit.resolve("a", action, {"n": 1})
+    assert (kit.open(), kit.completed()["a"], kit.variables["count"]) == (["z"], 1, count)
+
+
+@pytest.mark.parametrize("action", ["retry", "done", "skip"])
+@pytest.mark.parametrize("loop", [None, d.many(1, until="${n > 0}")])
+def test_a_condition_that_fails_on_leaving(started, action, loop):
+    kit = started(d.model([d.start(), d.job("a", loop=loop), d.when("${n > 0}"), d.user("z")]))
+    kit.complete("a")
+    kit.resolve("a", action, {"n": 1})
+    assert (kit.open(), kit.completed()["a"]) == (["z"], 1)
+
+
+@pytest.mark.parametrize(("action", "afterwards"), [("retry", "z"), ("skip", "a")])
+def test_a_boundary_timer_that_fails_leaves_its_task_open(started, action, afterwards):
+    late = [d.boundary("b", "a", d.timer("PT${n}H")), d.user("z")]
+    kit = started(d.model(d.line(d.user("a")), late))
+    assert kit.open() == ["a"]
+    kit.resolve("b", action, {"n": 1})
+    kit.advance("PT1H")
+    assert kit.open() == [afterwards]
+
+
+def test_a_conditional_event_that_fails_is_checked_again_on_retry(started):
+    kit = started(d.model(d.line(d.catch("c", d.condition("${n > 0}")))))
+    kit.set({"n": "many"})
+    kit.resolve("c", "retry", {"n": 1})
+    assert kit.ended
+
+
+def endless():
+    return d.model(
+        [d.start(), d.inline("a", "${n + 1}", "n"), d.xor("g"), d.otherwise, "a"],
+        ["g", d.when("${n >= last}"), d.end()],
+    )
+
+
+def test_a_loop_that_never_waits_becomes_an_incident(started, monkeypatch):
+    assert case.MAX_STEPS_WITHOUT_WAITING >= 100_000
+    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 2_501)
+    kit = started(endless(), n=0, last=2_000)
+    assert (kit.incidents(), kit.variables["n"]) == (["a"], 1_250)
+    kit.resolve("a", "retry")
+    assert (kit.ended, kit.variables["n"]) == (True, 2_000)
+
+
+def test_a_long_turn_lets_other_commands_in(deployed):
+    kit = deployed(endless())
+    busy = kit.engine.execute(commands.StartCase("p", None, {"n": 0, "last": 10**9})).case_id
+    assert 0 < kit.engine.variables(busy)["n"] <= 1_000
+    kit.execute(commands.CancelCase(busy))
+    assert [row.state for row in kit.cases()] == ["cancelled"]
