@@ -11,6 +11,7 @@ from amends.webapp.pages import (
     cases,
     demo_controls,
     incidents,
+    mail,
     messages,
     overview,
     processes,
@@ -19,6 +20,7 @@ from amends.webapp.pages import (
     tasks,
     topics,
     users,
+    webhooks,
 )
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1"]
@@ -38,7 +40,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     errors.register(app)
     sessions.register(app)
     callbacks.register(app, engine)
-    for page in _PAGES:
+    for page in (*_PAGES, mail, webhooks):
         app.register_blueprint(page.blueprint)
     if demo is not None:
         # Anyone who reaches the demo can sign in, so no other site's name may be pointed at it.

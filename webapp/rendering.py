@@ -100,6 +100,7 @@ GLOBALS = {
     "here": here,
     "may": may,
     "demo": demo,
+    "settings": lambda: engine().settings,
     "now": _now,
     "language": lambda: get_locale().language,
 }

@@ -8,6 +8,7 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.event_types import event_type
 from amends.engine.feed.events import event_id
+from amends.engine.runtime.names import checked_name
 from amends.engine.writing.reader import Reader
 from amends.models import deliveries
 from amends.models.schema import Record
@@ -72,6 +73,7 @@ def send_again(engine: Engine, webhook: str, number: int | None = None) -> int:
 
 def discard(engine: Engine, webhook: str, number: int | None = None) -> int:
     """The events stay in the feed."""
+    webhook = checked_name("A webhook's name", webhook)
     with engine.database.write() as connection:
         return _at_least_one(deliveries.discard(connection, webhook, number), webhook, number)
 

@@ -20,6 +20,9 @@ EXPECTED = [
     (LEADS, "steering.undo steering.decide steering.correct tasks.assign messages.correct_key"),
     (LEADS, "incidents.resolve incidents.resolve_group topics.pause topics.resume"),
     (OVERSEERS | {"modeler"}, "processes.version processes.diagram processes.download"),
+    (WORKERS, "mail.edit"),
+    (OVERSEERS, "webhooks.index"),
+    (LEADS, "webhooks.send_again webhooks.discard"),
     ({"admin", "modeler"}, "processes.upload"),
     ({"admin", "auditor"}, "users.index"),
     ({"admin"}, "users.create users.edit"),
@@ -33,6 +36,7 @@ ARGUMENTS = {
     "version_id": 1,
     "key": "claim",
     "token": "none",
+    "webhook": "none",
     "decision": "suspend",
     "filename": "amends.css",
 }
