@@ -73,11 +73,13 @@ class Wire:
         return self._portal.call(self._exchange, transport, request)
 
     async def _exchange(self, transport: httpx.AsyncHTTPTransport, request: httpx.Request) -> Reply:
-        was_sent, reply = False, None
+        was_sent, reply, connected = False, None, None
 
-        async def watch(event: str, _details: Any) -> None:
-            nonlocal was_sent
+        async def watch(event: str, details: dict[str, Any]) -> None:
+            nonlocal was_sent, connected
             was_sent = was_sent or event.endswith("send_request_headers.started")
+            if event.endswith("connect_tcp.complete"):
+                connected = details["return_value"]
 
         request.extensions["trace"] = watch
         try:
@@ -88,6 +90,8 @@ class Wire:
                 return reply
         except TimeoutError:
             cause = f"the time-out of {self._service.seconds:g} s ran out"
+            if connected is not None and not was_sent:
+                await connected.aclose()  # httpcore leaves it open when a handshake is cancelled.
         except (httpx.TransportError, OSError) as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ").removesuffix(".")
         if reply is None:
