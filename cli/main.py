@@ -17,6 +17,7 @@ COMMANDS = {
     "topic": "Pause and resume the jobs of a topic.",
     "webhook": "List dead letters, and send them again or discard them.",
     "user": "Manage accounts.",
+    "token": "Manage the tokens of the API.",
     "db": "Look after the database.",
 }
 """Each is the `command` of the module with its name."""

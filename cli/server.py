@@ -9,17 +9,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
-from wsgiref.types import WSGIApplication
 
 import click
+from flask import Flask
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
 from amends.engine.background import Background
+from amends.engine.polling import MAX_HELD, JobPolls
 
 DRAIN_SECONDS = 30
-_REQUEST_THREADS = 512
+_REQUEST_THREADS = MAX_HELD + 112
 """At most. A long poll holds one, and idle ones end."""
 
 port_option = click.option(
@@ -57,12 +58,11 @@ def free_address(host: str, port: int) -> Address:
         ) from None
 
 
-def serve(
-    app: WSGIApplication, background: Background, address: Address, ready: Callable[[], None]
-) -> None:
+def serve(app: Flask, background: Background, address: Address, ready: Callable[[], None]) -> None:
     """Until SIGTERM or Ctrl-C; then it lets running requests and jobs finish."""
     threading.Thread(target=_when_listening, args=(address, ready), daemon=True).start()
-    _Server(background, address).serve(target_loader=lambda: app, wrap_loader=False)
+    server = _Server(background, app.extensions["amends.polls"], address)
+    server.serve(target_loader=lambda: app, wrap_loader=False)
 
 
 def _when_listening(address: Address, ready: Callable[[], None]) -> None:
@@ -75,7 +75,7 @@ def _when_listening(address: Address, ready: Callable[[], None]) -> None:
 
 
 class _Server(MTServer):
-    def __init__(self, background: Background, address: Address) -> None:
+    def __init__(self, background: Background, polls: JobPolls, address: Address) -> None:
         super().__init__(
             "amends",
             address.ip,
@@ -86,7 +86,7 @@ class _Server(MTServer):
             blocking_threads=_REQUEST_THREADS,
             log_level=LogLevels.warning,
         )
-        self._background = background
+        self._background, self._polls = background, polls
 
     def _check_gil(self) -> None:
         """Granian insists on no GIL so that workers run in parallel. There is only one here."""
@@ -99,6 +99,7 @@ class _Server(MTServer):
         (worker,) = self.wrks
         log.info("Stopping: running requests and jobs may finish.")
         deadline = time.monotonic() + DRAIN_SECONDS
+        self._polls.close()
         worker.terminate()  # type: ignore[no-untyped-call]
         self._background.stop()
         worker.inner.join(max(deadline - time.monotonic(), 1))

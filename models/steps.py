@@ -30,6 +30,7 @@ steps = sa.Table(
     # A job. It is available from `available_at`, and held by `worker` until `wake_at`.
     sa.Column("topic", Name),
     sa.Column("attempt", sa.Integer),
+    sa.Column("retries_left", sa.Integer),
     sa.Column("available_at", Moment),
     sa.Column("worker", sa.Text),
     sa.Column("wake_at", Moment),
@@ -108,14 +109,20 @@ _LOCK_DUE = _lock_cases_of(
 )
 
 
-@lru_cache(maxsize=128)
-def _lock_jobs(topic_count: int) -> sa.Select[Any]:
+def _lock_jobs(conditions: Sequence[Sequence[Any]]) -> sa.Select[Any]:
     # One ordered index scan for each topic: no backlog of one is sorted to serve another.
     per_topic = (
-        _due(steps, steps.c.available_at, steps.c.topic == sa.bindparam(f"topic_{n}"))
-        for n in range(topic_count)
+        _due(
+            steps, steps.c.available_at, steps.c.topic == sa.bindparam(f"topic_{n}"), *narrower
+        ).add_columns(sa.literal_column(str(n)).label("part"))
+        for n, narrower in enumerate(conditions)
     )
     return _lock_cases_of(sa.union_all(*per_topic).subquery())
+
+
+@lru_cache(maxsize=128)
+def _lock_any_jobs(topic_count: int) -> sa.Select[Any]:
+    return _lock_jobs([()] * topic_count)
 
 
 def _window(now: datetime, limit: int, left_out: Collection[str]) -> dict[str, Any]:
@@ -133,13 +140,16 @@ def lock_due(
 
 def lock_available_jobs(
     connection: sa.Connection,
-    topics: Sequence[str],
+    topics: Sequence[tuple[str, Sequence[Any]]],
     now: datetime,
     limit: int,
     left_out: Collection[str],
 ) -> Sequence[Record]:
-    named = {f"topic_{n}": topic for n, topic in enumerate(topics)}
-    return connection.execute(_lock_jobs(len(topics)), _window(now, limit, left_out) | named).all()
+    """Each topic comes with further conditions. A row's `part` says which one it has met."""
+    named = {f"topic_{n}": topic for n, (topic, _) in enumerate(topics)}
+    conditions = [narrower for _, narrower in topics]
+    query = _lock_jobs(conditions) if any(conditions) else _lock_any_jobs(len(topics))
+    return connection.execute(query, _window(now, limit, left_out) | named).all()
 
 
 def topics_with_jobs(connection: sa.Connection, topics: Iterable[str], now: datetime) -> list[str]:

@@ -16,6 +16,7 @@ from sqlalchemy import Connection
 
 from amends.engine.actors import Actor
 from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.limits import Limits
 from amends.engine.runtime.names import checked_name
 from amends.models import users
 from amends.models.database import Database
@@ -45,10 +46,19 @@ class User:
     has_password: bool
     stamp: str = field(repr=False)
     """A session is good only while it carries this."""
+    topics: frozenset[str] | None = None
+    """The topics to which a token is limited. None is no limit."""
+    credential: str | None = None
+    """Of a caller of the API: it stays the same from request to request, and is no secret."""
+    is_person: bool = True
     processes: frozenset[str] | None = None
     """The processes to which they are limited, whatever their roles. None is no limit."""
     granted: frozenset[str] = frozenset()
     """The processes that an admin has opened to them or to one of their groups."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.topics, self.processes)
 
     @property
     def actor(self) -> Actor:

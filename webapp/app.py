@@ -5,6 +5,7 @@ from flask_babel import Babel
 from jinja2 import StrictUndefined
 
 from amends.engine.engine import Engine
+from amends.engine.polling import JobPolls
 from amends.webapp import accounts, callbacks, context, errors, formats, rendering, security, words
 from amends.webapp.context import Demo
 from amends.webapp.pages import (
@@ -31,6 +32,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app = Flask("amends.webapp")
     app.secret_key = accounts.signing_key(engine.database)
     app.extensions.update({"amends.engine": engine, "amends.demo": demo})
+    app.extensions["amends.polls"] = JobPolls(engine)
     app.url_map.converters.update(rendering.CONVERTERS)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     Babel(app, locale_selector=formats.interface_locale, timezone_selector=formats.zone)

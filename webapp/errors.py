@@ -1,13 +1,21 @@
-"""The pages that say what went wrong."""
+"""Says what went wrong: on a page, or to a program as a problem in the form of RFC 9457."""
 
-from flask import Flask, current_app, render_template
+from http import HTTPStatus
+from typing import Any
+
+from flask import Flask, Response, current_app, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as NoConnection
 from werkzeug.exceptions import HTTPException, SecurityError
 
 from amends.engine.errors import Conflict, Forbidden, NotFound, Rejected, Unavailable
+from amends.engine.runtime.values import encode
+from amends.webapp.context import is_api_request
+
+PROBLEM = "application/problem+json"
 
 
 def status_of(rejection: Rejected) -> int:
@@ -16,15 +24,30 @@ def status_of(rejection: Rejected) -> int:
 
 
 def register(app: Flask) -> None:
-    app.register_error_handler(Rejected, lambda error: _page(status_of(error), str(error)))
+    app.register_error_handler(Rejected, _rejected)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Unavailable, _no_database)
     app.register_error_handler(OperationalError, _no_database)
+    app.register_error_handler(NoConnection, _no_database)
+
+
+def problem(status: int, detail: str, **members: Any) -> Response:
+    body = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail, **members}
+    return Response(encode(body), status, mimetype=PROBLEM)
+
+
+def _rejected(error: Rejected) -> ResponseReturnValue:
+    return (problem if is_api_request() else _page)(status_of(error), str(error))
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     if isinstance(error, SecurityError) or error.code is None:
         return error  # Under a host that is not ours, no link can be built.
+    if is_api_request():
+        too_large = f"A request may hold at most {request.max_content_length:,} bytes."
+        response = problem(error.code, too_large if error.code == 413 else str(error.description))
+        response.headers.extend(each for each in error.get_headers() if each[0] != "Content-Type")
+        return response
     if isinstance(error, CSRFError):
         return _page(400, _("This form has expired. Go back, reload the page and send it again."))
     causes = {
@@ -38,6 +61,10 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
 
 def _no_database(error: Exception) -> ResponseReturnValue:
     current_app.logger.error("The database did not answer: %s", error)
+    if is_api_request():
+        response = problem(503, "The database did not answer. A write may or may not be committed.")
+        response.headers["Retry-After"] = "1"
+        return response
     cause = _("The database did not answer. If you were saving something, check whether it is.")
     # The layout would ask the database who is signed in.
     return cause, 503, {"Content-Type": "text/plain; charset=utf-8"}

@@ -20,6 +20,8 @@ class Permission(Enum):
     """Read every case, task, incident, topic and message."""
     STEER = auto()
     """Resolve, correct, assign, suspend, cancel, undo and pause."""
+    DO_JOBS = auto()
+    SIGNAL = auto()
     SEE_MODELS = auto()
     DEPLOY = auto()
     SEE_USERS = auto()
@@ -28,11 +30,13 @@ class Permission(Enum):
 
 ROLES_WITH: dict[Permission, set[Role]] = {
     Permission.USE_PAGES: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.STAFF, Role.AUDITOR},
-    Permission.SEE_CASES: {Role.ADMIN, Role.LEAD, Role.STAFF, Role.AUDITOR},
-    Permission.WORK: {Role.ADMIN, Role.LEAD, Role.STAFF},
-    Permission.OVERSEE: {Role.ADMIN, Role.LEAD, Role.AUDITOR},
+    Permission.SEE_CASES: {Role.ADMIN, Role.LEAD, Role.STAFF, Role.AUDITOR, Role.SERVICE},
+    Permission.WORK: {Role.ADMIN, Role.LEAD, Role.STAFF, Role.SERVICE},
+    Permission.OVERSEE: {Role.ADMIN, Role.LEAD, Role.AUDITOR, Role.SERVICE},
     Permission.STEER: {Role.ADMIN, Role.LEAD},
-    Permission.SEE_MODELS: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.AUDITOR},
+    Permission.DO_JOBS: {Role.ADMIN, Role.SERVICE},
+    Permission.SIGNAL: {Role.ADMIN, Role.LEAD, Role.SERVICE},
+    Permission.SEE_MODELS: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.AUDITOR, Role.SERVICE},
     Permission.DEPLOY: {Role.ADMIN, Role.MODELER},
     Permission.SEE_USERS: {Role.ADMIN, Role.AUDITOR},
     Permission.MANAGE_USERS: {Role.ADMIN},
@@ -47,12 +51,18 @@ def allows(user: User | None, permission: Permission | None) -> bool:
     return not ROLES_WITH[permission].isdisjoint(user.roles)
 
 
-def needs(permission: Permission) -> Callable[[View], View]:
+def needs(permission: Permission, *, keeps_limits: bool = False) -> Callable[[View], View]:
+    """A token with limits reaches only a route that says that it keeps to `user().limits`."""
+
     def declare(view: View) -> View:
-        vars(view)["permission"] = permission
+        vars(view).update(permission=permission, keeps_limits=keeps_limits)
         return view
 
     return declare
+
+
+def keeps_limits(view: Callable[..., Any]) -> bool:
+    return getattr(view, "keeps_limits", False)
 
 
 def permission_of(view: Callable[..., Any]) -> Permission | None:

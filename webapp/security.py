@@ -1,17 +1,24 @@
 """What every request passes on its way in and out."""
 
+from collections.abc import Callable
+from typing import Any
+
 from flask import Flask, Response, abort, current_app, redirect, request, url_for
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf import CSRFProtect
+from werkzeug.datastructures import MultiDict, WWWAuthenticate
+from werkzeug.exceptions import Unauthorized
 
-from amends.webapp.context import visitor
-from amends.webapp.permissions import allows, permission_of
+from amends.engine.limits import NO_LIMITS
+from amends.webapp.context import is_api_request, visitor
+from amends.webapp.permissions import Permission, allows, keeps_limits, permission_of
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
 
+_CHALLENGES = [WWWAuthenticate(scheme, {"realm": "Amends"}) for scheme in ("bearer", "basic")]
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -48,17 +55,42 @@ def protect(app: Flask) -> None:
 def _admit() -> ResponseReturnValue | None:
     if request.endpoint in (None, "static"):
         return None
-    if not allows(visitor(), permission_of(current_app.view_functions[request.endpoint])):
+    view = current_app.view_functions[request.endpoint]
+    if is_api_request():
+        _admit_program(view)
+        return None
+    needed = permission_of(view)
+    if needed is not Permission.PUBLIC and not (
+        allows(visitor(), Permission.USE_PAGES) and allows(visitor(), needed)
+    ):
         if visitor() is None:
             return _ask_to_sign_in()
         abort(403, _("Your roles do not allow this."))
     if request.endpoint == "processes.upload":
         request.max_content_length = MAX_UPLOAD_BYTES
     current_app.extensions["csrf"].protect(apply_exemptions=True)
-    texts = [request.path, *(text for texts in request.values.listvalues() for text in texts)]
+    _refuse_nul(request.values)
+    return None
+
+
+def _admit_program(view: Callable[..., Any]) -> None:
+    request.max_content_length = MAX_UPLOAD_BYTES
+    needed = permission_of(view)
+    if needed is not Permission.PUBLIC:
+        if (caller := visitor()) is None:
+            cause = "Send a valid token, as Bearer or as the password of Basic."
+            raise Unauthorized(cause, www_authenticate=_CHALLENGES)
+        if not allows(caller, needed):
+            abort(403, "This token's role does not allow this.")
+        if caller.limits != NO_LIMITS and not keeps_limits(view):
+            abort(403, "This takes a token that is not limited to topics or processes.")
+    _refuse_nul(request.args)
+
+
+def _refuse_nul(values: "MultiDict[str, str]") -> None:
+    texts = [request.path, *(text for texts in values.listvalues() for text in texts)]
     if any("\0" in text for text in texts):
         abort(400, _("Text cannot hold the NUL character."))
-    return None
 
 
 def _ask_to_sign_in() -> ResponseReturnValue:

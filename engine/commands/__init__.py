@@ -19,7 +19,7 @@ from amends.engine.commands.events import (
     SendMessage,
     SendSignal,
 )
-from amends.engine.commands.incidents import ResolveIncident
+from amends.engine.commands.incidents import ResolveIncident, SetRetries
 from amends.engine.commands.jobs import (
     ClaimJob,
     ClaimJobs,
@@ -29,7 +29,9 @@ from amends.engine.commands.jobs import (
     PauseTopic,
     ReportJobError,
     ResumeTopic,
+    Wanted,
 )
+from amends.engine.commands.limited import within
 from amends.engine.commands.tasks import (
     AssignTask,
     ClaimTask,
@@ -37,7 +39,8 @@ from amends.engine.commands.tasks import (
     ReleaseTask,
     ReportTaskError,
 )
-from amends.engine.runtime.attempts import Outcome
+from amends.engine.commands.urgency import MoveDeadline, SetPriority
+from amends.engine.runtime.attempts import Outcome, OwnRetries
 from amends.engine.runtime.resolution import Action
 
 __all__ = [
@@ -54,7 +57,9 @@ __all__ = [
     "DeliverEvent",
     "ExtendLease",
     "FailJob",
+    "MoveDeadline",
     "Outcome",
+    "OwnRetries",
     "PauseTopic",
     "Receipt",
     "RedirectMessage",
@@ -66,10 +71,14 @@ __all__ = [
     "ResumeTopic",
     "SendMessage",
     "SendSignal",
+    "SetPriority",
+    "SetRetries",
     "SetVariables",
     "StartCase",
     "Started",
     "SuspendCase",
     "UndoCase",
     "UndoLeftStanding",
+    "Wanted",
+    "within",
 ]

@@ -40,6 +40,7 @@ class StartCase(Command[Started], frozen=True):
 
     def prepare(self, batch: Batch) -> Callable[[], Started]:
         process_key = checked_name("A process's key", self.process)
+        batch.limits.check_process(process_key)
         key = optional_name("A business key", self.business_key)
         request = optional_name("A request's id", self.request_id)
         request = request and f"start/{process_key}/{request}"

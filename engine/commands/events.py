@@ -8,7 +8,7 @@ import msgspec
 
 from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
-from amends.engine.errors import Conflict, NotFound
+from amends.engine.errors import Conflict, Forbidden, NotFound
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
@@ -111,12 +111,26 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
                 return Receipt("started", case.id)
         if key is None or not self.keep:
             raise NotFound(f"Nothing waits for {_describe(name, key)}.")
+        _check_may_keep(batch, name)
         until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
         content = encode(plain(variables))
         batch.rows[messages.KEEP].append(
             messages.MessageRow(name, key, content, batch.now, self.by, "kept", until)
         )
         return Receipt("kept")
+
+
+def _check_may_keep(batch: Batch, name: str) -> None:
+    """A kept message goes to whichever case comes to wait for it, so all must be within the limits."""
+    if batch.limits.processes is None:
+        return
+    versions = (batch.version(row.id) for row in processes.current_versions(batch.connection))
+    takers = [process.key for process in versions if name in process.awaited_messages]
+    if not takers or not all(map(batch.limits.has_process, takers)):
+        raise Forbidden(
+            f"Nothing waits for the message '{name}'. This token may have it kept only if "
+            "its own processes, and no others, can receive it."
+        )
 
 
 def _takers_changed(batch: Batch, name: str, key: str | None) -> bool:
@@ -142,6 +156,7 @@ class RedirectMessage(Command[Receipt], frozen=True):
     by: str | None = None
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        batch.limits.check_all_processes("A kept message")
         row = messages.lock_message(batch.connection, self.message)
         if row is None:
             raise NotFound("This message has found its case in the meantime.")
@@ -186,6 +201,7 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
     """For the cases that it starts."""
 
     def prepare(self, batch: Batch) -> Callable[[], int]:
+        batch.limits.check_all_processes("A signal")
         name, variables = (
             checked_name("A signal's name", self.name),
             plain(admit_all(self.variables)),

@@ -1,11 +1,16 @@
-"""Resolving an incident."""
+"""Resolving an incident, and giving a job more attempts or none."""
+
+from collections.abc import Callable
 
 from amends.engine.commands.base import CaseCommand, Variables, find_step, required_reason
-from amends.engine.errors import Conflict
+from amends.engine.errors import Conflict, NotFound
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.resolution import Action, resolve
 from amends.engine.runtime.values import admit_all
+from amends.engine.runtime.work import IncidentKind, JobWork, Stage
+from amends.engine.writing.batch import Batch
 
 
 class ResolveIncident(CaseCommand[None], frozen=True):
@@ -21,6 +26,18 @@ class ResolveIncident(CaseCommand[None], frozen=True):
     """Needed to send a step again that must never run twice and may have run."""
     by: str | None = None
 
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        batch.want(self.case_id)
+
+        def apply() -> None:
+            with batch.changing(self.case_id) as case:
+                token = find_step(case, self.step)
+                if token is not None and isinstance(token.work, JobWork):
+                    batch.limits.check_topic(token.work.topic)
+                self.change(case)
+
+        return apply
+
     def change(self, case: Case) -> None:
         token, action = find_step(case, self.step), Action(self.action)
         if token is None or token.incident is None or token.incident.number != self.incident:
@@ -35,3 +52,28 @@ class ResolveIncident(CaseCommand[None], frozen=True):
             error_code=checked_name("An error code", self.error_code or "") if is_error else None,
             confirmed=self.confirmed,
         )
+
+
+class SetRetries(CaseCommand[None], frozen=True):
+    """Set the count that workers keep. Some resolve an incident as `retry`, and none opens one."""
+
+    step: int
+    retries: int
+    by: str | None = None
+
+    def change(self, case: Case) -> None:
+        token = find_step(case, self.step)
+        if token is None or token.stage is not Stage.WAIT or not isinstance(token.work, JobWork):
+            raise NotFound("This job is no longer open.")
+        work, reason = token.work, f"Its retries were set to {self.retries}."
+        if token.incident is None and not self.retries:
+            if work.available_at is None:
+                raise Conflict("This job is under way. Wait for its answer.")
+            work.available_at = None
+            open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, reason)
+        elif token.incident is not None and self.retries:
+            resolve(
+                token, Action.RETRY, {}, by=self.by, reason=reason, error_code=None, confirmed=False
+            )
+        work.retries_left = self.retries
+        token.touch()

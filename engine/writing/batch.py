@@ -17,6 +17,7 @@ from sqlalchemy.exc import DBAPIError
 from amends.engine.bell import News
 from amends.engine.catalog import Catalog
 from amends.engine.errors import Conflict, NotFound, Rejected
+from amends.engine.limits import NO_LIMITS
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.process import Process
@@ -62,6 +63,8 @@ class Batch(Reader):
         super().__init__(database, connection, catalog, settings, now)
         self.left_out = left_out
         """Broken cases, which background work passes over for a while."""
+        self.limits = NO_LIMITS
+        """Of the command that is running."""
         self.cases: dict[str, Case] = {}
         self.started: set[str] = set()
         self.answered: set[str] = set()
@@ -98,6 +101,7 @@ class Batch(Reader):
         try:
             case = self.cases.get(case_id) or self._load(case_id)
             changes = case.changes
+            self.limits.check_process(case.process.key)
             yield case
             case.run()
         except (Rejected, Again) as rejection:
@@ -117,6 +121,7 @@ class Batch(Reader):
         variables: Values,
         by: str | None,
     ) -> Case:
+        self.limits.check_process(process.key)
         case_id = f"{int(self.now.timestamp() * 1000):012x}{secrets.token_hex(7)}"
         if business_key is not None and process.unique_key != "no":
             self._take_key(process, business_key, case_id)

@@ -75,6 +75,18 @@ def upgrade() -> None:
     )
     op.create_index("cases_by_state", "cases", ["process_key", "state", "id"], unique=False)
     op.create_table(
+        "daily_figures",
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("figure", NAME, nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "day", "process_key", "figure", "element", name=op.f("daily_figures_pkey")
+        ),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("webhook", NAME, nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
@@ -121,6 +133,19 @@ def upgrade() -> None:
         sa.Column("name", NAME, nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("followers_pkey")),
+    )
+    op.create_table(
+        "grants",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.PrimaryKeyConstraint("kind", "name", "process_key", name=op.f("grants_pkey")),
+    )
+    op.create_table(
+        "heartbeat",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("heartbeat_pkey")),
     )
     op.create_table(
         "history",
@@ -251,6 +276,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("secrets_pkey")),
     )
     op.create_table(
+        "sign_in_attempts",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("address", NAME, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("sign_in_attempts_pkey")),
+    )
+    op.create_index("sign_in_attempts_by_address", "sign_in_attempts", ["address"], unique=False)
+    op.create_index("sign_in_attempts_by_name", "sign_in_attempts", ["name"], unique=False)
+    op.create_index("sign_in_attempts_by_time", "sign_in_attempts", ["at"], unique=False)
+    op.create_table(
         "stalled_topics",
         sa.Column("recipient", NAME, nullable=False),
         sa.Column("topic", NAME, nullable=False),
@@ -272,6 +308,7 @@ def upgrade() -> None:
         sa.Column("incident", sa.BigInteger(), nullable=True),
         sa.Column("topic", NAME, nullable=True),
         sa.Column("attempt", sa.Integer(), nullable=True),
+        sa.Column("retries_left", sa.Integer(), nullable=True),
         sa.Column("available_at", MOMENT, nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),
         sa.Column("wake_at", MOMENT, nullable=True),
@@ -349,6 +386,19 @@ def upgrade() -> None:
     )
     op.create_index("timers_due", "timers", ["due_at"], unique=False)
     op.create_table(
+        "tokens",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("digest", NAME, nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("topics", sa.Text(), nullable=False),
+        sa.Column("processes", sa.Text(), nullable=False),
+        sa.Column("acts_as", NAME, nullable=True),
+        sa.Column("created_at", MOMENT, nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("tokens_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
+    )
+    op.create_table(
         "undo_records",
         sa.Column("case_id", NAME, nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
@@ -372,7 +422,13 @@ def upgrade() -> None:
         sa.Column("disabled", sa.Boolean(), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=True),
         sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("processes", sa.Text(), nullable=True),
+        sa.Column("identity", NAME, nullable=True),
+        sa.Column("reset_digest", NAME, nullable=True),
+        sa.Column("reset_until", MOMENT, nullable=True),
         sa.PrimaryKeyConstraint("name", name=op.f("users_pkey")),
+        sa.UniqueConstraint("identity", name=op.f("users_identity_key")),
+        sa.UniqueConstraint("reset_digest", name=op.f("users_reset_digest_key")),
     )
     op.create_table(
         "versions",
