@@ -1,10 +1,12 @@
 """The settings file."""
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from amends.engine.errors import Invalid
+from amends.engine.oidc_settings import Oidc
 from amends.engine.receivers import Alert, ReceiverName, TaskMail, Webhook
 from amends.engine.services.config import Service, ServiceName, check_url
 from amends.engine.timing import Place, TimeError, WorkingCalendar, parse_duration
@@ -18,6 +20,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     webhooks: dict[ReceiverName, Webhook] = {}
     alerts: dict[ReceiverName, Alert] = {}
     task_mail: TaskMail | None = None
+    oidc: Oidc | None = None
+    proxies: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
+    """How many proxies of your own add to X-Forwarded-For before a request arrives."""
     public_url: str | None = None
     """Where others reach this installation."""
 
@@ -26,6 +31,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         parse_duration(self.keep_messages)
         if self.public_url is not None:
             check_url("public_url", self.public_url)
+        elif self.oidc is not None and self.oidc.client_id is not None:
+            raise ValueError("Signing in through [oidc] needs public_url, to come back to")
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         if calendar is not None and calendar not in self.calendars:

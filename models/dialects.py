@@ -162,6 +162,27 @@ def _sqlite_texts(element: _JsonTexts, compiler: Any, **options: Any) -> str:
     return f"json_each({compiler.process(element.clauses, **options)})"
 
 
+class _Epoch(GenericFunction[float]):
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(_Epoch, "postgresql")
+def _postgres_epoch(element: _Epoch, compiler: Any, **options: Any) -> str:
+    return f"date_part('epoch', {compiler.process(element.clauses, **options)})"
+
+
+@compiles(_Epoch, "sqlite")
+def _sqlite_epoch(element: _Epoch, compiler: Any, **options: Any) -> str:
+    moment = compiler.process(element.clauses, **options)
+    return f"round((julianday({moment}) - 2440587.5) * 86400, 3)"
+
+
+def epoch(moment: sa.ColumnElement[datetime]) -> sa.ColumnElement[float]:
+    """In seconds since 1970."""
+    return _Epoch(moment)
+
+
 def text_list(parameter: str) -> sa.ColumnElement[str]:
     """A list of any length as one parameter, made by `as_list`, so the statement stays the same."""
     return _JsonTexts(sa.bindparam(parameter, type_=sa.Text)).table_valued("value").c.value

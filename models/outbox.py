@@ -59,13 +59,19 @@ _SPAN = text_list("spans")
 _FIRST_NUMBER, _LAST_NUMBER = (
     sa.cast(sa.func.substr(_SPAN, start, _WIDTH), sa.BigInteger) for start in (1, _WIDTH + 1)
 )
-_ENTRIES = sa.select(
-    history, cases.c.business_key, cases.c.version_id.label("case_version_id")
-).where(
+IN_SPANS = sa.and_(
     history.c.case_id == sa.func.substr(_SPAN, 2 * _WIDTH + 1),
     history.c.number.between(_FIRST_NUMBER, _LAST_NUMBER),
-    cases.c.id == history.c.case_id,
 )
+_ENTRIES = sa.select(
+    history, cases.c.business_key, cases.c.version_id.label("case_version_id")
+).where(IN_SPANS, cases.c.id == history.c.case_id)
+
+
+def naming(spans: Iterable[Span]) -> dict[str, str]:
+    """The parameter of `IN_SPANS`."""
+    texts = (f"{first:0{_WIDTH}}{last:0{_WIDTH}}{case_id}" for case_id, first, last in spans)
+    return {"spans": as_list(texts)}
 
 
 def head(connection: sa.Connection) -> tuple[int, bool]:
@@ -95,6 +101,5 @@ def entries(
     connection: sa.Connection, spans: Iterable[Span], kinds: Collection[str] | None = None
 ) -> Sequence[Record]:
     """History entries with their cases' keys, in no order. Those of an erased case are missing."""
-    texts = (f"{first:0{_WIDTH}}{last:0{_WIDTH}}{case_id}" for case_id, first, last in spans)
     query = _ENTRIES if kinds is None else _ENTRIES.where(history.c.kind.in_(kinds))
-    return connection.execute(query, {"spans": as_list(texts)}).all()
+    return connection.execute(query, naming(spans)).all()

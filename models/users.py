@@ -1,11 +1,12 @@
 """Accounts, and the secrets that all nodes share."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from amends.models.schema import Name, Record, metadata
+from amends.models.schema import Moment, Name, Record, metadata
 
 users = sa.Table(
     "users",
@@ -16,6 +17,10 @@ users = sa.Table(
     sa.Column("disabled", sa.Boolean, nullable=False),
     sa.Column("password_hash", sa.Text),
     sa.Column("stamp", sa.Text, nullable=False),  # A new one ends all of the user's sessions.
+    sa.Column("processes", sa.Text),  # JSON. NULL is no limit.
+    sa.Column("identity", Name, unique=True),  # The issuer and subject at an OIDC provider.
+    sa.Column("reset_digest", Name, unique=True),
+    sa.Column("reset_until", Moment),
 )
 
 secrets = sa.Table(
@@ -30,6 +35,15 @@ _BY_NAME = sa.select(users).where(users.c.name == sa.bindparam("name"))
 
 def find(connection: sa.Connection, name: str) -> Record | None:
     return connection.execute(_BY_NAME, {"name": name}).first()
+
+
+def with_identity(connection: sa.Connection, identity: str) -> Record | None:
+    return connection.execute(sa.select(users).where(users.c.identity == identity)).first()
+
+
+def with_reset(connection: sa.Connection, digest: str, now: datetime) -> Record | None:
+    query = sa.select(users).where(users.c.reset_digest == digest, users.c.reset_until > now)
+    return connection.execute(query).first()
 
 
 def everyone(connection: sa.Connection) -> Sequence[Record]:

@@ -14,7 +14,7 @@ from amends.engine.writing.reader import Reader
 from amends.models import timelines
 from amends.models.paging import Page
 from amends.models.schema import Record
-from amends.webapp import words
+from amends.webapp import formats, words
 
 _DONE = (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS)
 _TONES = {
@@ -148,6 +148,18 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
             text = _("The deadline of “%(step)s” came close", step=step)
         case Happened.DEADLINE_PASSED:
             text = _("The deadline of “%(step)s” passed", step=step)
+        case Happened.DEADLINE_MOVED:
+            new, old = (
+                formats.moment(datetime.fromisoformat(details[n])) for n in ("due_at", "was")
+            )
+            text = _(
+                "The deadline of “%(step)s” was moved from %(old)s to %(new)s",
+                step=step,
+                old=old,
+                new=new,
+            )
+        case Happened.TASK_PRIORITY_SET:
+            text = _("“%(step)s” was given priority %(n)s", step=step, n=details["priority"])
         case Happened.MESSAGE_RECEIVED:
             text = _("The message “%(name)s” arrived", name=details["name"])
         case Happened.TASK_OPENED:

@@ -10,6 +10,7 @@ from amends.engine.background.publishers import publishers
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
 from amends.engine.background.service_runner import ServiceRunner
+from amends.engine.background.statistician import Statistician
 from amends.engine.engine import Engine
 
 
@@ -21,7 +22,7 @@ class Background:
         *,
         threads: int = DEFAULT_THREADS,
     ) -> None:
-        self._loops: list[Loop] = [Scheduler(engine), *publishers(engine)]
+        self._loops: list[Loop] = [Scheduler(engine), Statistician(engine), *publishers(engine)]
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
         self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]

@@ -1,13 +1,19 @@
 """Fires what is due, and sleeps until the next thing is."""
 
+import time
+
 from amends.engine.background.loop import Loop
 from amends.engine.bell import News
 from amends.engine.writing.saving import POLL_SECONDS
+from amends.models import heartbeat
 
+BEAT_SECONDS = 30
 _WHILE_ANOTHER_NODE_HAS_IT = 0.05
 
 
 class Scheduler(Loop):
+    _next_beat = 0.0
+
     def hear(self, news: News) -> None:
         if news.agenda:
             self.woken.set()
@@ -15,6 +21,7 @@ class Scheduler(Loop):
     def round(self) -> float:
         began = self.engine.clock.now()
         done, next_due = self.engine.sweep()
+        self._beat()
         if done:
             return 0
         if next_due is None:
@@ -22,3 +29,11 @@ class Scheduler(Loop):
         if next_due <= began:
             return _WHILE_ANOTHER_NODE_HAS_IT
         return min(POLL_SECONDS, (next_due - self.engine.clock.now()).total_seconds())
+
+    def _beat(self) -> None:
+        """The pages tell from this that background work runs."""
+        if time.monotonic() >= self._next_beat:
+            database = self.engine.database
+            with database.write() as connection:
+                heartbeat.beat(connection, database.dialect)
+            self._next_beat = time.monotonic() + BEAT_SECONDS

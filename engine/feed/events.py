@@ -17,7 +17,7 @@ from amends.models.schema import Record
 # Only what is named here leaves the system, so a new detail in the history stays private.
 _FACTS = frozenset(
     {"action", "assignee", "attempt", "code", "due_at", "handler", "handler_step"}
-    | {"incident", "incident_kind", "outcome", "timer"}
+    | {"incident", "incident_kind", "outcome", "priority", "timer"}
 )
 _FREE_TEXT = frozenset({"cause", "message", "reason"})
 

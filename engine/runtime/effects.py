@@ -43,9 +43,11 @@ class Happened(StrEnum):
     """It ended in a business error."""
     DEADLINE_AT_RISK = "deadline_at_risk"
     DEADLINE_PASSED = "deadline_passed"
+    DEADLINE_MOVED = "deadline_moved"
     MESSAGE_RECEIVED = "message_received"
     TASK_OPENED = "task_opened"
     TASK_ASSIGNED = "task_assigned"
+    TASK_PRIORITY_SET = "task_priority_set"
     ATTEMPT_FAILED = "attempt_failed"
     LATE_SUCCESS = "late_success"
     INCIDENT_OPENED = "incident_opened"
@@ -99,6 +101,7 @@ class StepRow(StepKey, omit_defaults=True):
     incident: int | None = None
     topic: str | None = None
     attempt: int | None = None
+    retries_left: int | None = None
     available_at: datetime | None = None
     worker: str | None = None
     wake_at: datetime | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 
 from amends.engine.expressions import to_text
-from amends.engine.runtime import state
+from amends.engine.runtime import deadlines, state
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import (
     CandidateRow,
@@ -140,13 +140,11 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
         row.incident = token.incident.number
     if kind is not None and token.work is not None:
         spec.fill_row(token, row)
-    for around in token.upwards():
-        if around.task_spec.stops_errors or kind is StepKind.DOUBT:
-            break  # Undo and doubt have left the flow, and its deadlines.
-        deadline = around.deadline
-        if deadline is not None and (row.due_at is None or deadline.due_at < row.due_at):
-            row.deadline_start, row.warn_at = deadline.start, deadline.warn_at
-            row.due_at = deadline.due_at
+    # A job in doubt has left the flow, and its deadlines.
+    if kind is not StepKind.DOUBT and (found := deadlines.nearest(token)):
+        _, deadline = found
+        row.deadline_start, row.warn_at = deadline.start, deadline.warn_at
+        row.due_at = deadline.due_at
     return row
 
 

@@ -1,0 +1,69 @@
+"""What a lead does to make a step more or less urgent."""
+
+from datetime import datetime, timedelta
+
+from amends.engine.commands.base import CaseCommand, find_step, required_reason
+from amends.engine.errors import Conflict, Invalid
+from amends.engine.runtime import deadlines
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Happened, StepKind
+from amends.engine.runtime.projection import waiting_kind
+from amends.engine.runtime.token import Token
+
+MAX_PRIORITY = 999_999_999
+_FURTHEST = timedelta(days=36_500)
+
+
+class MoveDeadline(CaseCommand[datetime], frozen=True):
+    """Move the deadline that a step shows, with its timer. Gives the one that it shows then."""
+
+    step: int
+    due_at: datetime
+    reason: str
+    by: str | None = None
+    was: datetime | None = None
+    """The deadline that the caller saw. If the step shows another by now, nothing moves."""
+
+    def change(self, case: Case) -> datetime:
+        reason, token = required_reason(self.reason), _open_step(case, self.step)
+        now = case.host.now
+        if self.due_at.tzinfo is None or not now < self.due_at < now + _FURTHEST:
+            raise Invalid("A deadline must be in the next 100 years, and name its time zone.")
+        found = deadlines.nearest(token)
+        if found is None or waiting_kind(token) is StepKind.DOUBT:
+            raise Conflict(f"'{token.task_spec.label}' has no deadline.")
+        holder, old = found
+        if old.due_at != self.due_at:
+            if self.was not in (None, old.due_at):
+                raise Conflict(f"The deadline of '{token.task_spec.label}' has changed meanwhile.")
+            deadlines.move(holder, old, self.due_at, self.by, reason)
+        return (deadlines.nearest(token) or found)[1].due_at
+
+
+class SetPriority(CaseCommand[None], frozen=True):
+    """Of a task. Higher comes first."""
+
+    step: int
+    priority: int
+    reason: str
+    by: str | None = None
+
+    def change(self, case: Case) -> None:
+        reason, token = required_reason(self.reason), _open_step(case, self.step)
+        if abs(self.priority) > MAX_PRIORITY:
+            raise Invalid("A priority has at most nine digits.")
+        if waiting_kind(token) is not StepKind.TASK:
+            raise Conflict(f"'{token.task_spec.label}' is no open task, so it has no priority.")
+        if token.work.priority != self.priority:
+            token.work.priority = self.priority
+            token.touch()
+            case.note(
+                Happened.TASK_PRIORITY_SET, token, by=self.by, reason=reason, priority=self.priority
+            )
+
+
+def _open_step(case: Case, step: int) -> Token:
+    token = find_step(case, step)
+    if token is None or (waiting_kind(token) is None and token.incident is None):
+        raise Conflict("This step is no longer open.")
+    return token

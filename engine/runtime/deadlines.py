@@ -1,0 +1,67 @@
+"""Which deadline a step stands under, and moving it."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.specs.listeners import Listener
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.specs.triggers import TimerTrigger, Timing
+from amends.engine.runtime.token import Token
+from amends.engine.runtime.work import Deadline, TaskWork, TimerWait
+
+
+def nearest(token: Token) -> tuple[Token, Deadline] | None:
+    """The earliest deadline of the step and of all around it, with the token that has it."""
+    found = None
+    for around in token.upwards():
+        if around.task_spec.stops_errors:
+            break  # An undo has left the flow, and its deadlines.
+        deadline = around.deadline
+        if deadline is not None and (found is None or deadline.due_at < found[1].due_at):
+            found = around, deadline
+    return found
+
+
+def move(holder: Token, old: Deadline, due_at: datetime, by: str | None, reason: str) -> None:
+    """No other deadline moves, so one of those may come first afterwards."""
+    case, work = holder.case, holder.work
+    timers = [wait for wait, _ in _running_timers(holder) if wait.due_at == old.due_at]
+    for wait in timers:
+        wait.due_at = due_at
+    # A timer that has fired does not fire again; a task's due date can pass once more.
+    if isinstance(work, TaskWork) and work.passes_at == (
+        old.due_at if timers or work.passes_at else None
+    ):
+        work.passes_at = due_at
+    warn_at = max(old.start, old.warn_at + (due_at - old.due_at))
+    holder.deadline = Deadline(old.start, warn_at, due_at, old.warned and warn_at <= case.host.now)
+    for start, other_due_at, timing in _pending(holder):
+        other_warn_at = timing.warn_at.moment(start, other_due_at, timing.place(case.host))
+        holder.tighten_deadline(Deadline(start, other_warn_at, other_due_at))
+    case.note(Happened.DEADLINE_MOVED, holder, by=by, reason=reason, due_at=due_at, was=old.due_at)
+    inside = [holder]
+    for token in inside:  # Each has a row that shows the deadline.
+        token.touch()
+        inside.extend(token.below())
+
+
+def _running_timers(holder: Token) -> Iterator[tuple[TimerWait, Timing]]:
+    for child in holder.loaded_children.values():
+        spec = child.task_spec
+        if (
+            isinstance(spec, Listener)
+            and isinstance(spec.trigger, TimerTrigger)
+            and isinstance(child.work, TimerWait)
+            and spec.is_listening(child)
+        ):
+            yield child.work, spec.trigger.timing
+
+
+def _pending(holder: Token) -> Iterator[tuple[datetime, datetime, Timing]]:
+    for wait, timing in _running_timers(holder):
+        if wait.due_at is not None:
+            yield wait.start, wait.due_at, timing
+    spec, work = holder.task_spec, holder.work
+    if isinstance(spec, UserTask) and isinstance(work, TaskWork) and work.passes_at is not None:
+        yield holder.since, work.passes_at, spec.timing
