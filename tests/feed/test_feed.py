@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -19,6 +20,7 @@ from amends.engine.testing.kit import Kit
 from amends.models.database import Database
 from amends.models.history import history
 from tests.support.diagrams import call, file, job, line, model, process, user
+from tests.support.programs import find_postgres
 from tests.support.writes import write_transactions
 
 PAYOUT = model(line(job("pay", name="Pay out"), user("check")))
@@ -137,6 +139,19 @@ def test_a_restored_database_goes_on_and_refuses_cursors_from_its_lost_future(tm
                 read_events(kit.engine, lost)
             kit.start("p")
         assert_same_as_history(kit.engine, before + read_all(kit.engine, early)[0])
+
+
+def test_a_postgresql_dump_keeps_cursors_and_rows_that_were_not_yet_placed(postgres, postgres_url):
+    with Kit(PAYOUT, database_url=postgres_url) as kit:
+        kit.start("p")
+        before, cursor = read_all(kit.engine)
+        kit.complete("pay")
+    dump = subprocess.check_output([find_postgres() / "pg_dump", "--format=custom", postgres_url])
+    with postgres.database() as url:
+        subprocess.run([find_postgres() / "pg_restore", "--dbname", url], input=dump, check=True)
+        with Kit(database_url=url) as kit:
+            kit.complete("check")
+            assert_same_as_history(kit.engine, before + read_all(kit.engine, cursor)[0])
 
 
 def test_a_lower_id_that_commits_later_is_not_skipped_and_stalls_nothing(postgres_url):
