@@ -40,7 +40,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app.jinja_env.globals.update(rendering.GLOBALS, visitor=context.visitor, words=words)
     security.protect(app)
     errors.register(app)
-    sessions.register(app)
+    sessions.register(app, engine)
     callbacks.register(app, engine)
     for page in (*_PAGES, mail, webhooks):
         app.register_blueprint(page.blueprint)

@@ -15,6 +15,7 @@ from amends.engine.runtime.names import checked_name
 from amends.models import tokens, users
 from amends.models.database import Database
 from amends.models.schema import Record
+from amends.webapp import oidc
 from amends.webapp.accounts import Role, User, find_user
 
 _PREFIX = "amends_"
@@ -82,7 +83,8 @@ def caller_with(engine: Engine, secret: str) -> User | None:
     """The one place where a presented secret becomes a caller, whoever has issued it."""
     if secret.startswith(_PREFIX):
         return _holder(engine.database, secret)
-    return None
+    provider = oidc.provider()
+    return provider.service_with(secret) if provider and secret else None
 
 
 def _holder(database: Database, secret: str) -> User | None:

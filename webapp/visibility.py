@@ -12,17 +12,17 @@ from collections.abc import Sequence
 
 from amends.engine.errors import Forbidden, NotFound
 from amends.engine.runtime.process import Process
-from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
 from amends.models import case_lists, processes, task_lists, timelines
 from amends.models.schema import Record
-from amends.webapp.accounts import Role, User
+from amends.webapp.accounts import User
+from amends.webapp.accounts.groups import groups_named_in
 from amends.webapp.permissions import Permission, allows
 
 
 def visible_keys(reader: Reader, user: User) -> frozenset[str] | None:
     """The processes whose cases they see. None is all of them."""
-    if _sees_all(user):
+    if allows(user, Permission.OVERSEE):
         return user.processes
     return frozenset(row.process_key for row in visible_processes(reader, user))
 
@@ -33,7 +33,7 @@ def visible_processes(reader: Reader, user: User) -> Sequence[Record]:
         row
         for row in processes.current_versions(reader.connection)
         if within_limit(user, row.process_key)
-        and (_sees_all(user) or may_see_process(user, reader.version(row.id)))
+        and (allows(user, Permission.OVERSEE) or may_see_process(user, reader.version(row.id)))
     ]
 
 
@@ -44,7 +44,9 @@ def within_limit(user: User, process_key: str) -> bool:
 
 def may_see_process(user: User, process: Process) -> bool:
     return within_limit(user, process.key) and (
-        _sees_all(user) or process.key in user.granted or _works_in(user, process)
+        allows(user, Permission.OVERSEE)
+        or process.key in user.granted
+        or not groups_named_in(process).isdisjoint(user.groups)
     )
 
 
@@ -52,7 +54,7 @@ def may_see_case(reader: Reader, user: User, case: Record) -> bool:
     """A model can choose people as it runs, so a task in the case, open or done, counts too."""
     if not within_limit(user, case.process_key):
         return False
-    if _sees_all(user):
+    if allows(user, Permission.OVERSEE):
         return True
     current = reader.process(case.process_key, None)
     return (
@@ -80,16 +82,3 @@ def require_process(reader: Reader, user: User, process_key: str) -> Process:
 def require_no_limit(user: User) -> None:
     if user.processes is not None:
         raise Forbidden("This concerns every process, and you are limited to some.")
-
-
-def _sees_all(user: User) -> bool:
-    return allows(user, Permission.OVERSEE) or Role.SERVICE in user.roles
-
-
-def _works_in(user: User, process: Process) -> bool:
-    return any(
-        group.strip() in user.groups
-        for task in process.elements.values()
-        if isinstance(task, UserTask) and task.candidate_groups and task.candidate_groups.is_literal
-        for group in task.candidate_groups.source.split(",")
-    )

@@ -1,50 +1,66 @@
 """Signing in and out, the first admin, and the other ways into the app."""
 
 import re
-from typing import Any
+from ipaddress import IPv6Address, IPv6Network, ip_address
 
-from flask import Blueprint, Flask, redirect, request, session, url_for
+from flask import Blueprint, Flask, abort, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
-from flask_limiter import Limiter
 from werkzeug import Response
 
+from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, NotFound
-from amends.webapp import accounts
+from amends.webapp import accounts, oidc
+from amends.webapp.accounts import signing_in
 from amends.webapp.context import engine, start_session, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission
 
-FAILURES_PER_NAME = "10 per 15 minutes"
-FAILURES_PER_ADDRESS = "100 per 15 minutes"
-_LOCAL_PATH = re.compile(r"/(?!/)[\w/.~%?=&+:,@!$'()*;-]*", re.ASCII)
+_LOCAL_PATH = re.compile(r"/(?!/)[\w/.~%?=&+:,@!$'()*;-]{0,1000}", re.ASCII)
+_WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 
 blueprint = Blueprint("sessions", __name__)
 
 
-def register(app: Flask) -> None:
-    """Each app counts failures for itself, so its limits are put on here."""
+def register(app: Flask, engine: Engine) -> None:
+    oidc.register(app, engine)
     app.register_blueprint(blueprint)
-    limiter = Limiter(lambda: request.remote_addr or "", app=app, storage_uri="memory://")
-    view: Any = app.view_functions["sessions.sign_in"]
-    for limit, key in ((FAILURES_PER_NAME, _typed_name), (FAILURES_PER_ADDRESS, None)):
-        view = limiter.limit(
-            limit,
-            key_func=key,
-            methods=["POST"],
-            deduct_when=lambda response: response.status_code == 403,
-        )(view)
-    app.view_functions["sessions.sign_in"] = view
 
 
 def redirect_to_next() -> Response:
-    """Never to another site."""
-    wanted = request.values.get("next", "")
-    return redirect(wanted if _LOCAL_PATH.fullmatch(wanted) else url_for("sessions.home"), 303)
+    return redirect(_local(request.values.get("next", "")), 303)
 
 
-def _typed_name() -> str:
-    return request.form.get("name", "").strip()[:256] or "?"
+def try_password(name: str, password: str) -> accounts.User | None:
+    try:
+        now = engine().clock.now()
+        return signing_in.attempt(engine().database, name, password, _address(), now)
+    except signing_in.TooManyFailures:
+        abort(429)
+
+
+def _local(wanted: str) -> str:
+    """Never another site."""
+    return wanted if _LOCAL_PATH.fullmatch(wanted) else url_for("sessions.home")
+
+
+def _address() -> str:
+    """As our outermost proxy saw it. What stands before that, the visitor may have written."""
+    forwarded = ",".join(request.headers.getlist("X-Forwarded-For")).split(",")
+    hops = [*filter(None, map(str.strip, forwarded)), request.remote_addr or ""]
+    hop = hops[-min(len(hops), engine().settings.proxies + 1)]
+    try:
+        address = ip_address(_WITH_PORT.sub(r"\1\2", hop))
+    except ValueError:
+        return hop[:100]
+    if isinstance(address, IPv6Address):  # One household has a whole /64.
+        return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
+    return str(address)
+
+
+def _provider() -> oidc.Provider:
+    settings = engine().settings.oidc
+    return (oidc.provider() if settings and settings.client_id else None) or abort(404)
 
 
 @blueprint.get("/healthz")
@@ -66,15 +82,33 @@ def home() -> ResponseReturnValue:
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 @needs(Permission.PUBLIC)
 def sign_in() -> ResponseReturnValue:
-    submission = Submission()
+    submission, form = Submission(), request.form
     if request.method == "POST":
         with submission.trying():
-            password = request.form.get("password", "")
-            account = accounts.authenticate(engine().database, _typed_name(), password)
+            account = try_password(form.get("name", "").strip(), form.get("password", ""))
             if account is None or not allows(account, Permission.USE_PAGES):
                 raise Forbidden(_("That name and password do not open these pages."))
             start_session(account)
             return redirect_to_next()
+    return submission.render("sign_in.html")
+
+
+@blueprint.get("/sign-in/oidc")
+@needs(Permission.PUBLIC)
+def to_provider() -> ResponseReturnValue:
+    provider = _provider()
+    session["next"] = _local(request.args.get("next", ""))
+    return provider.send_to_sign_in()
+
+
+@blueprint.get(oidc.CALLBACK_PATH)
+@needs(Permission.PUBLIC)
+def from_provider() -> ResponseReturnValue:
+    submission = Submission()
+    with submission.trying():
+        account, wanted = _provider().person_who_came_back(), session.get("next", "")
+        start_session(account)
+        return redirect(_local(wanted), 303)
     return submission.render("sign_in.html")
 
 
