@@ -69,6 +69,7 @@ def service_task(
         job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
     job.timeout = properties.get("timeout", CALLBACK_TIMEOUT if http else DEFAULT_TIMEOUT)
     job.exhausted_error = properties.get("exhaustedError")
+    job.properties = properties.stated
     return job
 
 

@@ -85,12 +85,15 @@ class Properties:
         self._calendars = calendars
         self._own: dict[str, Any] = {}
         self._asked: set[str] = set()
+        self.stated: dict[str, str] = {}
+        """All of the element's own, whatever their names."""
         for holder in node.extensions("properties"):
             for each in holder.children("property"):
                 self.add(each, each.get("name") or "", each.get("value") or "")
         self._inherited = inherited
 
     def add(self, node: Node, name: str, value: str) -> None:
+        self.stated[name] = value
         if not name.lower().startswith(PREFIX):
             return
         short = name.removeprefix(PREFIX)

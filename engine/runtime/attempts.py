@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from amends.engine.runtime import doubts
 from amends.engine.runtime.effects import Happened
@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 class Outcome(StrEnum):
     NOT_DONE = "not-done"
     UNKNOWN = "unknown"
+
+
+class OwnRetries(NamedTuple):
+    """A worker's own count of attempts, which stands in for the model's.
+
+    It never makes a step safe to repeat.
+    """
+
+    left: int | None
+    """None leaves the count as it is."""
+    wait: timedelta = timedelta(0)
 
 
 def _spec(token: Token) -> JobTask:
@@ -65,25 +76,27 @@ def await_callback(token: Token, attempt: int) -> bool:
     return True
 
 
-def succeed(token: Token, attempt: int, results: Values) -> bool:
+def succeed(token: Token, attempt: int, results: Values, local: Values) -> bool:
     """False if the answer has no effect."""
     work: JobWork = token.work
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False
     if work.aftermath is not None:
-        doubts.succeed_late(token, attempt, results)
+        doubts.succeed_late(token, attempt, results | local)
         return True
     close_incident(token, "answered")
-    finish(token, attempt, results, None)
+    finish(token, attempt, results, None, local)
     return True
 
 
-def finish(token: Token, attempt: int | None, results: Values, by: str | None) -> None:
+def finish(
+    token: Token, attempt: int | None, results: Values, by: str | None, local: Values | None = None
+) -> None:
     work: JobWork = token.work
     worker = work.worker
     doubts.settle(work, Aftermath.DONE, attempt)
     retried = attempt if attempt != 1 else None
-    token.task_spec.complete(token, results, by, worker=worker, attempt=retried)
+    token.task_spec.complete(token, results, by, local=local, worker=worker, attempt=retried)
 
 
 def report_error(token: Token, attempt: int, error: Delivery) -> bool:
@@ -97,7 +110,13 @@ def report_error(token: Token, attempt: int, error: Delivery) -> bool:
 
 
 def fail(
-    token: Token, attempt: int, outcome: Outcome, cause: str, not_before: timedelta | None
+    token: Token,
+    attempt: int,
+    outcome: Outcome,
+    cause: str,
+    not_before: timedelta | None,
+    own: OwnRetries | None = None,
+    trace: str | None = None,
 ) -> bool:
     work: JobWork = token.work
     if attempt != work.attempt or not work.silent:
@@ -116,7 +135,7 @@ def fail(
             work.failures -= 1
     elif not was_held:
         return False
-    _after_failure(token, outcome, cause, not_before)
+    _after_failure(token, outcome, cause, not_before, own, trace)
     return True
 
 
@@ -149,7 +168,12 @@ def expire_lease(token: Token) -> None:
 
 
 def _after_failure(
-    token: Token, outcome: Outcome, cause: str, not_before: timedelta | None
+    token: Token,
+    outcome: Outcome,
+    cause: str,
+    not_before: timedelta | None,
+    own: OwnRetries | None = None,
+    trace: str | None = None,
 ) -> None:
     work: JobWork = token.work
     spec = _spec(token)
@@ -161,18 +185,28 @@ def _after_failure(
         sent_at=work.sent_at,
         outcome=outcome,
         cause=cause,
+        trace=trace,
     )
     work.worker = work.wake_at = None
-    work.failures += 1
-    work.last_failure = cause
+    work.last_failure, work.last_trace = cause, trace
+    if own is None:
+        work.failures += 1
+    elif own.left is not None:
+        work.retries_left = own.left
     token.touch()
     if work.aftermath is not None:
         doubts.ask_a_person(token)
     elif outcome is Outcome.UNKNOWN and not spec.safe_to_repeat:
         open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
-    elif (wait := spec.wait_after_failure(token)) is not None:
+    elif (wait := _next_wait(token, own)) is not None:
         work.available_at = token.instant + max(wait, not_before or wait)
     elif spec.exhausted_error is not None:
         token.deliver(Delivery(error_code=spec.exhausted_error, error_message=cause))
     else:
         open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)
+
+
+def _next_wait(token: Token, own: OwnRetries | None) -> timedelta | None:
+    if own is None:
+        return _spec(token).wait_after_failure(token)
+    return None if own.left == 0 else own.wait

@@ -36,6 +36,11 @@ class Happened(StrEnum):
     CASE_COMPENSATED = "case_compensated"
     LEFTOVER_UNDO_STARTED = "leftover_undo_started"
     VARIABLES_SET = "variables_set"
+    CASE_COMMENTED = "case_commented"
+    CASE_FILE_ATTACHED = "case_file_attached"
+    CASE_FILE_REMOVED = "case_file_removed"
+    CASE_LINK_CREATED = "case_link_created"
+    CASE_LINK_REVOKED = "case_link_revoked"
     STEP_COMPLETED = "step_completed"
     STEP_INTERRUPTED = "step_interrupted"
     STEP_SKIPPED = "step_skipped"
@@ -47,6 +52,7 @@ class Happened(StrEnum):
     MESSAGE_RECEIVED = "message_received"
     TASK_OPENED = "task_opened"
     TASK_ASSIGNED = "task_assigned"
+    TASK_FOLLOW_UP_SET = "task_follow_up_set"
     TASK_PRIORITY_SET = "task_priority_set"
     ATTEMPT_FAILED = "attempt_failed"
     LATE_SUCCESS = "late_success"
@@ -81,6 +87,7 @@ class CaseRow(Row):
     workflow: bytes
     started_at: datetime
     ended_at: datetime | None
+    folded_key: str | None
 
 
 class StepKey(Row):
@@ -199,6 +206,8 @@ class SearchRow(Row):
     case_id: str
     name: str
     value: str | None
+    folded: str | None
+    last_word: str | None
 
 
 @dataclass(slots=True)

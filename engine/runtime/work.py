@@ -130,6 +130,9 @@ class JobWork(Saved, tag="job"):
     silent: bool = False
     """The latest attempt has not answered."""
     last_failure: str | None = None
+    last_trace: str | None = None
+    retries_left: int | None = None
+    """Where workers keep their own count."""
     unsettled: list[int] = []
     """Attempts that keep the job in doubt: held, or of unknown outcome."""
     dismissed: list[int] = []

@@ -247,8 +247,13 @@ class Element(BpmnSpecMixin):
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: Any
     ) -> None:
-        """Finish a token that is not running, and let it leave in its turn."""
+        """Finish a token that is not running, and let it leave in its turn.
+
+        The detail `local` holds values for its output mappings and its handler alone.
+        """
         token.store(results)
+        for name, value in (details.pop("local", None) or {}).items():
+            token.set_own(name, value)
         self.finish(token, by, results, **details)
         try:
             self._map_outputs(token)

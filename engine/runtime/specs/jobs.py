@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,8 @@ class JobTask(Element):
     """Between attempts, where the model states them."""
     timeout = DEFAULT_TIMEOUT
     exhausted_error: str | None = None
+    properties: Mapping[str, str] = {}
+    """Its extension properties, as the model states them."""
 
     def begin(self, token: Token) -> None:
         topic = self.topic.source
@@ -58,7 +61,7 @@ class JobTask(Element):
     def retry(self, token: Token) -> None:
         work: JobWork | None = token.work
         if work is not None and work.aftermath is None:
-            work.failures, work.available_at = 0, token.instant
+            work.failures, work.retries_left, work.available_at = 0, None, token.instant
             token.case.offered.append(token)
         token.wake()
 
@@ -89,7 +92,7 @@ class JobTask(Element):
 
     def fill_row(self, token: Token, row: StepRow) -> None:
         work: JobWork = token.work
-        row.topic, row.attempt = work.topic, work.attempt
+        row.topic, row.attempt, row.retries_left = work.topic, work.attempt, work.retries_left
         row.worker, row.wake_at = work.worker, work.wake_at
         if token.case.state is not CaseState.SUSPENDED:
             row.available_at = work.available_at
