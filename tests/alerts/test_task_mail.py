@@ -96,8 +96,8 @@ def test_only_one_plain_address_is_taken(kit, address):
     assert address_of(kit.engine, "ada") == "ada@example.org"
 
 
-def test_the_roles_are_those_that_may_do_tasks():
-    assert ROLES_WITH[Permission.WORK] == WORKING_ROLES
+def test_the_roles_are_those_that_may_do_tasks_on_the_pages():
+    assert ROLES_WITH[Permission.WORK] & ROLES_WITH[Permission.USE_PAGES] == WORKING_ROLES
 
 
 def test_someone_sets_and_clears_their_address_on_the_page(kit):
