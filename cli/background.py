@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from inspect import iscoroutinefunction
 from pathlib import Path
 from types import ModuleType
 
@@ -39,9 +40,13 @@ def load_handlers(names: Sequence[str]) -> dict[str, Handler]:
         # Last, so that a stray file here cannot stand in for a library.
         sys.path.append(str(Path.cwd()))
     try:
-        return handlers_in(*map(_import, names))
+        handlers = handlers_in(*map(_import, names))
     except ValueError as error:
         raise click.ClickException(str(error)) from None
+    for topic, function in handlers.items():
+        if iscoroutinefunction(function):
+            raise click.ClickException(f"The handler of '{topic}' is async. Use a plain function.")
+    return handlers
 
 
 def _import(name: str) -> ModuleType:

@@ -39,7 +39,7 @@ def start(
             commands.StartCase(process, key, variables, operator(), request_id, version)
         )
     if as_json:
-        print_json(started._asdict())
+        print_json({"case_id": started.case_id, "is_new": started.is_new})
     else:
         say(started.case_id)
 

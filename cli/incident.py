@@ -2,6 +2,7 @@
 
 import re
 import sys
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from amends.models import incident_groups, incidents, timelines
 from amends.models.schema import Record
 
 _BATCH = 200
+_ANY_TIME = datetime.max.replace(tzinfo=UTC)
 
 command = click.Group(
     help="List and resolve incidents. INCIDENT is an id from the list, or the id or key of a case "
@@ -115,7 +117,7 @@ def resolve(
         if group:
             with engine.reading() as reader:
                 rows = list(
-                    incident_groups.keys(reader.connection, rows[0], reader.now, sys.maxsize)
+                    incident_groups.keys(reader.connection, rows[0], _ANY_TIME, sys.maxsize)
                 )
         decision = Action(action), reason, variables, code, confirm, operator()
         batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]

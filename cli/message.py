@@ -32,6 +32,6 @@ def send(
     with open_engine() as engine:
         receipt = engine.execute(SendMessage(name, key, variables, operator(), message_id))
     if as_json:
-        print_json(receipt._asdict())
+        print_json({"outcome": receipt.outcome, "case_id": receipt.case_id})
     else:
         say(_OUTCOMES[receipt.outcome].format(receipt.case_id))

@@ -45,6 +45,8 @@ def read_document(content: bytes, read: Read[T]) -> T:
         return read(root)
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, (error.context, error.problem)))
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            cause += ". The file has a no-break space, which YAML does not take for a space"
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise Malformed(f"This is not valid YAML: {cause}.", line=line) from None
     except yaml.reader.ReaderError as error:

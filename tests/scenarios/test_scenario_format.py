@@ -100,6 +100,7 @@ ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
         (b"settings: {timezone: Nowhere}", "Nowhere"),
         (b"abuot: x", "Unknown key 'abuot'"),
         ("about: Müller".encode("latin-1"), "UTF-8"),
+        ("about:\N{NO-BREAK SPACE}x\ndeploy: [p.bpmn]".encode(), "no-break space"),
         (b"a: &a [*a]", "nested too deeply"),
         (f"a0: &a0 x\n{ALIASES}".encode(), "more than 1,000,000 values"),
     ],
