@@ -87,6 +87,24 @@ def test_a_parallel_join_keeps_a_second_token_on_one_flow(started):
     assert kit.open() == ["c", "c"]
 
 
+@pytest.mark.parametrize("action", ["done", "skip"])
+def test_a_join_that_can_never_fire_is_an_incident(started, action):
+    kit = started(
+        d.model(
+            [d.start("s"), d.user("a"), d.parallel("j"), d.user("z")],
+            *[["s", "j"]] * 2,
+            d.boundary("late", "a", d.timer("PT1H")),
+        )
+    )
+    assert kit.incidents() == []
+    kit.advance("PT1H")
+    kit.resolve("j", "retry")
+    assert kit.incidents() == ["j"]
+    kit.resolve("j", action)
+    kit.complete("z")
+    assert kit.ended
+
+
 def inclusive_join(branch, *more):
     return d.model(
         [d.start(), d.inclusive("f"), d.user("a"), d.inclusive("j"), d.user("after")],

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.specs.element import Element, Flow, is_open
-from amends.engine.runtime.work import Stage
+from amends.engine.runtime.values import Values
+from amends.engine.runtime.work import Fault, Stage
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -46,11 +47,49 @@ class Join(Element):
                 arrived.setdefault(token.via, token)
         return arrived
 
+    def resume(self, token: Token) -> None:
+        if self.scope.has_inclusive_joins or _deadlocked(token.holder):
+            token.holder.wake()
+
+    def complete(
+        self, token: Token, results: Values, by: str | None = None, **details: Any
+    ) -> None:
+        self._absorb_others(token)
+        super().complete(token, results, by, **details)
+
+    def skip(self, token: Token, by: str | None) -> None:
+        self._absorb_others(token)
+        super().skip(token, by)
+
+    def _absorb_others(self, token: Token) -> None:
+        if token.stage is Stage.WAIT:
+            for flow, other in self._arrived(token.holder).items():
+                if flow != token.via:
+                    self.retire(other)
+
     def _merge(self, arrived: dict[str | None, Token]) -> None:
-        *others, last = sorted(arrived.values(), key=lambda token: token.id)
-        for token in others:
-            self.retire(token)
-        self.complete(last, {})
+        self.complete(max(arrived.values(), key=lambda token: token.id), {})
+
+
+def settle_joins(root: Token) -> None:
+    """Fire the inclusive joins that may, and report a scope in which nothing can move again."""
+    if root.task_spec.scope.has_inclusive_joins:
+        for spec in dict.fromkeys(child.task_spec for child in root.loaded_children.values()):
+            if isinstance(spec, InclusiveGateway):
+                spec.fire_if_complete(root)
+    if stuck := _deadlocked(root):
+        root.case.stop_at(stuck, Fault("It waits for a branch that can no longer arrive."))
+
+
+def _deadlocked(root: Token) -> Token | None:
+    """The first token of a scope in which all wait at joins, and none has an incident yet."""
+    first = None
+    for token in root.loaded_children.values():
+        if token.task_spec.keeps_scope_open(token):
+            if not token.task_spec.is_join or token.stage is not Stage.WAIT or token.incident:
+                return None
+            first = first or token
+    return first
 
 
 class ParallelGateway(Join):
@@ -68,8 +107,6 @@ class InclusiveGateway(Join):
     def begin(self, token: Token) -> None:
         if len(self.incoming) <= 1:
             self.finish(token)
-        else:
-            token.holder.wake()
 
     def fire_if_complete(self, root: Token) -> None:
         """It waits for each token that can reach an empty incoming flow but no filled one."""

@@ -9,7 +9,7 @@ from SpiffWorkflow.bpmn.specs import BpmnProcessSpec
 
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.specs.element import Element, Parameters
-from amends.engine.runtime.specs.gateways import InclusiveGateway
+from amends.engine.runtime.specs.gateways import settle_joins
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import CaseState, Stage
 
@@ -83,10 +83,7 @@ class ScopeRoot(Element):
             for child in token.loaded_children.values():
                 child.wake()
         elif is_busy(token):
-            if self.scope.has_inclusive_joins:
-                for spec in dict.fromkeys(c.task_spec for c in token.loaded_children.values()):
-                    if isinstance(spec, InclusiveGateway):
-                        spec.fire_if_complete(token)
+            settle_joins(token)
         else:
             interrupt_scope(token)
             if token.owner is not None:
