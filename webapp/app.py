@@ -6,7 +6,17 @@ from jinja2 import StrictUndefined
 
 from amends.engine.engine import Engine
 from amends.engine.polling import JobPolls
-from amends.webapp import accounts, callbacks, context, errors, formats, rendering, security, words
+from amends.webapp import (
+    accounts,
+    callbacks,
+    camunda,
+    context,
+    errors,
+    formats,
+    rendering,
+    security,
+    words,
+)
 from amends.webapp.context import Demo
 from amends.webapp.pages import (
     cases,
@@ -21,6 +31,7 @@ from amends.webapp.pages import (
     tasks,
     topics,
     users,
+    versions,
     webhooks,
 )
 
@@ -42,7 +53,8 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     errors.register(app)
     sessions.register(app, engine)
     callbacks.register(app, engine)
-    for page in (*_PAGES, mail, webhooks):
+    camunda.register(app)
+    for page in (*_PAGES, versions, mail, webhooks):
         app.register_blueprint(page.blueprint)
     if demo is not None:
         # Anyone who reaches the demo can sign in, so no other site's name may be pointed at it.

@@ -19,7 +19,7 @@ EXPECTED = [
     (OVERSEERS, "incidents.index incidents.show incidents.group"),
     (LEADS, "steering.undo steering.decide steering.correct tasks.assign messages.correct_key"),
     (LEADS, "incidents.resolve incidents.resolve_group topics.pause topics.resume"),
-    (OVERSEERS | {"modeler"}, "processes.version processes.diagram processes.download"),
+    (OVERSEERS | {"modeler"}, "versions.show versions.diagram versions.download"),
     (WORKERS, "mail.edit"),
     (OVERSEERS, "webhooks.index"),
     (LEADS, "webhooks.send_again webhooks.discard"),

@@ -1,10 +1,9 @@
-"""Processes and their versions: uploading a model, and starting a case."""
+"""Processes: uploading a model, and starting a case."""
 
 import hashlib
 import secrets
-from io import BytesIO
 
-from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -16,7 +15,7 @@ from amends.engine.expressions import to_text
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import encode
 from amends.models import processes
-from amends.webapp import corrections, diagrams, forms
+from amends.webapp import corrections, forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission
@@ -55,33 +54,6 @@ def upload() -> ResponseReturnValue:
             deployed, findings = deployment.processes, deployment.warnings
     findings.sort(key=lambda each: (each.severity, each.file, each.line or 0))
     return submission.render("processes/upload.html", deployed=deployed, findings=findings)
-
-
-@blueprint.get("/versions/<version:version_id>")
-@needs(Permission.SEE_MODELS)
-def version(version_id: int) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        process = reader.version(version_id)
-        versions = processes.versions_of(reader.connection, process.key)
-    return render_template("processes/version.html", process=process, versions=versions)
-
-
-@blueprint.get("/versions/<version:version_id>/diagram")
-@needs(Permission.SEE_MODELS)
-def diagram(version_id: int) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        return diagrams.response(reader, version_id)
-
-
-@blueprint.get("/versions/<version:version_id>/file")
-@needs(Permission.SEE_MODELS)
-def download(version_id: int) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        row = processes.version_with_file(reader.connection, version_id) or abort(404)
-    name = f"{row.process_key}-{row.number}.bpmn"
-    return send_file(
-        BytesIO(row.content), "application/octet-stream", as_attachment=True, download_name=name
-    )
 
 
 @blueprint.route("/<path:key>/start", methods=["GET", "POST"])
