@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct
 
-from amends.models.cases import cases
+from amends.models.cases import case_search, cases
 from amends.models.dialects import as_list, text_list
 from amends.models.schema import Moment
 from amends.models.steps import steps
@@ -23,6 +23,8 @@ class Choice(Struct, frozen=True):
     version_ids: frozenset[int] | None = None
     business_key: str | None = None
     case_processes: frozenset[str] | None = None
+    indexed: frozenset[tuple[str, str]] = frozenset()
+    """Names and values of the case's `amends.search` variables."""
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         """Beyond the topic."""
@@ -38,6 +40,9 @@ class Choice(Struct, frozen=True):
             of_case.append(case.c.process_key.in_(self.case_processes))
         if of_case:
             found.append(sa.exists().where(case.c.id == steps.c.case_id, *of_case))
+        for name, value in self.indexed:
+            has_value = case_search.c.name == name, case_search.c.value == value
+            found.append(sa.exists().where(case_search.c.case_id == steps.c.case_id, *has_value))
         return found
 
 

@@ -96,6 +96,8 @@ class Wanted(Struct, frozen=True):
     business_key: str | None = None
     lease: timedelta | None = None
     """In place of the claim's."""
+    indexed: frozenset[tuple[str, str]] = frozenset()
+    """Names and values, as text, of the case's `amends.search` variables."""
 
 
 class ClaimJobs(Command[list[Job]], frozen=True):
@@ -124,6 +126,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                 wanted.version_ids,
                 None if key is None else checked_name("A business key", key),
                 limits.processes,
+                wanted.indexed,
             )
             found[choice] = _checked_lease(self.lease if wanted.lease is None else wanted.lease)
         return found

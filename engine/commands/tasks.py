@@ -1,15 +1,21 @@
 """What people do with tasks."""
 
+from collections.abc import Callable
+from datetime import datetime
+
 from amends.engine.actors import Actor
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.errors import Conflict, NotFound
+from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage
+from amends.engine.writing.batch import Batch
+from amends.models import done_tasks
 
 
 class _TaskCommand(CaseCommand[None], frozen=True):
@@ -44,6 +50,7 @@ class ReleaseTask(_TaskCommand, frozen=True):
 
     def change(self, case: Case) -> None:
         token, task = self.open_task(case, self.actor)
+        _set_follow_up(token, None, self.actor.name)
         task.assign(token, None, self.actor.name)
 
 
@@ -52,13 +59,51 @@ class AssignTask(_TaskCommand, frozen=True):
 
     assignee: str | None
     by: str | None = None
+    unless_taken: bool = False
 
     def change(self, case: Case) -> None:
         token, task = self.open_task(case, None)
+        if self.unless_taken and token.work.assignee not in (None, self.assignee):
+            raise Conflict(f"{token.work.assignee} has taken '{task.label}'.")
         assignee = None if self.assignee is None else checked_name("An assignee", self.assignee)
         if assignee is not None:
             task.check_not_barred(token, assignee)
         task.assign(token, assignee, self.by)
+
+
+class HandOverTask(_TaskCommand, frozen=True):
+    """From someone who may do the task, to a colleague who could have taken it."""
+
+    actor: Actor
+    colleague: Actor
+
+    def change(self, case: Case) -> None:
+        token, task = self.open_task(case, self.actor)
+        task.check_may_receive(token, self.colleague)
+        _set_follow_up(token, None, self.actor.name)
+        task.assign(token, self.colleague.name, self.actor.name)
+
+
+class SetFollowUp(_TaskCommand, frozen=True):
+    """Whoever puts a task off also takes it, since it leaves their colleagues' lists too."""
+
+    actor: Actor
+    at: datetime | None
+
+    def change(self, case: Case) -> None:
+        token, task = self.open_task(case, self.actor)
+        if self.at is not None:
+            if self.at <= case.host.now:
+                raise Invalid("A follow-up date must lie in the future.")
+            task.assign(token, token.work.assignee or self.actor.name, self.actor.name)
+        _set_follow_up(token, self.at, self.actor.name)
+
+
+def _set_follow_up(token: Token, at: datetime | None, by: str) -> None:
+    if at != token.work.follow_up_at:
+        token.work.follow_up_at = at
+        token.touch()
+        token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
 
 
 class CompleteTask(_TaskCommand, frozen=True):
@@ -66,9 +111,21 @@ class CompleteTask(_TaskCommand, frozen=True):
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
-        task.complete(token, admit_all(self.variables), self.actor.name if self.actor else None)
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        batch.want(self.case_id)
+
+        def apply() -> None:
+            with batch.changing(self.case_id) as case:
+                token, task = self.open_task(case, None)
+                absent = task.check_may_do(token, self.actor) if self.actor else None
+                by = self.actor.name if self.actor else None
+                task.complete(token, admit_all(self.variables), by, in_place_of=absent)
+            if by is not None:
+                place = task.process.version_id, task.process.key, task.bpmn_id
+                row = done_tasks.DoneRow(self.case_id, self.step, *place, by, batch.now)
+                batch.rows[done_tasks.ADD].append(row)
+
+        return apply
 
 
 class ReportTaskError(_TaskCommand, frozen=True):
@@ -78,10 +135,11 @@ class ReportTaskError(_TaskCommand, frozen=True):
     actor: Actor | None = None
 
     def change(self, case: Case) -> None:
-        token, _ = self.open_task(case, self.actor)
+        token, task = self.open_task(case, self.actor)
         error = business_error(case, self.code, self.message, self.variables)
         error.by = self.actor.name if self.actor else None
         token.deliver(error)
+        task.remember(token, error.by)
 
 
 def business_error(case: Case, code: str, message: str, variables: Variables) -> Delivery:

@@ -1,0 +1,126 @@
+"""The listings of versions, cases, jobs, tasks, incidents and steps."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.cases import cases
+from amends.models.history import history
+from amends.models.incidents import incidents
+from amends.models.listings import Listing
+from amends.models.processes import processes, versions
+from amends.models.schema import Moment
+from amends.models.steps import candidates, steps
+
+_OF_THE_CASE = cases.c.process_key.label("owner"), cases.c.business_key
+
+
+def _of_cases(table: sa.FromClause, *more: Any) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(table, *_OF_THE_CASE, *more).join_from(
+        table, cases, cases.c.id == table.c.case_id
+    )
+
+
+def _step_of_case(*conditions: Any) -> sa.Exists:
+    return sa.exists().where(steps.c.case_id == cases.c.id, *conditions)
+
+
+def _has_candidate(*conditions: Any) -> sa.Exists:
+    return sa.exists().where(
+        candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, *conditions
+    )
+
+
+def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
+    return (
+        sa.select(column)
+        .where(history.c.case_id == steps.c.case_id, history.c.step == steps.c.step)
+        .where(history.c.kind == kind)
+        .order_by(history.c.number.desc())
+        .limit(1)
+        .scalar_subquery()
+    )
+
+
+VERSIONS = Listing(
+    sa.select(
+        versions,
+        versions.c.process_key.label("owner"),
+        (processes.c.version_id == versions.c.id).label("is_current"),
+    ).join_from(versions, processes, processes.c.key == versions.c.process_key),
+    key=["id"],
+)
+
+CASES = Listing(
+    sa.select(
+        *(column for column in cases.c if column is not cases.c.workflow),
+        cases.c.process_key.label("owner"),
+    ),
+    key=["id"],
+    related={
+        "waits_at": lambda test: _step_of_case(test(steps.c.element)),
+        "incident": lambda test: _step_of_case(test(steps.c.incident)),
+    },
+)
+
+TASKS = Listing(
+    _of_cases(steps).where(steps.c.kind == sa.literal_column("'task'")),
+    key=["case_id", "step"],
+    related={
+        "candidate_group": lambda test: _has_candidate(
+            candidates.c.kind == "group", test(candidates.c.name)
+        ),
+    },
+)
+
+OPEN_INCIDENTS = Listing(
+    _of_cases(incidents, steps.c.topic, steps.c.attempt)
+    .outerjoin(
+        steps, sa.and_(steps.c.case_id == incidents.c.case_id, steps.c.step == incidents.c.step)
+    )
+    .where(incidents.c.resolved_at.is_(None)),
+    key=["case_id", "number"],
+)
+
+JOBS = Listing(
+    _of_cases(
+        steps,
+        sa.case((steps.c.attempt > 0, _entries_of_step(history.c.details, "attempt_failed"))).label(
+            "last_failure"
+        ),
+    ).where(steps.c.kind == "job"),
+    key=["case_id", "step"],
+)
+
+
+def tasks_open_to(name: str, groups: Collection[str]) -> Listing:
+    """Those for which they are a candidate, by name or by group, and are not barred."""
+    named = sa.or_(
+        sa.and_(candidates.c.kind == "user", candidates.c.name == name),
+        sa.and_(candidates.c.kind == "group", candidates.c.name.in_(groups)),
+    )
+    barred = _has_candidate(candidates.c.kind == "barred", candidates.c.name == name)
+    return Listing(TASKS.query.where(_has_candidate(named), ~barred), TASKS.key, TASKS.related)
+
+
+def steps_ever(endings: Collection[str]) -> Listing:
+    """Steps that have ended with one of these kinds of history entry, and those that wait."""
+
+    def place(table: sa.Table) -> list[sa.Column[Any]]:
+        return [table.c[name] for name in ("case_id", "step", "version_id", "element", "since")]
+
+    no_end: sa.ColumnElement[datetime] = sa.cast(sa.null(), Moment)
+    both = sa.union_all(
+        sa.select(
+            *place(history),
+            history.c.at.label("ended_at"),
+            history.c.kind.label("ending"),
+            history.c.actor.label("performer"),
+        ).where(history.c.kind.in_(endings)),
+        sa.select(*place(steps), no_end, sa.null(), steps.c.assignee).where(
+            steps.c.kind != "doubt"
+        ),
+    )
+    return Listing(_of_cases(both.subquery()), key=["case_id", "since", "step"])

@@ -1,0 +1,122 @@
+"""External tasks as operators see them: jobs, listed and given more retries."""
+
+from typing import Any
+
+from flask import Blueprint, Response
+
+from amends.engine.commands import SetRetries
+from amends.engine.errors import Conflict, NeedsConfirmation
+from amends.engine.runtime.names import attempt_id
+from amends.engine.runtime.values import decode
+from amends.engine.writing.reader import Reader
+from amends.models import listed
+from amends.models.listings import Criterion
+from amends.models.schema import Record
+from amends.webapp.camunda import queries, wire
+from amends.webapp.camunda.queries import Query, among, equal, is_set, switch
+from amends.webapp.camunda.variables import date_text
+from amends.webapp.context import engine, user
+from amends.webapp.permissions import Permission, needs
+
+blueprint = Blueprint("external_tasks", __name__)
+
+
+def _failure(row: Record) -> dict[str, Any]:
+    return decode(row.last_failure) if row.last_failure else {}
+
+
+def _present(reader: Reader, row: Record) -> dict[str, Any]:
+    """A job that waits has the id of its next attempt, which is the one that `lock` takes."""
+    is_waiting = row.worker is None and row.incident is None
+    return {
+        **wire.of_step(reader.version(row.version_id), row.element, row.case_id, row.step),
+        "id": attempt_id(row.case_id, row.step, row.attempt + is_waiting),
+        "topicName": row.topic,
+        "workerId": row.worker,
+        "businessKey": row.business_key,
+        "retries": row.retries_left if row.incident is None else 0,
+        "errorMessage": _failure(row).get("cause"),
+        "lockExpirationTime": date_text(row.wake_at),
+        "createTime": date_text(row.since),
+        "suspended": row.suspended,
+        "priority": 0,
+        "processDefinitionVersionTag": None,
+    }
+
+
+def _by_id(job_id: Any) -> list[Criterion]:
+    """The id of any attempt finds the job."""
+    return list(queries.one_id("external task", "step")(queries.text(job_id).rpartition(".")[0]))
+
+
+def _jobs(*_request: object) -> Query:
+    topics = user().limits.topics
+    return Query(
+        listed.JOBS,
+        queries.OF_A_CASE
+        | {
+            "externalTaskId": _by_id,
+            "executionId": queries.one_id("execution", "step"),
+            "processDefinitionKey": equal("process_key"),
+            "topicName": equal("topic"),
+            "workerId": equal("worker"),
+            "activityId": equal("element"),
+            "activityIdIn": among("element"),
+            "locked": switch(is_set("worker")),
+            "notLocked": switch(is_set("worker", False)),
+            "withRetriesLeft": switch(is_set("incident", False)),
+            "noRetriesLeft": switch(is_set("incident")),
+            "lockExpirationBefore": queries.before("wake_at"),
+            "lockExpirationAfter": queries.after("wake_at"),
+            "active": switch(Criterion("suspended", "is", False)),
+            "suspended": switch(Criterion("suspended", "is", True)),
+        },
+        {
+            "id": "case_id",
+            "processInstanceId": "case_id",
+            "processDefinitionKey": "process_key",
+            "lockExpirationTime": "wake_at",
+            "createTime": "since",
+        },
+        _present,
+        always=[] if topics is None else [Criterion("topic", "in", sorted(topics))],
+    )
+
+
+queries.serve(blueprint, "/external-task", Permission.OVERSEE, _jobs)
+
+
+def _find(reader: Reader, job_id: str) -> Record:
+    return _jobs().one(reader, "external task", "externalTaskId", job_id)
+
+
+@blueprint.get("/external-task/<job_id>")
+@needs(Permission.OVERSEE, keeps_limits=True)
+def show(job_id: str) -> Response:
+    with engine().reading() as reader:
+        return wire.reply(_present(reader, _find(reader, job_id)))
+
+
+@blueprint.get("/external-task/<job_id>/errorDetails")
+@needs(Permission.OVERSEE, keeps_limits=True)
+def error_details(job_id: str) -> Response:
+    with engine().reading() as reader:
+        trace = _failure(_find(reader, job_id)).get("trace")
+    return Response(trace, mimetype="text/plain") if trace else wire.done()
+
+
+class _Retries(wire.Body):
+    retries: wire.Count
+
+
+@blueprint.put("/external-task/<job_id>/retries")
+@needs(Permission.STEER, keeps_limits=True)
+def set_retries(job_id: str) -> Response:
+    retries = wire.body(_Retries).retries
+    with engine().reading() as reader:
+        job = _find(reader, job_id)
+    try:
+        wire.execute(SetRetries(job.case_id, job.step, retries, user().name))
+    except NeedsConfirmation as error:
+        raise Conflict(f"{error} That takes the incident's page, or /api/v1.") from None
+    return wire.done()

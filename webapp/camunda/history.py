@@ -1,0 +1,176 @@
+"""The history of cases, of their steps, and their latest variables."""
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from flask import Blueprint, Response
+
+from amends.engine.errors import Invalid
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.names import step_id
+from amends.engine.runtime.work import CaseState
+from amends.engine.writing.reader import Reader
+from amends.models import listed
+from amends.models.listings import Criterion
+from amends.models.schema import Record
+from amends.webapp.camunda import instances, queries, wire
+from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
+from amends.webapp.camunda.variables import date_text, read_date, write
+from amends.webapp.context import engine
+from amends.webapp.permissions import Permission, needs
+
+blueprint = Blueprint("history", __name__)
+
+_STATES = {
+    CaseState.ACTIVE: "ACTIVE",
+    CaseState.COMPENSATING: "ACTIVE",
+    CaseState.SUSPENDED: "SUSPENDED",
+    CaseState.COMPLETED: "COMPLETED",
+    CaseState.CANCELLED: "EXTERNALLY_TERMINATED",
+    CaseState.COMPENSATED: "EXTERNALLY_TERMINATED",
+}
+_CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED]
+
+
+def _span(start: Any, end: Any) -> dict[str, Any]:
+    return {
+        "startTime": date_text(start),
+        "endTime": date_text(end),
+        "durationInMillis": end and (end - start) // timedelta(milliseconds=1),
+        "removalTime": None,
+    }
+
+
+def _by_time(start: str) -> dict[str, queries.Filter]:
+    return {
+        "finished": switch(is_set("ended_at")),
+        "unfinished": switch(is_set("ended_at", False)),
+        "startedBefore": equal(start, read_date, "at most"),
+        "startedAfter": equal(start, read_date, "at least"),
+        "finishedBefore": equal("ended_at", read_date, "at most"),
+        "finishedAfter": equal("ended_at", read_date, "at least"),
+    }
+
+
+def _case(reader: Reader, row: Record) -> dict[str, Any]:
+    process = reader.version(row.version_id)
+    return {
+        **wire.of_definition(process),
+        **_span(row.started_at, row.ended_at),
+        "id": row.id,
+        "rootProcessInstanceId": row.id,
+        "superProcessInstanceId": None,
+        "businessKey": row.business_key,
+        "processDefinitionName": process.name,
+        "processDefinitionVersion": process.number,
+        "state": _STATES[row.state],
+    }
+
+
+_CASES = Query(
+    listed.CASES,
+    instances.SHARED_FILTERS
+    | _by_time("started_at")
+    | {
+        "processInstanceId": equal("id"),
+        "processInstanceBusinessKey": equal("business_key"),
+        "processInstanceBusinessKeyIn": among("business_key"),
+        "processInstanceBusinessKeyLike": like("business_key"),
+        "activeActivityIdIn": among("waits_at"),
+        "completed": switch(Criterion("state", "is", CaseState.COMPLETED)),
+        "externallyTerminated": switch(
+            Criterion("state", "in", [CaseState.CANCELLED, CaseState.COMPENSATED])
+        ),
+    },
+    {
+        "instanceId": "id",
+        "definitionKey": "process_key",
+        "businessKey": "business_key",
+        "startTime": "started_at",
+        "endTime": "ended_at",
+    },
+    _case,
+)
+queries.serve(blueprint, "/history/process-instance", Permission.OVERSEE, _CASES)
+
+
+@blueprint.get("/history/process-instance/<case:case_id>")
+@needs(Permission.OVERSEE, keeps_limits=True)
+def show(case_id: str) -> Response:
+    with engine().reading() as reader:
+        row = _CASES.one(reader, "process instance", "processInstanceId", case_id)
+        return wire.reply(_case(reader, row))
+
+
+def _step(reader: Reader, row: Record) -> dict[str, Any]:
+    process = reader.version(row.version_id)
+    element = process.elements[row.element].activity
+    is_task = element.tag == "userTask"
+    return {
+        **wire.of_step(process, row.element, row.case_id, row.step),
+        **_span(row.since, row.ended_at),
+        "id": wire.activity_instance_id(row.element, row.case_id, row.step),
+        "rootProcessInstanceId": row.case_id,
+        "activityName": element.label,
+        "activityType": element.tag,
+        "taskId": step_id(row.case_id, row.step) if is_task else None,
+        "assignee": row.performer if is_task else None,
+        "canceled": row.ending in _CUT_SHORT,
+    }
+
+
+_STEPS = Query(
+    listed.steps_ever([Happened.STEP_COMPLETED, *_CUT_SHORT]),
+    queries.OF_A_CASE
+    | _by_time("since")
+    | {"activityId": equal("element"), "canceled": switch(Criterion("ending", "in", _CUT_SHORT))},
+    {
+        "instanceId": "case_id",
+        "activityId": "element",
+        "startTime": "since",
+        "endTime": "ended_at",
+        "occurrence": "since",
+    },
+    _step,
+)
+queries.serve(blueprint, "/history/activity-instance", Permission.OVERSEE, _STEPS)
+
+
+@blueprint.route("/history/variable-instance", methods=["GET", "POST"])
+@needs(Permission.OVERSEE, keeps_limits=True)
+def variables() -> Response:
+    """Variables are kept in their case, so the cases must be named."""
+    given = queries.sent()
+    name = queries.parsed("variableName", queries.text, given.pop("variableName", ""))
+    first = queries.parsed("firstResult", number, given.pop("firstResult", 0))
+    most = queries.parsed("maxResults", number, given.pop("maxResults", 2**31 - 1))
+    given.pop("deserializeValues", None)
+    by_id = {"processInstanceId": "processInstanceId", "processInstanceIdIn": "processInstanceIds"}
+    if others := given.keys() - by_id.keys():
+        raise queries.unsupported(min(others), [*by_id, "variableName"])
+    if not given:
+        raise Invalid("Name the cases, with processInstanceId or processInstanceIdIn.")
+    with engine().reading() as reader:
+        rows = _CASES.rows(reader, {by_id[each]: value for each, value in given.items()})
+        cases = {row.id: wire.of_definition(reader.version(row.version_id)) for row in rows}
+    found = [
+        (case_id, each, values)
+        for case_id in cases
+        for values in [engine().variables(case_id)]
+        for each in sorted(values)
+        if name in ("", each)
+    ]
+    deserialized = wire.flag("deserializeValues", default=True)
+    return wire.reply(
+        [
+            msgspec.to_builtins(
+                write(values[each], deserialized=deserialized), builtin_types=[Decimal]
+            )
+            | cases[case_id]
+            | dict.fromkeys(("processInstanceId", "executionId", "activityInstanceId"), case_id)
+            | {"id": f"{case_id}:{each}", "name": each, "state": "CREATED"}
+            for case_id, each, values in found[first : first + most]
+        ]
+    )

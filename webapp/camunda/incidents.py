@@ -1,0 +1,76 @@
+"""Open incidents."""
+
+from typing import Any
+
+from flask import Blueprint, Response
+
+from amends.engine.runtime.names import attempt_id
+from amends.engine.writing.reader import Reader
+from amends.models import listed
+from amends.models.listings import Criterion
+from amends.models.schema import Record
+from amends.webapp.camunda import queries, wire
+from amends.webapp.camunda.queries import Query, among, equal, is_set, like
+from amends.webapp.camunda.variables import date_text
+from amends.webapp.context import engine
+from amends.webapp.permissions import Permission, needs
+
+blueprint = Blueprint("incidents", __name__)
+
+_OF_A_JOB, _OF_ANOTHER_STEP = "failedExternalTask", "failedJob"
+
+
+def _present(reader: Reader, row: Record) -> dict[str, Any]:
+    incident_id = f"{row.case_id}.{row.number}"
+    return {
+        **wire.of_step(reader.version(row.version_id), row.element, row.case_id, row.step),
+        **dict.fromkeys(("id", "causeIncidentId", "rootCauseIncidentId"), incident_id),
+        "incidentTimestamp": date_text(row.opened_at),
+        "incidentType": _OF_A_JOB if row.topic else _OF_ANOTHER_STEP,
+        "incidentMessage": row.cause,
+        "failedActivityId": row.element,
+        "configuration": attempt_id(row.case_id, row.step, row.attempt) if row.topic else None,
+        "jobDefinitionId": None,
+        "annotation": None,
+    }
+
+
+def _by_type(kind: Any) -> list[Criterion]:
+    if kind not in (_OF_A_JOB, _OF_ANOTHER_STEP):
+        raise ValueError
+    return [is_set("topic", kind == _OF_A_JOB)]
+
+
+_INCIDENTS = Query(
+    listed.OPEN_INCIDENTS,
+    queries.OF_A_CASE
+    | {
+        "incidentId": queries.one_id("incident", "number"),
+        "executionId": queries.one_id("execution", "step"),
+        "incidentType": _by_type,
+        "incidentMessage": equal("cause"),
+        "incidentMessageLike": like("cause"),
+        "processDefinitionKeyIn": among("process_key"),
+        "activityId": equal("element"),
+        "failedActivityId": equal("element"),
+        "incidentTimestampBefore": queries.before("opened_at"),
+        "incidentTimestampAfter": queries.after("opened_at"),
+    },
+    {
+        "incidentId": "case_id",
+        "incidentTimestamp": "opened_at",
+        "incidentMessage": "cause",
+        "activityId": "element",
+        "processInstanceId": "case_id",
+    },
+    _present,
+)
+queries.serve(blueprint, "/incident", Permission.OVERSEE, _INCIDENTS)
+
+
+@blueprint.get("/incident/<incident_id>")
+@needs(Permission.OVERSEE, keeps_limits=True)
+def show(incident_id: str) -> Response:
+    with engine().reading() as reader:
+        row = _INCIDENTS.one(reader, "incident", "incidentId", incident_id)
+        return wire.reply(_present(reader, row))

@@ -1,0 +1,138 @@
+"""Camunda's typed variables, to and from the JSON values that a case holds."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from amends.engine.errors import Invalid
+from amends.engine.runtime.values import decode, encode
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}[+-]\d{4}", re.ASCII)
+_JAVA_TYPES = {dict: "java.util.LinkedHashMap", list: "java.util.ArrayList"}
+
+
+class Typed(msgspec.Struct, rename="camel"):
+    value: Any = None
+    type: str | None = None
+    value_info: dict[str, Any] | None = None
+
+
+TypedVariables = dict[str, Typed] | None
+
+
+def date_text(moment: datetime | None) -> str | None:
+    if moment is None:
+        return None
+    local = moment.replace(tzinfo=None).isoformat(timespec="milliseconds")
+    return f"{local}{moment:%z}"
+
+
+def read_date(text: Any) -> datetime:
+    moment = datetime.fromisoformat(text)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _whole(bits: int) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        number = _number(value)
+        if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1) or number != int(number):
+            raise ValueError
+        return int(number)
+
+    return read
+
+
+def _number(value: Any) -> int | Decimal:
+    number = decode(value) if isinstance(value, str) else value
+    if isinstance(number, bool) or not isinstance(number, int | Decimal):
+        raise TypeError
+    return number
+
+
+def _double(value: Any) -> Decimal:
+    """With a fraction, so that it comes back as a Double."""
+    number = _number(value)
+    return Decimal(f"{number}.0") if isinstance(number, int) else number
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise TypeError
+    return value if isinstance(value, str) else encode(value).decode()
+
+
+def _json(value: Any) -> Any:
+    return decode(value) if isinstance(value, str) else value
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "string": _text,
+    "xml": _text,
+    "boolean": lambda value: msgspec.convert(value, bool, strict=False),
+    "short": _whole(16),
+    "integer": _whole(32),
+    "long": _whole(64),
+    "double": _double,
+    "date": lambda value: date_text(read_date(value)),
+    "null": lambda value: msgspec.convert(value, None),
+    "json": _json,
+    "object": _json,
+}
+
+
+def read_all(variables: TypedVariables) -> dict[str, Any]:
+    return {name: read(name, typed) for name, typed in (variables or {}).items()}
+
+
+def read(name: str, typed: Typed) -> Any:
+    kind, info, subject = (typed.type or "").lower(), typed.value_info or {}, f"{name!r:.80}"
+    if info.get("transient"):
+        raise Invalid(f"The variable {subject} is transient, but every variable is stored.")
+    if not kind or typed.value is None:
+        return typed.value
+    if kind not in _READERS:
+        raise Invalid(
+            f"The variable {subject} has the type {typed.type!r:.40}, which is not supported. "
+            "Variables are JSON: send a file's address, or its content as a base64 String."
+        )
+    if kind == "object" and info.get("serializationDataFormat") not in (None, "application/json"):
+        raise Invalid(f"The Object {subject} must be serialized as application/json.")
+    try:
+        return _READERS[kind](typed.value)
+    except (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.MsgspecError):
+        raise Invalid(f"The value of {subject} is not a valid {typed.type}.") from None
+
+
+def write_all(variables: Mapping[str, Any], *, deserialized: bool) -> dict[str, Typed]:
+    return {name: write(value, deserialized=deserialized) for name, value in variables.items()}
+
+
+def write(value: Any, *, deserialized: bool) -> Typed:
+    if not isinstance(value, list | dict):
+        return Typed(value, _type_of(value), {})
+    if not deserialized:
+        return Typed(encode(value).decode(), "Json", {})
+    info = {
+        "objectTypeName": _JAVA_TYPES[type(value)],
+        "serializationDataFormat": "application/json",
+    }
+    return Typed(value, "Object", info)
+
+
+def _type_of(value: Any) -> str:
+    match value:
+        case None:
+            return "Null"
+        case bool():
+            return "Boolean"
+        case str():
+            return "Date" if _DATE.fullmatch(value) else "String"
+        case int() if -(2**31) <= value < 2**31:
+            return "Integer"
+        case int() if -(2**63) <= value < 2**63:
+            return "Long"
+    return "Double"

@@ -1,0 +1,250 @@
+"""What Camunda's workers call: fetching external tasks, and answering them."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Annotated, Any, cast
+
+import msgspec
+from flask import Blueprint, Response
+
+from amends.client import Job
+from amends.engine.commands import (
+    ClaimJob,
+    ClaimJobs,
+    CompleteJob,
+    ExtendLease,
+    FailJob,
+    Outcome,
+    OwnRetries,
+    ReportJobError,
+    Wanted,
+)
+from amends.engine.commands.jobs import MAX_CLAIMED, ClaimedJob
+from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.expressions import to_text
+from amends.engine.runtime.names import split_attempt_id, step_id
+from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.runtime.values import encode
+from amends.models import processes
+from amends.webapp.camunda import wire
+from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
+from amends.webapp.context import engine
+from amends.webapp.long_polls import held_response
+from amends.webapp.permissions import Permission, needs
+
+blueprint = Blueprint("workers", __name__)
+_does_jobs = needs(Permission.DO_JOBS, keeps_limits=True)
+_OLDEST_FIRST = {"sortBy": "createTime", "sortOrder": "asc"}
+_Names = Annotated[list[str], msgspec.Meta(max_length=1000)] | None
+
+
+class _Topic(wire.Body):
+    topic_name: str
+    lock_duration: wire.Milliseconds
+    variables: list[str] | None = None
+    local_variables: bool | None = None
+    deserialize_values: bool | None = None
+    include_extension_properties: bool | None = None
+    business_key: str | None = None
+    process_definition_id: str | None = None
+    process_definition_id_in: _Names = None
+    process_definition_key: str | None = None
+    process_definition_key_in: _Names = None
+    process_variables: dict[str, Any] | None = None
+    process_definition_version_tag: Any = None
+    tenant_id_in: Any = None
+
+    def wanted(self) -> Wanted:
+        wire.refuse(
+            processDefinitionVersionTag=self.process_definition_version_tag,
+            tenantIdIn=self.tenant_id_in,
+        )
+        ids = _both(self.process_definition_id, self.process_definition_id_in)
+        values = self.process_variables or {}
+        if values:
+            _require_indexed(self.topic_name, values)
+        return Wanted(
+            self.topic_name,
+            _both(self.process_definition_key, self.process_definition_key_in),
+            None if ids is None else frozenset(map(wire.version_id_in, ids)),
+            self.business_key,
+            wire.duration(self.lock_duration),
+            frozenset((name, to_text(value)) for name, value in values.items()),
+        )
+
+
+def _both(one: str | None, several: list[str] | None) -> frozenset[str] | None:
+    if one is None:
+        return frozenset(several) if several else None
+    return frozenset([one] if not several or one in several else [])
+
+
+def _require_indexed(topic: str, values: Mapping[str, Any]) -> None:
+    """No claim opens a case to look at its variables, so only indexed ones can choose jobs."""
+    for name, value in values.items():
+        text = to_text(value)
+        if isinstance(value, list | dict) or not (0 < len(text) < 200 and text.isprintable()):
+            raise Invalid(f"processVariables takes a number or a short text for {name!r:.80}.")
+    with engine().reading() as reader:
+        for row in processes.current_versions(reader.connection):
+            process = reader.version(row.id)
+            if (missing := values.keys() - process.search) and any(
+                isinstance(spec, JobTask) and spec.topic.source == topic
+                for spec in process.elements.values()
+            ):
+                raise Invalid(
+                    f"processVariables can only filter by indexed variables: name "
+                    f"{min(missing)!r:.80} in amends.search of each process with this topic."
+                )
+
+
+class _Fetch(wire.Body):
+    worker_id: str
+    max_tasks: wire.Count
+    topics: list[_Topic] | None = None
+    async_response_timeout: wire.Milliseconds | None = None
+    sorting: list[Any] | None = None
+
+
+@blueprint.post("/external-task/fetchAndLock")
+@_does_jobs
+def fetch_and_lock() -> Response:
+    sent = wire.body(_Fetch)
+    if sent.sorting not in (None, [], [_OLDEST_FIRST]):
+        raise Invalid("Jobs come oldest first: no other sorting is supported.")
+    topics = {topic.topic_name.strip(): topic for topic in sent.topics or ()}
+    if not (topics and sent.max_tasks):
+        return wire.reply([])
+    wanted = [topic.wanted() for topic in topics.values()]
+    claim = ClaimJobs(wanted, sent.worker_id, min(sent.max_tasks, MAX_CLAIMED))
+    render = partial(_render, topics, sent.worker_id)
+    jobs = wire.execute(claim)
+    if jobs or not sent.async_response_timeout:
+        return Response(render(jobs), content_type="application/json")
+    return held_response(claim, wire.duration(sent.async_response_timeout), render)
+
+
+def _render(topics: Mapping[str, _Topic], worker: str, jobs: Iterable[Job]) -> bytes:
+    return encode([_locked(cast("ClaimedJob", job), topics[job.topic], worker) for job in jobs])
+
+
+def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
+    values = {
+        name: job.variables[name]
+        for name in (job.variables if topic.variables is None else topic.variables)
+        if name in (job.local_names if topic.local_variables else job.variables)
+    }
+    properties = {"amends.idempotencyKey": job.idempotency_key, **job.properties}
+    if job.undoes_key:
+        properties["amends.undoesKey"] = job.undoes_key
+    return {
+        "id": job.id,
+        "workerId": worker,
+        "topicName": job.topic,
+        "activityId": job.element,
+        "activityInstanceId": wire.activity_instance_id(job.element, job.case_id, job.step),
+        "executionId": step_id(job.case_id, job.step),
+        "processInstanceId": job.case_id,
+        "processDefinitionId": wire.definition_id(job.process, job.version, job.version_id),
+        "processDefinitionKey": job.process,
+        "processDefinitionVersionTag": None,
+        "businessKey": job.business_key,
+        "tenantId": None,
+        "retries": job.retries_left,
+        "errorMessage": job.last_failure,
+        "errorDetails": job.last_trace,
+        "lockExpirationTime": date_text(job.lease_ends_at),
+        "createTime": date_text(job.since),
+        "priority": 0,
+        "suspended": False,
+        "variables": write_all(values, deserialized=bool(topic.deserialize_values)),
+        "extensionProperties": properties if topic.include_extension_properties else {},
+    }
+
+
+class _Answer(wire.Body):
+    worker_id: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    variables: TypedVariables = None
+    local_variables: TypedVariables = None
+    error_code: str | None = None
+    error_message: str | None = None
+    error_details: str | None = None
+    retries: Annotated[int, msgspec.Meta(lt=2**31)] | None = None
+    retry_timeout: wire.Milliseconds | None = None
+    new_duration: wire.Milliseconds | None = None
+    lock_duration: wire.Milliseconds | None = None
+
+    def __post_init__(self) -> None:
+        self.worker_id = self.worker_id.strip()
+
+
+@blueprint.post("/external-task/<job_id>/complete")
+@_does_jobs
+def complete(job_id: str) -> Response:
+    sent = wire.body(_Answer)
+    results, local = read_all(sent.variables), read_all(sent.local_variables)
+    wire.execute(CompleteJob(job_id, results, local, worker=sent.worker_id))
+    return wire.done()
+
+
+@blueprint.post("/external-task/<job_id>/failure")
+@_does_jobs
+def failure(job_id: str) -> Response:
+    """A worker that fails does not say whether anything was done, so the outcome is unknown."""
+    sent = wire.body(_Answer)
+    wire.refuse(variables=sent.variables, localVariables=sent.local_variables)
+    failed = FailJob(
+        job_id,
+        Outcome.UNKNOWN,
+        sent.error_message or "",
+        own_retries=OwnRetries(max(sent.retries or 0, 0), wire.duration(sent.retry_timeout)),
+        trace=sent.error_details,
+        worker=sent.worker_id,
+    )
+    wire.execute(failed)
+    return wire.done()
+
+
+@blueprint.post("/external-task/<job_id>/bpmnError")
+@_does_jobs
+def bpmn_error(job_id: str) -> Response:
+    sent = wire.body(_Answer)
+    code, message, values = sent.error_code or "", sent.error_message or "", sent.variables
+    wire.execute(ReportJobError(job_id, code, message, read_all(values), worker=sent.worker_id))
+    return wire.done()
+
+
+@blueprint.post("/external-task/<job_id>/unlock")
+@_does_jobs
+def unlock(job_id: str) -> Response:
+    cause = "The worker gave the job back without an answer."
+    wire.execute(FailJob(job_id, Outcome.UNKNOWN, cause, own_retries=OwnRetries(None)))
+    return wire.done()
+
+
+@blueprint.post("/external-task/<job_id>/extendLock")
+@_does_jobs
+def extend_lock(job_id: str) -> Response:
+    sent = wire.body(_Answer)
+    return _extend(job_id, sent.worker_id, sent.new_duration)
+
+
+@blueprint.post("/external-task/<job_id>/lock")
+@_does_jobs
+def lock(job_id: str) -> Response:
+    sent, (case_id, step, attempt) = wire.body(_Answer), split_attempt_id(job_id)
+    lease = wire.duration(sent.lock_duration)
+    try:
+        wire.execute(ClaimJob(case_id, step, sent.worker_id, lease, attempt))
+    except Conflict as unavailable:
+        try:
+            return _extend(job_id, sent.worker_id, sent.lock_duration)
+        except NotFound:
+            raise unavailable from None
+    return wire.done()
+
+
+def _extend(job_id: str, worker: str, milliseconds: int | None) -> Response:
+    if wire.execute(ExtendLease(job_id, wire.duration(milliseconds), worker=worker)) is None:
+        raise Conflict("This attempt no longer holds the job, so its lock cannot be extended.")
+    return wire.done()
