@@ -8,7 +8,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
 
-test: lint
+test: lint tests/node_modules/.installed
 	$(BIN)/python -m scripts.system_packages postgresql chromium
 	$(BIN)/pytest --numprocesses=2
 
@@ -33,6 +33,10 @@ lock: | $(BIN)/pip
 	@echo "Installing Amends into .venv"
 	$(BIN)/pip install --quiet --no-deps --require-hashes --requirement $<
 	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+
+tests/node_modules/.installed: tests/package-lock.json | .venv/dev.installed
+	cd tests && PATH="$(CURDIR)/$(BIN):$$PATH" npm ci --loglevel=error
 	@touch $@
 
 $(BIN)/pip:

@@ -7,7 +7,14 @@ import pytest
 
 from tests.support.browser import chromium, watched_page
 from tests.support.postgres import temporary_postgres
-from tests.support.programs import NO_CHROMIUM, NO_POSTGRES, find_chromium, find_postgres
+from tests.support.programs import (
+    NO_CHROMIUM,
+    NO_NODE,
+    NO_POSTGRES,
+    find_chromium,
+    find_node,
+    find_postgres,
+)
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -38,6 +45,12 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"The shared test files are missing: put them in {SHARED}.")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def node():
+    """The program. A script under tests/ can import what tests/package.json names."""
+    return find_node() or pytest.skip(NO_NODE)
 
 
 @pytest.fixture(scope="session")

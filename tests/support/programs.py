@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 # Debian, Red Hat and Homebrew keep the server's programs off the PATH.
@@ -21,6 +22,8 @@ _CHROMIUM_NAMES = (
 
 NO_POSTGRES = "PostgreSQL is not installed: install your system's package `postgresql`."
 NO_CHROMIUM = "Chromium is not installed: install your system's package `chromium`."
+NO_NODE = "The npm packages of the tests are not installed: run `make test`."
+NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 
 
 def is_root():
@@ -40,3 +43,9 @@ def find_postgres():
 
 def find_chromium():
     return next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), None)
+
+
+def find_node():
+    """Node.js, once the packages in tests/package.json are installed; otherwise None."""
+    beside_python = shutil.which("node", path=Path(sys.executable).parent)
+    return (beside_python or shutil.which("node")) if NODE_MODULES.is_dir() else None
