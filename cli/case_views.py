@@ -12,6 +12,7 @@ from amends.engine.engine import Engine
 from amends.engine.errors import NotFound
 from amends.engine.export import export_case
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.search import folded
 from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import CaseState
 from amends.models import case_lists, processes
@@ -34,7 +35,7 @@ def list_cases(
         keys = [row.process_key for row in processes.current_versions(reader.connection)]
         if process is not None and process not in keys:
             raise NotFound(f"The process '{process}' is not deployed.")
-        wanted = [process] if process else keys, states or tuple(CaseState), text
+        wanted = [process] if process else keys, states or tuple(CaseState), folded(text)
         rows = first_rows(partial(case_lists.newest, reader.connection, *wanted), limit)
         cases = [
             {

@@ -8,9 +8,10 @@ from weakref import WeakValueDictionary
 from sqlalchemy import Connection
 
 from amends.engine.bpmn import read_model
+from amends.engine.bpmn.form_files import read_form_files
 from amends.engine.errors import NotFound
 from amends.engine.runtime.process import Process
-from amends.models import processes
+from amends.models import processes, version_forms
 
 _KEPT_WITHOUT_CASES = 256
 
@@ -37,7 +38,11 @@ class Catalog:
         if row is None:
             raise NotFound(f"There is no version with the id {version_id}.")
         # Findings are not looked at again: what was deployed keeps running under stricter checks.
-        model = read_model(row.file_name, row.content, default_properties=self.default_properties)
+        kept = version_forms.of_version(connection, version_id)
+        forms = read_form_files((each.file_name, each.content) for each in kept)
+        model = read_model(
+            row.file_name, row.content, forms=forms, default_properties=self.default_properties
+        )
         process = next(each for each in model.processes if each.key == row.process_key)
         process.version_id, process.number = row.id, row.number
         with self._building:

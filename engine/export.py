@@ -7,7 +7,7 @@ from amends.engine.engine import Engine
 from amends.engine.runtime.ledger import read_undo_data
 from amends.engine.runtime.values import Packed, decode
 from amends.engine.writing.reader import Reader
-from amends.models import history, incidents, processes, steps, undo_records
+from amends.models import attachments, history, incidents, processes, steps, undo_records
 from amends.models.schema import Record
 
 FORMAT = 1
@@ -34,6 +34,7 @@ def export_case(engine: Engine, case_id: str) -> dict[str, Any]:
             "open_steps": [present(reader, row) for row in steps.of_case(connection, case_id)],
             "history": [present(reader, row) for row in history.of_case(connection, case_id)],
             "incidents": [present(reader, row) for row in incidents.of_case(connection, case_id)],
+            "attachments": [row._asdict() for row in attachments.of_case(connection, case_id)],
             "undo_records": [
                 _undo_record(reader, row)
                 for row in undo_records.of_case(connection, case_id)

@@ -2,28 +2,62 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from amends.engine.expressions import Expression
+from amends.engine.expressions.feel import Feel
 
-FieldType = Literal["string", "long", "decimal", "boolean", "date", "enum"]
+FieldType = Literal[
+    "string", "long", "decimal", "boolean", "date", "enum", "list", "time", "datetime"
+]
 
 
 @dataclass(frozen=True)
 class Field:
+    """Those from `is_nested` on are of Camunda Forms alone, as are the last three types."""
+
     id: str
     label: str
     type: FieldType
     default: Expression | None = None
     choices: dict[str, str] = field(default_factory=dict)
-    """The labels of an enum, by value."""
+    """The labels of an enum or a list, by value."""
     required: bool = False
     readonly: bool = False
-    min: Decimal | None = None
-    max: Decimal | None = None
-    minlength: int | None = None
-    maxlength: int | None = None
+    min: Decimal | Feel | None = None
+    max: Decimal | Feel | None = None
+    minlength: int | Feel | None = None
+    maxlength: int | Feel | None = None
     properties: dict[str, str] = field(default_factory=dict)
+    is_nested: bool = False
+    """Its value is kept inside a map, and its id is the path there, joined by dots."""
+    hidden_if: tuple[Feel, ...] = ()
+    readonly_if: Feel | None = None
+    choices_from: Feel | None = None
+    must_be_ticked: bool = False
+    pattern: str | None = None
+    pattern_message: str | None = None
+    shape: Literal["email", "phone"] | None = None
+    decimal_digits: int | None = None
+    increment: Decimal | None = None
+    as_text: bool = False
+    """A number that is written as a string."""
+    no_past: bool = False
+    zoning: str = "no_timezone"
+    """How a time is written: also `utc_offset` or `utc_normalized`."""
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(self.id.split(".")) if self.is_nested else (self.id,)
+
+
+@dataclass(frozen=True)
+class FormFile:
+    """A Camunda Form, which form-js shows."""
+
+    name: str
+    content: bytes
+    schema: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -31,3 +65,4 @@ class Form:
     fields: tuple[Field, ...]
     business_key: str | None = None
     """On a start form, the id of the field that gives the case its key."""
+    file: FormFile | None = None

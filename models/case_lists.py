@@ -7,8 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from amends.models.cases import case_search, cases
+from amends.models.limits import Limit, case_within
+from amends.models.messages import subscriptions
 from amends.models.overview import conditions_at
-from amends.models.paging import Page, read_page
+from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Record
 from amends.models.steps import steps
 
@@ -31,23 +33,34 @@ def newest(
     process_keys: Collection[str],
     states: Collection[str],
     text: str,
-    number: int,
+    number: Position,
+    business_key: str | None = None,
 ) -> Page:
-    """`text` is a case's id, or the beginning of its key or of an `amends.search` variable."""
+    """`text` is as for `matching`."""
     query = _HEADS.where(cases.c.process_key.in_(process_keys), cases.c.state.in_(states))
+    if business_key is not None:
+        query = query.where(cases.c.business_key == business_key)
     if text:
-        matches = sa.union_all(
-            _beginning_with(text, cases.c.business_key, cases.c.id),
-            _beginning_with(text, case_search.c.value, case_search.c.case_id),
-            sa.select(cases.c.id).where(cases.c.id == text),
-        )
-        query = query.where(cases.c.id.in_(connection.scalars(matches).all()))
-    return read_page(connection, query.order_by(cases.c.id.desc()), number)
+        query = query.where(cases.c.id.in_(connection.scalars(matching(text, MAX_MATCHES)).all()))
+    # Key 47 comes before 4711, however old it is.
+    exact_first = [sa.case((cases.c.folded_key == text, 0), else_=1)] if text else []
+    return read_page(connection, query.order_by(*exact_first, cases.c.id.desc()), number)
 
 
-def _beginning_with(text: str, column: sa.Column[str], case_id: sa.Column[str]) -> sa.Select[Any]:
-    matching = sa.select(case_id).where(column >= text, column < text + "\U0010ffff")
-    return sa.select(matching.order_by(column).limit(MAX_MATCHES).subquery())
+def matching(text: str, most: int | None = None) -> sa.CompoundSelect[Any]:
+    """The ids of cases. `text` is folded, and is an id or a beginning: of a key, or of an
+    `amends.search` variable or its last word. `most` limits each of the three."""
+
+    def beginning(column: sa.Column[str], case_id: sa.Column[str]) -> sa.Select[Any]:
+        found = sa.select(case_id).where(column >= text, column < text + "\U0010ffff")
+        return found if most is None else sa.select(found.order_by(column).limit(most).subquery())
+
+    return sa.union_all(
+        beginning(cases.c.folded_key, cases.c.id),
+        beginning(case_search.c.folded, case_search.c.case_id),
+        beginning(case_search.c.last_word, case_search.c.case_id),
+        sa.select(cases.c.id).where(cases.c.id == text),
+    )
 
 
 def at_element(
@@ -56,10 +69,12 @@ def at_element(
     element: str,
     condition: str | None,
     now: datetime,
-    number: int,
+    number: Position,
+    limit: Limit = None,
 ) -> Page:
     """The open steps behind one of the overview's numbers, longest waiting first."""
     query = with_cases(steps).where(steps.c.process_key == process_key, steps.c.element == element)
+    query = query.where(case_within(steps.c.case_id, limit))
     if condition is not None:
         query = query.where(conditions_at(now)[condition])
     order = steps.c.since, steps.c.case_id, steps.c.step
@@ -91,8 +106,19 @@ def positions(connection: sa.Connection, ids: Iterable[str]) -> dict[str, list[R
     return found
 
 
-def open_steps(connection: sa.Connection, case_id: str) -> Page:
+def open_steps(connection: sa.Connection, case_id: str, number: Position = 1) -> Page:
     """Incidents first. A large multi-instance activity has more than a page can show."""
     query = sa.select(steps).where(steps.c.case_id == case_id)
     order = steps.c.incident.nulls_last(), steps.c.since, steps.c.step
-    return read_page(connection, query.order_by(*order), 1)
+    return read_page(connection, query.order_by(*order), number)
+
+
+def place_of(connection: sa.Connection, case_id: str, step: int) -> Record | None:
+    """The version and element of an open step, or of an event that the case listens for."""
+    places = (
+        sa.select(table.c.version_id, table.c.element).where(
+            table.c.case_id == case_id, table.c.step == step
+        )
+        for table in (steps, subscriptions)
+    )
+    return connection.execute(sa.union(*places)).first()

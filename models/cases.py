@@ -22,6 +22,8 @@ cases = sa.Table(
     sa.Column("workflow", sa.LargeBinary, nullable=False),
     sa.Column("started_at", Moment, nullable=False),
     sa.Column("ended_at", Moment),
+    sa.Column("folded_key", Name),  # As the search compares it.
+    partial_index("cases_by_folded_key", "folded_key", where="folded_key IS NOT NULL"),
     sa.Index("cases_by_state", "process_key", "state", "id"),
     partial_index("cases_by_key", "business_key", "process_key", where="business_key IS NOT NULL"),
 )
@@ -50,7 +52,10 @@ case_search = sa.Table(
     sa.Column("case_id", Name, primary_key=True),
     sa.Column("name", Name, primary_key=True),
     sa.Column("value", Name),
-    sa.Index("case_search_by_value", "value"),
+    sa.Column("folded", Name),
+    sa.Column("last_word", Name),
+    sa.Index("case_search_by_folded", "folded"),
+    partial_index("case_search_by_last_word", "last_word", where="last_word IS NOT NULL"),
 )
 
 case_keys = sa.Table(

@@ -42,11 +42,25 @@ LIBRARIES = (
         ),
     ),
     Library(
+        "form-js",
+        "@bpmn-io/form-js",
+        "1.23.0",
+        "C5IQiejaeBv5rhhpr9DuyCaPcV8iRAhu0kXxA4RoLgp0l4dwOaqLWm1T8Blw99morRlIGadQoQZaVUE9C/pN3w==",
+        ("LICENSE", "dist/assets/form-js.css", "dist/form-viewer.umd.js"),
+    ),
+    Library(
         "htmx",
         "htmx.org",
         "2.0.11",
         "Thx/WtpeOQqSrqBCw/A1cwGJGg4UrVa3+sW0GmrM3p4gJgO89ecH4qtbnyzDDWFvBTqjnIMCgELTNt636dtamA==",
         ("LICENSE", "dist/htmx.min.js"),
+    ),
+    Library(
+        "swagger-ui",
+        "swagger-ui-dist",
+        "5.36.0",
+        "Lt6/Kb0gXmLdiabLhvso4VdJP9V7qJWB0zh0gzeXUV3+CMOTzMmvpJRSXN7EAjfwixwmoi9ezDbLHiexC7lA9A==",
+        ("LICENSE", "NOTICE", "swagger-ui-bundle.js", "swagger-ui.css"),
     ),
 )
 PINS = "".join(f"{lib.package}@{lib.version} {' '.join(lib.files)}\n" for lib in LIBRARIES)
@@ -64,7 +78,8 @@ def install() -> None:
         _npm(["pack", "--ignore-scripts", "--loglevel=error", *specs], downloads)
         shutil.rmtree(VENDOR, ignore_errors=True)
         for library in LIBRARIES:
-            _unpack(library, Path(downloads, f"{library.package}-{library.version}.tgz"))
+            name = library.package.removeprefix("@").replace("/", "-")
+            _unpack(library, Path(downloads, f"{name}-{library.version}.tgz"))
     STAMP.write_text(PINS, encoding="utf-8")
 
 

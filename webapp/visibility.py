@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from amends.engine.errors import Forbidden, NotFound
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
 from amends.models import case_lists, processes, task_lists, timelines
 from amends.models.schema import Record
@@ -47,6 +48,7 @@ def may_see_process(user: User, process: Process) -> bool:
         allows(user, Permission.OVERSEE)
         or process.key in user.granted
         or not groups_named_in(process).isdisjoint(user.groups)
+        or not _lanes_of(process).isdisjoint(map(str.casefold, user.groups))
     )
 
 
@@ -59,7 +61,7 @@ def may_see_case(reader: Reader, user: User, case: Record) -> bool:
     current = reader.process(case.process_key, None)
     return (
         (current is not None and may_see_process(user, current))
-        or bool(task_lists.steps_meant_for(reader.connection, case.id, user.name, user.groups))
+        or bool(task_lists.steps_meant_for(reader.connection, case.id, reader.person(user.actor)))
         or timelines.has_acted(reader.connection, case.id, user.name)
     )
 
@@ -82,3 +84,13 @@ def require_process(reader: Reader, user: User, process_key: str) -> Process:
 def require_no_limit(user: User) -> None:
     if user.processes is not None:
         raise Forbidden("This concerns every process, and you are limited to some.")
+
+
+def _lanes_of(process: Process) -> set[str]:
+    return {
+        task.lane.casefold()
+        for task in process.elements.values()
+        if isinstance(task, UserTask)
+        and task.lane
+        and not (task.candidate_groups or task.candidate_users)
+    }

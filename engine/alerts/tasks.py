@@ -16,8 +16,8 @@ from amends.engine.writing.reader import Reader
 from amends.models import alerts, task_mail
 from amends.models.bulk import Writes
 from amends.models.schema import Record
+from amends.models.staffing import WORKING_ROLES
 
-WORKING_ROLES = frozenset({"admin", "lead", "staff"})
 _SENDER = "tasks"
 _ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+'-]{0,63}@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 _MAX_ADDRESS = 254
@@ -52,6 +52,8 @@ class _Task:
             return False
         if self.row.assignee is not None:
             return bool(self.row.assignee == name)
+        if lanes := self.named["lane"]:
+            return not lanes.isdisjoint(map(str.casefold, groups))
         users, teams = self.named["user"], self.named["group"]
         return not (users or teams) or name in users or not teams.isdisjoint(groups)
 
@@ -98,6 +100,9 @@ def _open_tasks(reader: Reader, keys: Collection[_TaskKey]) -> dict[_TaskKey, _T
     for candidate in candidates:
         if task := tasks.get((candidate.case_id, candidate.step)):
             task.named[candidate.kind].add(candidate.name)
+    staffed = reader.staffed_lanes()
+    for task in tasks.values():
+        task.named["lane"] &= staffed
     return tasks
 
 

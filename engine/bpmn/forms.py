@@ -1,27 +1,37 @@
-"""Reads `camunda:formData`, and the older `formProperty` of Activiti and Flowable."""
+"""Reads an element's form: a Camunda Form, `camunda:formData`, or the older `formProperty`."""
 
-from typing import Any, cast, get_args
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any, cast
 
 from amends.engine.bpmn.data import juel, number, variable_name
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import nearest
-from amends.engine.forms import Field, FieldType, Form
+from amends.engine.forms import Field, FieldType, Form, FormFile
 
-_TYPES = get_args(FieldType)
+_DEPLOYED = "camunda-forms:deployment:"
+_TYPES = ("string", "long", "decimal", "boolean", "date", "enum")
 _TYPE_ALIASES = {"double": "decimal"}
 _CONSTRAINTS = ("required", "readonly", "min", "max", "minlength", "maxlength")
 
 
 def read_form(node: Node) -> Form | None:
-    external = [node.option(name) for name in ("formKey", "formRef")]
-    node.option("formRefBinding")
+    form_key, form_ref = node.option("formKey"), node.option("formRef")
+    binding = node.option("formRefBinding")
     node.option("formRefVersion")
     holders = node.extensions("formData")
     declared = [each for holder in holders for each in holder.children("formField")]
     declared += node.extensions("formProperty")
+    if form_ref:
+        if binding == "version":
+            node.warn("A form's own version is ignored: it is the one deployed with the model.")
+        return _deployed(node, form_ref, lambda file: file.schema.get("id"))
+    if form_key and form_key.startswith(_DEPLOYED):
+        name = PurePosixPath(form_key.removeprefix(_DEPLOYED)).name
+        return _deployed(node, name, lambda file: file.name)
     if not declared:
-        if name := external[0] or external[1]:
-            node.warn(f"The form '{name}' is not shown. Amends shows fields from camunda:formData.")
+        if form_key:
+            node.warn(f"The form '{form_key}' is not shown. Use a Camunda Form, or formData.")
         return None
     fields: dict[str, Field] = {}
     for each in declared:
@@ -31,6 +41,17 @@ def read_form(node: Node) -> Form | None:
     if key is not None and key not in fields:
         node.refuse(f"The form has no field '{key}' to take the case's key from.")
     return Form(tuple(fields.values()), key)
+
+
+def _deployed(node: Node, wanted: str, name_of: Callable[[FormFile], object]) -> Form | None:
+    if node.document.forms is None:
+        return None
+    found = [form for form in node.document.forms if form.file and name_of(form.file) == wanted]
+    if not found:
+        node.refuse(f"The form '{wanted}' is missing. Deploy its .form file with the model.")
+    elif any(form.file != found[0].file for form in found[1:]):
+        node.refuse(f"There are two forms '{wanted}'.")
+    return next(iter(found), None)
 
 
 def _field(node: Node) -> Field | None:

@@ -1,6 +1,6 @@
 """A BPMN file as a whole: its executable processes, and all that is wrong with it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from amends.engine.bpmn.findings import Finding
@@ -8,6 +8,7 @@ from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope
 from amends.engine.bpmn.triggers import check_declarations
+from amends.engine.forms import Form
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.http import HttpTask
@@ -31,10 +32,12 @@ def read_model(
     *,
     calendars: Collection[str] | None = None,
     services: Collection[str] | None = None,
+    forms: Sequence[Form] | None = None,
     default_properties: Mapping[str, str] | None = None,
 ) -> Model:
     """Raises ModelRefused only if the file cannot be read. It checks the names it is given."""
     document = Document(name, content)
+    document.forms = forms
     defaults = Properties(document.root, {}, calendars)
     for property_name, value in (default_properties or {}).items():
         defaults.add(document.root, property_name, value)

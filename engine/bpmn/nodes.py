@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, TypeVar
 
 from lxml import etree
@@ -11,6 +11,7 @@ from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_R
 from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
+from amends.engine.forms import Form
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 T = TypeVar("T")
@@ -20,6 +21,7 @@ class Document:
     def __init__(self, name: str, content: bytes) -> None:
         self.name = name
         self.findings: list[Finding] = []
+        self.forms: Sequence[Form] | None = None
         self.root = Node(self, None, self._parse(content))
         if self.root.kind != "definitions":
             raise self._refusal("This is XML, but not a BPMN 2.0 model.")

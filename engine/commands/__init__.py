@@ -32,12 +32,15 @@ from amends.engine.commands.jobs import (
     Wanted,
 )
 from amends.engine.commands.limited import within
+from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
 from amends.engine.commands.tasks import (
     AssignTask,
     ClaimTask,
     CompleteTask,
+    HandOverTask,
     ReleaseTask,
     ReportTaskError,
+    SetFollowUp,
 )
 from amends.engine.commands.urgency import MoveDeadline, SetPriority
 from amends.engine.runtime.attempts import Outcome, OwnRetries
@@ -45,7 +48,9 @@ from amends.engine.runtime.resolution import Action
 
 __all__ = [
     "Action",
+    "AddComment",
     "AssignTask",
+    "AttachFile",
     "AwaitCallback",
     "CancelCase",
     "ClaimJob",
@@ -57,6 +62,7 @@ __all__ = [
     "DeliverEvent",
     "ExtendLease",
     "FailJob",
+    "HandOverTask",
     "MoveDeadline",
     "Outcome",
     "OwnRetries",
@@ -64,6 +70,7 @@ __all__ = [
     "Receipt",
     "RedirectMessage",
     "ReleaseTask",
+    "RemoveFile",
     "ReportJobError",
     "ReportTaskError",
     "ResolveIncident",
@@ -71,8 +78,10 @@ __all__ = [
     "ResumeTopic",
     "SendMessage",
     "SendSignal",
+    "SetFollowUp",
     "SetPriority",
     "SetRetries",
+    "SetStatusLink",
     "SetVariables",
     "StartCase",
     "Started",

@@ -22,6 +22,7 @@ from amends.engine.runtime.effects import (
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 from amends.engine.runtime.reminders import next_reminder
+from amends.engine.runtime.search import folded, last_word
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import PART_SHIFT, Token
@@ -42,7 +43,9 @@ def save(case: Case, effects: Effects) -> int:
     _schedule_turn(case, effects)
     for name in case.search_written:
         text = storable(to_text(case.task_tree.lookup(name)), MAX_NAME_LENGTH)
-        effects.search.append(SearchRow(case.id, name, text or None))
+        effects.search.append(
+            SearchRow(case.id, name, text or None, folded(text) or None, last_word(text))
+        )
     effects.undo_records.extend(case.ledger.unsaved.values())
     workflow = state.serialize(case)
     case.revision = _revisions.getrandbits(63)
@@ -58,6 +61,7 @@ def save(case: Case, effects: Effects) -> int:
             workflow,
             case.started_at,
             case.ended_at,
+            case.business_key and folded(case.business_key),
         )
     )
     case.mark_saved()
@@ -115,7 +119,7 @@ def _add_rows(token: Token, effects: Effects) -> int:
             effects.timers.append(TimerRow(case.id, token.id, work.due_at))
             rows |= _TIMER
     elif kind is StepKind.TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
-        named = {"user": work.users, "group": work.groups, "barred": spec.barred(token)}
+        named = spec.candidates(token)
         candidates = [
             CandidateRow(case.id, token.id, role, name) for role in named for name in named[role]
         ]

@@ -34,6 +34,8 @@ def resolve(
 ) -> None:
     _check(token, action, by, confirmed=confirmed)
     close_incident(token, action, by, reason)
+    if task := _task_decided(token, action):
+        task.remember(token, by)
     spec = token.task_spec
     if isinstance(spec, JobTask) and doubts.is_remnant(token):
         _resolve_remnant(token, action, values, by)
@@ -68,8 +70,15 @@ def _check(token: Token, action: Action, by: str | None, *, confirmed: bool) -> 
                 f"'{spec.label}' must never run twice, and it may already have run. "
                 "Check with the service, then confirm that it is to be sent again."
             )
-    elif action is Action.DONE and isinstance(spec, UserTask) and by is not None:
-        spec.check_not_barred(token, by)
+    elif by is not None and (task := _task_decided(token, action)):
+        task.check_not_barred(token, by)
+
+
+def _task_decided(token: Token, action: Action) -> UserTask | None:
+    """Whoever skips a task or ends it in an error decides it, as if they had done it."""
+    task = token.task_spec.activity
+    is_decided = action is not Action.RETRY and token.stage < Stage.MAP_OUTPUTS
+    return task if is_decided and isinstance(task, UserTask) else None
 
 
 def _resolve_remnant(token: Token, action: Action, values: Values, by: str | None) -> None:

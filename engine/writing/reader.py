@@ -6,6 +6,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from amends.engine.actors import Actor
 from amends.engine.catalog import Catalog
 from amends.engine.runtime import state
 from amends.engine.runtime.case import Case
@@ -15,7 +16,7 @@ from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
 from amends.engine.timing import Place
-from amends.models import cases, processes, undo_records
+from amends.models import cases, processes, staffing, task_lists, undo_records
 from amends.models.database import Database
 from amends.models.schema import Record
 
@@ -68,6 +69,15 @@ class Reader:
             else processes.version_id(self.connection, key, number)
         )
         return None if version_id is None else self.version(version_id)
+
+    def covered_by(self, stand_in: str) -> list[str]:
+        return staffing.covered_by(self.connection, stand_in, self.now)
+
+    def staffed_lanes(self) -> set[str]:
+        return staffing.staffed_lanes(self.connection)
+
+    def person(self, actor: Actor) -> task_lists.Person:
+        return task_lists.person(self.connection, actor.name, actor.groups, self.now)
 
     def large_value(self, case_id: str, digest: str) -> bytes:
         for row in self.effects.values:

@@ -13,6 +13,27 @@ MOMENT = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     op.create_table(
+        "absences",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("stand_in", NAME, nullable=False),
+        sa.Column("starts_at", MOMENT, nullable=False),
+        sa.Column("ends_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("absences_pkey")),
+    )
+    op.create_index("absences_by_stand_in", "absences", ["stand_in"], unique=False)
+    op.create_table(
+        "attachments",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("actor", NAME, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "number", name=op.f("attachments_pkey")),
+    )
+    op.create_table(
         "candidates",
         sa.Column("case_id", NAME, nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
@@ -42,9 +63,19 @@ def upgrade() -> None:
         sa.Column("case_id", NAME, nullable=False),
         sa.Column("name", NAME, nullable=False),
         sa.Column("value", NAME, nullable=True),
+        sa.Column("folded", NAME, nullable=True),
+        sa.Column("last_word", NAME, nullable=True),
         sa.PrimaryKeyConstraint("case_id", "name", name=op.f("case_search_pkey")),
     )
-    op.create_index("case_search_by_value", "case_search", ["value"], unique=False)
+    op.create_index("case_search_by_folded", "case_search", ["folded"], unique=False)
+    op.create_index(
+        "case_search_by_last_word",
+        "case_search",
+        ["last_word"],
+        unique=False,
+        postgresql_where=sa.text("last_word IS NOT NULL"),
+        sqlite_where=sa.text("last_word IS NOT NULL"),
+    )
     op.create_table(
         "case_values",
         sa.Column("case_id", NAME, nullable=False),
@@ -63,7 +94,16 @@ def upgrade() -> None:
         sa.Column("workflow", sa.LargeBinary(), nullable=False),
         sa.Column("started_at", MOMENT, nullable=False),
         sa.Column("ended_at", MOMENT, nullable=True),
+        sa.Column("folded_key", NAME, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("cases_pkey")),
+    )
+    op.create_index(
+        "cases_by_folded_key",
+        "cases",
+        ["folded_key"],
+        unique=False,
+        postgresql_where=sa.text("folded_key IS NOT NULL"),
+        sqlite_where=sa.text("folded_key IS NOT NULL"),
     )
     op.create_index(
         "cases_by_key",
@@ -113,6 +153,27 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("due_at IS NOT NULL"),
         sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "done_tasks",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("element", NAME, nullable=False),
+        sa.Column("actor", NAME, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("case_id", "step", name=op.f("done_tasks_pkey")),
+    )
+    op.create_index("done_tasks_by_actor", "done_tasks", ["actor", "at"], unique=False)
+    op.create_table(
+        "drafts",
+        sa.Column("name", NAME, nullable=False),
+        sa.Column("page", NAME, nullable=False),
+        sa.Column("case_id", NAME, nullable=True),
+        sa.Column("texts", sa.Text(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("name", "page", name=op.f("drafts_pkey")),
     )
     op.create_table(
         "files",
@@ -263,6 +324,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("recipients_pkey")),
     )
     op.create_table(
+        "replays",
+        sa.Column("key", NAME, nullable=False),
+        sa.Column("part", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("result", sa.LargeBinary(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("key", "part", name=op.f("replays_pkey")),
+    )
+    op.create_index("replays_by_age", "replays", ["at"], unique=False)
+    op.create_table(
         "requests",
         sa.Column("id", NAME, nullable=False),
         sa.Column("case_id", NAME, nullable=True),
@@ -291,6 +362,13 @@ def upgrade() -> None:
         sa.Column("recipient", NAME, nullable=False),
         sa.Column("topic", NAME, nullable=False),
         sa.PrimaryKeyConstraint("recipient", "topic", name=op.f("stalled_topics_pkey")),
+    )
+    op.create_table(
+        "status_links",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("digest", NAME, nullable=True),
+        sa.PrimaryKeyConstraint("case_id", name=op.f("status_links_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("status_links_digest_key")),
     )
     op.create_table(
         "steps",
@@ -477,4 +555,17 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("due_at IS NOT NULL"),
         sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "version_forms",
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("file_name", NAME, nullable=False),
+        sa.Column("file_digest", NAME, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["file_digest"], ["files.digest"], name=op.f("version_forms_file_digest_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("version_forms_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("version_id", "file_name", name=op.f("version_forms_pkey")),
     )

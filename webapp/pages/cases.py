@@ -10,6 +10,7 @@ from amends.engine.errors import NotFound
 from amends.engine.export import export_case
 from amends.engine.runtime.effects import Happened, RecordState, StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
+from amends.engine.runtime.search import folded
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import CaseState
@@ -39,7 +40,7 @@ def index() -> ResponseReturnValue:
     with engine().reading() as reader:
         processes = visible_processes(reader, user())
         keys = [row.process_key for row in processes if wanted in (None, "", row.process_key)]
-        page = case_lists.newest(reader.connection, keys, states, text, page_number())
+        page = case_lists.newest(reader.connection, keys, states, folded(text), page_number())
         ids = [row.id for row in page.rows]
         return render_live(
             "cases/index.html",
@@ -75,7 +76,7 @@ def show(case_id: str) -> ResponseReturnValue:
             sentence=standing.sentence(reader, case, steps.rows),
             marks=standing.marks(reader, case, positions),
             steps=steps,
-            my_tasks=task_lists.steps_meant_for(connection, case_id, me.name, me.groups),
+            my_tasks=task_lists.steps_meant_for(connection, case_id, reader.person(me.actor)),
             awaited={row.step: row for row in awaited[:PAGE_SIZE]},
             left_standing=[
                 record

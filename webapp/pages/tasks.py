@@ -37,11 +37,17 @@ def index() -> ResponseReturnValue:
     tab = request.args["show"] if request.args.get("show") in tabs else next(iter(tabs))
     with engine().reading() as reader:
         if tab == "all":
-            page = task_lists.everyones(reader.connection, number)
+            page = task_lists.everyones(
+                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
+            )
         elif tab == "mine":
-            page = task_lists.assigned_to(reader.connection, me.name, number)
+            page = task_lists.held(
+                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
+            )
         else:
-            page = task_lists.to_do(reader.connection, me.name, me.groups, number)
+            page = task_lists.to_do(
+                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
+            )
         found = case_lists.search_values(reader.connection, (row.case_id for row in page.rows))
         return render_live(
             "tasks/index.html",
@@ -107,7 +113,7 @@ def _task_page(case_id: str, step: int) -> ResponseReturnValue:
         if task is None:
             return _closed_page(reader, case_id, step)
         is_theirs = step in task_lists.steps_meant_for(
-            reader.connection, case_id, me.name, me.groups
+            reader.connection, case_id, reader.person(me.actor)
         )
         # Someone whose task has just been given away must still get back what they typed.
         may_read = is_theirs or allows(me, Permission.OVERSEE)

@@ -9,10 +9,11 @@ from amends.engine.actors import Actor
 from amends.engine.errors import Conflict, Forbidden
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
-from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.runtime.values import Values
+from amends.engine.runtime.watchers import PERFORMERS, watch, watching
 from amends.engine.runtime.work import Fault, Stage, TaskWork
 from amends.engine.timing import parse_moment
 
@@ -53,7 +54,7 @@ class UserTask(Element):
             work.passes_at = due_at
         token.work = work
         if self.not_same_as:
-            token.case.watchers.add(token.id)
+            watch(token, PERFORMERS)
         token.case.note(Happened.TASK_OPENED, token, assignee=work.assignee)
 
     def step_kind(self, token: Token) -> StepKind:
@@ -68,16 +69,53 @@ class UserTask(Element):
         performers = token.case.performers
         return [name for task in self.not_same_as for name in performers.get(self._key(task), ())]
 
-    def check_may_do(self, token: Token, actor: Actor) -> None:
+    def candidates(self, token: Token) -> dict[str, list[str]]:
+        """By kind. Its lane counts only where the model names no candidates."""
+        work: TaskWork = token.work
+        lanes = [self.lane.casefold()] if self.lane and not (work.users or work.groups) else []
+        return {
+            "user": work.users,
+            "group": work.groups,
+            "lane": [lane[:MAX_NAME_LENGTH] for lane in lanes],
+            "barred": self.barred(token),
+        }
+
+    def check_may_do(self, token: Token, actor: Actor) -> str | None:
+        """Gives the absent person in whose place they act, if it is not theirs otherwise."""
         work: TaskWork = token.work
         self.check_not_barred(token, actor.name)
+        if actor.does_any_task:
+            return None
+        if work.assignee == actor.name or not (work.assignee or self._is_closed_to(token, actor)):
+            return None
+        owners = [work.assignee] if work.assignee else work.users
+        for absent in token.case.host.covered_by(actor.name):
+            if absent in owners and absent not in self.barred(token):
+                return absent
         if work.assignee is not None:
-            if work.assignee != actor.name:
-                raise Conflict(f"{work.assignee} has taken '{self.label}'.")
-        elif (work.users or work.groups) and not (
-            actor.name in work.users or actor.groups.intersection(work.groups)
-        ):
-            raise Forbidden(f"'{self.label}' is for {', '.join(work.groups + work.users)}.")
+            raise Conflict(f"{work.assignee} has taken '{self.label}'.")
+        raise self._refusal(work)
+
+    def check_may_receive(self, token: Token, colleague: Actor) -> None:
+        self.check_not_barred(token, colleague.name)
+        if self._is_closed_to(token, colleague):
+            raise self._refusal(token.work)
+
+    def _is_closed_to(self, token: Token, actor: Actor) -> bool:
+        work: TaskWork = token.work
+        if work.users or work.groups:
+            return actor.name not in work.users and actor.groups.isdisjoint(work.groups)
+        # A lane that names no group with a member in it is only a part of the drawing.
+        return (
+            self.lane is not None
+            and self.lane.casefold() not in map(str.casefold, actor.groups)
+            and self.lane.casefold() in token.case.host.staffed_lanes()
+        )
+
+    def _refusal(self, work: TaskWork) -> Forbidden:
+        return Forbidden(
+            f"'{self.label}' is for {', '.join(work.groups + work.users) or self.lane}."
+        )
 
     def check_not_barred(self, token: Token, name: str) -> None:
         for task in self.not_same_as:
@@ -98,14 +136,16 @@ class UserTask(Element):
     ) -> None:
         performer = by or (token.work.assignee if token.work else None)
         super().complete(token, results, by, **details)
-        if performer is not None and self.bpmn_id in self.process.remembered_tasks:
-            self._remember(token, performer)
+        self.remember(token, performer)
 
-    def _remember(self, token: Token, performer: str) -> None:
+    def remember(self, token: Token, performer: str | None) -> None:
+        """Bar them from the tasks whose `amends.notSameAs` names this one."""
+        if performer is None or self.bpmn_id not in self.process.remembered_tasks:
+            return
         performers = token.case.performers.setdefault(self._key(self.bpmn_id), [])
         if performer not in performers:
             performers.append(performer)
-        for other in token.case.watching():
+        for other in watching(token.case, [PERFORMERS]):
             spec = other.task_spec
             if isinstance(spec, UserTask) and other.stage is Stage.WAIT:
                 other.touch()
