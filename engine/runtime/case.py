@@ -17,6 +17,7 @@ from amends.engine.runtime.ledger import Ledger
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.token import NUMBER_MASK, PART_SHIFT, Token
 from amends.engine.runtime.values import LargeValue, Packed, Values, decode, encode
+from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
 from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
 
 if TYPE_CHECKING:
@@ -68,8 +69,8 @@ class Case(BpmnWorkflow):
         self.steps_without_waiting = 0
         self.queue: deque[int] = deque()
         """Tokens that can run; the last runs first, so a branch goes on until it waits."""
-        self.watchers: set[int] = set()
-        """Tokens that must hear of what happens elsewhere in the case."""
+        self.watchers: dict[int, list[str]] = {}
+        """By token, the topics that it or a token below it must hear of."""
         self.performers: dict[str, list[str]] = {}
         self.points_of_no_return: list[str] = []
         self.has_turn_pending = False
@@ -118,7 +119,7 @@ class Case(BpmnWorkflow):
         token.alive = False
         token.touch()
         del self.tasks[token.id], self.parts[token.part][token.id]
-        self.watchers.discard(token.id)
+        self.watchers.pop(token.id, None)
         if token.task_spec.is_scope_root:
             del self.subprocesses[token.holder.id]
         else:
@@ -147,9 +148,6 @@ class Case(BpmnWorkflow):
         for token in tokens:
             tokens.extend(token.below())
         return tokens
-
-    def watching(self) -> list[Token]:
-        return [token for token_id in sorted(self.watchers) if (token := self.token(token_id))]
 
     def enqueue(self, token: Token) -> None:
         if not token.queued:
@@ -215,15 +213,19 @@ class Case(BpmnWorkflow):
     def _interject(self) -> None:
         """A condition that came true, or the case's own signal, acts before anything moves on."""
         written, self.written = self.written, {}
-        if written:
-            for token in self.watching():
-                seen: dict[str, bool] = {}
-                for scope in token.scopes():
-                    seen |= written.get(scope.id, {})
-                try:
-                    token.task_spec.variables_written(token, seen)
-                except FAULTS as fault:
-                    self.stop_at(token, fault)
+        told: dict[Token, None] = {}
+        for holder, names in written.items():
+            if holder in self.tasks:
+                topics = [ANY_VARIABLE, *map(variable_topic, names)]
+                told |= dict.fromkeys(watching(self, topics, self.tasks[holder]))
+        for token in told:
+            seen: dict[str, bool] = {}
+            for scope in token.scopes():
+                seen |= written.get(scope.id, {})
+            try:
+                token.task_spec.variables_written(token, seen)
+            except FAULTS as fault:
+                self.stop_at(token, fault)
         for token in reversed(self.interjections):
             token.queued = True
             self.queue.append(token.id)

@@ -46,7 +46,7 @@ class Ledger:
     def __init__(self, case: Case) -> None:
         self._case = case
         self._loaded: dict[int, UndoRow] | None = None
-        self._inside: dict[int, list[UndoRow]] = {}
+        self._inside: dict[int, dict[int, UndoRow]] = {}
         self.unsaved: dict[int, UndoRow] = {}
 
     def __len__(self) -> int:
@@ -97,6 +97,11 @@ class Ledger:
     def mark(self, row: UndoRow, state: RecordState) -> None:
         row.state = state
         self.unsaved[row.step] = row
+        if state not in (RecordState.OPEN, RecordState.UNDOING):
+            # As after a reload, so that a later throw does not go through it again.
+            self.records.pop(row.step, None)
+            for step in read_path(row.path):
+                self._inside.get(step, {}).pop(row.step, None)
 
     def consume_inside(self, step: int) -> None:
         for row in self._open_inside(step):
@@ -130,7 +135,7 @@ class Ledger:
 
     def _in_scope(self, scope: list[int], work: UndoWork) -> Iterable[UndoRow]:
         records = self.records
-        for row in self._inside.get(scope[-1], ()) if scope else records.values():
+        for row in (self._inside.get(scope[-1], {}) if scope else records).values():
             if not row.handler:
                 continue
             around = [records.get(step) for step in read_path(row.path)[len(scope) :]]
@@ -146,10 +151,10 @@ class Ledger:
     def _open_inside(self, step: int) -> list[UndoRow]:
         if not self.records:
             return []
-        return [row for row in self._inside.get(step, ()) if row.state is RecordState.OPEN]
+        return [row for row in self._inside.get(step, {}).values() if row.state is RecordState.OPEN]
 
     def _index(self, row: UndoRow) -> None:
         assert self._loaded is not None
         self._loaded[row.step] = row
         for step in read_path(row.path):
-            self._inside.setdefault(step, []).append(row)
+            self._inside.setdefault(step, {})[row.step] = row

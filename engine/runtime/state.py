@@ -55,7 +55,7 @@ class SavedCase(Header, omit_defaults=True):
     queue: list[int] = []
     steps_without_waiting: int = 0
     has_turn_pending: bool = False
-    watchers: list[int] = []
+    watchers: dict[int, list[str]] = {}
     performers: dict[str, list[str]] = {}
     points_of_no_return: list[str] = []
 
@@ -75,7 +75,7 @@ def serialize(case: Case) -> bytes:
             list(case.queue),
             case.steps_without_waiting,
             case.has_turn_pending,
-            sorted(case.watchers),
+            case.watchers,
             case.performers,
             case.points_of_no_return,
         )

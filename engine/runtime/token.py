@@ -80,12 +80,7 @@ class Token(Task):
         super().cancel()
 
     def _drop_children(self, force: bool = False) -> None:
-        # Innermost first, and without recursion: called processes nest deeper than Python does.
-        found, pending = [], self.below()
-        while pending:
-            found.append(pending.pop())
-            pending += found[-1].below()
-        for token in reversed(found):
+        for token in self.descendants():
             token.cancel()
 
     @property
@@ -105,6 +100,14 @@ class Token(Task):
         scope = self.case.subprocesses.get(self.id)
         children = [self._children[child] for child in sorted(self._children)]
         return [*children, scope.task_tree] if scope else children
+
+    def descendants(self) -> list[Token]:
+        """Innermost first. Called processes may nest deeper than Python recurses."""
+        found, pending = [], self.below()
+        while pending:
+            found.append(pending.pop())
+            pending += found[-1].below()
+        return found[::-1]
 
     def upwards(self) -> Iterator[Token]:
         token: Token | None = self

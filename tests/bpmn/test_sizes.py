@@ -46,9 +46,14 @@ def test_parallel_blocks_ahead_take_no_room(started):
 
 
 def test_completing_one_of_a_thousand_instances_loads_only_that_one(started, monkeypatch):
-    kit = started(d.model(d.line(d.user("a", loop=d.many(1_000, "i", collect=("o", "all"))))))
+    events = (
+        d.boundary("b", "a", d.signal("s")),
+        d.boundary("c", "a", d.condition("${stop || o == 2}")),
+    )
+    loop = d.many(1_000, "i", collect=("o", "all"))
+    kit = started(d.model(d.line(d.sub("s", d.line(d.user("a")), *events, loop=loop))), stop=False)
     assert (stored(kit).parts, stored(kit).workflow_bytes < SMALL) == (1_000, True)
     step, loaded, restore = kit.steps()[500], [], state.restore_part
     monkeypatch.setattr(state, "restore_part", lambda *args: loaded.append(restore(*args)))
-    kit.engine.execute(commands.CompleteTask(step.case_id, step.step, {"o": 1}))
+    kit.engine.execute(commands.CompleteTask(step.case_id, step.step, {"o": 1, "other": 1}))
     assert (len(loaded), len(kit.open())) == (1, 999)

@@ -14,6 +14,7 @@ from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.specs.subprocesses import Passed, pass_variables
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, Trigger
 from amends.engine.runtime.values import Values
+from amends.engine.runtime.watchers import signal_topic, watching
 from amends.engine.runtime.work import Delivery, Fault, Stage, Subscription, TimerWait
 
 if TYPE_CHECKING:
@@ -133,7 +134,7 @@ class ThrowSignal(Element):
         key = to_text(self.key.evaluate(token)) if self.key else ""
         _send(token, "signal", name, checked_name("A key", key) if key else None, variables)
         # The case's own listeners hear it at once, before the thrower can move on.
-        for listener in case.watching():
+        for listener in watching(case, [signal_topic(name)]):
             spec = listener.task_spec
             if (
                 isinstance(spec, Awaiting)

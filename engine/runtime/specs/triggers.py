@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from amends.engine.expressions import Expression, UndefinedVariable, to_text
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.watchers import ANY_VARIABLE, signal_topic, variable_topic, watch
 from amends.engine.runtime.work import ConditionWait, Deadline, Delivery, Subscription, TimerWait
 from amends.engine.timing import Place, WarnAt, parse_timer
 
@@ -100,7 +101,7 @@ class SignalTrigger(Trigger):
 
     def arm(self, token: Token) -> None:
         token.work = Subscription(kind=self.kind, name=self.name_for(token))
-        token.case.watchers.add(token.id)
+        watch(token, signal_topic(token.work.name))
 
     def name_for(self, token: Token) -> str:
         return checked_name("A signal's name", to_text(self.name.evaluate(token)))
@@ -116,9 +117,8 @@ class ConditionTrigger(Trigger):
     variable_events: frozenset[str] = frozenset()
 
     def arm(self, token: Token) -> None:
-        held, _ = self.check(token)
+        held, _ = self._check_and_watch(token)
         token.work = ConditionWait(held=held)
-        token.case.watchers.add(token.id)
         if held:
             token.inbox += (Delivery(),)
 
@@ -134,15 +134,27 @@ class ConditionTrigger(Trigger):
         }
         if not relevant:
             return
-        holds, read = self.check(token)
-        if holds and (not token.work.held or self.variable or relevant & read):
+        holds, read = self._check_and_watch(token)
+        if holds and (
+            not token.work.held
+            or self.variable
+            or not read.isdisjoint(map(variable_topic, relevant))
+        ):
             token.interject(Delivery())
         if holds != token.work.held:
             token.work.held = holds
             token.touch()
 
+    def _check_and_watch(self, token: Token) -> tuple[bool, set[str]]:
+        holds, read = self.check(token)
+        if self.variable:
+            watch(token, variable_topic(self.variable))
+        else:
+            watch(token, *([ANY_VARIABLE] if self.variable_events else read))
+        return holds, read
+
     def check(self, context: Any) -> tuple[bool, set[str]]:
-        """Whether the condition holds, and which variables that took."""
+        """Whether the condition holds, and the topics that this depends on."""
         reader = _Reader(context)
         try:
             return bool(self.condition.evaluate(reader)), reader.read
@@ -156,10 +168,11 @@ class _Reader:
         self.read: set[str] = set()
 
     def lookup(self, name: str) -> Any:
-        self.read.add(name)
+        self.read.add(variable_topic(name))
         return self._context.lookup(name)
 
     def __getattr__(self, name: str) -> Any:
+        self.read.add(ANY_VARIABLE)  # The time, say: it is looked at again on every write.
         return getattr(self._context, name)
 
 
