@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from amends.cli import arguments
+from amends.cli import arguments, bulk
 from amends.cli.arguments import find_case, first_rows
 from amends.cli.environment import open_engine, operator
 from amends.cli.output import as_json, format_time, print_json, print_table, printable, say
 from amends.engine.commands import Action, ResolveIncident
 from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, NeedsConfirmation, NotFound
+from amends.engine.errors import Conflict, NotFound
 from amends.engine.explanations import explain
 from amends.engine.export import present
 from amends.engine.runtime.effects import Happened
@@ -111,7 +111,6 @@ def resolve(
     """Resolve an incident. The variables are the result for `done`, and otherwise corrections."""
     if confirm and group:
         raise click.UsageError("--confirm holds for one case only, so not with --group.")
-    refused: dict[str, str] = {}
     with open_engine() as engine:
         rows = [_find(engine, incident)]
         if group:
@@ -120,24 +119,9 @@ def resolve(
                     incident_groups.keys(reader.connection, rows[0], _ANY_TIME, sys.maxsize)
                 )
         decision = Action(action), reason, variables, code, confirm, operator()
-        batches = [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
-        with click.progressbar(batches, file=sys.stderr, hidden=len(batches) < 2) as progress:
-            for batch in progress:
-                sent = [ResolveIncident(r.case_id, r.step, r.number, *decision) for r in batch]
-                for row, error in zip(batch, engine.execute_all(sent), strict=True):
-                    if error is not None:
-                        cure = " Add --confirm." if isinstance(error, NeedsConfirmation) else ""
-                        refused[_id(row)] = f"{error}{cure}"
-    if as_json:
-        print_json(
-            {"resolved": [_id(r) for r in rows if _id(r) not in refused], "refused": refused}
-        )
-    else:
-        for name, cause in refused.items():
-            say(printable(f"{name}: {cause}"), err=True)
-        say(f"{len(rows) - len(refused)} resolved, {len(refused)} refused")
-    if refused:
-        raise click.exceptions.Exit(1)
+        sent = {_id(r): ResolveIncident(r.case_id, r.step, r.number, *decision) for r in rows}
+        outcomes = bulk.execute(engine, sent)
+    bulk.report("resolved", outcomes, as_json=as_json, cure=" Add --confirm.")
 
 
 def _id(row: Record) -> str:

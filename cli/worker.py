@@ -7,16 +7,21 @@ import click
 
 from amends.cli.background import handlers_option, load_handlers, start_logging, threads_option
 from amends.cli.environment import describe, open_engine
-from amends.cli.output import say
+from amends.cli.output import printable, say
+from amends.client import ApiError, Handler, Worker
 from amends.engine.background import Background
 
 
 @click.command()
 @handlers_option
 @threads_option
-def command(modules: tuple[str, ...], threads: int) -> None:
+@click.option("--url", help="Work for this server over HTTP, with the token in AMENDS_TOKEN.")
+def command(modules: tuple[str, ...], threads: int, url: str | None) -> None:
     start_logging()
     handlers, stop = load_handlers(modules), threading.Event()
+    if url is not None:
+        _work_remotely(url, handlers, threads)
+        return
     with open_engine(create=True) as engine:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stop.set())
@@ -24,3 +29,12 @@ def command(modules: tuple[str, ...], threads: int) -> None:
             say(f"Amends is working on {describe(engine.database)}")
             say(f"Topics: {', '.join(sorted(handlers)) or 'none'}")
             stop.wait()
+
+
+def _work_remotely(url: str, handlers: dict[str, Handler], threads: int) -> None:
+    try:
+        worker = Worker(url, handlers, threads=threads)
+        say(f"Amends is working as {worker.name}. Topics: {', '.join(sorted(handlers))}")
+        worker.run()
+    except (ApiError, TimeoutError, ValueError) as error:
+        raise click.ClickException(printable(str(error))) from None

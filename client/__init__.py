@@ -1,5 +1,32 @@
-"""What a service needs to do jobs for Amends."""
+"""What a service needs to work with Amends: handlers, a worker that runs them, and a client."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from amends.client.errors import ApiError, Unreachable
 from amends.client.handlers import BusinessError, Handler, Job, NotDone, handler, handlers_in
 
-__all__ = ["BusinessError", "Handler", "Job", "NotDone", "handler", "handlers_in"]
+if TYPE_CHECKING:
+    from amends.client.api import Client
+    from amends.client.worker import Worker
+
+__all__ = [
+    "ApiError",
+    "BusinessError",
+    "Client",
+    "Handler",
+    "Job",
+    "NotDone",
+    "Unreachable",
+    "Worker",
+    "handler",
+    "handlers_in",
+]
+_IMPORTED_ON_USE = {"Client": "amends.client.api", "Worker": "amends.client.worker"}
+
+
+def __getattr__(name: str) -> Any:
+    """A module of handlers need not wait for httpx."""
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_IMPORTED_ON_USE[name]), name)

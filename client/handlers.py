@@ -48,6 +48,8 @@ class NotDone(Exception):
     """
 
     def __init__(self, cause: str = "", retry_after: timedelta | None = None) -> None:
+        if retry_after is not None and not isinstance(retry_after, timedelta):
+            raise TypeError("retry_after takes a timedelta.")
         super().__init__(cause)
         self.retry_after = retry_after
 

@@ -3,22 +3,21 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
+from amends.client.values import MAX_DEPTH as MAX_DEPTH
+from amends.client.values import MAX_DIGITS as MAX_DIGITS
+from amends.client.values import checked
+from amends.client.values import encode as encode
 from amends.engine.errors import Invalid
 
 LARGE_BYTES = 4096
 MAX_BYTES = 16 * 1024 * 1024
-MAX_DEPTH = 100
-MAX_DIGITS = 1000
 MAX_NAME_LENGTH = 255
-_INTEGER_BOUND = 10**MAX_DIGITS
 
-encode: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
 decode: Callable[[bytes | str], Any] = msgspec.json.Decoder(float_hook=Decimal).decode
 
 Values = dict[str, Any]
@@ -99,49 +98,11 @@ def admit(name: str, value: Any) -> Any:
             f"not {name!r:.80}."
         )
     try:
-        value = _as_json(value, MAX_DEPTH)
-        content = encode(value)
-    except UnicodeEncodeError:
-        raise Invalid(f"The variable '{name}' holds text that is not valid Unicode.") from None
+        value, content = checked(name, value)
     except ValueError as error:
-        raise Invalid(f"The variable '{name}' {error}.") from None
+        raise Invalid(str(error)) from None
     if len(content) <= LARGE_BYTES:
         return value
     if len(content) > MAX_BYTES:
         raise Invalid(f"The variable '{name}' is larger than {MAX_BYTES // 2**20} MB.")
     return LargeValue(hashlib.sha256(content).hexdigest(), value, content)
-
-
-def _as_json(value: Any, depth_left: int) -> Any:
-    if value is None or type(value) in (str, bool):
-        return value
-    if isinstance(value, int | float | Decimal):
-        return _as_number(value)
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, date):
-        return value.isoformat()
-    if depth_left == 0:
-        raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
-    if isinstance(value, list | tuple):
-        return [_as_json(item, depth_left - 1) for item in value]
-    if isinstance(value, Mapping):
-        if not all(isinstance(key, str) for key in value):
-            raise ValueError("has a key that is not text")
-        return {str.__str__(key): _as_json(item, depth_left - 1) for key, item in value.items()}
-    raise ValueError(f"holds a {type(value).__name__}, which is not JSON")
-
-
-def _as_number(value: int | float | Decimal) -> int | Decimal:
-    if isinstance(value, int):
-        if abs(value) >= _INTEGER_BOUND:
-            raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
-        return int(value)
-    number = Decimal(str(value))
-    if not number.is_finite():
-        raise ValueError(f"holds {value}, which is not a number in JSON")
-    _, digits, exponent = number.as_tuple()
-    if len(digits) + abs(int(exponent)) > MAX_DIGITS:
-        raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
-    # Without a fraction it is written, and so read back, as an integer.
-    return int(number) if exponent == 0 else number

@@ -1,0 +1,67 @@
+"""What a variable can hold: JSON, with exact decimals."""
+
+from collections.abc import Callable, Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+MAX_DEPTH = 100
+MAX_DIGITS = 1000
+_INTEGER_BOUND = 10**MAX_DIGITS
+
+encode: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def checked(name: str, value: Any) -> tuple[Any, bytes]:
+    """A copy in the form that it has once stored, and its bytes. Raises ValueError."""
+    try:
+        value = _as_json(value, MAX_DEPTH)
+        return value, encode(value)
+    except UnicodeEncodeError:
+        raise ValueError(f"The variable '{name}' holds text that is not valid Unicode.") from None
+    except ValueError as error:
+        raise ValueError(f"The variable '{name}' {error}.") from None
+
+
+def checked_all(variables: Mapping[str, Any] | None) -> dict[str, msgspec.Raw]:
+    """Left to itself, the encoder would send NaN as null and bytes as text."""
+    if not all(isinstance(name, str) for name in variables or ()):
+        raise ValueError("A variable's name must be text.")
+    return {name: msgspec.Raw(checked(name, value)[1]) for name, value in (variables or {}).items()}
+
+
+def _as_json(value: Any, depth_left: int) -> Any:
+    if value is None or type(value) in (str, bool):
+        return value
+    if isinstance(value, int | float | Decimal):
+        return _as_number(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if depth_left == 0:
+        raise ValueError(f"is nested more than {MAX_DEPTH} levels deep")
+    if isinstance(value, list | tuple):
+        return [_as_json(item, depth_left - 1) for item in value]
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str) for key in value):
+            raise ValueError("has a key that is not text")
+        return {str.__str__(key): _as_json(item, depth_left - 1) for key, item in value.items()}
+    raise ValueError(f"holds a {type(value).__name__}, which is not JSON")
+
+
+def _as_number(value: int | float | Decimal) -> int | Decimal:
+    if isinstance(value, int):
+        if abs(value) >= _INTEGER_BOUND:
+            raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
+        return int(value)
+    number = Decimal(str(value))
+    if not number.is_finite():
+        raise ValueError(f"holds {value}, which is not a number in JSON")
+    _, digits, exponent = number.as_tuple()
+    if len(digits) + abs(int(exponent)) > MAX_DIGITS:
+        raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
+    # Without a fraction it is written, and so read back, as an integer.
+    return int(number) if exponent == 0 else number
