@@ -19,7 +19,7 @@ from amends.webapp.camunda.queries import Query, among, equal, like, number, swi
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
-from amends.webapp.visibility import require_no_limit, require_process
+from amends.webapp.visibility import require_process
 
 PROTOCOL_VERSION = "7.22.0"
 
@@ -99,9 +99,8 @@ def protocol_version() -> Response:
 
 
 @blueprint.post("/deployment/create")
-@needs(Permission.DEPLOY)
+@needs(Permission.DEPLOY, keeps_limits=True)
 def deploy() -> Response:
-    require_no_limit(user())
     wire.refuse(
         **{
             name: request.form.get(name) or None
@@ -112,7 +111,7 @@ def deploy() -> Response:
         File(each.filename or field, each.read()) for field, each in request.files.items(multi=True)
     ]
     try:
-        deployment = engine().deploy(files, user().name)
+        deployment = engine().deploy(files, user().name, user().limits)
     except ModelRefused as refused:
         # The modeler knows a refused model by these first words.
         message = f"ENGINE-09005 Could not parse BPMN process. Errors: \n{refused}"
@@ -191,7 +190,7 @@ class _Start(wire.Body):
 
 @blueprint.post("/process-definition/<definition>/start")
 @blueprint.post("/process-definition/key/<key>/start")
-@needs(Permission.WORK, keeps_limits=True)
+@needs(Permission.SEND_DATA, keeps_limits=True)
 def start(definition: str | None = None, key: str | None = None) -> Response:
     sent, version_number = wire.body(_Start), None
     wire.refuse(

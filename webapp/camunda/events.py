@@ -33,7 +33,7 @@ class _Message(wire.Body):
 
 
 @blueprint.post("/message")
-@needs(Permission.SIGNAL, keeps_limits=True)
+@needs(Permission.SEND_DATA, keeps_limits=True)
 def correlate() -> Response:
     sent = wire.body(_Message)
     wire.refuse(

@@ -14,6 +14,7 @@ from amends.models import listed
 from amends.models.listings import Criterion
 from amends.models.schema import Record
 from amends.webapp.accounts import find_user
+from amends.webapp.api import held_to_forms
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
@@ -176,7 +177,8 @@ def complete(task_id: str) -> Response:
     task, sent, actor = _find(task_id), wire.body(_Completion), user().actor
     if task.assignee and _acts_for_others() and not user().is_person:
         actor = Actor(task.assignee)
-    wire.execute(CompleteTask(task.case_id, task.step, read_all(sent.variables), actor))
+    values = held_to_forms.at_step(task.case_id, task.step, read_all(sent.variables))
+    wire.execute(CompleteTask(task.case_id, task.step, values, actor))
     if not sent.with_variables_in_return:
         return wire.done()
     return wire.reply(write_all(engine().variables(task.case_id), deserialized=False))
