@@ -254,3 +254,13 @@ def test_an_answer_to_a_job_that_never_was_is_refused(kit, job_id):
     kit.take("pay")
     with pytest.raises(NotFound):
         kit.execute(CompleteJob(job_id.format(case=case)))
+
+
+def test_an_error_that_nothing_catches_does_not_spare_a_retry_its_confirmation(kit):
+    case = start_case(kit)
+    kit.fail("pay", "unknown")
+    kit.resolve("pay", "error", code="MISTYPED")
+    row = incident(kit)
+    assert (row.kind, details(row)["needs_confirmation"]) == ("uncaught_error", True)
+    with pytest.raises(NeedsConfirmation):
+        kit.execute(ResolveIncident(case, row.step, row.number, "retry", "Try again."))

@@ -112,7 +112,11 @@ class JobTask(Element):
         }
 
     def repeat_needs_confirmation(self, token: Token) -> bool:
-        return not self.safe_to_repeat and token.work is not None and bool(token.work.unsettled)
+        """A business error ends the doubt, but does not prove that no attempt went through."""
+        work: JobWork | None = token.work
+        if work is None or self.safe_to_repeat:
+            return False
+        return bool(work.unsettled or work.dismissed)
 
 
 def idempotency_key(token: Token) -> str:
