@@ -61,6 +61,8 @@ def move_past(token: Token) -> None:
 
 def must_be_remembered(token: Token) -> bool:
     work: JobWork | None = token.work
+    if token.incident is not None and token.incident.kind in _TO_PUT_RIGHT:
+        return True
     if work is None or not (work.unsettled or work.dismissed):
         return False
     spec = cast("JobTask", token.task_spec)
@@ -83,7 +85,9 @@ def move_to_root(token: Token) -> None:
         work.wake_at = None
 
 
-_ABOUT_THE_OUTCOME = (IncidentKind.OUTCOME_UNKNOWN, IncidentKind.DONE_TWICE)
+_TO_PUT_RIGHT = (IncidentKind.DONE_TWICE, IncidentKind.DONE_TOO_LATE)
+"""No undo takes these back, so they outlast the step until a person has dealt with them."""
+_ABOUT_THE_OUTCOME = (IncidentKind.OUTCOME_UNKNOWN, *_TO_PUT_RIGHT)
 
 
 def ask_a_person(token: Token) -> None:

@@ -271,3 +271,23 @@ def test_a_job_that_succeeds_while_suspended_is_undone_by_a_cancel(kit):
     kit.complete("hotel")
     kit.cancel("undo")
     assert kit.available() == ["undo_hotel"]
+
+
+@pytest.mark.parametrize("how", ["undo", "stop"])
+@pytest.mark.parametrize(("action", "kind"), [("retry", "done_twice"), ("skip", "done_too_late")])
+def test_a_cancel_does_not_hide_a_success_that_no_undo_takes_back(kit, how, action, kind):
+    case = start_trip(kit, undo=None)
+    taken = [kit.take("hotel")]
+    kit.advance("PT5M")
+    if action == "retry":
+        kit.resolve("hotel", "retry")
+        taken.append(kit.take("hotel"))
+    kit.execute(SuspendCase(case))
+    if action == "skip":
+        kit.resolve("hotel", "skip")
+    for each in taken:
+        kit.execute(CompleteJob(each.id))
+    kit.cancel(how)
+    assert incident_kinds(kit) == [kind]
+    kit.resolve("hotel", "done")
+    assert [step.element for step in kit.steps()] == (["undo_flight"] if how == "undo" else [])
