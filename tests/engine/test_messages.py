@@ -1,12 +1,22 @@
 import pytest
 import sqlalchemy as sa
 
-from amends.engine.commands import RedirectMessage, SendMessage, StartCase
+from amends.engine.commands import (
+    CompleteJob,
+    RedirectMessage,
+    ResumeCase,
+    SendMessage,
+    StartCase,
+    SuspendCase,
+)
 from amends.engine.errors import Conflict, NotFound
 from amends.models.messages import messages
 from tests.support.diagrams import (
     boundary,
+    catch,
     end,
+    first_of,
+    job,
     line,
     message,
     model,
@@ -82,3 +92,34 @@ def test_a_thrown_message_that_nobody_can_take_is_kept_for_a_lead_to_see(kit):
     kit.start("p")
     [row] = stored(kit)
     assert (kit.ended, row.state, "Nothing waits" in row.refusal) == (True, "refused", True)
+
+
+def test_a_message_that_loses_a_race_in_a_suspended_case_goes_to_the_next_taker(kit):
+    first = [
+        start(),
+        first_of("race"),
+        catch("a", message("a")),
+        receive("then", "b"),
+        user("next"),
+    ]
+    kit.deploy(model(first, ["race", catch("b", message("b")), end()]))
+    case = kit.start("p", "4711")
+    kit.execute(SuspendCase(case))
+    kit.message("a", "4711")
+    kit.message("b", "4711", {"damage": 900})
+    kit.execute(ResumeCase(case))
+    assert kit.sees("next") == {"damage": 900}
+    assert stored(kit) == []
+
+
+@pytest.mark.parametrize(("cancels", "kept"), [(False, ["stop"]), (True, [])])
+def test_a_stored_message_outlasts_its_step_but_not_its_case(kit, cancels, kept):
+    kit.deploy(model(line(job("pay"), user("next")), boundary("b", "pay", message("stop"))))
+    case = kit.start("p", "4711")
+    taken = kit.take("pay")
+    kit.execute(SuspendCase(case))
+    kit.message("stop", "4711")
+    if cancels:
+        kit.cancel("stop")
+    kit.execute(CompleteJob(taken.id))
+    assert [row.name for row in stored(kit)] == kept

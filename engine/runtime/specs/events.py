@@ -15,7 +15,7 @@ from amends.engine.runtime.specs.subprocesses import Passed, pass_variables
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, Trigger
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.watchers import signal_topic, watching
-from amends.engine.runtime.work import Delivery, Fault, Stage, Subscription, TimerWait
+from amends.engine.runtime.work import CaseState, Delivery, Fault, Stage, Subscription, TimerWait
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -57,6 +57,15 @@ class Awaiting(Element):
         if isinstance(token.work, Subscription) and token.work.kind == "message":
             case.note(Happened.MESSAGE_RECEIVED, token, by=by, message=token.work.name)
         token.deliver(Delivery(variables=case.pack(variables), by=by))
+
+    def _on_cancel(self, token: Token) -> None:
+        """A message that was stored for this step, and not acted on, looks for another taker."""
+        work = token.work
+        is_keyed = isinstance(work, Subscription) and work.kind == "message" and work.key
+        if is_keyed and token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED):
+            for delivery in token.inbox:
+                _send(token, "message", work.name, work.key, delivery.variables.unpack())
+        super()._on_cancel(token)
 
     def retry(self, token: Token) -> None:
         # A condition that failed may be right now, with nothing else left to set it off.
