@@ -78,11 +78,12 @@ def deploy(
         database.dialect.lock(connection, "deployment")
         deployed = [_add(database, connection, *source, by, now) for source in sources.values()]
         for each in deployed:
-            if each.is_new:
+            if each.is_new or processes.states(connection, [each.key])[each.key].retired:
                 file, process = sources[each.key]
                 process.version_id = each.version_id
-                starts = _starts(connection, file, process, settings, now, findings)
-                database.dialect.write(connection, [(processes.ADD_STARTS, starts)])
+                open_for_cases(
+                    database, connection, file.name, process, settings, by, now, findings
+                )
         _refuse_errors(findings)
     return Deployment(deployed, findings)
 
@@ -142,13 +143,30 @@ def _add(
         deployed_at=now,
         deployed_by=by,
     )
-    write(connection, [(processes.MAKE_CURRENT, [processes.CurrentVersion(process.key, row.id)])])
     for name, content in forms.items():
         digest = hashlib.sha256(content).hexdigest()
         write(connection, [(processes.KEEP_FILES, [processes.FileRow(digest, content)])])
         write(connection, [(version_forms.ADD, [version_forms.FormRow(row.id, name, digest)])])
     processes.remove_starts(connection, process.key)
     return Deployed(process.key, process.name, row.id, row.number, is_new=True)
+
+
+def open_for_cases(
+    database: Database,
+    connection: Connection,
+    file_name: str,
+    process: Process,
+    settings: Settings,
+    by: str | None,
+    now: datetime,
+    findings: list[Finding],
+) -> None:
+    """From now on new cases use this version, and its events start them."""
+    processes.remove_starts(connection, process.key)
+    current = processes.CurrentVersion(process.key, process.version_id, now, by)
+    starts = _starts(connection, File(file_name, b""), process, settings, now, findings)
+    writes = [(processes.MAKE_CURRENT, [current]), (processes.ADD_STARTS, starts)]
+    database.dialect.write(connection, writes)
 
 
 def _starts(

@@ -12,8 +12,9 @@ from amends.engine import deployment, inspection
 from amends.engine.bell import Bell, News
 from amends.engine.catalog import Catalog
 from amends.engine.clock import Clock, DatabaseClock
-from amends.engine.commands import Command, sweeps
+from amends.engine.commands import CarryOnMigration, Command, sweeps
 from amends.engine.errors import Rejected
+from amends.engine.limits import NO_LIMITS, Limits
 from amends.engine.settings import Settings
 from amends.engine.writing.cache import DEFAULT_BYTES, CaseCache
 from amends.engine.writing.reader import Reader
@@ -59,11 +60,13 @@ class Engine:
         self.database.close()
 
     def deploy(
-        self, files: Sequence[deployment.File], by: str | None = None
+        self, files: Sequence[deployment.File], by: str | None = None, limits: Limits = NO_LIMITS
     ) -> deployment.Deployment:
         """Raises ModelRefused, with all findings, if any file has an error."""
         now = self.clock.now()
-        deployed = deployment.deploy(self.database, self.catalog, self.settings, files, by, now)
+        deployed = deployment.deploy(
+            self.database, self.catalog, self.settings, files, by, now, limits
+        )
         self.wake()
         return deployed
 
@@ -116,6 +119,7 @@ class Engine:
             sweeps.FireDue: is_due(found.next_timer, found.next_lease),
             sweeps.FireStartTimers: is_due(found.next_start),
             sweeps.ExpireMessages: is_due(found.next_expiry),
+            CarryOnMigration: found.has_migration,
         }
         futures = self.writer.submit([sweep() for sweep, is_needed in needed.items() if is_needed])
         return sum(future.result() for future in futures), found.next_due

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from amends.models import migration_runs
 from amends.models.messages import DELIVERABLE, follow_ups, messages
 from amends.models.processes import starts
 from amends.models.steps import steps, timers
@@ -18,6 +19,7 @@ class Agenda:
     next_expiry: datetime | None
     has_follow_ups: bool
     has_deliverable: bool
+    has_migration: bool
 
     @property
     def next_due(self) -> datetime | None:
@@ -36,6 +38,7 @@ _AGENDA = sa.select(
     _earliest(messages.c.expires_at),
     sa.select(follow_ups.c.id).exists(),
     DELIVERABLE.exists(),
+    migration_runs.RUNNING.exists(),
 )
 
 

@@ -37,6 +37,9 @@ processes = sa.Table(
     metadata,
     sa.Column("key", Name, primary_key=True),
     sa.Column("version_id", sa.Integer, sa.ForeignKey(versions.c.id), nullable=False),
+    sa.Column("changed_at", Moment, nullable=False),
+    sa.Column("changed_by", sa.Text),
+    sa.Column("retired", sa.Boolean, nullable=False),
 )
 
 starts = sa.Table(
@@ -62,6 +65,9 @@ class FileRow(Struct):
 class CurrentVersion(Struct):
     key: str
     version_id: int
+    changed_at: datetime
+    changed_by: str | None
+    retired: bool = False
 
 
 class StartRow(Struct):
@@ -86,13 +92,17 @@ ADD_STARTS = Bulk(starts, "insert")
 MOVE_STARTS = Bulk(starts, "update")
 
 _CURRENT_IDS = sa.select(processes).where(processes.c.key.in_(sa.select(text_list("keys"))))
-_CURRENT = sa.select(versions).join(processes, processes.c.version_id == versions.c.id)
+_CURRENT = sa.select(versions, processes.c.retired).join(
+    processes, processes.c.version_id == versions.c.id
+)
+
+
+def states(connection: sa.Connection, keys: Iterable[str]) -> dict[str, Record]:
+    return {row.key: row for row in connection.execute(_CURRENT_IDS, {"keys": as_list(keys)})}
 
 
 def current_version_ids(connection: sa.Connection, keys: Iterable[str]) -> dict[str, int]:
-    return {
-        row.key: row.version_id for row in connection.execute(_CURRENT_IDS, {"keys": as_list(keys)})
-    }
+    return {key: row.version_id for key, row in states(connection, keys).items()}
 
 
 def current_versions(connection: sa.Connection) -> Sequence[Record]:

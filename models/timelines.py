@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 import sqlalchemy as sa
 
 from amends.models.history import history
-from amends.models.paging import Page, read_page
+from amends.models.paging import Page, Position, read_page
+from amends.models.processes import versions
 from amends.models.schema import Record
 
 ENTRIES_PER_PAGE = 200
 
 
-def latest(connection: sa.Connection, case_id: str, number: int) -> Page:
+def latest(connection: sa.Connection, case_id: str, number: Position) -> Page:
     query = sa.select(history).where(history.c.case_id == case_id)
     newest_first = query.order_by(history.c.number.desc())
     return read_page(connection, newest_first, number, size=ENTRIES_PER_PAGE)
@@ -27,12 +28,25 @@ def of_steps(
 
 
 def kinds_by_element(connection: sa.Connection, case_id: str, version_id: int) -> Sequence[Record]:
-    """What has happened at each element, in the order in which it last did."""
+    """What has happened at each element, in the order in which it last did.
+
+    The versions that the case was migrated from count too.
+    """
     what = history.c.element, history.c.kind
-    query = sa.select(*what).where(history.c.case_id == case_id, history.c.version_id == version_id)
+    key = sa.select(versions.c.process_key).where(versions.c.id == version_id).scalar_subquery()
+    same = versions.alias()
+    in_process = history.c.version_id.in_(sa.select(same.c.id).where(same.c.process_key == key))
+    query = sa.select(*what).where(history.c.case_id == case_id, in_process)
     return connection.execute(query.group_by(*what).order_by(sa.func.max(history.c.number))).all()
 
 
 def has_acted(connection: sa.Connection, case_id: str, name: str) -> bool:
     acted = sa.exists().where(history.c.case_id == case_id, history.c.actor == name)
     return bool(connection.scalar(sa.select(acted)))
+
+
+def latest_of_kinds(
+    connection: sa.Connection, case_id: str, kinds: Collection[str]
+) -> Sequence[Record]:
+    query = sa.select(history).where(history.c.case_id == case_id, history.c.kind.in_(kinds))
+    return connection.execute(query.order_by(history.c.number.desc()).limit(ENTRIES_PER_PAGE)).all()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from flask_babel import gettext as _
 
@@ -17,7 +17,11 @@ from amends.models.schema import Record
 from amends.webapp import formats, words
 
 _DONE = (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS)
+_REMARKS = ("reason", "cause", "message", "comment")
+_COMMENTING = (Happened.CASE_COMMENTED, Happened.CASE_FILE_ATTACHED)
 _TONES = {
+    Happened.CASE_COMMENTED: "current",
+    Happened.CASE_FILE_ATTACHED: "current",
     Happened.STEP_COMPLETED: "done",
     Happened.CASE_COMPLETED: "done",
     Happened.STEP_UNDONE: "undone",
@@ -69,7 +73,7 @@ def entries(reader: Reader, case_id: str, page: Page) -> list[Entry]:
                 (handled or row).actor,
                 _sentence(process, row, details),
                 _TONES.get(row.kind, "plain"),
-                details.get("reason") or details.get("cause") or details.get("message"),
+                next(filter(None, map(details.get, _REMARKS)), None),
                 _facts(process, _details(handled or row)),
                 row.number if row.kind == Happened.INCIDENT_OPENED else details.get("incident"),
                 undoes=done.get(row.step) if is_undo else None,
@@ -77,6 +81,22 @@ def entries(reader: Reader, case_id: str, page: Page) -> list[Entry]:
             )
         )
     return found
+
+
+class Comment(NamedTuple):
+    number: int
+    at: datetime
+    actor: str
+    text: str
+
+
+def comments(reader: Reader, case_id: str) -> list[Comment]:
+    """The latest ones, oldest first."""
+    return [
+        Comment(row.number, row.at, row.actor, text)
+        for row in reversed(timelines.latest_of_kinds(reader.connection, case_id, _COMMENTING))
+        if (text := _details(row).get("comment"))
+    ]
 
 
 def _details(row: Record) -> dict[str, Any]:
@@ -136,6 +156,36 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
             text = _("The undo of the steps left standing began")
         case Happened.VARIABLES_SET:
             text = _("Data was corrected")
+        case Happened.CASE_COMMENTED:
+            text = _("Comment")
+        case Happened.CASE_FILE_ATTACHED:
+            text = _("The file “%(name)s” was attached", name=details["file"])
+        case Happened.CASE_FILE_REMOVED:
+            text = _("The file “%(name)s” was removed", name=details["file"])
+        case Happened.CASE_LINK_CREATED:
+            text = _("A status link was made for the customer")
+        case Happened.CASE_LINK_REVOKED:
+            text = _("The customer's status link was revoked")
+        case Happened.TASK_FOLLOW_UP_SET if "follow_up_at" in details:
+            time = formats.moment(datetime.fromisoformat(details["follow_up_at"]))
+            text = _("“%(step)s” was put off until %(time)s", step=step, time=time)
+        case Happened.TASK_FOLLOW_UP_SET:
+            text = _("“%(step)s” is no longer put off", step=step)
+        case Happened.STEP_COMPLETED if "in_place_of" in details:
+            text = _("%(step)s, in place of %(name)s", step=step, name=details["in_place_of"])
+        case Happened.CASE_MIGRATED:
+            versions = {"old": details["from_version"], "new": details["to_version"]}
+            if details["process"] == process.key:
+                text = _("The case was migrated from version %(old)s to %(new)s", **versions)
+            else:
+                text = _(
+                    "Its call of %(process)s was migrated from version %(old)s to %(new)s",
+                    process=details["process"],
+                    **versions,
+                )
+        case Happened.STEP_MOVED:
+            to = process.label(details["to"])
+            text = _("The case was moved from “%(step)s” to “%(to)s”", step=step, to=to)
         case Happened.STEP_COMPLETED:
             text = step
         case Happened.STEP_INTERRUPTED:

@@ -32,6 +32,7 @@ from amends.engine.commands.jobs import (
     Wanted,
 )
 from amends.engine.commands.limited import within
+from amends.engine.commands.migrations import CarryOnMigration, MoveStep
 from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
 from amends.engine.commands.tasks import (
     AssignTask,
@@ -53,6 +54,7 @@ __all__ = [
     "AttachFile",
     "AwaitCallback",
     "CancelCase",
+    "CarryOnMigration",
     "ClaimJob",
     "ClaimJobs",
     "ClaimTask",
@@ -64,6 +66,7 @@ __all__ = [
     "FailJob",
     "HandOverTask",
     "MoveDeadline",
+    "MoveStep",
     "Outcome",
     "OwnRetries",
     "PauseTopic",

@@ -18,6 +18,7 @@ from amends.models.schema import Record
 _FACTS = frozenset(
     {"action", "assignee", "attempt", "code", "due_at", "handler", "handler_step"}
     | {"incident", "incident_kind", "outcome", "priority", "timer"}
+    | {"from_version", "to_version", "to"}
 )
 _FREE_TEXT = frozenset({"cause", "message", "reason"})
 
@@ -70,10 +71,12 @@ def event_of(reader: Reader, entry: Record, disclosure: Disclosure) -> Event:
     process = reader.version(entry.case_version_id)
     data = EventData(process.key, process.number, entry.case_id, entry.business_key, entry.number)
     data.step, data.by = entry.step, entry.actor
+    owner = reader.version(entry.version_id)
+    if owner.key == process.key:
+        data.version = owner.number  # The case may have been migrated since.
     if entry.element is not None:
-        owner = reader.version(entry.version_id)
         data.element, data.element_name = entry.element, owner.label(entry.element)
-        if owner is not process:
+        if owner.key != process.key:
             data.called_process, data.called_version = owner.key, owner.number
     details = decode(entry.details) if entry.details else {}
     # The message that a step received is a name from the model; that of an error is free text.

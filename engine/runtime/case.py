@@ -15,6 +15,7 @@ from amends.engine.runtime.host import Host
 from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.ledger import Ledger
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import NUMBER_MASK, PART_SHIFT, Token
 from amends.engine.runtime.values import LargeValue, Packed, Values, decode, encode
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
@@ -73,6 +74,7 @@ class Case(BpmnWorkflow):
         """By token, the topics that it or a token below it must hear of."""
         self.performers: dict[str, list[str]] = {}
         self.points_of_no_return: list[str] = []
+        self.renamings: list[Renaming] = []
         self.has_turn_pending = False
 
         self.ledger = Ledger(self)
@@ -92,7 +94,7 @@ class Case(BpmnWorkflow):
         self.touched.clear()
         self.search_written.clear()
         self.offered.clear()
-        self.ledger.unsaved.clear()
+        self.ledger.mark_saved()
         self.changes = 0
 
     def spawn(self, owner: Token | None, spec: Element, *, apart: bool = False) -> Token:

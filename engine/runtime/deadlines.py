@@ -36,14 +36,18 @@ def move(holder: Token, old: Deadline, due_at: datetime, by: str | None, reason:
         work.passes_at = due_at
     warn_at = max(old.start, old.warn_at + (due_at - old.due_at))
     holder.deadline = Deadline(old.start, warn_at, due_at, old.warned and warn_at <= case.host.now)
-    for start, other_due_at, timing in _pending(holder):
-        other_warn_at = timing.warn_at.moment(start, other_due_at, timing.place(case.host))
-        holder.tighten_deadline(Deadline(start, other_warn_at, other_due_at))
+    tighten_to_pending(holder)
     case.note(Happened.DEADLINE_MOVED, holder, by=by, reason=reason, due_at=due_at, was=old.due_at)
     inside = [holder]
     for token in inside:  # Each has a row that shows the deadline.
         token.touch()
         inside.extend(token.below())
+
+
+def tighten_to_pending(holder: Token) -> None:
+    for start, due_at, timing in _pending(holder):
+        warn_at = timing.warn_at.moment(start, due_at, timing.place(holder.case.host))
+        holder.tighten_deadline(Deadline(start, warn_at, due_at))
 
 
 def _running_timers(holder: Token) -> Iterator[tuple[TimerWait, Timing]]:

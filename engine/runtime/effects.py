@@ -1,5 +1,6 @@
 """What running cases changed. Each row's fields are named after the columns that store it."""
 
+import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -33,6 +34,7 @@ class Happened(StrEnum):
     CASE_RESUMED = "case_resumed"
     CASE_CANCELLED = "case_cancelled"
     CASE_UNDO_STARTED = "case_undo_started"
+    CASE_MIGRATED = "case_migrated"
     CASE_COMPENSATED = "case_compensated"
     LEFTOVER_UNDO_STARTED = "leftover_undo_started"
     VARIABLES_SET = "variables_set"
@@ -44,6 +46,7 @@ class Happened(StrEnum):
     STEP_COMPLETED = "step_completed"
     STEP_INTERRUPTED = "step_interrupted"
     STEP_SKIPPED = "step_skipped"
+    STEP_MOVED = "step_moved"
     STEP_FAILED = "step_failed"
     """It ended in a business error."""
     DEADLINE_AT_RISK = "deadline_at_risk"
@@ -225,6 +228,8 @@ class Thrown:
 class Effects:
     """Shared by all the cases of one commit."""
 
+    revision: int = field(default_factory=lambda: secrets.randbits(63))
+    """Random, so that a commit which failed cannot make a cached case look current."""
     cases: list[CaseRow] = field(default_factory=list)
     steps: list[StepRow] = field(default_factory=list)
     steps_gone: list[StepKey] = field(default_factory=list)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from amends.engine.runtime.effects import RecordState, UndoRow
+from amends.engine.runtime.renamings import name_in
 from amends.engine.runtime.token import LOOP_ITEMS
 from amends.engine.runtime.values import Values, encode
 from amends.engine.runtime.work import Reach, UndoData, UndoWork
@@ -16,6 +17,8 @@ from amends.engine.runtime.work import Reach, UndoData, UndoWork
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.token import Token
+
+_KEPT_UNASKED = 32
 
 read_undo_data = msgspec.json.Decoder(UndoData, float_hook=Decimal).decode
 read_path = msgspec.json.Decoder(list[int]).decode
@@ -47,13 +50,24 @@ class Ledger:
         self._case = case
         self._loaded: dict[int, UndoRow] | None = None
         self._inside: dict[int, dict[int, UndoRow]] = {}
+        self._was_asked = False
         self.unsaved: dict[int, UndoRow] = {}
+
+    def begin(self) -> None:
+        """A new case has no records to read, so a short saga undoes itself without a query."""
+        self._loaded = {}
+
+    def mark_saved(self) -> None:
+        self.unsaved.clear()
+        if not self._was_asked and len(self) > _KEPT_UNASKED:
+            self._loaded, self._inside = None, {}
 
     def __len__(self) -> int:
         return len(self._loaded or ())
 
     @property
     def records(self) -> dict[int, UndoRow]:
+        self._was_asked = True
         if self._loaded is None:
             stored = {row.step: row for row in self._case.host.undo_records(self._case.id)}
             self._loaded = {}
@@ -144,9 +158,12 @@ class Ledger:
             if (
                 len(finished) == len(around)
                 and outermost.number < (work.before or 0)
-                and work.activity in (None, outermost.element)
+                and work.activity in (None, self._name_for(work, outermost))
             ):
                 yield row
+
+    def _name_for(self, work: UndoWork, row: UndoRow) -> str:
+        return name_in(work.version, self._case.renamings, row.version_id, row.element, row.number)
 
     def _open_inside(self, step: int) -> list[UndoRow]:
         if not self.records:

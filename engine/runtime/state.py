@@ -11,6 +11,7 @@ import msgspec
 from SpiffWorkflow import TaskState
 
 from amends.engine.runtime.effects import PartRow
+from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Packed, encode
 from amends.engine.runtime.work import Deadline, Delivery, Incident, Saved, Stage, Work
@@ -58,6 +59,7 @@ class SavedCase(Header, omit_defaults=True):
     watchers: dict[int, list[str]] = {}
     performers: dict[str, list[str]] = {}
     points_of_no_return: list[str] = []
+    renamings: list[Renaming] = []
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -78,6 +80,7 @@ def serialize(case: Case) -> bytes:
             case.watchers,
             case.performers,
             case.points_of_no_return,
+            case.renamings,
         )
     )
 
@@ -101,6 +104,7 @@ def restore(case: Case, workflow: bytes) -> None:
     case.watchers.update(saved.watchers)
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
+    case.renamings = saved.renamings
     _restore_tokens(case, saved.tokens)
 
 

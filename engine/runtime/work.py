@@ -167,6 +167,8 @@ class UndoWork(Saved, tag="undo"):
     parallel: bool = False
     scopes: list[list[int]] = []
     activity: str | None = None
+    version: int = 0
+    """The one in which `activity` is an id."""
     step: int | None = None
     before: int | None = None
     """Records numbered from here on were written after the throw."""

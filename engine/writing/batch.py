@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 
 from msgspec import Struct
@@ -27,11 +27,12 @@ from amends.engine.settings import Settings
 from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.lookup import Lookup
 from amends.engine.writing.reader import Reader
-from amends.models import cases, processes, topics
+from amends.models import cases, processes, replays, topics
 from amends.models.bulk import Bulk
 from amends.models.database import Database
 from amends.models.schema import Record
 
+KEEP_REPLAYS = timedelta(hours=24)
 _SHARED_SECONDS = 0.25
 _RUNS_OF_AN_ORDINARY_STEP = 50
 _LONGEST_SECONDS = 2.0
@@ -74,9 +75,10 @@ class Batch(Reader):
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
         """Rows that belong to no one case."""
         self.news = News()
-        self.versions = Lookup(partial(processes.current_version_ids, connection))
+        self.versions = Lookup(partial(processes.states, connection))
         self.key_holders = Lookup(partial(cases.key_holders, connection))
         self.requests = Lookup(partial(cases.earlier_requests, connection))
+        self.replays = Lookup(partial(replays.find_and_forget, connection, now - KEEP_REPLAYS))
         self._cache = cache
         self._wanted: set[str] = set()
         self._locked: dict[str, Record] = {}
@@ -122,6 +124,8 @@ class Batch(Reader):
         by: str | None,
     ) -> Case:
         self.limits.check_process(process.key)
+        if (state := self.versions.get(process.key)) and state.retired:
+            raise Conflict(f"'{process.name}' is retired, so no new case can start.")
         case_id = f"{int(self.now.timestamp() * 1000):012x}{secrets.token_hex(7)}"
         if business_key is not None and process.unique_key != "no":
             self._take_key(process, business_key, case_id)
@@ -138,10 +142,13 @@ class Batch(Reader):
 
     @cached_property
     def paused_topics(self) -> set[str]:
+        if self._locked and not next(iter(self._locked.values())).any_topic_is_paused:
+            return set()
         return {row.topic for row in topics.paused(self.connection)}
 
     def current_version_id(self, key: str) -> int | None:
-        return self.versions.get(key)
+        state = self.versions.get(key)
+        return None if state is None else state.version_id
 
     def should_yield(self, runs: int) -> bool:
         allowed = _SHARED_SECONDS if runs > _RUNS_OF_AN_ORDINARY_STEP else _LONGEST_SECONDS

@@ -271,6 +271,21 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires_at IS NOT NULL"),
     )
     op.create_table(
+        "migration_cases",
+        sa.Column("migration_id", sa.Integer(), nullable=False),
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("migration_id", "case_id", name=op.f("migration_cases_pkey")),
+    )
+    op.create_index(
+        "migration_cases_waiting",
+        "migration_cases",
+        ["migration_id", "case_id"],
+        unique=False,
+        postgresql_where=sa.text("cause IS NULL"),
+        sqlite_where=sa.text("cause IS NULL"),
+    )
+    op.create_table(
         "notices",
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("sender", NAME, nullable=False),
@@ -339,6 +354,7 @@ def upgrade() -> None:
         sa.Column("case_id", NAME, nullable=True),
         sa.Column("at", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("requests_pkey")),
+        info={"outlives_case": True},
     )
     op.create_table(
         "secrets",
@@ -525,9 +541,45 @@ def upgrade() -> None:
         sa.UniqueConstraint("process_key", "number", name=op.f("versions_process_key_number_key")),
     )
     op.create_table(
+        "migrations",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("source_id", sa.Integer(), nullable=False),
+        sa.Column("target_id", sa.Integer(), nullable=False),
+        sa.Column("names", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("started_at", MOMENT, nullable=False),
+        sa.Column("started_by", sa.Text(), nullable=True),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("moved", sa.Integer(), nullable=False),
+        sa.Column("left_behind", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("ended_at", MOMENT, nullable=True),
+        sa.Column("stopped_by", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["source_id"], ["versions.id"], name=op.f("migrations_source_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(
+            ["target_id"], ["versions.id"], name=op.f("migrations_target_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("migrations_pkey")),
+    )
+    op.create_index("migrations_by_process", "migrations", ["process_key", "id"], unique=False)
+    op.create_index(
+        "migrations_running",
+        "migrations",
+        ["id"],
+        unique=False,
+        postgresql_where=sa.text("ended_at IS NULL"),
+        sqlite_where=sa.text("ended_at IS NULL"),
+    )
+    op.create_table(
         "processes",
         sa.Column("key", NAME, nullable=False),
         sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("changed_at", MOMENT, nullable=False),
+        sa.Column("changed_by", sa.Text(), nullable=True),
+        sa.Column("retired", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["version_id"], ["versions.id"], name=op.f("processes_version_id_fkey")
         ),

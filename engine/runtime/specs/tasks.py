@@ -35,8 +35,8 @@ class UserTask(Element):
 
     def begin(self, token: Token) -> None:
         work = TaskWork(
-            users=_names(token, self.candidate_users),
-            groups=_names(token, self.candidate_groups),
+            users=candidate_names(token, self.candidate_users),
+            groups=candidate_names(token, self.candidate_groups),
             follow_up_at=self._moment(token, self.follow_up),
         )
         if self.assignee is not None and (name := to_text(self.assignee.evaluate(token))):
@@ -162,7 +162,7 @@ class UserTask(Element):
         )
 
 
-def _names(token: Token, expression: Expression | None) -> list[str]:
+def candidate_names(token: Token, expression: Expression | None) -> list[str]:
     value = expression.evaluate(token) if expression else []
     names = map(to_text, value) if isinstance(value, list) else to_text(value).split(",")
     return list(dict.fromkeys(checked_name("A candidate", name) for name in names if name.strip()))

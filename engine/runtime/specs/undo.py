@@ -65,6 +65,7 @@ class ThrowCompensation(Element):
             parallel=self.parallel,
             scopes=_covered_scopes(token.holder),
             activity=self.target,
+            version=self.process.version_id,
             before=token.case.entry_count + 1,
             thrower=token.id if self.waits else None,
             home=token.holder.id,

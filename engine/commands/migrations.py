@@ -1,0 +1,107 @@
+"""Moving cases to another version, and one step to another element."""
+
+from collections.abc import Callable, Sequence
+
+from amends.engine.commands.base import CaseCommand, find_step, required_reason
+from amends.engine.commands.sweeps import Sweep
+from amends.engine.errors import Conflict, NotFound
+from amends.engine.runtime.migration.mapping import Misfit, StepMap
+from amends.engine.runtime.migration.moving import move
+from amends.engine.runtime.values import decode
+from amends.engine.versions.fitting import UNREADABLE, Fitting, Histories
+from amends.engine.writing.batch import Batch
+from amends.models import cases, migration_runs, version_cases
+from amends.models.schema import Record
+
+CASES_PER_BATCH = 100
+
+
+class CarryOnMigration(Sweep, frozen=True):
+    """The next cases of the oldest migration that no other node has in hand.
+
+    They and its progress share a commit, so after a crash it goes on where it stood.
+    """
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        row = migration_runs.lock_oldest_running(batch.connection)
+        if row is None:
+            return lambda: 0
+        case_ids = migration_runs.waiting(batch.connection, row.id, CASES_PER_BATCH + 1)
+        is_last, case_ids = len(case_ids) <= CASES_PER_BATCH, case_ids[:CASES_PER_BATCH]
+        for case_id in case_ids:
+            batch.want(case_id)
+
+        def apply() -> int:
+            causes = _migrate(batch, row, case_ids)
+            for case_id in case_ids:
+                if cause := causes.get(case_id):
+                    left = migration_runs.LeftBehind(row.id, case_id, cause)
+                    batch.rows[migration_runs.LEAVE_BEHIND].append(left)
+                else:
+                    batch.rows[migration_runs.UNLIST].append(migration_runs.Listed(row.id, case_id))
+            batch.rows[migration_runs.ADVANCE].append(
+                migration_runs.Progress(
+                    row.id,
+                    row.moved + len(case_ids) - len(causes),
+                    row.left_behind + len(causes),
+                    "finished" if is_last else "running",
+                    batch.now if is_last else None,
+                )
+            )
+            return len(case_ids) or 1
+
+        return apply
+
+
+def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[str, str]:
+    """Gives the cause for each case that stays as it is."""
+    source, target = batch.version(migration.source_id), batch.version(migration.target_id)
+    step_map = StepMap(source, target, decode(migration.names))
+    fitting = Fitting(batch, step_map, case_ids, batch.key_holders)
+    causes = {case_id: UNREADABLE for case_id in case_ids if case_id in batch.left_out}
+    moved, own, taken, freed = [], [], [], []
+    for case_id in (each for each in case_ids if each not in causes):
+        try:
+            with batch.changing(case_id) as case:
+                fit = fitting.fit(case)
+                own += [case_id] if case.process is source else []
+                fit.transfer.apply(migration.started_by, migration.reason, migration.id)
+        except Misfit as misfit:
+            causes[case_id] = str(misfit)
+        except NotFound:
+            causes[case_id] = "It no longer exists."
+        else:
+            moved.append(case_id)
+            key = cases.KeyRow(case.business_key or "", source.key, case_id)
+            taken += [key] if fit.takes_key else []
+            freed += [key] if fit.frees_key else []
+    # Now, because the one statement that saves the batch would not see its own changes to these.
+    version_cases.clear_candidates(batch.connection, moved)
+    version_cases.clear_search(batch.connection, own)
+    keys = [(cases.TAKE_KEYS, taken), (cases.FREE_KEYS, freed)]
+    batch.database.dialect.write(batch.connection, keys)
+    return causes
+
+
+class MoveStep(CaseCommand[None], frozen=True):
+    """Withdraw an open step, and go on at the element `to`."""
+
+    step: int
+    to: str
+    reason: str
+    by: str | None = None
+    confirmed: bool = False
+    """Needed where it could send a step again that must never run twice, or strand a branch."""
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        reason = required_reason(self.reason)
+        batch.want(self.case_id)
+
+        def apply() -> None:
+            with batch.changing(self.case_id) as case:
+                if (token := find_step(case, self.step)) is None:
+                    raise Conflict("This step is already over.")
+                past = Histories(batch, [case.id]).of(case)
+                move(token, self.to, past, self.by, reason, confirmed=self.confirmed)
+
+        return apply
