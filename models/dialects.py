@@ -18,6 +18,7 @@ from amends.models.bulk import Bulk, Writes
 from amends.models.schema import Moment
 
 _CHANNEL = "amends"
+_NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("payload", type_=sa.Text)))
 _Shape = tuple[Bulk, tuple[str, ...]]
 
 
@@ -108,7 +109,7 @@ class Postgres(Dialect):
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
     def notify(self, connection: sa.Connection, payload: str) -> None:
-        connection.execute(sa.select(sa.func.pg_notify(_CHANNEL, payload)))
+        connection.execute(_NOTIFY, {"payload": payload})
 
     def listen(
         self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]

@@ -36,6 +36,7 @@ def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
 
 
 def start(case: Case, starts: Sequence[Element], variables: Values, by: str | None) -> None:
+    case.ledger.begin()
     case.note(Happened.CASE_STARTED, by=by, variables=variables)
     for event in starts:
         if isinstance(event, StartEvent) and event.initiator_variable:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import random
-
 from amends.engine.expressions import to_text
 from amends.engine.runtime import deadlines, state
 from amends.engine.runtime.case import Case
@@ -32,7 +30,6 @@ NEXT_TURN = 0
 """The step of the timer row that brings a case back which has more to run."""
 
 _STEP, _TIMER, _SUBSCRIPTION, _CANDIDATES, _REMINDER = 1, 2, 4, 8, 16
-_revisions = random.SystemRandom()
 
 
 def save(case: Case, effects: Effects) -> int:
@@ -48,7 +45,7 @@ def save(case: Case, effects: Effects) -> int:
         )
     effects.undo_records.extend(case.ledger.unsaved.values())
     workflow = state.serialize(case)
-    case.revision = _revisions.getrandbits(63)
+    case.revision = effects.revision
     process = case.process
     effects.cases.append(
         CaseRow(

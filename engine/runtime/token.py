@@ -80,8 +80,9 @@ class Token(Task):
         super().cancel()
 
     def _drop_children(self, force: bool = False) -> None:
-        for token in self.descendants():
-            token.cancel()
+        if self._children or self.task_spec.runs_a_scope or self.task_spec.has_parts(self):
+            for token in self.descendants():
+                token.cancel()
 
     @property
     def holder(self) -> Token:
