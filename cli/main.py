@@ -18,6 +18,7 @@ COMMANDS = {
     "webhook": "List dead letters, and send them again or discard them.",
     "user": "Manage accounts.",
     "token": "Manage the tokens of the API.",
+    "doctor": "Check that every case's rows agree with its state, and rebuild them.",
     "db": "Look after the database.",
 }
 """Each is the `command` of the module with its name."""

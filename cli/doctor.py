@@ -1,0 +1,36 @@
+"""amends doctor"""
+
+import click
+
+from amends.cli.environment import open_engine
+from amends.cli.output import as_json, print_json, print_table, say
+from amends.engine import doctor
+
+
+@click.command()
+@click.argument("case_ids", metavar="[CASE-ID]...", nargs=-1)
+@click.option("--rebuild", is_flag=True, help="Write the rows that are wrong anew, from the state.")
+@as_json
+def command(case_ids: tuple[str, ...], rebuild: bool, as_json: bool) -> None:
+    """Check that every case's rows agree with its state. Exits with 1 if any does not.
+
+    It is safe while cases run.
+    """
+    rebuilt: list[str] = []
+    with open_engine() as engine:
+        report = doctor.examine(engine, case_ids or None)
+        if rebuild and (rebuilt := doctor.rebuild(engine, report.findings)):
+            report = doctor.examine(engine, case_ids or None)
+    if as_json:
+        print_json({"checked": report.checked, "rebuilt": rebuilt, "findings": report.findings})
+    else:
+        if rebuilt:
+            say(f"Rebuilt the rows of: {', '.join(rebuilt)}")
+        rows = [
+            (each.case_id, each.table, each.problem, "yes" if each.can_rebuild else "no")
+            for each in report.findings
+        ]
+        print_table(("Id", "Table", "Problem", "Can be rebuilt"), rows, "Nothing is wrong.")
+        say(f"Cases checked: {report.checked:,}")
+    if report.findings:
+        raise SystemExit(1)
