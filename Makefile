@@ -22,6 +22,8 @@ bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.remote_workers
+	$(BIN)/python -m benchmarks.pages
 
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv

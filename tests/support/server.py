@@ -23,7 +23,7 @@ class Server:
         self.engine, self.log, self.port = engine, log, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.token = create_token(engine.database, "tests", "admin")
-        self._environment = os.environ | {"AMENDS_DATABASE_URL": database_url}
+        self.database_url = database_url
 
     def start(self):
         with self.log.open("w") as output:
@@ -31,7 +31,7 @@ class Server:
                 [*AMENDS, "serve", "--port", str(self.port)],
                 stdout=output,
                 stderr=output,
-                env=self._environment,
+                env=os.environ | {"AMENDS_DATABASE_URL": self.database_url},
             )
         wait_until(
             lambda: self.url in self.log.read_text() or self.process.poll() is not None, timeout=120
