@@ -1,15 +1,12 @@
 """Cases as lists show them. Nothing here reads a serialized workflow."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from amends.models.cases import case_search, cases
-from amends.models.limits import Limit, case_within
 from amends.models.messages import subscriptions
-from amends.models.overview import conditions_at
 from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Record
 from amends.models.steps import steps
@@ -61,24 +58,6 @@ def matching(text: str, most: int | None = None) -> sa.CompoundSelect[Any]:
         beginning(case_search.c.last_word, case_search.c.case_id),
         sa.select(cases.c.id).where(cases.c.id == text),
     )
-
-
-def at_element(
-    connection: sa.Connection,
-    process_key: str,
-    element: str,
-    condition: str | None,
-    now: datetime,
-    number: Position,
-    limit: Limit = None,
-) -> Page:
-    """The open steps behind one of the overview's numbers, longest waiting first."""
-    query = with_cases(steps).where(steps.c.process_key == process_key, steps.c.element == element)
-    query = query.where(case_within(steps.c.case_id, limit))
-    if condition is not None:
-        query = query.where(conditions_at(now)[condition])
-    order = steps.c.since, steps.c.case_id, steps.c.step
-    return read_page(connection, query.order_by(*order), number)
 
 
 def search_values(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, str]]:

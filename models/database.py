@@ -1,7 +1,8 @@
 """Connections and transactions."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 
 import sqlalchemy as sa
 
@@ -16,6 +17,7 @@ class Database:
             raise ValueError("A database URL is postgresql://… or sqlite:///PATH.") from None
         self.dialect = dialect_for(self.url)
         self.pool = self.dialect.create_engine(self.url)
+        self._outer: ContextVar[sa.Connection | None] = ContextVar("outer", default=None)
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         """Every query inside sees the same moment."""
@@ -23,7 +25,19 @@ class Database:
 
     def write(self) -> AbstractContextManager[sa.Connection]:
         """For what is not a case: cases are changed by commands alone."""
+        if (outer := self._outer.get()) is not None:
+            return nullcontext(outer)
         return self._transaction(self.dialect.begin_write)
+
+    @contextmanager
+    def one_write(self) -> Iterator[sa.Connection]:
+        """Every `write` of this thread inside it is part of this one transaction."""
+        with self.write() as connection:
+            before = self._outer.set(connection)
+            try:
+                yield connection
+            finally:
+                self._outer.reset(before)
 
     def batch(self) -> AbstractContextManager[sa.Connection]:
         return self._transaction(self.dialect.begin_batch)

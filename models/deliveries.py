@@ -9,7 +9,7 @@ from msgspec import Struct
 from amends.models.bulk import Bulk
 from amends.models.cases import cases
 from amends.models.history import history
-from amends.models.paging import Page, read_page
+from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Moment, Name, Record, metadata, partial_index
 
 deliveries = sa.Table(
@@ -86,7 +86,7 @@ def _dead(webhook: str | None, position: int | None = None) -> sa.ColumnElement[
     )
 
 
-def dead_letters(connection: sa.Connection, webhook: str | None, page_number: int) -> Page:
+def dead_letters(connection: sa.Connection, webhook: str | None, page_number: Position) -> Page:
     """Oldest first, each with what its event is about."""
     entry = sa.and_(history.c.case_id == _c.case_id, history.c.number == _c.number)
     about = history.c.kind, history.c.version_id, history.c.element, cases.c.business_key

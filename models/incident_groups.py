@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from amends.models.case_lists import with_cases
 from amends.models.incidents import incidents
-from amends.models.paging import Page, read_page
+from amends.models.limits import Limit, case_within
+from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Record
 
 _IS_OPEN = incidents.c.resolved_at.is_(None)
@@ -16,11 +17,21 @@ _CAUSE = incidents.c.process_key, incidents.c.element, incidents.c.kind, inciden
 _OLDEST_FIRST = incidents.c.opened_at, incidents.c.case_id, incidents.c.number
 
 
-def open_count(connection: sa.Connection) -> int:
-    return connection.execute(sa.select(sa.func.count()).where(_IS_OPEN)).scalar_one()
+def open_count(connection: sa.Connection, limit: Limit = None) -> int:
+    query = sa.select(sa.func.count()).where(_IS_OPEN, case_within(incidents.c.case_id, limit))
+    return connection.execute(query).scalar_one()
 
 
-def groups(connection: sa.Connection, number: int) -> Page:
+def matching(
+    connection: sa.Connection, number: Position, limit: Limit, **equal: str | None
+) -> Page:
+    """Oldest first. A column that is given None may hold anything."""
+    conditions = [incidents.c[name] == value for name, value in equal.items() if value is not None]
+    query = with_cases(incidents).where(_IS_OPEN, case_within(incidents.c.case_id, limit))
+    return read_page(connection, query.where(*conditions).order_by(*_OLDEST_FIRST), number)
+
+
+def groups(connection: sa.Connection, number: Position, limit: Limit = None) -> Page:
     """Largest first. Each row is the oldest incident of its group, with the group's `size`."""
     ranked = (
         sa.select(
@@ -30,7 +41,7 @@ def groups(connection: sa.Connection, number: int) -> Page:
             sa.func.count().over(partition_by=_CAUSE).label("size"),
             sa.func.row_number().over(partition_by=_CAUSE, order_by=_OLDEST_FIRST).label("place"),
         )
-        .where(_IS_OPEN)
+        .where(_IS_OPEN, case_within(incidents.c.case_id, limit))
         .subquery()
     )
     order = ranked.c.size.desc(), ranked.c.opened_at, ranked.c.case_id, ranked.c.number
@@ -38,23 +49,33 @@ def groups(connection: sa.Connection, number: int) -> Page:
     return read_page(connection, query.order_by(*order), number)
 
 
-def _like(example: Record, query: sa.Select[*tuple[Any, ...]]) -> sa.Select[*tuple[Any, ...]]:
-    return query.where(_IS_OPEN, *(column == getattr(example, column.name) for column in _CAUSE))
+def _like(
+    example: Record, query: sa.Select[*tuple[Any, ...]], limit: Limit
+) -> sa.Select[*tuple[Any, ...]]:
+    same_cause = (column == getattr(example, column.name) for column in _CAUSE)
+    return query.where(_IS_OPEN, case_within(incidents.c.case_id, limit), *same_cause)
 
 
-def members(connection: sa.Connection, example: Record, number: int) -> Page:
-    query = _like(example, with_cases(incidents)).order_by(*_OLDEST_FIRST)
+def members(
+    connection: sa.Connection, example: Record, number: Position, limit: Limit = None
+) -> Page:
+    query = _like(example, with_cases(incidents), limit).order_by(*_OLDEST_FIRST)
     return read_page(connection, query, number)
 
 
-def size(connection: sa.Connection, example: Record) -> int:
-    return connection.scalar(_like(example, sa.select(sa.func.count()))) or 0
+def size(connection: sa.Connection, example: Record, limit: Limit = None) -> int:
+    return connection.scalar(_like(example, sa.select(sa.func.count()), limit)) or 0
 
 
 def keys(
-    connection: sa.Connection, example: Record, opened_until: datetime, limit: int
+    connection: sa.Connection,
+    example: Record,
+    opened_until: datetime,
+    most: int,
+    limit: Limit = None,
 ) -> Sequence[Record]:
     query = sa.select(incidents.c.case_id, incidents.c.step, incidents.c.number).where(
         incidents.c.opened_at <= opened_until
     )
-    return connection.execute(_like(example, query).order_by(*_OLDEST_FIRST).limit(limit)).all()
+    query = _like(example, query, limit)
+    return connection.execute(query.order_by(*_OLDEST_FIRST).limit(most)).all()

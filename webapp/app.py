@@ -8,6 +8,7 @@ from amends.engine.engine import Engine
 from amends.engine.polling import JobPolls
 from amends.webapp import (
     accounts,
+    api,
     callbacks,
     camunda,
     context,
@@ -19,17 +20,28 @@ from amends.webapp import (
 )
 from amends.webapp.context import Demo
 from amends.webapp.pages import (
+    absence,
+    account,
     cases,
     demo_controls,
+    drafts,
+    exports,
+    groups,
     incidents,
     mail,
     messages,
+    notes,
     overview,
     processes,
     sessions,
+    status,
     steering,
+    steps,
+    task_holding,
     tasks,
+    tokens,
     topics,
+    trends,
     users,
     versions,
     webhooks,
@@ -37,6 +49,7 @@ from amends.webapp.pages import (
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1"]
 _PAGES = (cases, incidents, messages, overview, processes, steering, tasks, topics, users)
+_STAFF_PAGES = (absence, drafts, notes, status, task_holding)
 
 
 def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
@@ -53,8 +66,21 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     errors.register(app)
     sessions.register(app, engine)
     callbacks.register(app, engine)
+    api.register(app)
     camunda.register(app)
-    for page in (*_PAGES, versions, mail, webhooks):
+    for page in (
+        *_PAGES,
+        *_STAFF_PAGES,
+        account,
+        exports,
+        groups,
+        steps,
+        trends,
+        versions,
+        mail,
+        tokens,
+        webhooks,
+    ):
         app.register_blueprint(page.blueprint)
     if demo is not None:
         # Anyone who reaches the demo can sign in, so no other site's name may be pointed at it.

@@ -1,5 +1,6 @@
 """Says what went wrong: on a page, or to a program as a problem in the form of RFC 9457."""
 
+import re
 from http import HTTPStatus
 from typing import Any
 
@@ -13,6 +14,7 @@ from werkzeug.exceptions import HTTPException, SecurityError
 
 from amends.engine.errors import Conflict, Forbidden, NotFound, Rejected, Unavailable
 from amends.engine.runtime.values import encode
+from amends.models.paging import BadCursor
 from amends.webapp.context import is_api_request
 
 PROBLEM = "application/problem+json"
@@ -23,8 +25,14 @@ def status_of(rejection: Rejected) -> int:
     return next((status for kind, status in statuses if isinstance(rejection, kind)), 422)
 
 
+def kind_of(rejection: Rejected) -> str:
+    """NeedsConfirmation is `needs-confirmation`."""
+    return "-".join(re.findall("[A-Z][a-z]*", type(rejection).__name__)).lower()
+
+
 def register(app: Flask) -> None:
     app.register_error_handler(Rejected, _rejected)
+    app.register_error_handler(BadCursor, _bad_cursor)
     app.register_error_handler(HTTPException, _http_error)
     app.register_error_handler(Unavailable, _no_database)
     app.register_error_handler(OperationalError, _no_database)
@@ -37,7 +45,14 @@ def problem(status: int, detail: str, **members: Any) -> Response:
 
 
 def _rejected(error: Rejected) -> ResponseReturnValue:
-    return (problem if is_api_request() else _page)(status_of(error), str(error))
+    if is_api_request():
+        return problem(status_of(error), str(error), code=kind_of(error))
+    return _page(status_of(error), str(error))
+
+
+def _bad_cursor(_error: BadCursor) -> Response:
+    cause = "This is not a cursor of this list."
+    return problem(422, f"after: {cause}", errors=[{"parameter": "after", "detail": cause}])
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:

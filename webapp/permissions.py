@@ -20,6 +20,8 @@ class Permission(Enum):
     """Read every case, task, incident, topic and message."""
     STEER = auto()
     """Resolve, correct, assign, suspend, cancel, undo and pause."""
+    SEND_DATA = auto()
+    """Send messages by name, and variables that no form asks for."""
     DO_JOBS = auto()
     SIGNAL = auto()
     SEE_MODELS = auto()
@@ -34,6 +36,7 @@ ROLES_WITH: dict[Permission, set[Role]] = {
     Permission.WORK: {Role.ADMIN, Role.LEAD, Role.STAFF, Role.SERVICE},
     Permission.OVERSEE: {Role.ADMIN, Role.LEAD, Role.AUDITOR, Role.SERVICE},
     Permission.STEER: {Role.ADMIN, Role.LEAD},
+    Permission.SEND_DATA: {Role.ADMIN, Role.LEAD, Role.SERVICE},
     Permission.DO_JOBS: {Role.ADMIN, Role.SERVICE},
     Permission.SIGNAL: {Role.ADMIN, Role.LEAD, Role.SERVICE},
     Permission.SEE_MODELS: {Role.ADMIN, Role.MODELER, Role.LEAD, Role.AUDITOR, Role.SERVICE},

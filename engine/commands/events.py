@@ -121,7 +121,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
 
 
 def _check_may_keep(batch: Batch, name: str) -> None:
-    """A kept message goes to whichever case comes to wait for it, so all must be within the limits."""
+    """A kept message goes to whichever case comes to wait for it, so the limits must allow all."""
     if batch.limits.processes is None:
         return
     versions = (batch.version(row.id) for row in processes.current_versions(batch.connection))

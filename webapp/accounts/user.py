@@ -43,4 +43,5 @@ class User:
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.name, frozenset(self.groups))
+        does_any_task = Role.ADMIN in self.roles and not self.is_person
+        return Actor(self.name, frozenset(self.groups), does_any_task)

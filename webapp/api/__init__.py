@@ -1,0 +1,50 @@
+"""/api/v1. To add routes, write a module with a `Routes`, and name it in SUBJECTS."""
+
+from flask import Flask
+
+from amends.webapp.api import (
+    cases,
+    description,
+    events,
+    groups,
+    incidents,
+    jobs,
+    messages,
+    notes,
+    oversight,
+    overview,
+    processes,
+    staffing,
+    steering,
+    steps,
+    tasks,
+    topics,
+    users,
+    webhooks,
+)
+
+SUBJECTS = (
+    processes,
+    cases,
+    steering,
+    jobs,
+    topics,
+    messages,
+    tasks,
+    staffing,
+    notes,
+    incidents,
+    overview,
+    oversight,
+    steps,
+    events,
+    webhooks,
+    users,
+    groups,
+)
+
+
+def register(app: Flask) -> None:
+    for subject in SUBJECTS:
+        app.register_blueprint(subject.routes.blueprint)
+    app.register_blueprint(description.blueprint_for([subject.routes for subject in SUBJECTS]))
