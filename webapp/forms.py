@@ -1,28 +1,30 @@
 """Shows a model's form, and reads what was typed into it."""
 
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date
-from decimal import Decimal
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
+from babel import numbers
 from flask import request
 from flask_babel import gettext as _
 
+from amends.engine import form_checks
 from amends.engine.errors import Invalid
-from amends.engine.expressions import ExpressionError, to_text
 from amends.engine.forms import Field, Form
 from amends.engine.runtime.standalone import Standalone
-from amends.webapp import formats, words
+from amends.engine.runtime.values import encode
+from amends.webapp import drafts, field_texts, formats
 
 _LONG_TEXT = 200
-_LONG_BOUND = 2**63
 
 
 @dataclass
 class Input:
     field: Field
     text: str
+    is_json: bool
+    """A choice in a Camunda Form need not be text, so it travels as JSON."""
     error: str | None = None
 
     @property
@@ -31,91 +33,85 @@ class Input:
 
     @property
     def is_long(self) -> bool:
-        return (self.field.maxlength or 0) > _LONG_TEXT or "\n" in self.text
+        longest = self.field.maxlength
+        return (isinstance(longest, int) and longest > _LONG_TEXT) or "\n" in self.text
+
+    @property
+    def in_words(self) -> str:
+        return field_texts.in_words(self.field, self.text, is_json=self.is_json)
 
 
-def inputs_of(form: Form | None, context: Standalone) -> list[Input]:
-    """As the case fills them; or, if the form has been sent, as they were typed."""
-    inputs = []
-    for field in form.fields if form else ():
-        each = Input(field, _as_text(field, _initial(field, context)))
-        if request.method == "POST" and not field.readonly:
-            each.text = request.form.get(each.name, "").replace("\r\n", "\n").strip()
+@dataclass
+class Filling:
+    """A form on its way to being sent."""
+
+    form: Form
+    context: Standalone
+    inputs: list[Input]
+    typed: Mapping[str, str]
+    draft_at: datetime | None
+
+    def __iter__(self) -> Iterator[Input]:
+        return iter(self.inputs)
+
+    def for_form_js(self) -> str:
+        assert self.form.file is not None
+        form, held, locale = self.form, self.context.variables, formats.browser_locale()
+        source = encode(self.form.file.schema).decode()
+        initial = form_checks.initial_values(form, self.context)
+        fields = [
+            {"path": each.field.path, "type": each.field.type, "asText": each.field.as_text}
+            | {"name": each.name, "text": each.text, "error": each.error}
+            for each in self.inputs
+        ]
+        return encode(
+            {
+                "schema": self.form.file.schema,
+                "data": {name: held[name] for name in held if name in source}
+                | form_checks.written(form.fields, initial, held),
+                "fields": fields,
+                "today": self.context.now.date(),
+                "decimalSymbol": numbers.get_decimal_symbol(locale),
+            }
+        ).decode()
+
+
+def inputs_of(form: Form | None, context: Standalone) -> Filling:
+    """As they were typed, if the form has been sent or has a draft; else as the case fills them."""
+    form = form or Form(())
+    context = replace(context, now=context.now.astimezone(formats.zone()))
+    is_sent = request.method == "POST"
+    draft = None if is_sent else drafts.find()
+    typed = request.form.to_dict() if is_sent else draft.texts if draft else {}
+    initial, inputs = form_checks.initial_values(form, context), []
+    for field in form.fields:
+        is_json = form.file is not None and field.type in ("enum", "list")
+        text = field_texts.as_text(form, field, initial[field.id], context.now)
+        each = Input(field, text, is_json)
+        if (is_sent or draft) and not field.readonly:
+            # A browser leaves out a box that is not ticked.
+            absent = text if form.file else ""
+            each.text = typed.get(each.name, absent).replace("\r\n", "\n").strip()
         inputs.append(each)
-    return inputs
+    return Filling(form, context, inputs, typed, draft.at if draft else None)
 
 
-def read(inputs: list[Input]) -> dict[str, Any]:
+def read(filling: Filling) -> dict[str, Any]:
     """The form's own writable fields, and nothing else. Notes each fault at its input."""
-    values = {}
-    for each in inputs:
-        if not each.field.readonly:
-            try:
-                values[each.field.id] = _value(each.field, each.text)
-            except Invalid as fault:
-                each.error = str(fault)
-    if any(each.error for each in inputs):
+    sent, unreadable = {}, {}
+    for each in filling:
+        try:
+            sent[each.field.id] = field_texts.as_value(
+                each.field, each.text, filling.context.now, is_json=each.is_json
+            )
+        except Invalid as fault:
+            sent[each.field.id], unreadable[each.field.id] = None, str(fault)
+    checked = form_checks.check(filling.form, sent, filling.context)
+    for each in filling:
+        if (name := each.field.id) in checked.writable and name in unreadable:
+            each.error = unreadable[name]
+        elif name in checked.faults:
+            each.error = field_texts.advice(each.field, checked.faults[name])
+    if any(each.error for each in filling):
         raise Invalid(_("Nothing is saved yet. Please check the marked fields."))
-    return values
-
-
-def whole_number(text: str) -> int:
-    value = formats.read_number(text)
-    if value != value.to_integral_value() or abs(value) >= _LONG_BOUND:
-        raise Invalid(_("Write a whole number of up to 18 digits."))
-    return int(value)
-
-
-def _initial(field: Field, context: Standalone) -> Any:
-    variables = context.variables
-    if variables.get(field.id) is None and field.default is not None:
-        # A default is a convenience: the task can be done without it.
-        with suppress(ExpressionError):
-            return field.default.evaluate(context)
-    return variables.get(field.id)
-
-
-def _as_text(field: Field, value: Any) -> str:
-    if field.readonly:
-        return words.field_value(field, value)
-    text = to_text(value)
-    is_number = isinstance(value, Decimal) or formats.PLAIN_NUMBER.fullmatch(text)
-    if field.type in ("long", "decimal") and is_number:
-        return formats.typed_number(Decimal(text))
-    return text[: len("2000-01-01")] if field.type == "date" else text
-
-
-def _value(field: Field, text: str) -> Any:
-    if not text:
-        if field.required:
-            is_choice = field.type in ("enum", "boolean")
-            raise Invalid(_("Choose one.") if is_choice else _("Fill this in."))
-        return False if field.type == "boolean" else None
-    match field.type:
-        case "boolean":
-            return _chosen(text, ("true", "false")) == "true"
-        case "enum":
-            return _chosen(text, tuple(field.choices))
-        case "date":
-            try:
-                return date.fromisoformat(text).isoformat()
-            except ValueError:
-                raise Invalid(_("Write a date as year-month-day, such as 2030-12-24.")) from None
-        case "long" | "decimal":
-            number = whole_number(text) if field.type == "long" else formats.read_number(text)
-            if field.min is not None and number < field.min:
-                raise Invalid(_("The least is %(bound)s.", bound=formats.number(field.min)))
-            if field.max is not None and number > field.max:
-                raise Invalid(_("The most is %(bound)s.", bound=formats.number(field.max)))
-            return number
-    if field.minlength is not None and len(text) < field.minlength:
-        raise Invalid(_("Write at least %(count)s characters.", count=field.minlength))
-    if field.maxlength is not None and len(text) > field.maxlength:
-        raise Invalid(_("Write at most %(count)s characters.", count=field.maxlength))
-    return text
-
-
-def _chosen(text: str, choices: tuple[str, ...]) -> str:
-    if text not in choices:
-        raise Invalid(_("Choose one."))
-    return text
+    return checked.variables

@@ -36,6 +36,9 @@ def sentence(reader: Reader, case: Record, steps: Sequence[Record]) -> str:
         text = _("An incident has stopped this case at “%(step)s”. A lead must look.", **facts)
     elif case.state == CaseState.COMPENSATING:
         text = _("This case is being undone, and has got to “%(step)s”.", **facts)
+    elif first.kind == StepKind.TASK and first.follow_up_at and first.follow_up_at > reader.now:
+        until = moment(first.follow_up_at)
+        text = _("“%(step)s”, open since %(time)s, is put off until %(end)s.", end=until, **facts)
     elif first.assignee is not None:
         text = _("%(name)s has “%(step)s”, open since %(time)s.", name=first.assignee, **facts)
     elif first.kind == StepKind.TASK:

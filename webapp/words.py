@@ -93,6 +93,8 @@ def search_facts(process: Process, texts: Mapping[str, str]) -> list[Fact]:
 
 
 def field_value(field: Field | None, value: Any) -> str:
+    if field is not None and field.type == "list" and isinstance(value, list):
+        value = ", ".join(field.choices.get(text, text) for text in map(formats.value_text, value))
     if field is not None and isinstance(value, str | int) and not isinstance(value, bool):
         with suppress(ValueError):  # A service may have written anything there.
             if field.type == "date":

@@ -5,6 +5,7 @@ from flask import Flask
 from amends.webapp.api import (
     cases,
     description,
+    erasure,
     events,
     groups,
     incidents,
@@ -20,11 +21,13 @@ from amends.webapp.api import (
     tasks,
     topics,
     users,
+    versions,
     webhooks,
 )
 
 SUBJECTS = (
     processes,
+    versions,
     cases,
     steering,
     jobs,
@@ -37,6 +40,7 @@ SUBJECTS = (
     overview,
     oversight,
     steps,
+    erasure,
     events,
     webhooks,
     users,

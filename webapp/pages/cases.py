@@ -15,10 +15,18 @@ from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import CaseState
 from amends.engine.writing.reader import Reader
-from amends.models import case_lists, messages, task_lists, timelines, undo_records
+from amends.models import (
+    attachments,
+    case_lists,
+    messages,
+    status_links,
+    task_lists,
+    timelines,
+    undo_records,
+)
 from amends.models.paging import PAGE_SIZE
 from amends.models.schema import Record
-from amends.webapp import diagrams, forms, standing, timeline, words
+from amends.webapp import diagrams, drafts, forms, standing, timeline, words
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
@@ -83,9 +91,12 @@ def show(case_id: str) -> ResponseReturnValue:
                 for record in undo_records.unfinished(connection, case_id)
                 if record.left_standing and record.handler and record.state == RecordState.OPEN
             ],
+            kept_until=reader.settings.retention.kept_until(case.process_key, case.ended_at),
             history=history,
             entries=timeline.entries(reader, case_id, history),
             facts=words.facts(process, variables),
+            files=attachments.of_case(connection, case_id),
+            is_shared=status_links.is_shared(connection, case_id),
         )
 
 
@@ -121,6 +132,7 @@ def record(case_id: str, step: int) -> ResponseReturnValue:
     if request.method == "POST" and submission.refusal is None:
         with submission.trying():
             engine().execute(DeliverEvent(case_id, step, forms.read(inputs), user().name))
+            drafts.forget(request.path)
             notify(_("It is recorded."))
             return redirect(url_for(".show", case_id=case_id), 303)
     if submission.status == 409:

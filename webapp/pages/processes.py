@@ -15,7 +15,7 @@ from amends.engine.expressions import to_text
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import encode
 from amends.models import processes
-from amends.webapp import corrections, forms
+from amends.webapp import corrections, drafts, forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission
@@ -78,6 +78,7 @@ def start(key: str) -> ResponseReturnValue:
             # A form that the Back button brings again may have been filled in for another case.
             sent = hashlib.sha256(encode([request_id, business_key, variables])).hexdigest()
             started = engine().execute(StartCase(key, business_key, variables, me.name, sent))
+            drafts.forget(request.path)
             return redirect(url_for("cases.show", case_id=started.case_id), 303)
     return submission.render(
         "processes/start.html",

@@ -1,21 +1,24 @@
 """The task list, and doing a task."""
 
-from flask import Blueprint, redirect, request, url_for
+from contextlib import suppress
+from datetime import timedelta
+
+from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.commands import AssignTask, ClaimTask, Command, CompleteTask, ReleaseTask
+from amends.engine.commands import ClaimTask, CompleteTask
 from amends.engine.errors import Conflict, Forbidden, NotFound
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.writing.reader import Reader
-from amends.models import case_lists, task_lists, timelines
+from amends.models import attachments, case_lists, staffing, task_lists, timelines
 from amends.models.schema import Record
-from amends.webapp import accounts, formats, forms, words
+from amends.webapp import colleagues, drafts, formats, forms, task_views, timeline, words
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission, notify, page_number, render_live
-from amends.webapp.visibility import may_see_case
+from amends.webapp.visibility import may_see_case, visible_case, within_limit
 
 _ENDINGS = (
     Happened.STEP_COMPLETED,
@@ -25,37 +28,27 @@ _ENDINGS = (
 )
 
 blueprint = Blueprint("tasks", __name__, url_prefix="/tasks")
+blueprint.add_app_template_global(task_views.address, "list_address")
 
 
 @blueprint.get("")
 @needs(Permission.SEE_CASES)
 def index() -> ResponseReturnValue:
-    me, number = user(), page_number()
-    tabs = {"to_do": _("To do"), "mine": _("Taken by me")} if allows(me, Permission.WORK) else {}
-    if allows(me, Permission.OVERSEE):
-        tabs["all"] = _("Everyone's")
-    tab = request.args["show"] if request.args.get("show") in tabs else next(iter(tabs))
+    tab = task_views.current_tab()
     with engine().reading() as reader:
-        if tab == "all":
-            page = task_lists.everyones(
-                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
-            )
-        elif tab == "mine":
-            page = task_lists.held(
-                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
-            )
-        else:
-            page = task_lists.to_do(
-                reader.connection, reader.person(me.actor), task_lists.Filter(reader.now), number
-            )
+        who, wanted = reader.person(user().actor), task_views.read_filter(reader)
+        page = task_views.LISTS[tab](reader.connection, who, wanted, page_number())
         found = case_lists.search_values(reader.connection, (row.case_id for row in page.rows))
         return render_live(
             "tasks/index.html",
             (page, found),
             page=page,
             found=found,
-            tabs=tabs,
+            tabs=task_views.tabs(),
             tab=tab,
+            kinds=task_views.kinds(reader),
+            covers=who.covers,
+            absence=staffing.absence_of(reader.connection, who.name, reader.now),
             version=reader.version,
         )
 
@@ -72,49 +65,34 @@ def complete(case_id: str, step: int) -> ResponseReturnValue:
     return _task_page(case_id, step)
 
 
-@blueprint.post("/<case:case_id>/<serial:step>/claim")
-@needs(Permission.WORK)
-def claim(case_id: str, step: int) -> ResponseReturnValue:
-    return _hand_over(ClaimTask(case_id, step, user().actor), case_id, step)
-
-
-@blueprint.post("/<case:case_id>/<serial:step>/release")
-@needs(Permission.WORK)
-def release(case_id: str, step: int) -> ResponseReturnValue:
-    return _hand_over(ReleaseTask(case_id, step, user().actor), case_id, step)
-
-
-@blueprint.post("/<case:case_id>/<serial:step>/assign")
-@needs(Permission.STEER)
-def assign(case_id: str, step: int) -> ResponseReturnValue:
-    name = request.form.get("assignee") or None
-    if name is not None and name not in _assignable():
-        raise NotFound(_("Nobody of that name can do tasks."))
-    return _hand_over(AssignTask(case_id, step, name, user().name), case_id, step)
-
-
-def _hand_over(command: Command[None], case_id: str, step: int) -> ResponseReturnValue:
-    try:
-        engine().execute(command)
-    except Conflict as conflict:
-        notify(str(conflict), "warning")
-    return redirect(url_for(".show", case_id=case_id, step=step), 303)
-
-
-def _assignable() -> list[str]:
-    everyone = accounts.list_users(engine().database)
-    return [each.name for each in everyone if allows(each, Permission.WORK) and not each.disabled]
+@blueprint.get("/<case:case_id>/<serial:step>/news")
+@needs(Permission.SEE_CASES)
+def news(case_id: str, step: int) -> ResponseReturnValue:
+    """Warns someone who is still typing that the task is no longer theirs to do."""
+    with engine().reading() as reader:
+        visible_case(reader, user(), case_id)
+        task, who = task_lists.find(reader.connection, case_id, step), reader.person(user().actor)
+        if task is None:
+            entries = timelines.of_steps(reader.connection, case_id, [step], _ENDINGS)
+            text = _how_it_closed(entries[-1] if entries else None)
+        elif task.assignee not in (None, who.name, *who.covers):
+            text = _("%(name)s has this task.", name=task.assignee)
+        else:
+            text = ""
+    return render_template("tasks/news.html", text=text)
 
 
 def _task_page(case_id: str, step: int) -> ResponseReturnValue:
     me, submission = user(), Submission()
     with engine().reading() as reader:
+        case = case_lists.head(reader.connection, case_id)
+        if case is None or not within_limit(me, case.process_key):
+            raise NotFound(_("There is no such task."))
         task = task_lists.find(reader.connection, case_id, step)
         if task is None:
-            return _closed_page(reader, case_id, step)
-        is_theirs = step in task_lists.steps_meant_for(
-            reader.connection, case_id, reader.person(me.actor)
-        )
+            return _closed_page(reader, case, step)
+        who = reader.person(me.actor)
+        is_theirs = step in task_lists.steps_meant_for(reader.connection, case_id, who)
         # Someone whose task has just been given away must still get back what they typed.
         may_read = is_theirs or allows(me, Permission.OVERSEE)
         if not may_read and request.method == "GET":
@@ -128,53 +106,80 @@ def _task_page(case_id: str, step: int) -> ResponseReturnValue:
     inputs = forms.inputs_of(element.form, Standalone(variables, now, task.business_key, case_id))
     if request.method == "POST":
         with submission.trying():
+            if not may_read:
+                raise Forbidden(_("This task is for someone else."))
             engine().execute(CompleteTask(case_id, step, forms.read(inputs), me.actor))
-            case = words.case_name(task.business_key, case_id)
-            notify(_("“%(task)s” is done for %(case)s.", task=element.label, case=case))
-            return redirect(url_for(".index"), 303)
-        with engine().reading() as reader:
-            if task_lists.find(reader.connection, case_id, step) is None:
-                return _closed_page(reader, case_id, step)
+            drafts.forget(request.path)
+            name = words.case_name(task.business_key, case_id)
+            notify(_("“%(task)s” is done for %(case)s.", task=element.label, case=name))
+            return redirect(_take_next() if "next" in request.form else _list(), 303)
+    with engine().reading() as reader:
+        if task_lists.find(reader.connection, case_id, step) is None:
+            return _closed_page(reader, case, step)
         if not may_read:
             return submission.render("typed.html", title=element.label, inputs=inputs, case_id=None)
-    is_open = not task.suspended and task.incident is None
-    return submission.render(
-        "tasks/show.html",
-        task=task,
-        process=process,
-        element=element,
-        inputs=inputs,
-        facts=words.facts(process, variables),
-        is_open=is_open,
-        may_do=is_open
-        and is_theirs
-        and allows(me, Permission.WORK)
-        and task.assignee in (None, me.name),
-        assignable=_assignable() if is_open and allows(me, Permission.STEER) else [],
-    )
+        is_open = not task.suspended and task.incident is None
+        may_do = is_open and is_theirs and allows(me, Permission.WORK)
+        may_do = may_do and task.assignee in (None, me.name, *who.covers)
+        may_give = may_do or (is_open and allows(me, Permission.STEER))
+        return submission.render(
+            "tasks/show.html",
+            task=task,
+            process=process,
+            element=element,
+            inputs=inputs,
+            facts=words.facts(process, variables),
+            is_open=is_open,
+            may_do=may_do,
+            receivers=colleagues.receivers(reader, task, case.process_key) if may_give else [],
+            tomorrow=(now.astimezone(formats.zone()) + timedelta(days=1)).date(),
+            comments=timeline.comments(reader, case_id),
+            files=attachments.of_case(reader.connection, case_id),
+        )
 
 
-def _closed_page(reader: Reader, case_id: str, step: int) -> ResponseReturnValue:
+def _list() -> str:
+    return task_views.address(".index")
+
+
+def _take_next() -> str:
+    """It is taken, or everyone who works down one list would be sent to the same task."""
+    me = user()
+    with engine().reading() as reader:
+        listing = task_lists.held if task_views.current_tab() == "mine" else task_lists.to_do
+        page = listing(
+            reader.connection, reader.person(me.actor), task_views.read_filter(reader), 1
+        )
+    for task in page.rows:
+        with suppress(Conflict, Forbidden):
+            if task.assignee is None:
+                engine().execute(ClaimTask(task.case_id, task.step, me.actor))
+            return task_views.address(".show", case_id=task.case_id, step=task.step)
+    return _list()
+
+
+def _closed_page(reader: Reader, case: Record, step: int) -> ResponseReturnValue:
     """Says who was first, and shows again what was typed in vain."""
     entries = timelines.of_steps(
-        reader.connection, case_id, [step], [Happened.TASK_OPENED, *_ENDINGS]
+        reader.connection, case.id, [step], [Happened.TASK_OPENED, *_ENDINGS]
     )
-    case = case_lists.head(reader.connection, case_id)
-    may_see = case is not None and may_see_case(reader, user(), case)
-    is_sent = request.method == "POST"
+    may_see, is_sent = may_see_case(reader, user(), case), request.method == "POST"
     if not (entries and entries[0].kind == Happened.TASK_OPENED and (may_see or is_sent)):
         raise NotFound(_("There is no such task."))
     element = reader.version(entries[0].version_id).elements[entries[0].element].activity
-    inputs = forms.inputs_of(element.form, Standalone({}, reader.now)) if is_sent else []
+    inputs = forms.inputs_of(element.form, Standalone({}, reader.now))
     return Submission(_how_it_closed(entries[-1]), 409 if is_sent else 200).render(
-        "typed.html", title=element.label, inputs=inputs, case_id=case_id if may_see else None
+        "typed.html",
+        title=element.label,
+        inputs=inputs if inputs.typed else [],
+        case_id=case.id if may_see else None,
     )
 
 
-def _how_it_closed(entry: Record) -> str:
-    time = formats.moment(entry.at)
-    if entry.kind == Happened.STEP_COMPLETED and entry.actor:
+def _how_it_closed(entry: Record | None) -> str:
+    if entry and entry.kind == Happened.STEP_COMPLETED and entry.actor:
+        time = formats.moment(entry.at)
         return str(_("%(name)s finished this task on %(time)s.", name=entry.actor, time=time))
-    if entry.kind == Happened.STEP_INTERRUPTED:
-        return str(_("This task was withdrawn on %(time)s.", time=time))
+    if entry and entry.kind == Happened.STEP_INTERRUPTED:
+        return str(_("This task was withdrawn on %(time)s.", time=formats.moment(entry.at)))
     return str(_("This task is no longer open."))

@@ -1,0 +1,35 @@
+"""A model whose start and task have Camunda Forms."""
+
+import json
+from decimal import Decimal
+from pathlib import Path
+
+from amends.engine.deployment import File
+from tests.support import diagrams as d
+
+REVIEW_FORM = File("review.form", Path(__file__).with_name("review.form").read_bytes())
+CLAIM = {
+    "payee": "Ada Example",
+    "estimate": Decimal("5000.10"),
+    "accounts": [{"value": 7, "label": "Current account"}, {"value": 8, "label": "Savings"}],
+    "payment": {"currency": "EUR"},
+}
+
+
+def form_file(*components, name="f"):
+    schema = {"id": name, "type": "default", "components": components}
+    return File(f"{name}.form", json.dumps(schema).encode())
+
+
+def review_files():
+    new = form_file(
+        {"type": "textfield", "key": "payee", "label": "Payee", "validate": {"required": True}},
+        {"type": "number", "key": "estimate", "label": "Estimate"},
+        name="new",
+    )
+    path = [
+        d.start("start", formKey="camunda-forms:deployment:forms/new.form"),
+        d.user("review", name="Review the claim", formRef="review", candidateGroups="clerks"),
+        d.receive("wait", "paid"),
+    ]
+    return [d.model(path, key="reviewed", name="Reviewed claim"), new, REVIEW_FORM]

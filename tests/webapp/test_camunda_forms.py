@@ -1,0 +1,92 @@
+import json
+from decimal import Decimal
+from io import BytesIO
+
+import pytest
+
+from amends.engine.bpmn import ModelRefused
+from amends.engine.catalog import Catalog
+from amends.engine.deployment import File
+from amends.engine.errors import Invalid
+from amends.models import processes
+from tests.support import diagrams as d
+from tests.support.review import CLAIM, REVIEW_FORM, form_file, review_files
+from tests.support.visitor import text_of, tree_of
+
+
+def review_task(office, key="1"):
+    task = office.step_at(office.start("reviewed", key, **CLAIM), "review")
+    return task.case_id, f"/tasks/{task.case_id}/{task.step}"
+
+
+def shown(response):
+    return json.loads(tree_of(response).xpath("//@data-form")[0])
+
+
+def test_a_changed_form_makes_a_version_and_a_case_keeps_its_own(office, visit):
+    *others, _ = review_files()
+    assert office.engine.deploy(review_files()).processes[0].number == 1
+    assert not office.engine.deploy(review_files()).processes[0].is_new
+    _, old = review_task(office)
+    changed = File("review.form", REVIEW_FORM.content.replace(b"Pay on", b"Due on"))
+    (second,) = office.engine.deploy([*others, changed]).processes
+    _, new = review_task(office, "2")
+    assert second.number == 2
+    assert "Pay on" in visit("clerk").get(old).text
+    assert "Due on" in visit("clerk").get(new).text
+    with office.engine.reading() as reader:
+        on_another_node = Catalog({}).version(reader.connection, second.version_id - 1)
+    assert on_another_node.elements["review"].form.file.content == REVIEW_FORM.content
+
+
+def test_files_are_deployed_together_or_not_at_all(office, visit):
+    model, new, _ = review_files()
+    with pytest.raises(ModelRefused, match="review: The form 'review' is missing"):
+        office.engine.deploy([model, new])
+    with pytest.raises(Invalid, match="together with the model"):
+        office.engine.deploy([new])
+    bad = form_file({"type": "iframe", "id": "map"}, name="review")
+    sent = [(BytesIO(file.content), file.name) for file in (model, new, bad)]
+    assert "The iframe is refused" in visit("modeler").send("/processes/upload", {"files": sent})
+    with office.engine.reading() as reader:
+        assert processes.current_version(reader.connection, "reviewed") is None
+    (warning,) = office.engine.deploy([*review_files(), form_file()]).warnings
+    assert str(warning) == "f.form: No model uses it, so it is left out."
+
+
+def test_the_server_checks_what_the_page_sends(office, visit):
+    office.engine.deploy(review_files())
+    (case_id, path), clerk = review_task(office), visit("clerk", "de-DE")
+    sent = {"field.decision": '"pay"', "field.payment.amount": "1.234,50", "field.estimate": "1"}
+    sent |= {"field.reason": "Hidden, so not written", "field.payment.account": "8"}
+    refused = clerk.post(path, sent)
+    assert refused.status_code == 422
+    errors = {each["name"]: each["text"] for each in shown(refused)["fields"] if each["error"]}
+    assert errors == {"field.checked": "false"}
+    assert clerk.post(path, sent | {"field.checked": "true"}).status_code == 303
+    written = office.engine.variables(case_id)
+    assert written["payment"] == {"currency": "EUR", "amount": Decimal("1234.50"), "account": 8}
+    assert written["estimate"] == CLAIM["estimate"]
+    assert "reason" not in written
+    assert "Decision Pay" in text_of(visit("colleague").post(path, sent))
+
+
+@pytest.mark.parametrize(
+    ("zoning", "written"),
+    [
+        ("utc_offset", "2030-07-01T14:30+02:00"),
+        ("utc_normalized", "2030-07-01T12:30Z"),
+        ("no_timezone", "2030-07-01T14:30"),
+    ],
+)
+def test_a_time_is_typed_in_the_viewers_zone(office, visit, zoning, written):
+    at = {"type": "datetime", "key": "at", "subtype": "datetime", "timeSerializingFormat": zoning}
+    model = d.model(d.line(d.user("a", formRef="f"), d.user("b", formRef="f")))
+    office.engine.deploy([model, form_file(at)])
+    case_id, clerk = office.start("p"), visit("clerk")
+    clerk.client.set_cookie("zone", "Europe/Berlin")
+    typed = "2030-07-01T14:30"
+    clerk.post(f"/tasks/{case_id}/{office.step_at(case_id, 'a').step}", {"field.at": typed})
+    assert office.engine.variables(case_id)["at"] == written
+    again = clerk.get(f"/tasks/{case_id}/{office.step_at(case_id, 'b').step}")
+    assert shown(again)["fields"][0]["text"] == typed
