@@ -2,12 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from amends.models.cases import cases
+from amends.models.dialects import epoch
+from amends.models.limits import Limit, case_within
 from amends.models.schema import Record
-from amends.models.steps import steps
+from amends.models.steps import candidates, steps
+
+IS_TASK = steps.c.kind == sa.literal_column("'task'")
+IS_GROUP_OF_STEP = sa.and_(
+    candidates.c.case_id == steps.c.case_id,
+    candidates.c.step == steps.c.step,
+    candidates.c.kind == "group",
+)
 
 
 def conditions_at(now: datetime) -> dict[str, sa.ColumnElement[bool]]:
@@ -19,20 +29,41 @@ def conditions_at(now: datetime) -> dict[str, sa.ColumnElement[bool]]:
     }
 
 
-def step_counts(connection: sa.Connection, now: datetime) -> Sequence[Record]:
-    """For each element, across versions; with the times of its first and last deadline."""
-    place = steps.c.process_key, steps.c.element
-    times = steps.c.deadline_start, steps.c.warn_at, steps.c.due_at
-    query = sa.select(
-        *place,
-        sa.func.max(steps.c.version_id).label("version_id"),
+def _counted(now: datetime, limit: Limit) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(
         sa.func.count().label("waiting"),
         sa.func.min(steps.c.since).label("since"),
         *(sa.func.count().filter(holds).label(name) for name, holds in conditions_at(now).items()),
-        *(sa.func.min(column).label(f"first_{column.name}") for column in times),
-        *(sa.func.max(column).label(f"last_{column.name}") for column in times),
+    ).where(case_within(steps.c.case_id, limit))
+
+
+def step_counts(connection: sa.Connection, now: datetime, limit: Limit = None) -> Sequence[Record]:
+    """For each element, across versions; with the seconds that those at risk were given."""
+    place, at_risk = (steps.c.process_key, steps.c.element), conditions_at(now)["at_risk"]
+    start = epoch(steps.c.deadline_start)
+    until_warning, until_due = epoch(steps.c.warn_at) - start, epoch(steps.c.due_at) - start
+    query = _counted(now, limit).add_columns(
+        *place,
+        sa.func.max(steps.c.version_id).label("version_id"),
+        sa.func.min(until_warning).filter(at_risk).label("least_used"),
+        sa.func.min(until_due).filter(at_risk).label("least_allowed"),
+        sa.func.max(until_due).filter(at_risk).label("most_allowed"),
     )
     return connection.execute(query.group_by(*place).order_by(sa.desc("waiting"), *place)).all()
+
+
+def tasks_by_assignee(connection: sa.Connection, now: datetime, limit: Limit) -> Sequence[Record]:
+    query = _counted(now, limit).add_columns(steps.c.assignee.label("name"))
+    query = query.where(IS_TASK, steps.c.assignee.is_not(None)).group_by(steps.c.assignee)
+    return connection.execute(query.order_by(sa.desc("waiting"), steps.c.assignee)).all()
+
+
+def free_tasks_by_group(connection: sa.Connection, now: datetime, limit: Limit) -> Sequence[Record]:
+    """Those that nobody has taken. A task counts for each of its groups, or else under None."""
+    query = _counted(now, limit).add_columns(candidates.c.name)
+    query = query.select_from(steps.outerjoin(candidates, IS_GROUP_OF_STEP))
+    query = query.where(IS_TASK, steps.c.assignee.is_(None)).group_by(candidates.c.name)
+    return connection.execute(query.order_by(sa.desc("waiting"), candidates.c.name)).all()
 
 
 def case_counts(
@@ -44,11 +75,18 @@ def case_counts(
     return {row[0]: row[1] for row in connection.execute(query.group_by(cases.c.process_key))}
 
 
-def job_counts(connection: sa.Connection) -> Sequence[Record]:
+def job_counts(connection: sa.Connection, limit: Limit = None) -> Sequence[Record]:
     query = sa.select(
         steps.c.topic,
         sa.func.count(steps.c.available_at).label("waiting"),
         sa.func.count(steps.c.worker).label("running"),
         sa.func.count(steps.c.incident).label("failed"),
-    )
-    return connection.execute(query.where(steps.c.topic.is_not(None)).group_by(steps.c.topic)).all()
+        sa.func.min(steps.c.available_at).label("available_since"),
+    ).where(steps.c.topic.is_not(None), case_within(steps.c.case_id, limit))
+    return connection.execute(query.group_by(steps.c.topic)).all()
+
+
+def topics_at_work(connection: sa.Connection) -> set[str]:
+    """Those of which a worker holds a job, in any process."""
+    held = steps.c.wake_at.is_not(None), steps.c.worker.is_not(None)
+    return set(connection.scalars(sa.select(steps.c.topic).where(*held).distinct()))

@@ -1,16 +1,17 @@
 """Times, numbers and values, as the viewer's browser would write them."""
 
 import re
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
 
-from babel import Locale, UnknownLocaleError, dates, numbers
-from flask import request
-from flask_babel import get_locale
+from babel import Locale, UnknownLocaleError, dates, numbers, units
+from flask import current_app, request
+from flask_babel import get_babel, get_locale
 from flask_babel import gettext as _
 from markupsafe import Markup
 
@@ -18,7 +19,7 @@ from amends.engine.errors import Invalid
 from amends.engine.runtime.values import encode
 from amends.webapp.context import engine
 
-LANGUAGES = ("en",)
+THEMES = ("light", "dark")
 MAX_NUMBER_LENGTH = 26
 """Babel checks the grouping within the 28 digits of the decimal context."""
 
@@ -37,13 +38,35 @@ def browser_locale() -> Locale:
 
 
 def interface_locale() -> Locale:
-    wanted = browser_locale()
-    return wanted if wanted.language in LANGUAGES else Locale("en", "001")
+    """The language that they chose, or else the first of their browser's that the pages speak."""
+    spoken, browser = languages(), browser_locale()
+    accepted = (tag.partition("-")[0].lower() for tag in request.accept_languages.values())
+    wanted = (request.cookies.get("language"), *accepted)
+    language = next((each for each in wanted if each in spoken), "en")
+    if language == browser.language:
+        return browser
+    return Locale("en", "001") if language == "en" else Locale(language)
+
+
+def languages() -> dict[str, str]:
+    """English and those that have a compiled catalogue, each under its own name."""
+    if "amends.languages" not in current_app.extensions:
+        found = map(Locale.parse, get_babel().instance.list_translations())
+        names = {locale.language: locale.get_language_name() for locale in found}
+        current_app.extensions["amends.languages"] = dict(sorted(names.items()))
+    return cast("dict[str, str]", current_app.extensions["amends.languages"])
+
+
+def display_choices() -> dict[str, Collection[str]]:
+    """By the cookie that holds each."""
+    return {"language": languages(), "theme": THEMES, "chosen_zone": _zone_names()}
 
 
 def zone() -> ZoneInfo:
-    name = unquote(request.cookies.get("zone", ""))
-    return ZoneInfo(name if name in _zone_names() else engine().settings.timezone)
+    """The one that they chose, or else the one that their browser has told."""
+    told = (unquote(request.cookies.get(cookie, "")) for cookie in ("chosen_zone", "zone"))
+    known = (name for name in told if name in _zone_names())
+    return ZoneInfo(next(known, engine().settings.timezone))
 
 
 def moment(at: datetime) -> str:
@@ -60,6 +83,18 @@ def span(length: timedelta) -> str:
     if length >= timedelta(days=2):  # Deadlines are set in days: ten of them are not "1 week".
         return str(_("%(days)s days", days=length.days))
     return dates.format_timedelta(length, threshold=1, locale=get_locale())
+
+
+def duration(seconds: float) -> str:
+    """To two or three digits, in the one unit that suits it."""
+    lengths = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+    unit = next((unit for unit in lengths if seconds >= lengths[unit]), "second")
+    amount = round(seconds / lengths[unit], 1 if seconds >= 1 else 3)
+    return units.format_unit(amount, f"duration-{unit}", locale=get_locale())
+
+
+def short_day(day: date) -> str:
+    return dates.format_skeleton("MMMd", day, locale=get_locale())
 
 
 def time_tag(at: datetime, text: str | None = None) -> Markup:
@@ -121,4 +156,10 @@ def value_text(value: Any) -> str:
     return encode(value).decode()  # A whole number is as often an id or a year as an amount.
 
 
-FILTERS = {"moment": time_tag, "age": age, "number": number}
+FILTERS = {
+    "moment": time_tag,
+    "age": age,
+    "number": number,
+    "duration": duration,
+    "short_day": short_day,
+}

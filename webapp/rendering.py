@@ -14,8 +14,11 @@ from flask_babel import get_locale
 from werkzeug.routing import BaseConverter, IntegerConverter
 
 from amends.engine.errors import Rejected
+from amends.webapp.accounts import MIN_PASSWORD_LENGTH
 from amends.webapp.context import demo, engine, visitor
 from amends.webapp.errors import status_of
+from amends.webapp.formats import languages
+from amends.webapp.oversight.health import background_state
 from amends.webapp.permissions import Permission, allows
 
 _LAST_PAGE = 100_000
@@ -100,6 +103,9 @@ GLOBALS = {
     "here": here,
     "may": may,
     "demo": demo,
+    "background_state": lambda: background_state(engine().database),
+    "languages": languages,
+    "shortest_password": MIN_PASSWORD_LENGTH,
     "settings": lambda: engine().settings,
     "now": _now,
     "language": lambda: get_locale().language,

@@ -14,7 +14,7 @@ from amends.engine.errors import Forbidden, NotFound
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
-from amends.models import case_lists, processes, task_lists, timelines
+from amends.models import case_lists, processes, removals, task_lists, timelines
 from amends.models.schema import Record
 from amends.webapp.accounts import User
 from amends.webapp.accounts.groups import groups_named_in
@@ -68,9 +68,28 @@ def may_see_case(reader: Reader, user: User, case: Record) -> bool:
 
 def visible_case(reader: Reader, user: User, case_id: str) -> Record:
     case = case_lists.head(reader.connection, case_id)
+    if case is None and allows(user, Permission.OVERSEE):
+        erased = removals.erasure_of(reader.connection, case_id)
+        if erased is not None and within_limit(user, erased.process_key):
+            raise NotFound(
+                f"Case {case_id} was erased on {erased.at:%Y-%m-%d} by {erased.actor}: "
+                f"{erased.reason}"
+            )
     if case is None or not may_see_case(reader, user, case):
         raise NotFound(f"There is no case {case_id}.")
     return case
+
+
+def visible_messages(reader: Reader, user: User) -> set[str] | None:
+    """A message that found no case has no process. Theirs are the names that no other awaits."""
+    if user.processes is None:
+        return None
+    theirs: set[str] = set()
+    others: set[str] = set()
+    for row in processes.current_versions(reader.connection):
+        names = theirs if row.process_key in user.processes else others
+        names |= reader.version(row.id).awaited_messages
+    return theirs - others
 
 
 def require_process(reader: Reader, user: User, process_key: str) -> Process:

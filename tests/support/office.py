@@ -85,7 +85,7 @@ class Office:
 
 
 @contextmanager
-def open_office(database_url, *, demo):
+def open_office(database_url, *, demo, settings=None):
     claim_services.ledger.clear()
     trip_services.ledger.clear()
     database, clock = Database(database_url), VirtualClock(datetime(2030, 3, 4, 9, tzinfo=UTC))
@@ -93,7 +93,7 @@ def open_office(database_url, *, demo):
     for name, (role, groups) in PEOPLE.items():
         accounts.create_user(database, name, roles=[role], groups=groups)
     with (
-        Engine(database, clock=clock) as engine,
+        Engine(database, clock=clock, settings=settings) as engine,
         Background(engine, handlers_in(claim_services, trip_services)),
     ):
         app = create_app(engine, demo=Demo(clock, list(PEOPLE)) if demo else None)

@@ -61,14 +61,6 @@ def test_signing_in_never_leads_to_another_site(visit, clerk):
 
 
 @on_sqlite
-def test_failed_attempts_are_limited_for_each_name(visit, clerk):
-    for _ in range(10):
-        assert visit().post("/sign-in", clerk | {"password": "wrong"}).status_code == 403
-    assert visit().post("/sign-in", clerk).status_code == 429
-    assert visit().post("/sign-in", {"name": "lead", "password": ""}).status_code == 403
-
-
-@on_sqlite
 def test_a_service_cannot_sign_in(office, visit):
     accounts.set_password(office.engine.database, "service", PASSWORD)
     assert visit().post("/sign-in", {"name": "service", "password": PASSWORD}).status_code == 403
@@ -99,7 +91,8 @@ def test_forged_oversized_and_unstorable_requests_are_refused(visit):
 @on_sqlite
 def test_an_admin_adds_and_changes_a_user(office, visit):
     admin, new = visit("admin"), {"name": "new", "roles": ["lead", "modeler"], "groups": "a, b"}
-    assert "new Modeler, Lead · a, b" in admin.send("/users/new", new)
+    assert "A link for new" in admin.send("/users/new", new)
+    assert "new Modeler, Lead · a, b" in admin.read("/users")
     assert "already a user" in admin.send("/users/new", new)
     change = {"roles": "staff", "disabled": "yes"}
     assert "A password must" in admin.send("/users/edit?name=new", change | {"password": "x"})

@@ -18,10 +18,11 @@ from amends.models import case_lists, incident_groups, incidents, timelines
 from amends.models.schema import Record
 from amends.webapp import corrections, formats, words
 from amends.webapp.context import engine, user
+from amends.webapp.oversight.bulk import MAX_AT_ONCE
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify, page_number, render_live
+from amends.webapp.visibility import visible_case
 
-MAX_AT_ONCE = 5000
 _ONE = "/<case:case_id>/<serial:number>"
 
 blueprint = Blueprint("incidents", __name__, url_prefix="/incidents")
@@ -31,7 +32,7 @@ blueprint = Blueprint("incidents", __name__, url_prefix="/incidents")
 @needs(Permission.OVERSEE)
 def index() -> ResponseReturnValue:
     with engine().reading() as reader:
-        page = incident_groups.groups(reader.connection, page_number())
+        page = incident_groups.groups(reader.connection, page_number(), user().processes)
         return render_live("incidents/index.html", page, page=page, version=reader.version)
 
 
@@ -81,7 +82,9 @@ def resolve_group(case_id: str, number: int) -> ResponseReturnValue:
     shown_at = form.get("shown_at", type=datetime.fromisoformat) or abort(400)
     with engine().reading() as reader:
         example = _find(reader, case_id, number)
-        keys = incident_groups.keys(reader.connection, example, shown_at, MAX_AT_ONCE)
+        keys = incident_groups.keys(
+            reader.connection, example, shown_at, MAX_AT_ONCE, user().processes
+        )
     if form.get("scope") != "all":
         ticked = set(form.getlist("incident"))
         keys = [key for key in keys if f"{key.case_id}.{key.number}" in ticked]
@@ -123,6 +126,7 @@ def _action(*allowed: Action) -> Action:
 
 
 def _find(reader: Reader, case_id: str, number: int) -> Record:
+    visible_case(reader, user(), case_id)
     if (incident := incidents.find(reader.connection, case_id, number)) is None:
         raise NotFound(_("There is no such incident."))
     return incident
@@ -144,7 +148,7 @@ def _incident_page(submission: Submission, case_id: str, number: int) -> Respons
             explanation=explain(incident, label, formats.moment, _),
             attempts=[present(reader, row) for row in failed],
             facts=words.facts(process, details["variables"]),
-            group_size=incident_groups.size(connection, incident),
+            group_size=incident_groups.size(connection, incident, user().processes),
             rows=corrections.typed_rows(),
         )
 
@@ -152,13 +156,13 @@ def _incident_page(submission: Submission, case_id: str, number: int) -> Respons
 def _group_page(submission: Submission, case_id: str, number: int) -> ResponseReturnValue:
     with engine().reading() as reader:
         example = _find(reader, case_id, number)
-        page = incident_groups.members(reader.connection, example, page_number())
+        page = incident_groups.members(reader.connection, example, page_number(), user().processes)
         return submission.render(
             "incidents/group.html",
             example=example,
             process=reader.version(example.version_id),
             page=page,
-            size=incident_groups.size(reader.connection, example),
+            size=incident_groups.size(reader.connection, example, user().processes),
             most=MAX_AT_ONCE,
             found=case_lists.search_values(reader.connection, (row.case_id for row in page.rows)),
             shown_at=reader.now,

@@ -9,6 +9,7 @@ from amends.models import message_lists
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify, page_number
+from amends.webapp.visibility import require_no_limit, visible_messages
 
 blueprint = Blueprint("messages", __name__, url_prefix="/messages")
 
@@ -22,6 +23,7 @@ def index() -> ResponseReturnValue:
 @blueprint.post("/<serial:message_id>")
 @needs(Permission.STEER)
 def correct_key(message_id: int) -> ResponseReturnValue:
+    require_no_limit(user())  # Any process may take it, under its new key.
     submission, key = Submission(), request.form.get("key", "")
     with submission.trying():
         receipt = engine().execute(RedirectMessage(message_id, key, user().name))
@@ -35,5 +37,7 @@ def correct_key(message_id: int) -> ResponseReturnValue:
 
 def _list(submission: Submission, refused_id: int | None = None) -> ResponseReturnValue:
     with engine().reading() as reader:
-        page = message_lists.newest(reader.connection, page_number())
+        page = message_lists.newest(
+            reader.connection, page_number(), visible_messages(reader, user())
+        )
     return submission.render("messages.html", page=page, refused_id=refused_id)

@@ -1,25 +1,28 @@
-"""Where every case stands."""
+"""Where every case stands, and who has how much to do."""
 
-from datetime import datetime, timedelta
+from collections import Counter
+from datetime import timedelta
 from typing import NamedTuple
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.writing.reader import Reader
-from amends.models import case_lists, incident_groups, overview, processes, topics
+from amends.models import incident_groups, overview, processes
 from amends.models.schema import Record
-from amends.webapp import formats
-from amends.webapp.context import engine
+from amends.webapp import accounts, formats
+from amends.webapp.context import engine, user
+from amends.webapp.oversight import health
 from amends.webapp.permissions import Permission, needs
-from amends.webapp.rendering import page_number, render_live
+from amends.webapp.rendering import render_live
+from amends.webapp.visibility import within_limit
 
 _CLOCK_CHANGE = timedelta(hours=1)
 
-blueprint = Blueprint("overview", __name__, url_prefix="/overview")
+blueprint = Blueprint("overview", __name__)
 
 
 class Figure(NamedTuple):
@@ -33,51 +36,52 @@ class Line(NamedTuple):
     figures: list[Figure]
 
 
-@blueprint.get("")
+@blueprint.get("/overview")
 @needs(Permission.OVERSEE)
 def show() -> ResponseReturnValue:
+    me = user()
     with engine().reading() as reader:
         connection = reader.connection
-        current = processes.current_versions(connection)
-        counts = overview.step_counts(connection, reader.now)
-        keys = [row.process_key for row in current]
-        open_cases = overview.case_counts(connection, keys, OPEN_STATES)
-        incidents, paused = incident_groups.open_count(connection), topics.paused(connection)
+        counts = overview.step_counts(connection, reader.now, me.processes)
         lines: dict[str, list[Line]] = {}
         for row in counts:
             lines.setdefault(row.process_key, []).append(Line(row, _figures(reader, row)))
+        current = processes.current_versions(connection)
+        theirs = [row.process_key for row in current if within_limit(me, row.process_key)]
+        # Their cases may stand in a process that one of theirs has called.
+        shown = [row for row in current if row.process_key in {*theirs, *lines}]
+        open_cases = overview.case_counts(connection, theirs, OPEN_STATES)
+        incidents = incident_groups.open_count(connection, me.processes)
+        topics = health.topic_states(reader, me)
+    paused = sum(topic.pause is not None for topic in topics)
+    unserved = sum(topic.unserved_since is not None for topic in topics)
     return render_live(
         "overview/show.html",
-        (current, counts, open_cases, paused),
-        processes=sorted(current, key=lambda row: -open_cases.get(row.process_key, 0)),
+        (shown, counts, open_cases, paused, unserved),
+        processes=sorted(shown, key=lambda row: -open_cases.get(row.process_key, 0)),
+        theirs=theirs,
         lines=lines,
         open_cases=open_cases,
         incidents=incidents,
         paused=paused,
+        unserved=unserved,
     )
 
 
-@blueprint.get("/steps")
+@blueprint.get("/workload")
 @needs(Permission.OVERSEE)
-def steps() -> ResponseReturnValue:
-    key, element = request.args.get("process", ""), request.args.get("element", "")
+def workload() -> ResponseReturnValue:
+    active = [each for each in accounts.list_users(engine().database) if not each.disabled]
     with engine().reading() as reader:
-        process = reader.process(key, None) or abort(404)
-        only = request.args.get("only")
-        only = only if only in overview.conditions_at(reader.now) else None
-        page = case_lists.at_element(
-            reader.connection, key, element, only, reader.now, page_number()
-        )
-        named_in = reader.version(page.rows[0].version_id) if page.rows else process
-        return render_live(
-            "overview/steps.html",
-            page,
-            page=page,
-            process=process,
-            label=named_in.label(element) if element in named_in.elements else element,
-            only=only,
-            found=case_lists.search_values(reader.connection, (row.case_id for row in page.rows)),
-        )
+        people = overview.tasks_by_assignee(reader.connection, reader.now, user().processes)
+        groups = overview.free_tasks_by_group(reader.connection, reader.now, user().processes)
+    return render_template(
+        "overview/workload.html",
+        people=people,
+        groups=groups,
+        active={each.name for each in active},
+        members=Counter(group for each in active for group in each.groups),
+    )
 
 
 def _figures(reader: Reader, row: Record) -> list[Figure]:
@@ -108,15 +112,15 @@ def _waiting(count: int, label: str) -> str:
 def _at_risk(row: Record) -> str:
     count = row.at_risk
     if count:
-        first = _in_days(row.first_deadline_start, row.first_warn_at, row.first_due_at)
-        last = _in_days(row.last_deadline_start, row.last_warn_at, row.last_due_at)
-        if first == last and 0 < first[0] < first[1]:
+        used = (timedelta(seconds=row.least_used) + _CLOCK_CHANGE).days
+        allowed = _whole_days(row.least_allowed)
+        if 0 < used < allowed == _whole_days(row.most_allowed):
             text = ngettext(
                 "%(n)s has used more than %(used)s of %(allowed)s days",
                 "%(n)s have used more than %(used)s of %(allowed)s days",
                 count,
-                used=first[0],
-                allowed=first[1],
+                used=used,
+                allowed=allowed,
                 **_n(count),
             )
             return str(text)
@@ -125,8 +129,7 @@ def _at_risk(row: Record) -> str:
     )
 
 
-def _in_days(start: datetime, warn_at: datetime, due_at: datetime) -> tuple[int, int]:
-    """The days until the warning, and until the deadline; 0 for one that is not in whole days."""
-    allowed = due_at - start + _CLOCK_CHANGE
-    is_whole = allowed - timedelta(days=allowed.days) <= 2 * _CLOCK_CHANGE
-    return (warn_at - start + _CLOCK_CHANGE).days, allowed.days if is_whole else 0
+def _whole_days(seconds: float) -> int:
+    """0 for a time that is not in whole days."""
+    length = timedelta(seconds=seconds) + _CLOCK_CHANGE
+    return length.days if length - timedelta(days=length.days) <= 2 * _CLOCK_CHANGE else 0

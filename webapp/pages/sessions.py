@@ -130,4 +130,4 @@ def setup(token: str) -> ResponseReturnValue:
             name, password = request.form.get("name", ""), request.form.get("password", "")
             start_session(accounts.create_first_admin(database, token, name, password))
             return redirect(url_for("users.index"), 303)
-    return submission.render("setup.html", shortest=accounts.MIN_PASSWORD_LENGTH)
+    return submission.render("setup.html")

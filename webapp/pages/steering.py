@@ -31,6 +31,12 @@ _DECISIONS: dict[str, type[SuspendCase | ResumeCase | CancelCase | UndoLeftStand
 blueprint = Blueprint("steering", __name__, url_prefix="/cases/<case:case_id>")
 
 
+@blueprint.before_request
+def _keep_to_their_cases() -> None:
+    with engine().reading() as reader:
+        visible_case(reader, user(), (request.view_args or {})["case_id"])
+
+
 @blueprint.route("/undo", methods=["GET", "POST"])
 @needs(Permission.STEER)
 def undo(case_id: str) -> ResponseReturnValue:

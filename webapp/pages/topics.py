@@ -5,11 +5,11 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.commands import PauseTopic, ResumeTopic
-from amends.engine.runtime.specs.jobs import JobTask
-from amends.models import overview, processes, topics
 from amends.webapp.context import engine, user
+from amends.webapp.oversight import health
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.visibility import require_no_limit
 
 blueprint = Blueprint("topics", __name__, url_prefix="/topics")
 
@@ -18,21 +18,13 @@ blueprint = Blueprint("topics", __name__, url_prefix="/topics")
 @needs(Permission.OVERSEE)
 def index() -> ResponseReturnValue:
     with engine().reading() as reader:
-        counts = {row.topic: row for row in overview.job_counts(reader.connection)}
-        paused = {row.topic: row for row in topics.paused(reader.connection)}
-        modelled = {
-            element.topic.source
-            for row in processes.current_versions(reader.connection)
-            for element in reader.version(row.id).elements.values()
-            if isinstance(element, JobTask) and element.topic.is_literal
-        }
-    names = sorted({*modelled, *counts, *paused}, key=lambda name: (name not in paused, name))
-    return render_template("topics/index.html", names=names, counts=counts, paused=paused)
+        return render_template("topics/index.html", topics=health.topic_states(reader, user()))
 
 
 @blueprint.route("/pause", methods=["GET", "POST"])
 @needs(Permission.STEER)
 def pause() -> ResponseReturnValue:
+    require_no_limit(user())
     submission, topic = Submission(), request.args.get("topic", "")
     if request.method == "POST":
         with submission.trying():
@@ -45,6 +37,7 @@ def pause() -> ResponseReturnValue:
 @blueprint.post("/resume")
 @needs(Permission.STEER)
 def resume() -> ResponseReturnValue:
+    require_no_limit(user())
     topic = request.args.get("topic", "")
     engine().execute(ResumeTopic(topic))
     notify(_("%(topic)s is running again.", topic=topic))

@@ -6,7 +6,9 @@ from flask_babel import gettext as _
 
 from amends.engine.errors import NotFound
 from amends.webapp import accounts
+from amends.webapp.accounts import links
 from amends.webapp.context import engine, start_session, user
+from amends.webapp.pages.groups import process_names
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify
 
@@ -16,7 +18,8 @@ blueprint = Blueprint("users", __name__, url_prefix="/users")
 @blueprint.get("")
 @needs(Permission.SEE_USERS)
 def index() -> ResponseReturnValue:
-    return render_template("users/index.html", users=accounts.list_users(engine().database))
+    everyone = accounts.list_users(engine().database)
+    return render_template("users/index.html", users=everyone, names=process_names())
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -31,9 +34,10 @@ def create() -> ResponseReturnValue:
                 roles=form.getlist("roles"),
                 groups=_typed_groups(),
                 password=form.get("password") or None,
+                processes=form.getlist("processes"),
             )
-            return _saved(created)
-    return submission.render("users/edit.html", account=None, shortest=accounts.MIN_PASSWORD_LENGTH)
+            return _saved(created) if created.has_password else _link_for(created.name)
+    return submission.render("users/edit.html", account=None, names=process_names())
 
 
 @blueprint.route("/edit", methods=["GET", "POST"])
@@ -48,17 +52,31 @@ def edit() -> ResponseReturnValue:
             changed = accounts.change_user(
                 database,
                 account.name,
-                roles=form.getlist("roles"),
-                groups=_typed_groups(),
+                roles=None if account.is_external else form.getlist("roles"),
+                groups=None if account.is_external else _typed_groups(),
                 disabled="disabled" in form,
                 password=form.get("password") or None,
+                processes=form.getlist("processes"),
             )
             if changed.name == user().name and not changed.disabled:
                 start_session(changed)
             return _saved(changed)
-    return submission.render(
-        "users/edit.html", account=account, shortest=accounts.MIN_PASSWORD_LENGTH
-    )
+    # A limit to a process that is gone must not be lifted by saving the form.
+    names = {key: key for key in sorted(account.processes or ())} | process_names()
+    return submission.render("users/edit.html", account=account, names=names)
+
+
+@blueprint.post("/reset-link")
+@needs(Permission.MANAGE_USERS)
+def reset_link() -> ResponseReturnValue:
+    return _link_for(request.args.get("name", ""))
+
+
+def _link_for(name: str) -> ResponseReturnValue:
+    now = engine().clock.now()
+    base = engine().settings.public_url or request.url_root
+    link = base.rstrip("/") + links.reset_path(engine().database, name, now)
+    return render_template("users/link.html", name=name, link=link, until=now + links.RESET_LASTS)
 
 
 def _typed_groups() -> list[str]:

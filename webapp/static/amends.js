@@ -11,6 +11,8 @@ document.addEventListener("click", ({ target }) => {
     row.querySelector("select").selectedIndex = 0;
     target.before(row);
     row.querySelector("input").focus();
+  } else if (target.matches("[data-select-all]")) {
+    target.select();
   } else if (target.dataset.chooses) {
     document.getElementById(target.dataset.chooses).checked = true;
   }

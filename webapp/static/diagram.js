@@ -1,6 +1,6 @@
 // Draws each `.diagram` once it scrolls into view, and marks it again when its page refreshes.
 
-const MARKS = ["done", "current", "failed", "undone"];
+const MARKS = ["done", "current", "failed", "undone", "heat-1", "heat-2", "heat-3", "heat-4"];
 const MARGIN = 24;
 const SMALLEST_SCALE = 0.5;
 const TALLEST = 620;
@@ -10,7 +10,11 @@ async function draw(drawing) {
   const viewer = new BpmnJS({
     container: drawing.querySelector(".canvas"),
     zoomScroll: { enabled: false }, // The wheel scrolls the page.
-    bpmnRenderer: { defaultStrokeColor: "#5b6675", defaultLabelColor: "#1d2733" },
+    bpmnRenderer: {
+      defaultFillColor: "var(--bs-body-bg)",
+      defaultStrokeColor: "var(--bs-secondary-color)",
+      defaultLabelColor: "var(--bs-body-color)",
+    },
   });
   try {
     await viewer.importXML(await (await fetch(drawing.dataset.address)).text());

@@ -1,0 +1,229 @@
+import csv
+import io
+from datetime import timedelta
+
+import pytest
+import sqlalchemy as sa
+from flask import has_request_context
+
+from amends.engine.commands import AssignTask, CompleteTask, SendMessage
+from amends.engine.deployment import File
+from amends.models.heartbeat import heartbeat
+from amends.webapp import accounts
+from amends.webapp.pages import exports
+from tests.support.diagrams import job, line, model, user
+from tests.support.visitor import one_step, text_of, tree_of
+from tests.support.waiting import wait_until
+
+WAITING = "/overview/steps?process=claim&element=wait_for_report"
+APPROVING = "/overview/steps?process=claim&element=approve_claim"
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+def act(office, lead, path, ticked=None, **form):
+    keys = [f"{row.case_id}.{row.step}" for row in ticked or ()]
+    given = {"shown_at": office.clock.now().isoformat(), "reason": "Agreed", "step": keys}
+    return lead.send(path, given | {"scope": "all" if ticked is None else "ticked"} | form)
+
+
+def table(response, delimiter=","):
+    assert response.data.startswith(b"\xef\xbb\xbf")
+    text = io.StringIO(response.data.decode("utf-8-sig"), newline="")
+    return list(csv.DictReader(text, delimiter=delimiter))
+
+
+def test_a_moved_deadline_leaves_the_risk_and_stands_in_the_history(office, visit):
+    moved, _ = office.waiting_claim("moved"), office.waiting_claim("left")
+    office.clock.advance(timedelta(days=9))
+    lead = visit("lead")
+    assert "2 have used more than 8 of 10 days" in lead.read("/overview")
+    assert "Give a reason" in act(office, lead, WAITING, action="deadline", days=5, reason="")
+    assert "either a number" in act(office, lead, WAITING, action="deadline")
+    assert "next 100 years" in act(office, lead, WAITING, action="deadline", days=-5)
+    assert "1 step is changed" in act(office, lead, WAITING, [moved], action="deadline", days=5)
+    assert "1 has used more than 8 of 10 days" in lead.read("/overview")
+    history = lead.read(f"/cases/{moved.case_id}")
+    assert "was moved from Mar 14" in history
+    assert "Agreed" in history
+    office.clock.advance(timedelta(days=2))
+    office.engine.settle()
+    assert "2 wait for the report ; 1 is overdue the oldest" in lead.read("/overview")
+
+
+def test_all_means_all_that_were_in_the_list_when_it_was_shown(office, visit):
+    office.claim_to_approve("early")
+    shown_at = office.clock.now().isoformat()
+    office.clock.advance(timedelta(seconds=1))
+    late = office.claim_to_approve("late")
+    lead = visit("lead")
+    answer = act(office, lead, APPROVING, action="priority", priority=90, shown_at=shown_at)
+    assert "1 step is changed" in answer
+    assert office.step_at(late.case_id, "approve_claim").priority == 50
+
+
+def test_workload_follows_a_reassignment_and_each_number_opens_its_list(office, visit):
+    first, *_ = (office.claim_to_approve(f"claim-{n}") for n in range(3))
+    lead = visit("lead")
+    accounts.change_user(office.engine.database, "agent", processes=["trip"])
+    for name, why in [("auditor", "nobody who"), ("none", "nobody who"), ("agent", "is limited")]:
+        assert why in act(office, lead, APPROVING, action="assign", assignee=name)
+    act(office, lead, APPROVING, [first], action="assign", assignee="clerk")
+    numbers = tree_of(lead.get("/workload")).xpath("//td/a")
+    assert [number.text for number in numbers] == ["1", "2"]
+    for number in numbers:
+        assert lead.read(number.get("href")).count("claim-") == int(number.text)
+
+
+@on_sqlite
+def test_cancelling_many_asks_first_and_never_passes_a_point_of_no_return(office, visit):
+    final = user("final", amends={"irreversible": "true"})
+    office.engine.deploy([model(line(final, user("after")))])
+    free, past = office.start("p", "free"), office.start("p", "past")
+    office.engine.execute(CompleteTask(past, office.step_at(past, "final").step))
+    lead, path = visit("lead"), "/overview/steps?process=p"
+    assert "cannot be taken back. Left out" in act(office, lead, path, action="cancel")
+    assert office.state_of(free) == "active"
+    answer = act(office, lead, path, action="cancel", confirmed="yes", override="yes")
+    assert "1 case is cancelled. 1 case is past a point of no return" in answer
+    assert [office.state_of(each) for each in (free, past)] == ["compensated", "active"]
+
+
+def test_a_topic_without_a_worker_and_stopped_background_work_are_shown(office, visit):
+    office.engine.deploy([model(line(job("orphan")))])
+    office.start("p")
+    lead = visit("lead")
+    assert "no worker" not in lead.read("/overview")
+    office.clock.advance(timedelta(minutes=3))
+    assert "1 topic has no worker" in lead.read("/overview")
+    assert "No worker" in lead.read("/topics")
+    wait_until(lambda: "has stopped" not in lead.get("/overview").text)
+    with office.engine.database.write() as connection:
+        last = connection.scalar(sa.select(heartbeat.c.at))
+        connection.execute(sa.update(heartbeat).values(at=last - timedelta(minutes=2)))
+    assert "Background work has stopped" in lead.get("/tasks").text
+
+
+def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
+    accounts.change_user(office.engine.database, "lead", processes=["p"], groups=["clerks"])
+    office.engine.deploy([model(line(user("ask")))])
+    office.start("p", "mine")
+    task, failed = office.claim_to_approve("secret-1"), office.unanswered_payment("secret-2")
+    office.engine.execute(AssignTask(task.case_id, task.step, "colleague"))
+    office.claim_to_approve("secret-3")
+    office.engine.execute(SendMessage("report", "secret-4"))
+    lead, admin = visit("lead"), visit("admin")
+    for path, theirs in {
+        "/overview": "incident needs",
+        "/overview/steps": "secret",
+        "/overview/steps?free=1&group=clerks": "secret",
+        "/workload": "colleague",
+        "/incidents": "secret",
+        "/messages": "secret",
+        "/topics": "pay-claim",
+        "/cases": "secret",
+        "/cases?q=secret": "secret-1",
+        "/tasks?show=all": "secret",
+        "/processes": "claim",
+        "/trends": "Started 4",
+    }.items():
+        assert theirs in admin.read(path), path
+        assert theirs not in lead.read(path), path
+    assert "secret" not in lead.read("/tasks")
+    assert [row["Case"] for row in table(lead.get("/exports/steps.csv"))] == ["mine"]
+    assert sum(int(row["Started"]) for row in table(lead.get("/exports/days.csv"))) == 1
+    assert "Tick one" in act(office, lead, "/overview/steps", [task], action="assign")
+
+    arguments = {"case_id": task.case_id, "step": task.step, "number": failed.incident}
+    with office.engine.reading() as reader:
+        arguments |= {"version_id": reader.current_version_id("claim"), "key": "claim"}
+    arguments |= {"decision": "suspend"}
+    form = {"reason": "Not theirs", "assignee": "lead", "action": "done"}
+    for rule in office.app.url_map.iter_rules():
+        if rule.arguments and rule.arguments <= set(arguments):
+            given = arguments | ({"case_id": failed.case_id} if "incident" in rule.rule else {})
+            _, path = rule.build({name: given[name] for name in rule.arguments})
+            for method in rule.methods & {"GET", "POST"}:
+                response = lead.get(path) if method == "GET" else lead.post(path, form)
+                assert response.status_code in (401, 403, 404), (method, path)
+                assert "secret" not in response.text
+    for path in ("/overview/steps", "/trends", "/exports/cases.csv", "/exports/step-times.csv"):
+        assert lead.get(f"{path}?process=claim").status_code == 404
+    for path in ("/topics/pause?topic=pay-claim", "/topics/resume?topic=x", "/messages/1"):
+        assert lead.post(path, form).status_code == 403
+    assert lead.get("/webhooks").status_code == 403
+
+
+def test_an_export_keeps_text_as_text(office, visit, monkeypatch):
+    monkeypatch.setattr(exports, "ROWS_AT_ONCE", 2)
+    guarded = ["=1+1", "+49 30", "-2", "@SUM(A1)", " =A1", "007", "1e5", "3/4", "1" * 16, "'a"]
+    plain = ["4711", 'Zoë "Z"; 株式会社, Ltd', "12 Main Street", "two\nlines"]
+    for n, payee in enumerate(guarded + plain):
+        office.waiting_claim(f"key-{n}", payee)
+    spanish = visit("auditor", "es")
+    spanish.client.set_cookie("zone", "Europe/Berlin")
+    response = spanish.get("/exports/cases.csv?process=claim")
+    assert response.is_streamed
+    rows = table(response, ";")
+    expected = [f"'{text}" for text in guarded] + plain
+    assert sorted(list(row.values())[5] for row in rows) == sorted(expected)
+    assert {row["Started"] for row in rows} == {"2030-03-04 10:00:00"}
+    assert len(table(visit("auditor").get("/exports/steps.csv?process=claim"))) == len(expected)
+
+
+@on_sqlite
+def test_markup_in_names_stays_text(office, visit):
+    mark = "<x-mark>\"'"
+    escaped = "&lt;x-mark>&quot;'"
+    step = f'<userTask id="step" name="{escaped}" camunda:candidateGroups="{escaped}"/>'
+    office.engine.deploy(
+        [File("a.bpmn", one_step(step).replace(b'"Test"', f'"{escaped}"'.encode()))]
+    )
+    accounts.create_user(office.engine.database, mark, roles=["lead"], processes=["test"])
+    done, taken, _ = (office.step_at(office.start("test", mark + n), "step") for n in "123")
+    office.clock.advance(timedelta(hours=1))
+    office.engine.execute(CompleteTask(done.case_id, done.step))
+    office.engine.execute(AssignTask(taken.case_id, taken.step, mark))
+    admin = visit("admin")
+    admin.post("/grants", {"holder": f"group:{mark}", "process": "test"})
+    paths = "/overview /workload /trends /trends?process=test /users /users/new /groups /grants"
+    paths += f" /overview/steps /overview/steps?assignee={mark} /overview/steps?free=1&group={mark}"
+    paths += f" /groups/edit?name={mark} /users/edit?name={mark}"
+    cancel = {"action": "cancel", "scope": "all", "shown_at": office.clock.now(), "reason": mark}
+    posted = admin.post("/overview/steps", cancel), admin.post(f"/users/reset-link?name={mark}")
+    for response in (*map(admin.get, paths.split()), *posted):
+        assert mark in text_of(response), response.request.url
+        assert "<x-mark" not in response.text, response.request.url
+
+
+@on_sqlite
+def test_the_number_of_queries_does_not_grow_with_the_rows_shown(office, visit):
+    def add(n):
+        accounts.create_user(office.engine.database, f"u{n}", roles=["staff"], groups=[f"g{n}"])
+        task = office.claim_to_approve(f"k{n}")
+        office.engine.execute(AssignTask(task.case_id, task.step, f"u{n}"))
+        office.claim_to_approve(f"k{n}-free")
+        office.engine.execute(SendMessage("report", f"nobody-{n}"))
+        lead.post(f"{case}/correct", {"reason": "r", "variable.name": f"v{n}"} | value)
+
+    def queries(path):
+        lead.read(path)
+        asked.clear()
+        lead.read(path)
+        return sum(asked)
+
+    lead, asked = visit("admin"), []
+    case = f"/cases/{office.unanswered_payment('k').case_id}"
+    value = {"variable.kind": "text", "variable.text": "x"}
+    paths = "/overview /overview/steps /workload /trends?process=claim /incidents /messages /topics"
+    paths = [*paths.split(), "/users", "/groups", "/tasks?show=all", "/cases", "/cases?q=k", case]
+    sa.event.listen(
+        office.engine.database.pool,
+        "before_cursor_execute",
+        lambda *_: asked.append(has_request_context()),
+    )
+    add(0)
+    few = {path: queries(path) for path in paths}
+    for n in range(1, 6):
+        add(n)
+    assert all(few.values())
+    assert {path: queries(path) for path in paths} == few

@@ -1,0 +1,1 @@
+"""What leads watch and do across cases, for the pages and the API alike."""

@@ -1,0 +1,49 @@
+"""How the work has gone: cases by day, time per step, deadlines missed and undos."""
+
+from math import ceil
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from amends.webapp.context import engine, user
+from amends.webapp.oversight import trends
+from amends.webapp.permissions import Permission, needs
+from amends.webapp.visibility import visible_processes
+
+PERIODS = (7, 30, 90, 364)
+HEAT_LEVELS = 4
+_WEEKS_FROM = 100
+
+blueprint = Blueprint("trends", __name__, url_prefix="/trends")
+
+
+def period() -> int:
+    asked = request.args.get("days", 0, type=int)
+    return asked if asked in PERIODS else 30
+
+
+@blueprint.get("")
+@needs(Permission.OVERSEE)
+def show() -> ResponseReturnValue:
+    key, length = request.args.get("process") or None, period()
+    with engine().reading() as reader:
+        processes = {row.process_key: row for row in visible_processes(reader, user())}
+    if key is None and len(processes) == 1:
+        [key] = processes
+    found = trends.read(engine(), user(), key, length)
+    width = 1 if length < _WEEKS_FROM else 7
+    slowest = max((step.mean_seconds for step in found.steps), default=0) or 1
+    return render_template(
+        "trends.html",
+        processes=processes,
+        process=processes.get(key),
+        length=length,
+        trends=found,
+        total=trends.total(found.days),
+        bars=[trends.total(found.days[n : n + width]) for n in range(0, length, width)],
+        by_week=width > 1,
+        heat={
+            step.element: f"heat-{ceil(HEAT_LEVELS * step.mean_seconds / slowest) or 1}"
+            for step in found.steps
+        },
+    )
