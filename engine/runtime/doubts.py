@@ -76,6 +76,8 @@ def move_to_root(token: Token) -> None:
     keeps_incident = token.incident is not None and token.incident.kind in _ABOUT_THE_OUTCOME
     if not keeps_incident:
         close_incident(token, "withdrawn")
+    elif token.incident is not None and token.incident.kind is IncidentKind.OUTCOME_UNKNOWN:
+        ask_a_person(token)  # The question has changed: no retry is left, and `done` undoes it.
     case.remove(token)
     remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
     remnant.stage, remnant.work = Stage.WAIT, work

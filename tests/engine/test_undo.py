@@ -291,3 +291,13 @@ def test_a_cancel_does_not_hide_a_success_that_no_undo_takes_back(kit, how, acti
     assert incident_kinds(kit) == [kind]
     kit.resolve("hotel", "done")
     assert [step.element for step in kit.steps()] == (["undo_flight"] if how == "undo" else [])
+
+
+def test_an_unknown_outcome_is_asked_about_anew_once_the_case_has_moved_past_it(kit):
+    start_trip(kit, inputs={"room": "single"})
+    kit.fail("hotel", "unknown")
+    kit.cancel("undo")
+    [row] = open_incidents(kit.engine, kit.first_case)
+    assert (row.kind, row.cause) == ("outcome_unknown", "The test lets it fail.")
+    assert details(row)["moved_past"]
+    assert details(row)["variables"]["small"]["room"] == "single"
