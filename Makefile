@@ -3,13 +3,13 @@ BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: demo test lint bench lock
+.PHONY: check-deploy demo test lint bench lock
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
 
 test: lint tests/node_modules/.installed
-	$(BIN)/python -m scripts.system_packages postgresql chromium
+	$(BIN)/python -m scripts.system_packages postgresql chromium sqlite3
 	$(BIN)/pytest --numprocesses=2
 
 lint: .venv/dev.installed
@@ -17,6 +17,10 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs nginx, openssl, promtool and systemd-analyze.
+check-deploy: .venv/dev.installed
+	$(BIN)/pytest deploy/checks
 
 bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql

@@ -1,6 +1,5 @@
-"""What `serve`, `worker` and `demo` share: handlers and the log."""
+"""What `serve`, `worker` and `demo` share: handlers."""
 
-import logging
 import sys
 import traceback
 from collections.abc import Sequence
@@ -28,11 +27,6 @@ threads_option = click.option(
     type=click.IntRange(1, 1024),
     help="How many handlers may run at once.",
 )
-
-
-def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("amends").setLevel(logging.INFO)
 
 
 def load_handlers(names: Sequence[str]) -> dict[str, Handler]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from amends.cli import arguments, case_views, many_cases
+from amends.cli import arguments, case_views, erasure, many_cases, moving
 from amends.cli.arguments import find_case
 from amends.cli.environment import open_engine, operator
 from amends.cli.output import as_json, print_json, say
@@ -16,6 +16,9 @@ command = click.Group(
     commands=[case_views.list_cases, case_views.show, case_views.export],
     help="Start, find and steer cases. CASE is a case's id or its business key.",
 )
+command.add_command(erasure.erase)
+command.add_command(erasure.erasures)
+command.add_command(moving.move)
 command.add_command(many_cases.start_many)
 command.add_command(many_cases.cancel_many)
 

@@ -117,6 +117,7 @@ def preview_undo(case: str, *, as_json: bool) -> None:
         "Stays as it is": [step.label for step in preview.without_handler],
         "Waits for the outcome of": preview.in_doubt,
         "Needs --override, because of": preview.points_of_no_return,
+        "Can be undone until": preview.possible_until,
     }
     print_table((), [note for note in notes.items() if note[1]])
 

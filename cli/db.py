@@ -1,9 +1,12 @@
 """amends db"""
 
+from contextlib import closing
+
 import click
 
-from amends.cli.environment import describe, open_database
+from amends.cli.environment import checked_database, describe, open_database
 from amends.cli.output import say
+from amends.migrations import SchemaMismatch, moving
 
 command = click.Group()
 
@@ -13,3 +16,22 @@ def upgrade() -> None:
     """Bring the schema up to this release, or create it."""
     with open_database(create=True, upgrade=True) as database:
         say(f"The schema of {describe(database)} is up to date.")
+
+
+@command.command()
+@click.argument("url")
+def move(url: str) -> None:
+    """Move everything from SQLite to the empty PostgreSQL database at URL. Stop all nodes first."""
+    with open_database() as source, closing(checked_database(url, "URL")) as target:
+        if source.url.get_backend_name() != "sqlite" or target.url.get_backend_name() == "sqlite":
+            raise click.ClickException(
+                "This moves the SQLite file in AMENDS_DATABASE_URL to a postgresql:// URL."
+            )
+        try:
+            counts = moving.move(source, target)
+        except (ValueError, SchemaMismatch) as error:
+            raise click.ClickException(str(error)) from None
+        say(
+            f"Moved to {describe(target)}. Cases: {counts['cases']:,}. Rows: {sum(counts.values()):,}."
+        )
+        say("Set AMENDS_DATABASE_URL to it, and start the nodes.")

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import click
 
 from amends.cli import demo_cases, server
-from amends.cli.background import start_logging
+from amends.cli.logs import start_logging
 from amends.cli.output import say
 from amends.engine.background import Background
 from amends.engine.clock import VirtualClock

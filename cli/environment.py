@@ -1,9 +1,10 @@
 """The database, the settings and the engine that the environment names."""
 
 import getpass
+import logging
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from amends.models.database import Database
 
 if TYPE_CHECKING:
     from amends.engine.engine import Engine
+    from amends.engine.settings import Settings
 
 DEFAULT_URL = "sqlite:///amends.db"
 
@@ -62,15 +64,36 @@ def _require_file(path: Path) -> None:
         )
 
 
-@contextmanager
-def open_engine(*, create: bool = False) -> Iterator["Engine"]:
-    from amends.engine.engine import Engine
+def settings() -> "Settings":
     from amends.engine.settings import read_settings
 
     path = os.environ.get("AMENDS_SETTINGS")
-    settings = read_settings(Path(path) if path else None)
-    with open_database(create=create) as database, Engine(database, settings=settings) as engine:
+    return read_settings(Path(path) if path else None)
+
+
+@contextmanager
+def open_engine(*, create: bool = False) -> Iterator["Engine"]:
+    from amends.engine.engine import Engine
+
+    chosen = settings()
+    with (
+        open_database(create=create) as database,
+        Engine(database, settings=chosen) as engine,
+        _tracing(engine),
+    ):
         yield engine
+
+
+def _tracing(engine: "Engine") -> AbstractContextManager[None]:
+    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_")):
+        return nullcontext()
+    try:
+        from amends.engine.telemetry.traces import tracing
+    except ImportError:
+        # Not an error: a platform may set this variable for all its programs.
+        logging.getLogger("amends.cli").warning("Traces need Amends with its extra `traces`.")
+        return nullcontext()
+    return tracing(engine)
 
 
 def operator() -> str:

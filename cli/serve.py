@@ -3,8 +3,9 @@
 import click
 
 from amends.cli import server
-from amends.cli.background import handlers_option, load_handlers, start_logging, threads_option
+from amends.cli.background import handlers_option, load_handlers, threads_option
 from amends.cli.environment import describe, open_engine
+from amends.cli.logs import log_incidents, start_logging
 from amends.cli.output import say
 from amends.engine.background import Background
 from amends.webapp import accounts, create_app
@@ -20,6 +21,7 @@ def command(host: str, port: int, modules: tuple[str, ...], threads: int) -> Non
     handlers = load_handlers(modules)
     address = server.free_address(host, port)
     with open_engine(create=True) as engine:
+        engine.writer.watchers += (log_incidents,)
         app = create_app(engine)
         lines = [f"Amends is serving {address.url} on {describe(engine.database)}"]
         if handlers:

@@ -85,6 +85,7 @@ class _Server(MTServer):
             websockets=False,
             blocking_threads=_REQUEST_THREADS,
             log_level=LogLevels.warning,
+            log_dictconfig={"loggers": {}},  # Its lines go to our log, in our format.
         )
         self._background, self._polls = background, polls
 

@@ -5,8 +5,9 @@ import threading
 
 import click
 
-from amends.cli.background import handlers_option, load_handlers, start_logging, threads_option
+from amends.cli.background import handlers_option, load_handlers, threads_option
 from amends.cli.environment import describe, open_engine
+from amends.cli.logs import log_incidents, start_logging
 from amends.cli.output import printable, say
 from amends.client import ApiError, Handler, Worker
 from amends.engine.background import Background
@@ -23,6 +24,7 @@ def command(modules: tuple[str, ...], threads: int, url: str | None) -> None:
         _work_remotely(url, handlers, threads)
         return
     with open_engine(create=True) as engine:
+        engine.writer.watchers += (log_incidents,)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stop.set())
         with Background(engine, handlers, threads=threads):

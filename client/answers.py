@@ -50,7 +50,8 @@ def call(handler: Handler, job: Job) -> Answer:
         delay = max(error.retry_after.total_seconds(), 0) if error.retry_after else None
         return Failure(job.id, "not-done", str(error), delay and min(delay, _LONGEST_DELAY))
     except BaseException as error:  # Even sys.exit() in a handler must not cost its thread.
-        log.warning("The handler of '%s' failed on job %s.", job.topic, job.id, exc_info=True)
+        text = "The handler of '%s' failed on job %s."
+        log.warning(text, job.topic, job.id, exc_info=True, extra={"job_id": job.id})
         return Failure(job.id, "unknown", f"{type(error).__name__}: {error}".removesuffix(": "))
     if result is None or isinstance(result, Mapping):
         return Completion(job.id, result or {})

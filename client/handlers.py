@@ -1,5 +1,6 @@
 """Handlers: plain functions that do the jobs of one topic."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -27,6 +28,20 @@ class Job:
     undoes_key: str | None
     """On an undo job, the idempotency key of the job that it undoes."""
     variables: Mapping[str, Any]
+
+    @property
+    def traceparent(self) -> str:
+        """W3C trace context: a case is one trace, and each attempt a span in it."""
+        return f"00-{trace_id(self.case_id)}-{span_id(self.id)}-01"
+
+
+def trace_id(case_id: str) -> str:
+    return hashlib.sha256(case_id.encode()).hexdigest()[:32]
+
+
+def span_id(name: str) -> str:
+    """Of a case, a step or an attempt, by its id. Its last digits, to differ from the trace's."""
+    return hashlib.sha256(name.encode()).hexdigest()[-16:]
 
 
 class BusinessError(Exception):

@@ -41,6 +41,8 @@ class UndoPreview:
     points_of_no_return: list[str]
     left_standing: list[FinishedStep]
     """Finished steps of interrupted activities, which can also be undone by themselves."""
+    possible_until: datetime | None = None
+    """When retention removes the finished case."""
 
 
 def load(reader: Reader, case_id: str) -> Case:
@@ -73,6 +75,7 @@ def undo_preview(reader: Reader, case_id: str) -> UndoPreview:
         left_standing=[
             _recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.LEFT_STANDING)
         ],
+        possible_until=reader.settings.retention.kept_until(case.process.key, case.ended_at),
     )
 
 

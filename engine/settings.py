@@ -8,6 +8,7 @@ import msgspec
 from amends.engine.errors import Invalid
 from amends.engine.oidc_settings import Oidc
 from amends.engine.receivers import Alert, ReceiverName, TaskMail, Webhook
+from amends.engine.retention.periods import Retention
 from amends.engine.services.config import Service, ServiceName, check_url
 from amends.engine.timing import Place, TimeError, WorkingCalendar, parse_duration
 
@@ -23,6 +24,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     oidc: Oidc | None = None
     proxies: Annotated[int, msgspec.Meta(ge=0, le=10)] = 0
     """How many proxies of your own add to X-Forwarded-For before a request arrives."""
+    retention: Retention = Retention()
+    public_metrics: bool = False
+    """Whether /metrics answers without a token."""
     public_url: str | None = None
     """Where others reach this installation."""
 

@@ -10,6 +10,8 @@ from alembic.script import ScriptDirectory
 from amends.models.database import Database
 
 VERSION_TABLE = "amends_schema"
+MOVED = "moved "
+"""Stands before the revision of a database that has been moved."""
 _OPTIONS = {"version_table": VERSION_TABLE}
 
 
@@ -41,6 +43,10 @@ def _migrate(database: Database, *, may_upgrade: bool) -> None:
         found = MigrationContext.configure(connection, opts=_OPTIONS).get_current_revision()
         if found == known[0]:
             return
+        if found is not None and found.startswith(MOVED):
+            raise SchemaMismatch(
+                "This database has been moved to PostgreSQL. Set AMENDS_DATABASE_URL to that one."
+            )
         if found is not None and found not in known:
             raise SchemaMismatch(
                 f"The database has schema {found}, which this release does not know. "

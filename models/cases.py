@@ -1,5 +1,6 @@
 """Cases: the serialized workflow, what is saved apart from it, and what keeps a case unique."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -70,11 +71,19 @@ case_keys = sa.Table(
 requests = sa.Table(
     "requests",
     metadata,
-    sa.Column("id", Name, primary_key=True),
+    sa.Column("id", Name, primary_key=True),  # A digest: callers put claim numbers in their ids.
     sa.Column("case_id", Name),
     sa.Column("at", Moment, nullable=False),
+    sa.Index("requests_by_age", "at"),
     info={"outlives_case": True},  # A start that is repeated must still start nothing.
 )
+
+# The keys that may be used once ever, of cases that have been removed.
+spent_keys = sa.Table("spent_keys", metadata, sa.Column("digest", Name, primary_key=True))
+
+
+class SpentRow(Struct):
+    digest: str
 
 
 class KeyRow(Struct):
@@ -96,6 +105,7 @@ KEEP_VALUES = Bulk(case_values, "insert_missing")
 SAVE_SEARCH = Bulk(case_search, "upsert")
 TAKE_KEYS = Bulk(case_keys, "insert")
 FREE_KEYS = Bulk(case_keys, "delete")
+SPEND_KEYS = Bulk(spent_keys, "insert_missing")
 ADD_REQUESTS = Bulk(requests, "insert")
 
 _BY_IDS = sa.select(cases).where(cases.c.id.in_(sa.select(text_list("ids")))).order_by(cases.c.id)
@@ -142,14 +152,24 @@ def key_holders(connection: sa.Connection, keys: Iterable[str]) -> dict[str, dic
     return holders
 
 
-def any_with_key(connection: sa.Connection, process_key: str, business_key: str) -> str | None:
-    query = sa.select(cases.c.id).where(
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def key_digest(process_key: str, business_key: str) -> str:
+    return digest_of(f"{process_key}\n{business_key}")
+
+
+def any_with_key(connection: sa.Connection, process_key: str, business_key: str) -> bool:
+    """One statement, so a case that is just being removed is seen in one of the two tables."""
+    stored = sa.exists().where(
         cases.c.business_key == business_key, cases.c.process_key == process_key
     )
-    return connection.execute(query.limit(1)).scalar_one_or_none()
+    spent = sa.exists().where(spent_keys.c.digest == key_digest(process_key, business_key))
+    return bool(connection.scalar(sa.select(stored | spent)))
 
 
 def earlier_requests(connection: sa.Connection, ids: Iterable[str]) -> dict[str, RequestRow]:
-    return {
-        row.id: RequestRow(*row) for row in connection.execute(_REQUESTS, {"ids": as_list(ids)})
-    }
+    by_digest = {digest_of(each): each for each in ids}
+    rows = connection.execute(_REQUESTS, {"ids": as_list(by_digest)})
+    return {by_digest[row.id]: RequestRow(*row) for row in rows}

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -33,7 +34,11 @@ class Dialect:
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(
-            url, isolation_level="AUTOCOMMIT", max_overflow=-1, connect_args={"timeout": 30}
+            url,
+            isolation_level="AUTOCOMMIT",
+            max_overflow=-1,
+            hide_parameters=True,
+            connect_args={"timeout": 30},
         )
 
         @sa.event.listens_for(engine, "connect")
@@ -45,6 +50,26 @@ class Dialect:
 
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
+
+    @contextmanager
+    def alone(self, engine: sa.Engine) -> Iterator[sa.Connection]:
+        """A transaction on a SQLite file that nobody else has open, even idly."""
+        engine.dispose()
+        with engine.connect() as connection:
+            try:
+                for setting in ("busy_timeout=0", "locking_mode=EXCLUSIVE"):
+                    connection.exec_driver_sql(f"PRAGMA {setting}").close()
+                try:
+                    connection.exec_driver_sql("BEGIN EXCLUSIVE")
+                except sa.exc.OperationalError:
+                    raise ValueError("The database is in use. Stop every node first.") from None
+                yield connection
+                connection.commit()
+            finally:
+                connection.invalidate()  # It would keep its lock in the pool.
+
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+        """After rows were inserted with their ids: new ids go on above those."""
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
@@ -104,6 +129,12 @@ class Postgres(Dialect):
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
 
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+        if (column := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
+            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+        connection.exec_driver_sql(f'ANALYZE "{table.name}"')
+
     def lock(self, connection: sa.Connection, name: str) -> None:
         key = sa.literal(zlib.crc32(f"amends.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
@@ -161,6 +192,31 @@ def _postgres_texts(element: _JsonTexts, compiler: Any, **options: Any) -> str:
 @compiles(_JsonTexts, "sqlite")
 def _sqlite_texts(element: _JsonTexts, compiler: Any, **options: Any) -> str:
     return f"json_each({compiler.process(element.clauses, **options)})"
+
+
+class _Like(GenericFunction[bool]):
+    """Of a text, a pattern for LIKE, and the same pattern for GLOB."""
+
+    type = sa.Boolean()
+    inherit_cache = True
+
+
+@compiles(_Like, "postgresql")
+def _postgres_like(element: _Like, compiler: Any, **options: Any) -> str:
+    text, pattern, _ = element.clauses
+    return f"({compiler.process(text.like(pattern, escape=''), **options)})"
+
+
+@compiles(_Like, "sqlite")
+def _sqlite_like(element: _Like, compiler: Any, **options: Any) -> str:
+    text, _, pattern = element.clauses
+    return f"({compiler.process(text.op('GLOB')(pattern), **options)})"
+
+
+def like(text: sa.ColumnElement[str], pattern: str) -> sa.ColumnElement[bool]:
+    """With no escape character, and with regard to case, which SQLite's LIKE has not."""
+    as_glob = str.maketrans({"%": "*", "_": "?", "*": "[*]", "?": "[?]", "[": "[[]"})
+    return _Like(text, pattern, pattern.translate(as_glob))
 
 
 class _Epoch(GenericFunction[float]):

@@ -5,6 +5,7 @@ place in the feed only afterwards. Positions count entries, from 1 and without g
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -13,7 +14,7 @@ from amends.models.bulk import Bulk
 from amends.models.cases import cases
 from amends.models.dialects import as_list, text_list
 from amends.models.history import history
-from amends.models.schema import Record, Serial, metadata, partial_index
+from amends.models.schema import Moment, Record, Serial, metadata, partial_index
 
 outbox = sa.Table(
     "outbox",
@@ -21,6 +22,7 @@ outbox = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("spans", sa.Text, nullable=False),  # JSON
     sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("at", Moment, nullable=False),
     # Of its first entry. The last placed row tells where the feed goes on: never delete it.
     sa.Column("position", sa.BigInteger),
     partial_index("outbox_unplaced", "id", where="position IS NULL"),
@@ -34,6 +36,7 @@ Span = tuple[str, int, int]
 class OutboxRow(Struct):
     spans: str
     size: int
+    at: datetime
 
 
 class PlaceRow(Struct):
@@ -78,6 +81,11 @@ def head(connection: sa.Connection) -> tuple[int, bool]:
     """The last position, and whether any row waits for its place."""
     position, has_unplaced = connection.execute(_HEAD).one()
     return position, bool(has_unplaced)
+
+
+def first_position(connection: sa.Connection) -> int:
+    """Above 1 once the feed has been trimmed."""
+    return connection.scalar(sa.select(sa.func.min(_position)).where(_position.is_not(None))) or 1
 
 
 def unplaced(connection: sa.Connection, limit: int) -> Sequence[Record]:

@@ -4,9 +4,21 @@ import shutil
 import subprocess
 import sys
 
-from tests.support.programs import NO_CHROMIUM, NO_POSTGRES, find_chromium, find_postgres, is_root
+from tests.support.programs import (
+    NO_CHROMIUM,
+    NO_POSTGRES,
+    NO_SQLITE,
+    find_chromium,
+    find_postgres,
+    find_sqlite,
+    is_root,
+)
 
-PACKAGES = {"postgresql": (find_postgres, NO_POSTGRES), "chromium": (find_chromium, NO_CHROMIUM)}
+PACKAGES = {
+    "postgresql": (find_postgres, NO_POSTGRES),
+    "chromium": (find_chromium, NO_CHROMIUM),
+    "sqlite3": (find_sqlite, NO_SQLITE),
+}
 
 
 def main(wanted: list[str]) -> None:

@@ -14,6 +14,7 @@ from amends.webapp import (
     context,
     errors,
     formats,
+    monitoring,
     rendering,
     security,
     words,
@@ -44,6 +45,7 @@ from amends.webapp.pages import (
     tokens,
     topics,
     trends,
+    uploads,
     users,
     versions,
     webhooks,
@@ -68,6 +70,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     errors.register(app)
     sessions.register(app, engine)
     callbacks.register(app, engine)
+    monitoring.register(app, engine)
     api.register(app)
     camunda.register(app)
     for page in (
@@ -79,6 +82,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
         groups,
         steps,
         trends,
+        uploads,
         versions,
         migrations,
         mail,

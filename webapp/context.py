@@ -12,7 +12,7 @@ from amends.engine.polling import JobPolls
 from amends.webapp.accounts import User, find_user
 from amends.webapp.tokens import caller_with
 
-_FOR_PROGRAMS = ("/api/", "/engine-rest/")
+_FOR_PROGRAMS = ("/api/", "/engine-rest/", "/metrics")
 
 
 @dataclass(frozen=True)

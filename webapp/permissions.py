@@ -28,6 +28,7 @@ class Permission(Enum):
     DEPLOY = auto()
     SEE_USERS = auto()
     MANAGE_USERS = auto()
+    ERASE = auto()
 
 
 ROLES_WITH: dict[Permission, set[Role]] = {
@@ -43,6 +44,7 @@ ROLES_WITH: dict[Permission, set[Role]] = {
     Permission.DEPLOY: {Role.ADMIN, Role.MODELER},
     Permission.SEE_USERS: {Role.ADMIN, Role.AUDITOR},
     Permission.MANAGE_USERS: {Role.ADMIN},
+    Permission.ERASE: {Role.ADMIN},
 }
 
 

@@ -11,6 +11,7 @@ from amends.engine.alerts.messages import Message, counted, linked, quoted, shor
 from amends.engine.alerts.notifier import Notifier
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid
+from amends.engine.feed.following import TASK_MAIL
 from amends.engine.runtime.effects import Happened
 from amends.engine.writing.reader import Reader
 from amends.models import alerts, task_mail
@@ -18,7 +19,6 @@ from amends.models.bulk import Writes
 from amends.models.schema import Record
 from amends.models.staffing import WORKING_ROLES
 
-_SENDER = "tasks"
 _ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+'-]{0,63}@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 _MAX_ADDRESS = 254
 
@@ -63,7 +63,9 @@ class TaskMailer(Notifier):
         settings = engine.settings.task_mail
         assert settings is not None
         self._channel = Channel(settings.url_env, "Mail about new tasks", is_mail=True)
-        super().__init__(engine, _SENDER, [Happened.TASK_OPENED, Happened.TASK_ASSIGNED], settings)
+        super().__init__(
+            engine, TASK_MAIL, [Happened.TASK_OPENED, Happened.TASK_ASSIGNED], settings
+        )
 
     def notices_of(self, reader: Reader, entries: list[tuple[int, Record]]) -> Writes:
         if not (people := task_mail.subscribers(reader.connection)):
@@ -72,7 +74,7 @@ class TaskMailer(Notifier):
         changed_by = {(entry.case_id, entry.step): entry.actor for _, entry in entries}
         tasks = _open_tasks(reader, changed_by)
         rows = [
-            alerts.NoticeRow(_SENDER, f"{_SENDER}:{person.name}", "tasks", reader.now, *key)
+            alerts.NoticeRow(TASK_MAIL, f"{TASK_MAIL}:{person.name}", "tasks", reader.now, *key)
             for person in people
             for key in _tasks_of(person, tasks)
             if changed_by[key] != person.name

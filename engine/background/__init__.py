@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from amends.client import Handler
+from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
 from amends.engine.background.loop import Loop
 from amends.engine.background.publishers import publishers
@@ -23,6 +24,7 @@ class Background:
         threads: int = DEFAULT_THREADS,
     ) -> None:
         self._loops: list[Loop] = [Scheduler(engine), Statistician(engine), *publishers(engine)]
+        self._loops.append(Cleaner(engine))
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
         self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]

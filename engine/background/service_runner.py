@@ -38,5 +38,5 @@ class ServiceRunner(JobRunner):
         except Exception as error:
             # Only its type is told: its text could hold a credential.
             cause = f"The call ended in an unexpected {type(error).__name__}."
-            log.error("Job %s: %s", job.id, cause)
+            log.error("Job %s: %s", job.id, cause, extra={"job_id": job.id})
             return FailJob(job.id, Outcome.UNKNOWN, cause)

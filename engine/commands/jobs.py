@@ -212,7 +212,13 @@ class _Answer(_FromWorker[R], frozen=True):
                 if self.worker and holder not in (None, self.worker):
                     raise Conflict(f"The worker '{holder}' holds this job.")
                 batch.answered.add(case_id)
-                return self.answer(token, attempt)
+                if batch.attempts is None or not (token and holder):
+                    return self.answer(token, attempt)
+                finished = case_id, step, attempt, token.work.sent_at
+                result = self.answer(token, attempt)
+                if isinstance(self, CompleteJob | ReportJobError):  # A failure is in the history.
+                    batch.attempts.append(finished)
+                return result
 
         return apply
 

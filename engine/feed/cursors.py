@@ -16,6 +16,10 @@ MAX_PAGE = 1000
 _CURSOR = re.compile(r"([0-9]{1,18})-[0-9a-f]{8}")
 
 
+class CursorTooOld(Conflict):
+    """Retention has removed events that this reader has not seen."""
+
+
 class EventPage(Struct):
     events: list[Event]
     cursor: str
@@ -39,7 +43,8 @@ def read_events(
             return EventPage([], _cursor_at(connection, end), False)
     head, more_to_place = positions.place_committed(engine.database)
     with engine.reading() as reader:
-        start = 0 if after is None else _position_of(reader.connection, after, head)
+        oldest = outbox.first_position(reader.connection) - 1
+        start = oldest if after is None else _position_of(reader.connection, after, oldest, head)
         end = min(start + limit, head)
         entries = positions.entries_between(reader.connection, start + 1, end)
         events = [event_of(reader, entry, disclosure) for _, entry in entries]
@@ -52,10 +57,17 @@ def _cursor_at(connection: Connection, position: int) -> str:
     return f"{position}-{zlib.crc32(row.spans.encode()) if row else 0:08x}"
 
 
-def _position_of(connection: Connection, cursor: str, head: int) -> int:
+def _position_of(connection: Connection, cursor: str, oldest: int, head: int) -> int:
     if not (match := _CURSOR.fullmatch(cursor)):
         raise Invalid(f"{cursor!r:.80} is not a cursor of the event feed.")
     position = int(match[1])
+    if position < oldest:
+        raise CursorTooOld(
+            "Events after this cursor have outlived their retention period, and are gone. "
+            "Read without a cursor to go on from the oldest that is kept."
+        )
+    if 0 < position == oldest:
+        return position  # Nothing after it is lost, and nothing is left to check it against.
     if position > head or cursor != _cursor_at(connection, position):
         raise Conflict(
             "This cursor is from another database, or from after the backup that this one was "

@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection
 
 from amends.engine.engine import Engine
 from amends.engine.feed import positions
+from amends.engine.settings import Settings
 from amends.engine.writing.reader import Reader
 from amends.models import followers
 from amends.models.bulk import Writes
 from amends.models.schema import Record
 
+TASK_MAIL = "tasks"
 _ENTRIES_AT_ONCE = 2000
 
 Take = Callable[[Reader, list[tuple[int, Record]]], Writes]
@@ -44,6 +46,15 @@ class Follower:
             if followers.advance(connection, self._name, start, end):
                 database.dialect.write(connection, writes)
         return more or end < head
+
+
+def follower_names(settings: Settings) -> list[str]:
+    """Those that the settings ask for. Retention waits for them."""
+    return [
+        *(f"webhook:{name}" for name in settings.webhooks),
+        *(f"alert:{name}" for name in settings.alerts),
+        *([TASK_MAIL] if settings.task_mail else []),
+    ]
 
 
 def is_of(reader: Reader, entry: Record, processes: Collection[str]) -> bool:

@@ -1,5 +1,7 @@
 """Ids and names that leave the case: in rows, to workers and in addresses."""
 
+from datetime import datetime
+
 from amends.engine.errors import Invalid, NotFound
 
 MAX_NAME_LENGTH = 255
@@ -13,6 +15,11 @@ def checked_name(what: str, text: str) -> str:
             f"{what} must be printable text of 1 to {MAX_NAME_LENGTH} characters, not {text!r:.80}."
         )
     return name
+
+
+def case_id_prefix(started_at: datetime) -> str:
+    """Ids sort by the time of the start."""
+    return f"{int(started_at.timestamp() * 1000):012x}"
 
 
 def step_id(case_id: str, step: int) -> str:

@@ -1,7 +1,5 @@
 """Does the HTTP steps of one service."""
 
-import hashlib
-
 import httpx
 
 from amends.client import NotDone
@@ -52,7 +50,7 @@ class Caller:
 
     def _request(self, job: HttpJob, token: str) -> httpx.Request:
         call, body = job.call, None
-        headers = {"Idempotency-Key": job.idempotency_key, "traceparent": _traceparent(job)}
+        headers = {"Idempotency-Key": job.idempotency_key, "traceparent": job.traceparent}
         if job.undoes_key:
             headers["Amends-Undoes-Key"] = job.undoes_key
         if token:
@@ -65,9 +63,3 @@ class Caller:
             body = encode({name: job.variables[name] for name in call.inputs})
         url = self._service.url.rstrip("/") + call.path
         return httpx.Request(call.method, url, headers=headers, content=body)
-
-
-def _traceparent(job: HttpJob) -> str:
-    """A case is one trace, and each attempt a span in it."""
-    trace, span = (hashlib.sha256(each.encode()).hexdigest() for each in (job.case_id, job.id))
-    return f"00-{trace[:32]}-{span[:16]}-01"

@@ -20,6 +20,7 @@ from amends.engine.errors import Conflict, NotFound, Rejected
 from amends.engine.limits import NO_LIMITS
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.names import case_id_prefix
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.values import Values
@@ -70,6 +71,8 @@ class Batch(Reader):
         self.started: set[str] = set()
         self.answered: set[str] = set()
         """Cases in which a job was answered."""
+        self.attempts: list[tuple[str, int, int, datetime]] | None = None
+        """For traces: case, step, attempt and start of those that a worker has finished."""
         self.claimed = 0
         self.swept: set[type] = set()
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
@@ -126,7 +129,7 @@ class Batch(Reader):
         self.limits.check_process(process.key)
         if (state := self.versions.get(process.key)) and state.retired:
             raise Conflict(f"'{process.name}' is retired, so no new case can start.")
-        case_id = f"{int(self.now.timestamp() * 1000):012x}{secrets.token_hex(7)}"
+        case_id = case_id_prefix(self.now) + secrets.token_hex(7)
         if business_key is not None and process.unique_key != "no":
             self._take_key(process, business_key, case_id)
         self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
@@ -136,7 +139,7 @@ class Batch(Reader):
         return case
 
     def remember_request(self, request_id: str, case_id: str | None) -> None:
-        row = cases.RequestRow(request_id, case_id, self.now)
+        row = cases.RequestRow(cases.digest_of(request_id), case_id, self.now)
         self.requests.set(request_id, row)
         self.rows[cases.ADD_REQUESTS].append(row)
 

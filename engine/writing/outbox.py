@@ -16,4 +16,4 @@ def outbox_rows(entries: Sequence[HistoryRow]) -> list[OutboxRow]:
     first = {entry.case_id: entry.number for entry in reversed(entries)}
     spans = [(case_id, first[case_id], number) for case_id, number in last.items()]
     size = sum(end - start + 1 for _, start, end in spans)
-    return [OutboxRow(msgspec.json.encode(spans).decode(), size)]
+    return [OutboxRow(msgspec.json.encode(spans).decode(), size, entries[0].at)]

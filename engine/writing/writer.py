@@ -24,6 +24,7 @@ from amends.engine.settings import Settings
 from amends.engine.writing import saving
 from amends.engine.writing.batch import Again, Batch, BrokenCase
 from amends.engine.writing.cache import CaseCache
+from amends.engine.writing.commit import Commit, Watcher
 from amends.engine.writing.handover import Handover, LocalWorker
 from amends.models.database import Database
 
@@ -37,6 +38,7 @@ _LEFT_OUT_SECONDS = 60
 @dataclass(slots=True, eq=False)
 class _Entry:
     command: Command[Any]
+    arrived: float
     future: Future[Any] = field(default_factory=Future)
     tries: int = 0
     result: Any = None
@@ -62,6 +64,8 @@ class Writer:
     ) -> None:
         self.node = secrets.token_hex(4)
         self.local_workers: tuple[LocalWorker, ...] = ()
+        self.watchers: tuple[Watcher, ...] = ()
+        self.notes_attempts = False
         self._database, self._catalog, self._settings = database, catalog, settings
         self._clock, self._bell, self._cache = clock, bell, cache
         self._waiting: deque[_Entry] = deque()
@@ -73,13 +77,18 @@ class Writer:
 
     def submit(self, commands: Sequence[Command[Any]]) -> list[Future[Any]]:
         """Each future is set once its command is committed or refused."""
-        entries = [_Entry(command) for command in commands]
+        arrived = time.monotonic()
+        entries = [_Entry(command, arrived) for command in commands]
         with self._arrived:
             if self._closed:
                 raise Unavailable("The engine has been stopped.")
             self._waiting.extend(entries)
             self._arrived.notify()
         return [entry.future for entry in entries]
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
 
     def close(self) -> None:
         with self._arrived:
@@ -115,7 +124,7 @@ class Writer:
 
     def _transact(self, entries: list[_Entry]) -> None:
         handover = Handover(self.local_workers)
-        now = self._clock.now()
+        now, began = self._clock.now(), time.monotonic()
         try:
             with self._database.batch() as connection:
                 batch = Batch(
@@ -127,6 +136,7 @@ class Writer:
                     self._cache,
                     self._left_out(),
                 )
+                batch.attempts = [] if self.notes_attempts else None
                 actions = [self._attempt(entry, entry.command.prepare, batch) for entry in entries]
                 batch.lock_wanted()
                 for entry, action in zip(entries, actions, strict=True):
@@ -146,6 +156,16 @@ class Writer:
         handover.deliver()
         if news:
             self._bell.ring(news)
+        if self.watchers:
+            done = time.monotonic()
+            self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+
+    def _tell(self, commit: Commit) -> None:
+        for watcher in self.watchers:
+            try:
+                watcher(commit)
+            except Exception:  # The commit stands, and its callers must hear so.
+                log.exception("A commit could not be reported.")
 
     @staticmethod
     def _attempt(entry: _Entry, step: Callable[..., Any], *arguments: Any) -> Any:
@@ -164,7 +184,7 @@ class Writer:
     def _without_cause(self, entries: list[_Entry], spoiled: _Spoiled) -> list[_Entry]:
         entry, error = spoiled.entry, spoiled.__cause__
         assert error is not None
-        log.error("A %s command failed.", type(entry.command).__name__, exc_info=error)
+        _log_failure(entry.command, error)
         entry.tries += 1
         if isinstance(error, BrokenCase):
             self._broken[error.case_id] = time.monotonic() + _LEFT_OUT_SECONDS
@@ -189,7 +209,7 @@ class Writer:
             for entry in entries:
                 entry.future.set_exception(Unavailable(f"The database is not available: {cause}"))
         elif len(entries) == 1:
-            log.error("A %s command failed.", type(entries[0].command).__name__, exc_info=error)
+            _log_failure(entries[0].command, error)
             entries[0].future.set_exception(error)
         else:
             # Saving failed, and nothing says whose rows were at fault: halve until it shows.
@@ -217,3 +237,8 @@ class Writer:
             now = time.monotonic()
             self._broken = {case: until for case, until in self._broken.items() if until > now}
         return list(self._broken)
+
+
+def _log_failure(command: Command[Any], error: BaseException) -> None:
+    ids = {name: getattr(command, name, None) for name in ("case_id", "step", "job_id")}
+    log.error("A %s command failed.", type(command).__name__, exc_info=error, extra=ids)

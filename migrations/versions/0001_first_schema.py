@@ -22,6 +22,12 @@ def upgrade() -> None:
     )
     op.create_index("absences_by_stand_in", "absences", ["stand_in"], unique=False)
     op.create_table(
+        "asked_topics",
+        sa.Column("topic", NAME, nullable=False),
+        sa.Column("asked_at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("topic", name=op.f("asked_topics_pkey")),
+    )
+    op.create_table(
         "attachments",
         sa.Column("case_id", NAME, nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
@@ -176,6 +182,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", "page", name=op.f("drafts_pkey")),
     )
     op.create_table(
+        "erasures",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("process_key", NAME, nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.Column("actor", NAME, nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("case_id", name=op.f("erasures_pkey")),
+        info={"outlives_case": True},
+    )
+    op.create_table(
         "files",
         sa.Column("digest", NAME, nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
@@ -305,6 +321,7 @@ def upgrade() -> None:
         sa.Column("id", SERIAL, nullable=False),
         sa.Column("spans", sa.Text(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("outbox_pkey")),
     )
@@ -356,6 +373,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("requests_pkey")),
         info={"outlives_case": True},
     )
+    op.create_index("requests_by_age", "requests", ["at"], unique=False)
     op.create_table(
         "secrets",
         sa.Column("name", NAME, nullable=False),
@@ -373,6 +391,11 @@ def upgrade() -> None:
     op.create_index("sign_in_attempts_by_address", "sign_in_attempts", ["address"], unique=False)
     op.create_index("sign_in_attempts_by_name", "sign_in_attempts", ["name"], unique=False)
     op.create_index("sign_in_attempts_by_time", "sign_in_attempts", ["at"], unique=False)
+    op.create_table(
+        "spent_keys",
+        sa.Column("digest", NAME, nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("spent_keys_pkey")),
+    )
     op.create_table(
         "stalled_topics",
         sa.Column("recipient", NAME, nullable=False),
@@ -607,6 +630,16 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("due_at IS NOT NULL"),
         sqlite_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_table(
+        "version_calls",
+        sa.Column("version_id", sa.Integer(), nullable=False),
+        sa.Column("called_key", NAME, nullable=False),
+        sa.Column("called_number", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("version_calls_version_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("version_id", "called_key", name=op.f("version_calls_pkey")),
     )
     op.create_table(
         "version_forms",

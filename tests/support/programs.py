@@ -22,6 +22,7 @@ _CHROMIUM_NAMES = (
 
 NO_POSTGRES = "PostgreSQL is not installed: install your system's package `postgresql`."
 NO_CHROMIUM = "Chromium is not installed: install your system's package `chromium`."
+NO_SQLITE = "The SQLite shell is not installed: install your system's package `sqlite3`."
 NO_NODE = "The npm packages of the tests are not installed: run `make test`."
 NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 
@@ -43,6 +44,10 @@ def find_postgres():
 
 def find_chromium():
     return next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), None)
+
+
+def find_sqlite():
+    return shutil.which("sqlite3")
 
 
 def find_node():

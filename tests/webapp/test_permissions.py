@@ -12,7 +12,10 @@ SENDERS, READERS = LEADS | {"service"}, OVERSEERS | {"service"}
 # Written apart from the app's own table, so that a change to either is noticed.
 # `x.*` stands for the routes of x that no row names.
 EXPECTED = [
-    (ANYONE, "static sessions.health sessions.sign_in sessions.sign_out sessions.setup"),
+    (
+        ANYONE,
+        "static monitoring.alive monitoring.ready sessions.sign_in sessions.sign_out sessions.setup",
+    ),
     (ANYONE, "callbacks.receive status.show"),
     (PAGES, "sessions.home processes.index"),
     (WORKERS | {"auditor"}, "tasks.index tasks.show cases.index cases.show cases.diagram"),
@@ -32,7 +35,8 @@ EXPECTED = [
     (WORKERS, "mail.edit"),
     (OVERSEERS, "webhooks.index"),
     (LEADS, "webhooks.send_again webhooks.discard"),
-    ({"admin", "modeler"}, "processes.upload"),
+    ({"admin", "modeler"}, "uploads.upload"),
+    (OVERSEERS | {"modeler"}, "uploads.templates"),
     ({"admin", "auditor"}, "users.index"),
     ({"admin"}, "users.create users.edit"),
     (ANYONE, "sessions.to_provider sessions.from_provider account.reset account.display"),
@@ -44,9 +48,12 @@ EXPECTED = [
     ({"admin"}, "groups.edit groups.change_grant users.reset_link"),
     ({"admin", "auditor"}, "tokens.index"),
     ({"admin"}, "tokens.create tokens.revoke"),
+    ({"admin"}, "erasure.erase"),
     # From here on, each person has a token of their role.
+    ({"admin"}, "api_erasure.erase"),
+    (READERS, "monitoring.metrics"),
     (ANYONE, "api_description.openapi api_description.docs"),
-    ({"admin", "modeler"}, "api_processes.deploy camunda_definitions.deploy"),
+    ({"admin", "modeler"}, "api_processes.deploy api_processes.check camunda_definitions.deploy"),
     (READERS | {"modeler"}, "api_processes.* camunda_definitions.*"),
     (WORKERS | {"service"}, "api_cases.start api_cases.start_many api_messages.deliver"),
     (WORKERS | {"service"}, "api_tasks.claim api_tasks.release api_tasks.complete"),
@@ -111,7 +118,7 @@ def test_every_route_with_every_role_and_none(office, visit):
         _, path = rule.build({name: ARGUMENTS.get(name, "1") for name in rule.arguments})
         for method in rule.methods - {"HEAD", "OPTIONS"}:
             for name in ANYONE:
-                if path.startswith(("/api/", "/engine-rest/")):
+                if path.startswith(("/api/", "/engine-rest/", "/metrics")):
                     refused = is_token_refused(office, method, path, secrets.get(name))
                 else:
                     refused = is_person_refused(visit(name), method, path, name)

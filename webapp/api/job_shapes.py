@@ -1,6 +1,6 @@
 """What workers send and get."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Annotated
 
@@ -40,6 +40,7 @@ class Job(client.Job):
     """One attempt at a step that a service does."""
 
     lease_ends_at: datetime
+    traceparent: str = field()
 
 
 class Jobs(Struct):

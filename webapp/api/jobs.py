@@ -107,7 +107,7 @@ def _claim(asked: Claim) -> ClaimJobs:
     topics = [Wanted(topic, only, versions, asked.business_key) for topic in asked.topics]
     worker = checked_name("A worker's id", asked.worker)
     command = ClaimJobs(topics, worker, asked.limit, timedelta(seconds=asked.lease_seconds))
-    command.choices(user().limits)
+    engine().sightings.note(choice.topic for choice in command.choices(user().limits))
     return command
 
 
@@ -150,6 +150,7 @@ def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
                 if name in job.variables
             },
             job.lease_ends_at,
+            job.traceparent,
         )
         for job in claimed
     ]

@@ -63,13 +63,6 @@ def _provider() -> oidc.Provider:
     return (oidc.provider() if settings and settings.client_id else None) or abort(404)
 
 
-@blueprint.get("/healthz")
-@needs(Permission.PUBLIC)
-def health() -> ResponseReturnValue:
-    with engine().database.read():
-        return "ok\n", {"Content-Type": "text/plain"}
-
-
 @blueprint.get("/")
 @needs(Permission.USE_PAGES)
 def home() -> ResponseReturnValue:

@@ -1,0 +1,64 @@
+"""Removes finished cases whole: after their time, or on request."""
+
+import re
+from collections.abc import Sequence
+
+from amends.engine.commands.base import required_reason
+from amends.engine.engine import Engine
+from amends.engine.errors import Conflict, NotFound
+from amends.engine.writing.reader import Reader
+from amends.models import case_tables, cases, removals
+from amends.models.schema import Record
+
+
+def remove(reader: Reader, rows: Sequence[Record]) -> None:
+    """The cases must be locked, and have nothing unfinished."""
+    keys = [
+        cases.KeyRow(row.business_key, row.process_key, row.id) for row in rows if row.business_key
+    ]
+    spent = {
+        cases.key_digest(row.process_key, row.business_key)
+        for row in rows
+        if row.business_key and _is_once_ever(reader, row)
+    }
+    reader.database.dialect.write(
+        reader.connection,
+        [(cases.FREE_KEYS, keys), (cases.SPEND_KEYS, [cases.SpentRow(each) for each in spent])],
+    )
+    # The keys have no index on their case, and are gone already.
+    tables = [table for table in case_tables.owned() if table is not cases.case_keys]
+    case_tables.delete_rows(reader.connection, tables, [row.id for row in rows])
+    removals.delete_cases(reader.connection, [row.id for row in rows])
+
+
+def _is_once_ever(reader: Reader, row: Record) -> bool:
+    current = reader.process(row.process_key, None)
+    versions = reader.version(row.version_id), current
+    return any(version and version.unique_key == "ever" for version in versions)
+
+
+def erase_case(engine: Engine, case_id: str, by: str | None, reason: str) -> None:
+    """Remove all of a finished case now, and keep who asked for it and why."""
+    reason, database, now = required_reason(reason), engine.database, engine.clock.now()
+    with database.write() as connection:
+        if not (rows := cases.lock(connection, [case_id] if case_id.isalnum() else [])):
+            raise NotFound(f"There is no case {case_id!r:.80}.")
+        (row,) = rows
+        if row.ended_at is None:
+            raise Conflict(f"This case is {row.state}. Only one that has ended can be erased.")
+        if obstacle := removals.unfinished(connection, [case_id]).get(case_id):
+            raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
+        if row.business_key:
+            key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
+            reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)
+        remove(Reader(database, connection, engine.catalog, engine.settings, now), rows)
+        if row.business_key:
+            removals.delete_messages_for(connection, row.business_key)
+        record = removals.ErasureRow(case_id, row.process_key, now, by, reason)
+        database.dialect.write(
+            connection,
+            [
+                (removals.RECORD_ERASURE, [record]),
+                (removals.FORGET_REPLAYS, removals.replayed_claims(connection, row)),
+            ],
+        )

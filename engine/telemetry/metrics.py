@@ -1,0 +1,128 @@
+"""Prometheus metrics: this node's commits, and what the database says of all nodes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from operator import attrgetter
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import exc
+
+from amends.engine.engine import Engine
+from amends.engine.feed.following import follower_names
+from amends.engine.runtime.effects import Happened
+from amends.engine.writing.commit import Commit
+from amends.engine.writing.reader import Reader
+from amends.models import agenda, deliveries, gauges, heartbeat, outbox, topics
+
+_SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10
+_kind_of = attrgetter("kind")
+
+
+class Metrics(Collector):
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._registry = registry = CollectorRegistry()
+        self._events: Counter[str] = Counter(dict.fromkeys(Happened, 0))
+        self._size = Histogram(
+            "amends_commit_commands",
+            "Commands that share a commit.",
+            registry=registry,
+            buckets=[2**power for power in range(9)],
+        )
+        self._seconds = Histogram(
+            "amends_commit_seconds", "Time of a transaction.", registry=registry, buckets=_SECONDS
+        )
+        self._latency = Histogram(
+            "amends_command_latency_seconds",
+            "Time from arrival to commit, of the oldest command of each commit.",
+            registry=registry,
+            buckets=_SECONDS,
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+        engine.writer.watchers += (self._count,)
+
+    def as_text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def _count(self, commit: Commit) -> None:
+        self._size.observe(commit.commands)
+        self._seconds.observe(commit.seconds)
+        self._latency.observe(commit.latency)
+        self._events.update(map(_kind_of, commit.batch.effects.history))
+
+    def collect(self) -> Iterator[Metric]:
+        events = CounterMetricFamily(
+            "amends_events", "History entries that this node has committed.", labels=["kind"]
+        )
+        for kind, count in self._events.items():
+            events.add_metric([kind], count)
+        yield events
+        try:
+            with self._engine.reading() as reader:
+                found = [*_delays(reader), *_work(reader), *_receivers(reader)]
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
+            found = []
+        yield GaugeMetricFamily("amends_database_up", "Whether the database answers.", bool(found))
+        yield from found
+
+
+def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"amends_{name}", meaning, labels=[label])
+    for text, value in values.items():
+        gauge.add_metric([text], value)
+    return gauge
+
+
+def _age(moment: datetime | None, now: datetime) -> float:
+    return max((now - moment).total_seconds(), 0) if moment else 0
+
+
+def _delays(reader: Reader) -> Iterator[Metric]:
+    connection, now = reader.connection, reader.now
+    yield GaugeMetricFamily(
+        "amends_timer_lag_seconds",
+        "How late the most overdue timer or lease is.",
+        _age(agenda.read(connection, now).next_due, now),
+    )
+    yield GaugeMetricFamily(
+        "amends_idle_seconds",
+        "Time since any case last moved.",
+        _age(gauges.last_progress(connection), now),
+    )
+    yield GaugeMetricFamily(
+        "amends_scheduler_silent_seconds",
+        "Time since a scheduler on any node last reported.",
+        _age(*heartbeat.last(connection)),
+    )
+
+
+def _work(reader: Reader) -> Iterator[Metric]:
+    jobs = list(gauges.jobs_by_topic(reader.connection, reader.now))
+    ages = {topic: _age(since, reader.now) for topic, since, _ in jobs}
+    yield _gauge("oldest_job_seconds", "How long the oldest job is on offer.", "topic", ages)
+    yield _gauge("jobs_available", "Jobs on offer.", "topic", {row[0]: row[2] for row in jobs})
+    paused = {row.topic: 1.0 for row in topics.paused(reader.connection)}
+    yield _gauge("topic_paused", "Topics that are paused.", "topic", paused)
+    counts = list(gauges.by_process(reader.connection))
+    for column, name, meaning in (
+        (1, "incidents_open", "Steps that wait for a person to resolve an incident."),
+        (2, "cases_undoing", "Cases whose cancel with undo is under way."),
+        (3, "undo_steps_left", "Steps that those cases have yet to undo."),
+    ):
+        yield _gauge(name, meaning, "process", {row[0]: float(row[column]) for row in counts})
+
+
+def _receivers(reader: Reader) -> Iterator[Metric]:
+    connection = reader.connection
+    head, _ = outbox.head(connection)
+    followers = gauges.follower_positions(connection, follower_names(reader.settings))
+    behind = {row.name: head - row.position for row in followers}
+    yield _gauge("feed_behind", "Positions of the feed that are not yet read.", "follower", behind)
+    tally = deliveries.tally(connection)
+    waiting, dead = ({row.webhook: row[column] for row in tally} for column in (1, 2))
+    yield _gauge("deliveries_waiting", "Events that a webhook has yet to take.", "webhook", waiting)
+    yield _gauge("dead_letters", "Events that were given up on.", "webhook", dead)

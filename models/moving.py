@@ -1,0 +1,31 @@
+"""Copies every row of one database into another that is empty."""
+
+import sqlalchemy as sa
+
+from amends.models.census import row_counts
+from amends.models.dialects import Dialect
+from amends.models.schema import all_tables
+
+_BYTES_AT_ONCE = 16 * 1024 * 1024
+_ROWS_AT_ONCE = 5000
+
+
+def copy_all(source: sa.Connection, target: sa.Connection, dialect: Dialect) -> dict[str, int]:
+    """Gives the rows of each table, once both sides are counted and agree."""
+    if any(row_counts(target).values()):
+        raise ValueError("The target already holds data of Amends. Give an empty database.")
+    for table in all_tables().sorted_tables:
+        rows, size = [], 0
+        for row in source.execute(sa.select(table)):
+            rows.append(row._asdict())
+            size += sum(len(value) for value in row if isinstance(value, bytes | str))
+            if len(rows) >= _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE:
+                target.execute(sa.insert(table), rows)
+                rows, size = [], 0
+        if rows:
+            target.execute(sa.insert(table), rows)
+        dialect.adopt_rows(target, table)
+    counts = row_counts(source)
+    if counts != row_counts(target):
+        raise ValueError("The target does not have all rows, so nothing was moved.")
+    return counts
