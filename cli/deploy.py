@@ -4,29 +4,32 @@ from pathlib import Path
 
 import click
 
+from amends.cli import model_files
 from amends.cli.environment import open_engine, operator
-from amends.cli.output import as_json, print_json, printable, say
-from amends.engine.deployment import File
+from amends.cli.output import as_json, print_json, say
+from amends.engine.bpmn import ModelRefused
+from amends.engine.checking import Verdict
 
 
 @click.command()
-@click.argument(
-    "paths",
-    metavar="FILE...",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-)
+@model_files.paths
+@model_files.mark_executable
 @as_json
-def command(paths: tuple[Path, ...], as_json: bool) -> None:
-    """Deploy models: all of them, or none. A changed file makes a new version."""
-    files = [File(path.name, path.read_bytes()) for path in paths]
-    with open_engine(create=True) as engine:
-        deployment = engine.deploy(files, operator())
+def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> None:
+    """Deploy models, forms and zip files: all of them, or none.
+
+    A changed file makes a new version.
+    """
+    try:
+        files = model_files.read(paths).files
+        with open_engine(create=True) as engine:
+            deployment = engine.deploy(files, operator(), mark_executable=mark_executable)
+    except ModelRefused as refused:
+        model_files.print_verdict(Verdict.of(refused.findings), as_json=as_json, err=True)
+        raise SystemExit(1) from None
     if as_json:
         print_json(deployment)
         return
-    for warning in deployment.warnings:
-        say(printable(f"Warning: {warning}"), err=True)
+    model_files.print_findings(deployment.warnings, err=True)
     for each in deployment.processes:
         say(f"{each.key}: version {each.number} {'is deployed' if each.is_new else 'is unchanged'}")

@@ -41,7 +41,8 @@ class Finding(Struct):
     file: str
     line: int | None
     element: str | None
-    message: str
+    cause: str
+    mend: str
 
 
 class Deployed(Struct):

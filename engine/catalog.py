@@ -11,7 +11,7 @@ from amends.engine.bpmn import read_model
 from amends.engine.bpmn.form_files import read_form_files
 from amends.engine.errors import NotFound
 from amends.engine.runtime.process import Process
-from amends.models import processes, version_forms
+from amends.models import processes, version_calls, version_forms
 
 _KEPT_WITHOUT_CASES = 256
 
@@ -41,10 +41,15 @@ class Catalog:
         kept = version_forms.of_version(connection, version_id)
         forms = read_form_files((each.file_name, each.content) for each in kept)
         model = read_model(
-            row.file_name, row.content, forms=forms, default_properties=self.default_properties
+            row.file_name,
+            row.content,
+            forms=forms,
+            default_properties=self.default_properties,
+            only=row.process_key,
         )
         process = next(each for each in model.processes if each.key == row.process_key)
         process.version_id, process.number = row.id, row.number
+        process.deployed_with = version_calls.of_version(connection, version_id)
         with self._building:
             process = self._built.setdefault(version_id, process)
             self._recent.append(process)

@@ -1,27 +1,21 @@
 """Deploying files: all of them or none."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
-from amends.engine.bpmn.form_files import is_form_file, read_form_files
+from amends.engine import checking
+from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.catalog import Catalog
-from amends.engine.errors import Invalid
-from amends.engine.expressions import to_text
-from amends.engine.forms import Form
 from amends.engine.limits import Limits
-from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger
-from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.work import FAULTS
 from amends.engine.settings import Settings
-from amends.engine.timing import parse_timer
-from amends.models import processes, version_forms
+from amends.models import processes, version_calls, version_forms
 from amends.models.database import Database
 
 
@@ -55,28 +49,17 @@ def deploy(
     by: str | None,
     now: datetime,
     limits: Limits,
+    *,
+    mark_executable: bool = False,
 ) -> Deployment:
-    if not files:
-        raise Invalid("There is no file to deploy.")
-    files = [File(storable(file.name, 255), file.content) for file in files]
-    forms = read_form_files((each.name, each.content) for each in files if is_form_file(each.name))
-    files = [file for file in files if not is_form_file(file.name)]
-    if not files:
-        raise Invalid("A form is deployed together with the model that uses it.")
-    models = [_read(file, forms, catalog, settings) for file in files]
-    findings = [finding for model in models for finding in model.findings]
-    findings += _check_forms(forms, models)
-    sources: dict[str, tuple[File, Process]] = {}
-    for file, model in zip(files, models, strict=True):
-        for process in model.processes:
-            limits.check_process(process.key)
-            other, _ = sources.setdefault(process.key, (file, process))
-            if other.content != file.content:
-                findings.append(_error(file, process.key, f"{other.name} has this process too."))
+    checked = check_for(catalog, settings, files, now, mark_executable=mark_executable)
+    findings, sources = checked.findings, checked.sources
+    for key in sources:
+        limits.check_process(key)
     _refuse_errors(findings)
     with database.write() as connection:
         database.dialect.lock(connection, "deployment")
-        deployed = [_add(database, connection, *source, by, now) for source in sources.values()]
+        deployed = _add_all(database, connection, sources, by, now)
         for each in deployed:
             if each.is_new or processes.states(connection, [each.key])[each.key].retired:
                 file, process = sources[each.key]
@@ -88,33 +71,55 @@ def deploy(
     return Deployment(deployed, findings)
 
 
-def _check_forms(forms: list[Form], models: list[Model]) -> Iterator[Finding]:
-    used = {name for model in models for each in model.processes for name in _forms_of(each)}
-    contents: dict[str, bytes] = {}
-    for file in filter(None, (form.file for form in forms)):
-        if contents.setdefault(file.name, file.content) != file.content:
-            yield Finding("error", file.name, None, None, "Two forms have this file name.")
-        elif file.name not in used:
-            yield Finding("warning", file.name, None, None, "No model uses it, so it is left out.")
+def check_for(
+    catalog: Catalog,
+    settings: Settings,
+    files: Sequence[File],
+    now: datetime,
+    *,
+    mark_executable: bool,
+) -> checking.Checked:
+    return checking.check(
+        files,
+        settings,
+        now,
+        mark_executable=mark_executable,
+        any_service=catalog.admits_any_service,
+        default_properties=catalog.default_properties,
+    )
 
 
-def _forms_of(process: Process) -> dict[str, bytes]:
-    files = (each.form.file for each in process.elements.values() if each.form)
-    return {file.name: file.content for file in files if file}
+def _add_all(
+    database: Database,
+    connection: Connection,
+    sources: dict[str, tuple[File, Process]],
+    by: str | None,
+    now: datetime,
+) -> list[Deployed]:
+    added = {key: _add(database, connection, *source, by, now) for key, source in sources.items()}
 
+    def bindings(key: str) -> dict[str, int]:
+        called = [call.called for call in checking.bound_calls(sources[key][1])]
+        keys = [each.source for each in called] if all(e.is_literal for e in called) else added
+        return {each: added[each].number for each in keys}
 
-def _read(file: File, forms: list[Form], catalog: Catalog, settings: Settings) -> Model:
-    try:
-        return read_model(
-            file.name,
-            file.content,
-            calendars=settings.calendars,
-            services=None if catalog.admits_any_service else settings.services,
-            forms=forms,
-            default_properties=catalog.default_properties,
-        )
-    except ModelRefused as refused:
-        return Model([], refused.findings)
+    # A caller that is bound to its deployment changes when what it calls does.
+    while stale := [
+        key
+        for key, each in added.items()
+        if not each.is_new
+        and bindings(key) != version_calls.of_version(connection, each.version_id)
+    ]:
+        for key in stale:
+            added[key] = _add(database, connection, *sources[key], by, now, even_unchanged=True)
+    calls = [
+        version_calls.CallRow(each.version_id, *binding)
+        for key, each in added.items()
+        if each.is_new
+        for binding in bindings(key).items()
+    ]
+    database.dialect.write(connection, [(version_calls.ADD, calls)])
+    return list(added.values())
 
 
 def _add(
@@ -124,11 +129,13 @@ def _add(
     process: Process,
     by: str | None,
     now: datetime,
+    *,
+    even_unchanged: bool = False,
 ) -> Deployed:
     digest = hashlib.sha256(file.content).hexdigest()
     row = processes.current_version(connection, process.key)
-    forms = _forms_of(process)
-    if row is not None and row.file_digest == digest:
+    forms = checking.forms_of(process)
+    if row is not None and row.file_digest == digest and not even_unchanged:
         earlier = version_forms.of_version(connection, row.id)
         if forms == {each.file_name: each.content for each in earlier}:
             return Deployed(process.key, process.name, row.id, row.number, is_new=False)
@@ -182,13 +189,13 @@ def _starts(
         trigger, due_at = event.trigger, None
         if isinstance(trigger, TimerTrigger):
             try:
-                place = settings.place(trigger.timing.zone, trigger.timing.calendar)
-                name = to_text(
-                    trigger.expression.evaluate(Standalone({}, place.local(now)))
-                ).strip()
-                due_at = parse_timer(trigger.form, name).first(now, place)
+                name, due_at = checking.first_start(trigger, settings, now)
             except FAULTS as fault:
-                findings.append(_error(file, event.bpmn_id, f"The start timer: {fault}"))
+                findings.append(
+                    _error(
+                        file, event.bpmn_id, f"The start timer: {fault}", checking.MEND_START_TIMER
+                    )
+                )
                 continue
         elif isinstance(trigger, MessageTrigger | SignalTrigger):
             name = trigger.name.source
@@ -196,8 +203,8 @@ def _starts(
             continue
         if trigger.kind == "message":
             for other in processes.starts_on(connection, "message", name):
-                cause = f"The message '{name}' already starts the process '{other.process_key}'."
-                findings.append(_error(file, event.bpmn_id, cause))
+                cause = checking.starts_already(name, other.process_key)
+                findings.append(_error(file, event.bpmn_id, cause, checking.MEND_START_MESSAGE))
         rows.append(
             processes.StartRow(
                 process.key, event.bpmn_id, process.version_id, trigger.kind, name, now, due_at
@@ -206,8 +213,8 @@ def _starts(
     return rows
 
 
-def _error(file: File, element: str, message: str) -> Finding:
-    return Finding("error", file.name, None, element, message)
+def _error(file: File, element: str, cause: str, mend: str) -> Finding:
+    return Finding("error", file.name, None, element, cause, mend)
 
 
 def _refuse_errors(findings: list[Finding]) -> None:

@@ -16,6 +16,7 @@ from amends.engine.commands import CarryOnMigration, Command, sweeps
 from amends.engine.errors import Rejected
 from amends.engine.limits import NO_LIMITS, Limits
 from amends.engine.settings import Settings
+from amends.engine.sightings import Sightings
 from amends.engine.writing.cache import DEFAULT_BYTES, CaseCache
 from amends.engine.writing.reader import Reader
 from amends.engine.writing.writer import Writer
@@ -45,6 +46,7 @@ class Engine:
         self.clock = clock or DatabaseClock(database)
         self.catalog = Catalog(default_properties or {})
         self.bell = Bell()
+        self.sightings = Sightings(database)
         self.writer = Writer(
             database, self.catalog, self.settings, self.clock, self.bell, CaseCache(cache_bytes)
         )
@@ -60,12 +62,24 @@ class Engine:
         self.database.close()
 
     def deploy(
-        self, files: Sequence[deployment.File], by: str | None = None, limits: Limits = NO_LIMITS
+        self,
+        files: Sequence[deployment.File],
+        by: str | None = None,
+        limits: Limits = NO_LIMITS,
+        *,
+        mark_executable: bool = False,
     ) -> deployment.Deployment:
         """Raises ModelRefused, with all findings, if any file has an error."""
         now = self.clock.now()
         deployed = deployment.deploy(
-            self.database, self.catalog, self.settings, files, by, now, limits
+            self.database,
+            self.catalog,
+            self.settings,
+            files,
+            by,
+            now,
+            limits,
+            mark_executable=mark_executable,
         )
         self.wake()
         return deployed

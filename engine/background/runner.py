@@ -124,6 +124,7 @@ class JobRunner(Loop):
             None,
             time.monotonic(),
         )
+        self.engine.sightings.note(self.topics)
         with self.engine.reading() as reader:
             topics = steps.topics_with_jobs(reader.connection, self.topics, reader.now)
         with self._state:

@@ -28,7 +28,7 @@ IMPLEMENTATIONS = ("type", "topic", "delegateExpression", "class", "expression")
 
 def plain_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
     if node.kind == "task":
-        node.warn("A plain task does nothing. Make it a user task or a service task.")
+        node.warn("A plain task does nothing.", "Make it a user task or a service task.")
     return Element(scope, name, node.id)
 
 
@@ -43,7 +43,9 @@ def service_task(
     holder = implementation or node
     kind, topic, delegate, java_class, inline = map(holder.option, IMPLEMENTATIONS)
     if kind not in (None, "external", "external-worker"):
-        node.refuse(f"A service task of type '{kind}' is not supported. Make it an external task.")
+        node.refuse(
+            f"A service task of type '{kind}' is not supported.", "Make it an external task."
+        )
     if inline and not (topic or delegate or java_class):
         return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
     http = http_task(scope, name, node, properties)
@@ -59,8 +61,8 @@ def service_task(
     repeat = properties.get("repeat")
     if repeat is None:
         node.warn(
-            "It does not say whether it may be repeated, so it never is. "
-            "Set amends.repeat to safe or never."
+            "It does not say whether it may be repeated, so it never is.",
+            "Set amends.repeat to safe or never.",
         )
     job.safe_to_repeat = repeat == "safe"
     cycles = [each.text for each in node.extensions("failedJobRetryTimeCycle") if each.text]
@@ -76,13 +78,13 @@ def service_task(
 def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
     body = node.child("script")
     if body is None or not body.text:
-        node.refuse("The script task has no script.")
+        node.refuse("The script task has no script.", "Write one, or make it a service task.")
     language = data.language_of(node.get("scriptFormat"), node.child_text("script") or "")
     expression = data.script(node, language, body.xml.text or "") if body and body.text else None
     task = _inline(scope, name, node, node, expression)
     node.option("autoStoreVariables")
     if task.result_variable and language != "juel":
-        node.refuse("A Python script has no result. Assign the variable in the script.")
+        node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 
 
@@ -102,7 +104,7 @@ def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties
     if node.get("messageRef") and (trigger := read_message(node, node)):
         task.trigger = trigger
     if node.flag("instantiate"):
-        node.refuse("A receive task cannot start a case. Use a message start event.")
+        node.refuse("A receive task cannot start a case.", "Use a message start event.")
     return task
 
 
@@ -143,7 +145,10 @@ def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Propertie
     call = CallActivity(scope, name, node.id)
     called = node.get("calledElement")
     if called is None:
-        node.refuse("It does not say which process it calls.")
+        node.refuse(
+            "It does not say which process it calls.",
+            "Enter the id of a process as its called element.",
+        )
     elif "{" not in called:
         called = node.local_id(called)
     call.called = data.juel(node, called, "The called process") or data.Constant(None)
@@ -151,11 +156,18 @@ def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Propertie
     if binding == "version":
         call.pinned_version = data.juel(node, version, "The version")
         if version is None:
-            node.refuse("It is bound to a version, but does not say which.")
+            node.refuse(
+                "It is bound to a version, but does not say which.",
+                "Enter the version, or bind it to latest.",
+            )
+    elif binding == "deployment":
+        call.is_bound_to_deployment = True
     elif binding not in (None, "latest"):
-        node.refuse(f"The binding '{binding}' is not supported. Use latest or version.")
+        node.refuse(
+            f"The binding '{binding}' is not supported.", "Use latest, deployment or version."
+        )
     if node.option("calledElementType") not in (None, "key"):
-        node.refuse("A process is called by its key.")
+        node.refuse("A process is called by its key.", "Remove calledElementType.")
     node.option("inheritBusinessKey")
     node.option("fallbackToDefaultTenant")
     call.passed_in, call.passed_out = data.read_passed(node, "in"), data.read_passed(node, "out")

@@ -79,7 +79,9 @@ def script(node: Node, language: str | None, text: str) -> Expression | None:
         return juel(node, text.strip(), "The script")
     if language in ("python", "python3", "text/python", "text/x-python"):
         return node.parse(compile_script, text, "The script")
-    node.refuse(f"Scripts in {language} are not supported. Use Python or JUEL, or make it a job.")
+    node.refuse(
+        f"Scripts in {language} are not supported.", "Use Python or JUEL, or make it a job."
+    )
     return None
 
 
@@ -95,17 +97,17 @@ def read_mappings(node: Node, element: Element) -> None:
     if (takes_none or node.flag("triggeredByEvent")) and (
         element.input_parameters or element.output_parameters
     ):
-        node.refuse("It can have no input or output mappings. Put them on a step after it.")
+        node.refuse("It can have no input or output mappings.", "Put them on a step after it.")
     elif node.tag == "endEvent" and element.output_parameters:
-        node.refuse("An end event can have no output mappings.")
+        node.refuse("An end event can have no output mappings.", "Put them on the step before it.")
     element.on_enter = _side_effects(node, "start", "preScript")
     element.on_leave = _side_effects(node, "end", "postScript")
     for association in node.children("dataInputAssociation", "dataOutputAssociation"):
         steps = association.children("transformation", "assignment")
         if any(each.text for step in steps for each in [step, *step.nodes]):
             association.refuse(
-                "A data association that computes a value is not supported. "
-                "Use an input or output mapping."
+                "A data association that computes a value is not supported.",
+                "Use an input or output mapping.",
             )
 
 
@@ -128,14 +130,20 @@ def read_passed(node: Node, direction: str) -> list[Passed]:
     for each in node.extensions(direction):
         if business_key := each.get("businessKey"):
             if node.kind == "callActivity" and not _OWN_KEY.fullmatch(business_key):
-                each.refuse("A called process runs inside its caller's case, under the same key.")
+                each.refuse(
+                    "A called process runs inside its caller's case, under the same key.",
+                    "Remove the business key, or start the other process by a message.",
+                )
         elif each.get("variables") == "all":
             passed.append(Passed(local=each.flag("local")))
         else:
             source = each.get("source") or juel(each, each.get("sourceExpression"), "The source")
             target = variable_name(each, each.get("target") or "", "The target")
             if each.get("source") is None and each.get("sourceExpression") is None:
-                each.refuse(f"The variable '{target}' has no source.")
+                each.refuse(
+                    f"The variable '{target}' has no source.",
+                    "Name a source variable or expression.",
+                )
             passed.append(Passed(target, source, each.flag("local")))
     return passed
 
@@ -192,7 +200,7 @@ def _value(node: Node) -> Expression:
         return MapOf([(key, _value(each)) for key, each in keys if key])
     if node.tag == "script":
         if (node.get("scriptFormat") or "").lower() != "juel":
-            node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script. Use ${{…}}.")
+            node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script.", "Use ${{…}}.")
             return Constant(None)
     elif nested := node.child("list", "map", "script"):
         return _value(nested)
@@ -207,7 +215,9 @@ def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]
     ]
     for listener in node.extensions("executionListener"):
         if listener.get("event") not in ("start", "end"):
-            listener.refuse("An execution listener acts on the event start or end.")
+            listener.refuse(
+                "An execution listener acts on the event start or end.", "Choose one of them."
+            )
         if listener.get("event") != event:
             continue
         inline = listener.child("script")
@@ -218,6 +228,6 @@ def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]
         else:
             name = listener.get("class") or listener.get("delegateExpression") or ""
             listener.refuse(
-                f"The execution listener {name} is Java, which Amends cannot run. Make it a job."
+                f"The execution listener {name} is Java, which Amends cannot run.", "Make it a job."
             )
     return [effect for effect in effects if effect]

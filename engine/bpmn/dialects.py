@@ -52,5 +52,4 @@ WHY_REFUSED = {
     "decisionRef": "Amends does not run DMN. Make it a job, and decide in the service.",
     "taskListener": "Move what it does into a step before or after the task.",
     "caseRef": "Amends does not run CMMN.",
-    "taskDefinition": "This is a Camunda 8 model; save it for Camunda 7.",
 }

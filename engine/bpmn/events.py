@@ -56,7 +56,7 @@ def _allowed_definition(node: Node) -> Node | None:
     if kind in _ALLOWED[position]:
         return definition
     what = f"The trigger '{kind}' is not allowed on" if kind else "A trigger is needed for"
-    node.refuse(f"{what} {position}.")
+    node.refuse(f"{what} {position}.", "Change the type of the event.")
     return None
 
 
@@ -104,7 +104,10 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
             escalation = events.ThrowEscalation(scope, name)
             escalation.code = code_of(definition, "escalation")
             if escalation.code is None:
-                node.refuse("An escalation that is thrown needs a code.")
+                node.refuse(
+                    "An escalation that is thrown needs a code.",
+                    "Choose an escalation, and give it a code.",
+                )
             return escalation
         case "compensate" | "cancel":
             return _throw_compensation(scope, node, definition, properties)
@@ -120,7 +123,10 @@ def _throw_message(
         return service_task(scope, node.id, node, properties, definition)
     declared = definition.referenced("messageRef")
     if definition.get("messageRef") is None or (declared and declared.get("name") is None):
-        node.warn("It names no message and no service, so it sends nothing.")
+        node.warn(
+            "It names no message and no service, so it sends nothing.",
+            "Choose a message, or give it a topic.",
+        )
         return Element(scope, node.id)
     event = events.ThrowMessage(scope, node.id)
     if trigger := read_message(node, definition):
@@ -133,7 +139,9 @@ def _throw_error(scope: ScopeSpec, node: Node, definition: Node) -> Element:
     declared = definition.referenced("errorRef")
     event.code = code_of(definition, "error") or ""
     if not event.code:
-        node.refuse("An error end event needs an error with a code.")
+        node.refuse(
+            "An error end event needs an error with a code.", "Choose an error, and give it a code."
+        )
     if declared is not None:
         event.message = data.juel(node, declared.option("errorMessage"), "The error's message")
     return event
@@ -144,7 +152,10 @@ def _throw_compensation(
 ) -> Element:
     is_cancel = kind_of(definition) == "cancel"
     if is_cancel and (node.parent is None or node.parent.kind != "transaction"):
-        node.refuse("A cancel end event must stand directly in a transaction.")
+        node.refuse(
+            "A cancel end event must stand directly in a transaction.",
+            "Make its subprocess a transaction, or use an error end event.",
+        )
     event = (CancelEnd if is_cancel else ThrowCompensation)(scope, node.id)
     event.parallel = properties.get("compensation") == "parallel"
     event.waits = definition.flag("waitForCompletion", default=True)
@@ -153,7 +164,10 @@ def _throw_compensation(
         target, around = definition.referenced("activityRef"), node.parent
         scopes = [around, around.parent] if around and around.flag("triggeredByEvent") else [around]
         if target is None or target.parent not in scopes:
-            node.refuse(f"It undoes '{event.target}', which is no activity of its own scope.")
+            node.refuse(
+                f"It undoes '{event.target}', which is no activity of its own scope.",
+                "Choose an activity beside it, or none to undo them all.",
+            )
     return event
 
 

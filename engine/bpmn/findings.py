@@ -13,12 +13,20 @@ class Finding:
     file: str
     line: int | None
     element: str | None
-    message: str
+    cause: str
+    mend: str = ""
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.mend}".strip()
+
+    @property
+    def place(self) -> str:
+        line = f":{self.line}" if self.line else ""
+        return f"{self.file}{line}: {self.element}" if self.element else f"{self.file}{line}"
 
     def __str__(self) -> str:
-        line = f":{self.line}" if self.line else ""
-        element = f" {self.element}:" if self.element else ""
-        return f"{self.file}{line}:{element} {self.message}"
+        return f"{self.place}: {self.message}"
 
 
 class ModelRefused(Invalid):
@@ -27,3 +35,8 @@ class ModelRefused(Invalid):
     def __init__(self, findings: Sequence[Finding]) -> None:
         super().__init__("\n".join(str(each) for each in findings if each.severity == "error"))
         self.findings = list(findings)
+
+
+def refusal(file: str, cause: str, mend: str, line: int | None = None) -> ModelRefused:
+    """Of a file as a whole."""
+    return ModelRefused([Finding("error", file, line, None, cause, mend)])

@@ -58,10 +58,16 @@ def http_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -
     errors = properties.get("errorOn", {})
     if request is None:
         if properties.has_own("service") or properties.has_own("errorOn"):
-            node.refuse("An HTTP step needs a valid amends.request, such as POST /payouts.")
+            node.refuse(
+                "An HTTP step needs a valid amends.request, such as POST /payouts.",
+                "Set it to a method and a path.",
+            )
         return None
     if service is None:
-        node.refuse("An HTTP step needs amends.service, the name of a configured service.")
+        node.refuse(
+            "An HTTP step needs amends.service, the name of a configured service.",
+            "Set it here, or on the process.",
+        )
         return None
     task = HttpTask(scope, name, node.id)
     task.service, task.request, task.errors = service, request, errors

@@ -42,12 +42,15 @@ class Listeners:
     def attach(self, node: Node, event: TriggeredEvent) -> None:
         host_node = node.referenced("attachedToRef")
         if host_node not in self._built or not _is_activity(host_node):
-            node.refuse("A boundary event must be attached to an activity of its own scope.")
+            node.refuse(
+                "A boundary event must be attached to an activity of its own scope.",
+                "Drop it onto the edge of a task or subprocess.",
+            )
             return
         if is_outside_the_flow(host_node):
             node.refuse(
-                "An undo handler or event subprocess cannot have boundary events. "
-                "Put a subprocess inside it, or make the handler one."
+                "An undo handler or event subprocess cannot have boundary events.",
+                "Put a subprocess inside it, or make the handler one.",
             )
         host = event.attached_to = self._built[host_node]
         if event.trigger is None:
@@ -56,12 +59,20 @@ class Listeners:
             self._set_handler(node, event, host.activity)
             return
         if event.trigger.kind == "escalation" and host_node.kind not in _MAY_ESCALATE:
-            node.refuse(f"No escalation can come out of '{host_node.label}'.")
+            node.refuse(
+                f"No escalation can come out of '{host_node.label}'.",
+                "Attach it to a subprocess, call activity or user task.",
+            )
         if event.trigger.kind == "cancel":
             if host_node.kind != "transaction":
-                node.refuse("A cancel boundary event may only be attached to a transaction.")
+                node.refuse(
+                    "A cancel boundary event may only be attached to a transaction.",
+                    "Make the subprocess a transaction.",
+                )
             if any(catcher.trigger.kind == "cancel" for catcher in host.catchers):
-                node.refuse("A transaction may have only one cancel boundary event.")
+                node.refuse(
+                    "A transaction may have only one cancel boundary event.", "Remove the others."
+                )
         always = event.trigger.kind in ("error", "cancel")
         interrupting = always or node.flag("cancelActivity", default=True)
         self._add(
@@ -70,7 +81,10 @@ class Listeners:
 
     def _set_handler(self, node: Node, event: Element, activity: Element) -> None:
         if event.flows:
-            node.refuse("A compensation boundary event leads to its handler by an association.")
+            node.refuse(
+                "A compensation boundary event leads to its handler by an association.",
+                "Replace the sequence flow with one.",
+            )
         targets = [
             other
             for other in node.document.associated(node)
@@ -79,14 +93,24 @@ class Listeners:
         is_second = activity in self._undone or activity.handler is not None
         self._undone.add(activity)
         if is_second or len(targets) > 1:
-            node.refuse("An activity has only one undo handler or compensation event subprocess.")
+            node.refuse(
+                "An activity has only one undo handler or compensation event subprocess.",
+                "Put the handlers into one subprocess.",
+            )
         elif not targets:
-            node.warn("No handler is associated with this event, so nothing undoes its activity.")
+            node.warn(
+                "No handler is associated with this event, so nothing undoes its activity.",
+                "Connect it to a handler, or remove it.",
+            )
         elif targets[0] not in self._built or not _is_activity(targets[0]):
-            node.refuse("An undo handler must be an activity in the same process or subprocess.")
+            node.refuse(
+                "An undo handler must be an activity in the same process or subprocess.",
+                "Move the handler beside its activity.",
+            )
         elif not targets[0].flag("isForCompensation"):
             targets[0].refuse(
-                "It is an undo handler, so it must be marked as being for compensation."
+                "It is an undo handler, so it must be marked as being for compensation.",
+                "Set isForCompensation on it.",
             )
         else:
             _make_handler(activity, self._built[targets[0]])
@@ -94,7 +118,10 @@ class Listeners:
     def arm_event_subprocess(self, node: Node, subprocess: Element) -> None:
         starts = node.children("startEvent")
         if not isinstance(subprocess, Subprocess) or len(starts) != 1:
-            node.refuse("An event subprocess has exactly one start event, and is not repeated.")
+            node.refuse(
+                "An event subprocess has exactly one start event, and is not repeated.",
+                "Give it one start event and no loop.",
+            )
             return
         event = next(iter(subprocess.inside.start_events), None)
         if event is None or event.trigger is None:
@@ -102,35 +129,51 @@ class Listeners:
         if event.trigger.kind != "compensation":
             root, interrupting = self._scope.start, starts[0].flag("isInterrupting", default=True)
             if event.trigger.kind == "error" and not interrupting:
-                starts[0].refuse("An error always interrupts.")
+                starts[0].refuse(
+                    "An error always interrupts.", "Make the start event an interrupting one."
+                )
             listener = EventSubprocessListener(
                 root, event, event.trigger, interrupting=interrupting
             )
             listener.subprocess = subprocess
             self._add(starts[0], root, listener)
         elif self._scope.activity is None:
-            node.refuse("A compensation event subprocess must stand inside a subprocess.")
+            node.refuse(
+                "A compensation event subprocess must stand inside a subprocess.",
+                "Wrap it and what it undoes in a subprocess.",
+            )
         elif self._scope.activity.handler is not None:
-            node.refuse("A subprocess may have only one compensation event subprocess.")
+            node.refuse(
+                "A subprocess may have only one compensation event subprocess.", "Merge them."
+            )
         else:
             _make_handler(self._scope.activity, subprocess)
 
     def arm_gateway(self, node: Node, gateway: EventGateway) -> None:
         for event in dict.fromkeys(flow.target for flow in gateway.flows):
             if not isinstance(event, CatchEvent) or type(event.trigger) is Trigger:
-                node.refuse(f"'{event.label}' follows an event-based gateway, but awaits no event.")
+                node.refuse(
+                    f"'{event.label}' follows an event-based gateway, but awaits no event.",
+                    "Make it a catch event with a trigger, or a receive task with a message.",
+                )
             elif any(flow.source is not gateway for flow in event.incoming):
-                node.refuse(f"'{event.label}' follows this gateway, so no other flow may enter it.")
+                node.refuse(
+                    f"'{event.label}' follows this gateway, so no other flow may enter it.",
+                    "Lead the other flow into the gateway.",
+                )
             elif event.listeners or event.catchers:
                 node.refuse(
-                    f"'{event.label}' follows this gateway, so it can have no boundary event."
+                    f"'{event.label}' follows this gateway, so it can have no boundary event.",
+                    "Put that event behind the gateway too.",
                 )
             else:
                 self._add(
                     node, gateway, GatewayListener(gateway, event, event.trigger, interrupting=True)
                 )
         if not gateway.flows:
-            node.refuse("An event-based gateway needs events to wait for.")
+            node.refuse(
+                "An event-based gateway needs events to wait for.", "Connect it to catch events."
+            )
 
     def _add(self, node: Node, host: Element, listener: Listener) -> None:
         trigger = listener.trigger
@@ -148,7 +191,10 @@ class Listeners:
                 return
         # An escalation event without a code catches every escalation.
         if awaited in taken or (taken and (awaited is None or None in taken)):
-            node.refuse(f"Another event waits here for the same {trigger.kind}.")
+            node.refuse(
+                f"Another event waits here for the same {trigger.kind}.",
+                "Remove one, or let it wait for another.",
+            )
         taken.add(awaited)
 
 

@@ -29,7 +29,9 @@ def _standard_loop(scope: ScopeSpec, activity: Node, node: Node) -> StandardLoop
     maximum = node.parse(data.number, node.get("loopMaximum"), "The loop's maximum")
     loop.maximum = None if maximum is None else int(maximum)
     if not node.child_text("loopCondition") and not node.get("loopMaximum"):
-        node.refuse("A loop needs a condition or a maximum.")
+        node.refuse(
+            "A loop needs a condition or a maximum.", "Enter one, or remove the loop marker."
+        )
     return loop
 
 
@@ -39,7 +41,10 @@ def _multi_instance(scope: ScopeSpec, activity: Node, node: Node) -> MultiInstan
     cardinality = node.child_text("loopCardinality")
     collection = node.option("collection") or _variable(node, node.child_text("loopDataInputRef"))
     if not cardinality and not collection:
-        node.refuse("A multi-instance activity needs a collection or a number of instances.")
+        node.refuse(
+            "A multi-instance activity needs a collection or a number of instances.",
+            "Enter one, or remove the marker.",
+        )
     loop.cardinality = node.parse(compile_value, cardinality, "The number of instances")
     loop.collection = _collection(node, collection)
     item = node.option("elementVariable") or _item(node.child("inputDataItem"))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.nodes import Document, Node
-from amends.engine.bpmn.properties import Properties, nearest
-from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope
+from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
+from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
 from amends.engine.forms import Form
 from amends.engine.runtime.process import Process
@@ -23,7 +23,13 @@ _MOST_TO_COMPARE = 100
 @dataclass(frozen=True)
 class Model:
     processes: list[Process]
-    findings: list[Finding]
+    document: Document
+    is_unmarked: bool
+    """Whether it is refused for having no process that is marked as executable."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(dict.fromkeys(self.document.findings), key=lambda each: each.line or 0)
 
 
 def read_model(
@@ -34,31 +40,43 @@ def read_model(
     services: Collection[str] | None = None,
     forms: Sequence[Form] | None = None,
     default_properties: Mapping[str, str] | None = None,
+    mark_executable: bool = False,
+    only: str | None = None,
 ) -> Model:
-    """Raises ModelRefused only if the file cannot be read. It checks the names it is given."""
+    """Raises ModelRefused only if the file cannot be read. It checks the names it is given.
+
+    `only` is the key of a deployed version, which runs whether or not its file marks it.
+    """
     document = Document(name, content)
     document.forms = forms
     defaults = Properties(document.root, {}, calendars)
     for property_name, value in (default_properties or {}).items():
         defaults.add(document.root, property_name, value)
     declared = document.root.children("process")
-    executable = [node for node in declared if node.flag("isExecutable")]
+    # Some tools add an empty process for the canvas, or for each closed pool.
+    filled = [node for node in declared if any(map(is_flow_node, node.nodes))] or declared
+    marked = [node for node in filled if node.flag("isExecutable")]
+    chosen = [node for node in declared if node.id == only] if only else marked or filled
+    is_unmarked = bool(declared) and not (marked or mark_executable or only)
     if not declared:
-        document.root.refuse("The file has no process.")
-    elif not executable:
-        for node in declared:
-            node.refuse("This process is not marked as executable. Mark it so in your modeler.")
+        document.root.refuse(
+            "The file has no process.", "Draw one, or open the pool that should run."
+        )
+    for node in chosen if is_unmarked else ():
+        node.refuse(
+            "This process is not marked as executable.",
+            "Mark it so in your modeler, or as you deploy it (--mark-executable).",
+        )
     check_declarations(document)
-    processes = [_build_process(node, defaults.inside(node)) for node in executable]
+    processes = [_build_process(node, defaults.inside(node)) for node in chosen]
     if services is not None:
         _check_services(document, processes, services)
-    findings = sorted(dict.fromkeys(document.findings), key=lambda finding: finding.line or 0)
-    return Model(processes, findings)
+    return Model(processes, document, is_unmarked)
 
 
 def _build_process(node: Node, properties: Properties) -> Process:
     if not 0 < len(node.id) <= MAX_ID_LENGTH:
-        node.refuse(f"A process needs an id of up to {MAX_ID_LENGTH} characters.")
+        node.refuse(f"A process needs an id of up to {MAX_ID_LENGTH} characters.", "Change its id.")
     process = Process(
         key=node.id,
         name=node.label if node.get("name") else _pool_name(node) or node.id,
@@ -108,11 +126,16 @@ def _check_start_names(document: Document, process: Process) -> None:
         elif isinstance(trigger, MessageTrigger | SignalTrigger):
             awaited = trigger.kind, trigger.name.source
             if not trigger.name.is_literal:
-                node.refuse(f"The name of a {trigger.kind} that starts a case is plain text.")
+                node.refuse(
+                    f"The name of a {trigger.kind} that starts a case is plain text.",
+                    "Remove the expression.",
+                )
         else:
             continue
         if awaited in seen:
-            node.refuse(f"Two start events wait for the {awaited[0]} '{awaited[1]}'.")
+            node.refuse(
+                f"Two start events wait for the {awaited[0]} '{awaited[1]}'.", "Remove one of them."
+            )
         seen.add(awaited)
 
 
@@ -120,8 +143,8 @@ def _check_services(document: Document, processes: list[Process], known: Collect
     for process in processes:
         for step in process.elements.values():
             if isinstance(step, HttpTask) and step.service not in known:
-                hint = nearest(step.service, known) if known else "None is configured."
-                document.by_id[step.bpmn_id].refuse(f"There is no service '{step.service}'. {hint}")
+                hint = nearest(step.service, known) if known else NONE_CONFIGURED
+                document.by_id[step.bpmn_id].refuse(f"There is no service '{step.service}'.", hint)
 
 
 def _resolve_not_same_as(document: Document, task: UserTask, tasks: list[str]) -> None:
@@ -132,6 +155,6 @@ def _resolve_not_same_as(document: Document, task: UserTask, tasks: list[str]) -
             process.remembered_tasks.add(task_id)
         else:
             document.by_id[task.bpmn_id].refuse(
-                f"amends.notSameAs names '{task_id}', which is no user task of this process. "
-                + (nearest(task_id, tasks) if len(tasks) <= _MOST_TO_COMPARE else "")
+                f"amends.notSameAs names '{task_id}', which is no user task of this process.",
+                nearest(task_id, tasks) if len(tasks) <= _MOST_TO_COMPARE else "Correct the id.",
             )

@@ -7,13 +7,14 @@ from typing import Literal, TypeVar
 
 from lxml import etree
 
-from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_REFUSED
-from amends.engine.bpmn.findings import Finding, ModelRefused
+from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_REFUSED, ZEEBE
+from amends.engine.bpmn.findings import Finding
+from amends.engine.bpmn.parsing import parse
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
 from amends.engine.forms import Form
 
-MAX_FILE_BYTES = 10 * 1024 * 1024
+_CAMUNDA_8 = "This is a Camunda 8 model; save it for Camunda 7."
 T = TypeVar("T")
 
 
@@ -22,13 +23,11 @@ class Document:
         self.name = name
         self.findings: list[Finding] = []
         self.forms: Sequence[Form] | None = None
-        self.root = Node(self, None, self._parse(content))
-        if self.root.kind != "definitions":
-            raise self._refusal("This is XML, but not a BPMN 2.0 model.")
+        self.root = Node(self, None, parse(name, content))
         self.by_id: dict[str, Node] = {}
         for node in self.root.descendants():
             if node.kind and node.id and self.by_id.setdefault(node.id, node) is not node:
-                node.refuse(f"The id '{node.id}' is used twice.")
+                node.refuse(f"The id '{node.id}' is used twice.", "Give one of the two another id.")
         self._referrers: dict[tuple[str, str], dict[str | None, list[Node]]] = {}
 
     def referrers(self, kind: str, attribute: str, target: Node) -> list[Node]:
@@ -51,23 +50,6 @@ class Document:
 
     def uses(self, dialect: str) -> bool:
         return any(DIALECTS.get(uri) == dialect for uri in self.root.xml.nsmap.values())
-
-    def _parse(self, content: bytes) -> etree._Element:
-        if len(content) > MAX_FILE_BYTES:
-            raise self._refusal(f"The file is larger than {MAX_FILE_BYTES // 2**20} MB.")
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        try:
-            root = etree.fromstring(content, parser)
-        except etree.XMLSyntaxError as error:
-            raise self._refusal(
-                f"This is not well-formed XML: {error.msg}.", error.lineno
-            ) from None
-        if root.getroottree().docinfo.internalDTD is not None:
-            raise self._refusal("A model may not have a document type declaration (DOCTYPE).")
-        return root
-
-    def _refusal(self, message: str, line: int | None = None) -> ModelRefused:
-        return ModelRefused([Finding("error", self.name, line, None, message)])
 
 
 class Node:
@@ -162,8 +144,8 @@ class Node:
             ]
             for dialect, name in unread:
                 if name not in HARMLESS[dialect]:
-                    advice = WHY_REFUSED.get(name, "")
-                    node.refuse(f"The extension {dialect}:{name} is not supported here. {advice}")
+                    mend = WHY_REFUSED.get(name, _CAMUNDA_8 if dialect == ZEEBE else "Remove it.")
+                    node.refuse(f"The extension {dialect}:{name} is not supported here.", mend)
 
     def parse(self, parser: Callable[[str], T], text: str | None, what: str) -> T | None:
         """None if there is no text, or if it is refused."""
@@ -172,16 +154,16 @@ class Node:
         try:
             return parser(text)
         except (ExpressionError, Invalid, ValueError) as error:
-            self.refuse(f"{what}: {error}")
+            self.refuse(f"{what}: {error}", f"Correct {what[0].lower()}{what[1:]}.")
             return None
 
-    def refuse(self, message: str) -> None:
-        self._report("error", message)
+    def refuse(self, cause: str, mend: str = "") -> None:
+        self._report("error", cause, mend)
 
-    def warn(self, message: str) -> None:
-        self._report("warning", message)
+    def warn(self, cause: str, mend: str = "") -> None:
+        self._report("warning", cause, mend)
 
-    def _report(self, severity: Literal["error", "warning"], message: str) -> None:
+    def _report(self, severity: Literal["error", "warning"], cause: str, mend: str) -> None:
         drawn: Node | None = self
         while drawn is not None and not (drawn.id and drawn.kind and drawn.is_drawn):
             drawn = drawn.parent
@@ -190,7 +172,8 @@ class Node:
             self.document.name,
             self.xml.sourceline,  # type: ignore[arg-type]
             drawn.id if drawn else None,
-            message.strip(),
+            cause.strip(),
+            mend,
         )
         self.document.findings.append(finding)
 

@@ -14,6 +14,7 @@ from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.timing import Place, parse_duration, parse_retry, parse_warning
 
 PREFIX = "amends."
+NONE_CONFIGURED = "None is configured. Add it to the settings file."
 _SCOPES = ("process", "subProcess", "transaction")
 
 
@@ -84,6 +85,8 @@ class Properties:
         self._node = node
         self._calendars = calendars
         self._own: dict[str, Any] = {}
+        # A template writes all of its properties, also those that were left empty.
+        self._is_templated = bool(node.option("modelerTemplate"))
         self._asked: set[str] = set()
         self.stated: dict[str, str] = {}
         """All of the element's own, whatever their names."""
@@ -99,14 +102,16 @@ class Properties:
         short = name.removeprefix(PREFIX)
         if short not in _PROPERTIES:
             valid = [PREFIX + each for each in _PROPERTIES]
-            node.refuse(f"There is no property '{name}'. {nearest(name, valid)}")
+            node.refuse(f"There is no property '{name}'.", nearest(name, valid))
         elif not value:
-            node.refuse(f"The property {name} has no value.")
+            if not self._is_templated:
+                node.refuse(f"The property {name} has no value.", "Enter one, or remove it.")
+            del self.stated[name]
         elif short == "calendar" and self._calendars is not None and value not in self._calendars:
-            known = nearest(value, self._calendars) if self._calendars else "None is configured."
-            node.refuse(f"There is no calendar '{value}'. {known}")
+            known = nearest(value, self._calendars) if self._calendars else NONE_CONFIGURED
+            node.refuse(f"There is no calendar '{value}'.", known)
         elif short in self._own:
-            node.refuse(f"The property {name} is set twice.")
+            node.refuse(f"The property {name} is set twice.", "Remove one of them.")
         elif (parsed := node.parse(_PROPERTIES[short].parse, value, name)) is not None:
             self._own[short] = parsed
 
@@ -133,8 +138,8 @@ class Properties:
             is_default = name != "repeat" and _PROPERTIES[name].on != "process"
             if not (is_default and self._node.kind in _SCOPES):
                 self._node.refuse(
-                    f"{PREFIX}{name} has no effect here. "
-                    f"It belongs on {_PLACES[_PROPERTIES[name].on]}."
+                    f"{PREFIX}{name} has no effect here.",
+                    f"It belongs on {_PLACES[_PROPERTIES[name].on]}.",
                 )
 
 

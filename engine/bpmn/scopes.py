@@ -13,13 +13,14 @@ from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import MAX_NESTING, Subprocess
 
 MAX_ID_LENGTH = 255
+_CHOREOGRAPHY = "A choreography cannot be run.", "Draw a process for each party."
 _UNSUPPORTED = {
-    "adHocSubProcess": "An ad-hoc subprocess is not supported.",
-    "complexGateway": "A complex gateway is not supported. Use an inclusive gateway.",
-    "callChoreography": "A choreography cannot be run.",
-    "choreographyTask": "A choreography cannot be run.",
-    "subChoreography": "A choreography cannot be run.",
-    "implicitThrowEvent": "An implicit throw event is not supported.",
+    "adHocSubProcess": ("An ad-hoc subprocess is not supported.", "Use a plain subprocess."),
+    "complexGateway": ("A complex gateway is not supported.", "Use an inclusive gateway."),
+    "callChoreography": _CHOREOGRAPHY,
+    "choreographyTask": _CHOREOGRAPHY,
+    "subChoreography": _CHOREOGRAPHY,
+    "implicitThrowEvent": ("An implicit throw event is not supported.", "Use a throw event."),
 }
 _GATEWAYS: dict[str, type[Element]] = {
     "exclusiveGateway": gateways.ExclusiveGateway,
@@ -29,14 +30,19 @@ _GATEWAYS: dict[str, type[Element]] = {
 }
 
 
+def is_flow_node(node: Node) -> bool:
+    return node.kind in _BUILDERS or node.kind in _UNSUPPORTED
+
+
 def build_scope(scope: ScopeSpec, node: Node, properties: Properties) -> None:
     scope.initial_variables = read_data_objects(node)
     built: dict[Node, Element] = {}
-    for child in node.nodes:
-        if child.kind not in _BUILDERS and child.kind not in _UNSUPPORTED:
-            continue
+    for child in filter(is_flow_node, node.nodes):
         if not 0 < len(child.id) <= MAX_ID_LENGTH or "#" in child.id:
-            child.refuse(f"An element needs an id of up to {MAX_ID_LENGTH} characters, without #.")
+            child.refuse(
+                f"An element needs an id of up to {MAX_ID_LENGTH} characters, without #.",
+                "Change its id.",
+            )
         elif node.document.by_id[child.id] is child:
             built[child] = _build_element(scope, child, properties.inside(child))
     Wiring(scope, node, built).connect()
@@ -45,7 +51,7 @@ def build_scope(scope: ScopeSpec, node: Node, properties: Properties) -> None:
 def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Element:
     """Returns what stands in the flow: for a repeated activity, the loop around it."""
     if node.tag in _UNSUPPORTED:
-        node.refuse(_UNSUPPORTED[node.tag])
+        node.refuse(*_UNSUPPORTED[node.tag])
         return Element(scope, node.id)
     is_activity = node.tag in _ACTIVITIES
     loop = read_loop(scope, node) if is_activity else None
@@ -58,8 +64,9 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
         element.undo_priority = properties.get("undoPriority", 0)
         element.irreversible = properties.get("irreversible") == "true"
         for quantity in ("startQuantity", "completionQuantity"):
-            if node.get(quantity) not in (None, "1"):
-                node.refuse(f"A {quantity} other than 1 is not supported.")
+            # Some tools write 0 where nothing was entered.
+            if node.get(quantity) not in (None, "0", "1"):
+                node.refuse(f"A {quantity} other than 1 is not supported.", "Set it to 1.")
     properties.refuse_misplaced()
     if loop:
         loop.body = element
@@ -75,7 +82,10 @@ def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     subprocess.is_event_subprocess = node.flag("triggeredByEvent")
     subprocess.inside = ScopeSpec(scope.process, node.id, subprocess)
     if sum(1 for _ in node.xml.iterancestors()) > MAX_NESTING:
-        node.refuse(f"Subprocesses are nested more than {MAX_NESTING - 1} deep.")
+        node.refuse(
+            f"Subprocesses are nested more than {MAX_NESTING - 1} deep.",
+            "Move the inner ones into a process of their own, and call it.",
+        )
     else:
         build_scope(subprocess.inside, node, properties)
     return subprocess
@@ -83,7 +93,7 @@ def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties)
 
 def _gateway(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
     if node.flag("instantiate") or node.get("eventGatewayType") == "Parallel":
-        node.refuse("A gateway cannot start a case. Use several start events.")
+        node.refuse("A gateway cannot start a case.", "Use several start events.")
     return _GATEWAYS[node.tag](scope, name)
 
 

@@ -37,15 +37,20 @@ _NUMBERED_QUARTZ_WEEKDAY = re.compile(r"(\S+\s+){3}\?\s+\S+\s+\d")
 def check_declarations(document: Document) -> None:
     for node in document.root.children("signal", "escalation"):
         if not node.id:
-            node.refuse(f"This {node.tag} has no id.")
+            node.refuse(f"This {node.tag} has no id.", "Give it one, or remove it.")
     names: dict[str | None, Node] = {}
     for node in document.root.children("signal"):
         if node.get("name") is None:
-            node.refuse("This signal has no name.")
+            node.refuse("This signal has no name.", "Name it, or remove it.")
         elif names.setdefault(node.get("name"), node) is not node:
-            node.refuse(f"Two signals have the name '{node.label}'.")
+            node.refuse(
+                f"Two signals have the name '{node.label}'.", "Use one of them for both events."
+            )
         if node.option("scope") not in (None, "global"):
-            node.refuse("A signal goes to every case, so it can have no scope.")
+            node.refuse(
+                "A signal goes to every case, so it can have no scope.",
+                "Remove the scope, or use a message.",
+            )
 
 
 def definition_of(event: Node) -> Node | None:
@@ -54,9 +59,12 @@ def definition_of(event: Node) -> Node | None:
         if shared := event.document.by_id.get(event.local_id(reference.text)):
             found.append(shared)
         else:
-            event.refuse(f"There is no event definition '{reference.text}'.")
+            event.refuse(
+                f"There is no event definition '{reference.text}'.",
+                "Choose the event's trigger again.",
+            )
     if len(found) > 1:
-        event.refuse("An event with several triggers is not supported. Draw one event for each.")
+        event.refuse("An event with several triggers is not supported.", "Draw one event for each.")
     return found[0] if found else None
 
 
@@ -85,7 +93,7 @@ def code_of(definition: Node, kind: str) -> str | None:
     if declared is not None and declared.kind == kind:
         return declared.get(f"{kind}Code")
     if reference and kind == "escalation":
-        definition.refuse(f"There is no escalation '{reference}'.")
+        definition.refuse(f"There is no escalation '{reference}'.", "Choose or create one.")
     return reference
 
 
@@ -115,12 +123,12 @@ def with_fixed_name(start: Node, trigger: SignalTrigger) -> SignalTrigger:
 def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
     declared = referrer.referenced(f"{kind}Ref")
     if declared is None or declared.kind != kind:
-        event.refuse(f"It names no {kind}. Choose or create one.")
+        event.refuse(f"It names no {kind}.", "Choose or create one.")
         return None
     declared.refuse_unread_extensions()
     text = declared.get("name")
     if text is None:
-        event.refuse(f"Its {kind} has no name.")
+        event.refuse(f"Its {kind} has no name.", "Give it one.")
     return juel(
         event, event.parse(partial(checked_name, "Its name"), text, f"The {kind}"), f"The {kind}"
     )
@@ -138,7 +146,10 @@ def _correlation_key(event: Node, message: Node) -> Expression | None:
     if not paths:
         return None
     if len(paths) > 1:
-        event.refuse("Its message has several correlation properties; a message has one key.")
+        event.refuse(
+            "Its message has several correlation properties; a message has one key.",
+            "Keep one, and join the values in its expression.",
+        )
     (declared, text), *_ = paths.items()
     for binding in document.referrers(
         "correlationPropertyBinding", "correlationPropertyRef", declared
@@ -160,7 +171,10 @@ def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigge
     timing = properties.timing()
     given = [node for node in definition.children(*_TIMER_FORMS) if node.text]
     if len(given) != 1:
-        event.refuse("A timer needs exactly one of a date, a duration and a cycle.")
+        event.refuse(
+            "A timer needs exactly one of a date, a duration and a cycle.",
+            "Enter one, such as the duration P2D.",
+        )
         return None
     form = _TIMER_FORMS[given[0].tag]
     expression = given[0].parse(compile_value, given[0].text, "The timer")
@@ -169,7 +183,7 @@ def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigge
     if expression.is_literal:
         given[0].parse(partial(parse_timer, form), expression.source, "The timer")
         if _NUMBERED_QUARTZ_WEEKDAY.match(expression.source):
-            event.warn("Engines differ on weekday numbers; here 1 is Sunday. Write MON, TUE, ….")
+            event.warn("Engines differ on weekday numbers; here 1 is Sunday.", "Write MON, TUE, ….")
     return TimerTrigger(form, expression, timing)
 
 
@@ -177,7 +191,7 @@ def _condition(event: Node, definition: Node) -> ConditionTrigger | None:
     variable = definition.option("variableName")
     changes = frozenset((definition.option("variableEvents") or "").replace(",", " ").split())
     if not definition.child_text("condition"):
-        event.refuse("A conditional event needs a condition.")
+        event.refuse("A conditional event needs a condition.", "Enter one, such as ${approved}.")
     expression = condition(definition.child("condition"))
     return ConditionTrigger(expression, variable, changes) if expression else None
 

@@ -44,18 +44,19 @@ class Wiring:
         source, target = flow.referenced("sourceRef"), flow.referenced("targetRef")
         if source not in self._built or target not in self._built:
             flow.refuse(
-                "A sequence flow must connect two elements of its own process or subprocess."
+                "A sequence flow must connect two elements of its own process or subprocess.",
+                "Connect both of its ends, or remove it.",
             )
             return
         if target.kind in ("startEvent", "boundaryEvent") or is_outside_the_flow(target):
-            flow.refuse(f"No sequence flow may lead into '{target.label}'.")
+            flow.refuse(f"No sequence flow may lead into '{target.label}'.", "Remove the flow.")
         if source.kind == "endEvent" or is_outside_the_flow(source):
-            flow.refuse(f"No sequence flow may lead out of '{source.label}'.")
+            flow.refuse(f"No sequence flow may lead out of '{source.label}'.", "Remove the flow.")
         is_default = source.reference("default") == flow.id
         expression = flow.child("conditionExpression")
         if is_default or source.kind in ("parallelGateway", "eventBasedGateway"):
             if expression is not None and expression.text:
-                flow.warn("The condition of this flow is never looked at.")
+                flow.warn("The condition of this flow is never looked at.", "Remove it.")
             expression = None
         origin = self._built[source]
         flow_id = flow.id or f"{source.id}#{len(origin.flows)}"
@@ -74,31 +75,43 @@ class Wiring:
         targets: dict[str, Node] = {}
         for node, name in links:
             if node.kind == "intermediateCatchEvent" and targets.setdefault(name, node) is not node:
-                node.refuse(f"Two events catch the link '{name}'.")
+                node.refuse(f"Two events catch the link '{name}'.", "Rename one of the links.")
         for node, name in links:
             source = self._built[node]
             if node.kind != "intermediateThrowEvent":
                 continue
             if name not in targets:
                 node.refuse(
-                    f"No event in the same process or subprocess catches the link '{name}'."
+                    f"No event in the same process or subprocess catches the link '{name}'.",
+                    "Add a link catch event of that name.",
                 )
             elif source.flows:
-                node.refuse("No sequence flow may lead out of a link that is thrown.")
+                node.refuse(
+                    "No sequence flow may lead out of a link that is thrown.", "Remove the flow."
+                )
             else:
                 source.add_flow(Flow(f"{node.id}#link", source, self._built[targets[name]]))
 
     def _check_flows(self, node: Node, element: Element) -> None:
         if node.get("default") and element.default_flow is None:
-            node.refuse(f"Its default flow '{node.get('default')}' does not lead out of it.")
+            node.refuse(
+                f"Its default flow '{node.get('default')}' does not lead out of it.",
+                "Choose the default flow again.",
+            )
         if isinstance(element, ExclusiveGateway) and not (element.flows or element.default_flow):
-            node.refuse("No flow leads out of this gateway.")
+            node.refuse(
+                "No flow leads out of this gateway.",
+                "Connect it to the next step, or to an end event.",
+            )
         bare = [flow for flow in element.flows if flow.id not in self._conditional]
         if isinstance(element, ExclusiveGateway) and bare:
             if len(bare) > 1 or element.default_flow is not None:
-                node.refuse("Every flow out of it but the default one needs a condition.")
+                node.refuse(
+                    "Every flow out of it but the default one needs a condition.",
+                    "Give each a condition such as ${approved}, or mark one as the default.",
+                )
             elif len(element.flows) > 1:
-                node.warn(f"The flow '{bare[0].id}' has no condition. Mark it as the default.")
+                node.warn(f"The flow '{bare[0].id}' has no condition.", "Mark it as the default.")
 
     def _find_starts(self) -> None:
         unreached = [
@@ -112,17 +125,22 @@ class Wiring:
         if not self._scope.start_events:
             self._scope.implicit_starts = [element for _, element in unreached]
             if not unreached or any(node.kind == "endEvent" for node in self._built):
-                self._node.refuse("It has no start event.")
+                self._node.refuse(
+                    "It has no start event.", "Add one, and connect it to the first step."
+                )
             return
         for node, _ in unreached:
-            node.warn("No flow leads here, so it never runs.")
+            node.warn("No flow leads here, so it never runs.", "Connect it, or remove it.")
         if sum(event.trigger is None for event in self._scope.start_events) > 1:
-            self._node.refuse("It has several start events without a trigger.")
+            self._node.refuse(
+                "It has several start events without a trigger.",
+                "Keep one, and split the flow with a gateway.",
+            )
 
 
 def _check_outputs(node: Node, body: Element) -> None:
     if body.output_parameters and not (body.collected_output or body.handler):
         node.refuse(
-            "Its instances would overwrite each other's mapped outputs. "
-            "Collect them with loopDataOutputRef and outputDataItem."
+            "Its instances would overwrite each other's mapped outputs.",
+            "Collect them with loopDataOutputRef and outputDataItem.",
         )

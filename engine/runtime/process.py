@@ -30,6 +30,8 @@ class Process:
     awaited_messages: set[str] = field(default_factory=set)
     remembered_tasks: set[str] = field(default_factory=set)
     """The tasks that some `amends.notSameAs` names."""
+    deployed_with: dict[str, int] = field(default_factory=dict)
+    """By key, the version numbers for the calls that are bound to the deployment."""
 
     @property
     def start_events(self) -> list[StartEvent]:

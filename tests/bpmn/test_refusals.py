@@ -3,7 +3,7 @@
 import pytest
 
 from amends.engine.bpmn import ModelRefused, read_model
-from amends.engine.bpmn.nodes import MAX_FILE_BYTES
+from amends.engine.bpmn.parsing import MAX_FILE_BYTES
 from amends.engine.deployment import File
 from tests.support import diagrams as d
 
@@ -135,7 +135,7 @@ REFUSED = [
     ("no input or output", beside(d.event_sub("e", d.error(), inputs={"x": "1"}))),
     ("no output mappings", d.model([d.start(), d.end("e", outputs={"x": "1"})])),
     ("which process", having(d.call("a", None))),
-    ("binding 'deployment'", calling(calledElementBinding="deployment")),
+    ("binding 'versionTag'", calling(calledElementBinding="versionTag")),
     ("does not say which", calling(calledElementBinding="version")),
     ("no source", passing(target="x")),
     ("The target", passing(source="x")),

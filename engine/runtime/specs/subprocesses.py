@@ -67,6 +67,7 @@ def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
 class CallActivity(Subprocess):
     called: Expression
     pinned_version: Expression | None = None
+    is_bound_to_deployment = False
     passed_in: Sequence[Passed] = ()
     passed_out: Sequence[Passed] = ()
 
@@ -87,6 +88,10 @@ class CallActivity(Subprocess):
             if not (text.isdecimal() and len(text) < 10):
                 raise Fault(f"'{text}' is not a version number of the process '{key}'.")
             number = int(text)
+        elif self.is_bound_to_deployment:
+            number = self.process.deployed_with.get(key)
+            if number is None:
+                raise Fault(f"The process '{key}' was not deployed together with this one.")
         process = token.case.host.process(key, number) if key.isprintable() else None
         if process is None:
             which = "The process" if number is None else f"Version {number} of the process"

@@ -1,0 +1,44 @@
+"""Scripts that hold business logic. Setting, copying and counting variables is none."""
+
+import ast
+import re
+import textwrap
+
+from amends.engine.bpmn.checks.outline import Outline
+from amends.engine.bpmn.data import language_of
+from amends.engine.expressions.juel.syntax import split
+from amends.engine.runtime.specs.element import InlineTask
+
+MOST_STATEMENTS = 10
+_JUEL_TEXT = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""")
+_JUEL_PRODUCT = re.compile(r"[*/]|(?<![.\w])div\b")
+
+
+def check(outline: Outline) -> None:
+    for element in outline.elements:
+        task, node = element.activity, outline.node(element)
+        if isinstance(task, InlineTask) and (source := task.expression.source):
+            is_script = node.kind == "scriptTask"
+            is_juel = not is_script or language_of(node.get("scriptFormat"), source) == "juel"
+            if logic := _in_juel(source) if is_juel else _in_python(source):
+                node.warn(
+                    f"This script {logic}. A running case keeps its version, "
+                    "so a mistake in it can be mended only by a migration.",
+                    "Make it a service task, and compute the result in the service.",
+                )
+
+
+def _in_juel(source: str) -> str | None:
+    code = (_JUEL_TEXT.sub("", part) for part in split(source)[1::2])
+    return "calculates a figure" if any(map(_JUEL_PRODUCT.search, code)) else None
+
+
+def _in_python(source: str) -> str | None:
+    nodes = list(ast.walk(ast.parse(textwrap.dedent(source))))
+    if any(isinstance(node, ast.Mult | ast.Div | ast.FloorDiv | ast.Pow) for node in nodes):
+        return "calculates a figure"
+    if any(isinstance(node, ast.For | ast.While | ast.FunctionDef) for node in nodes):
+        return "has a loop or a function of its own"
+    if sum(isinstance(node, ast.stmt) for node in nodes) > MOST_STATEMENTS:
+        return f"has more than {MOST_STATEMENTS} statements"
+    return None
