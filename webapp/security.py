@@ -66,7 +66,7 @@ def _admit() -> ResponseReturnValue | None:
         if visitor() is None:
             return _ask_to_sign_in()
         abort(403, _("Your roles do not allow this."))
-    if request.endpoint in ("processes.upload", "notes.add"):
+    if request.endpoint in ("uploads.upload", "notes.add"):
         request.max_content_length = MAX_UPLOAD_BYTES
     current_app.extensions["csrf"].protect(apply_exemptions=True)
     _refuse_nul(request.values)

@@ -1,5 +1,4 @@
 from decimal import Decimal
-from io import BytesIO
 from xml.sax.saxutils import quoteattr
 
 import pytest
@@ -10,7 +9,7 @@ from amends.engine.commands import ClaimJobs, FailJob, Outcome, SendMessage
 from amends.engine.deployment import File
 from amends.engine.errors import Invalid
 from amends.webapp import formats
-from tests.support.visitor import model, one_step, text_of, tree_of
+from tests.support.visitor import one_step, text_of, tree_of
 
 NEW_CLAIM = {
     "field.claimNumber": "4711",
@@ -120,19 +119,6 @@ def test_a_report_that_came_meanwhile_is_not_recorded_twice(office, visit):
     assert "no longer waiting" in text
     assert "777" in text
     assert office.engine.variables(wait.case_id)["assessedDamage"] == 500
-
-
-def test_an_upload_lists_its_findings(visit):
-    def upload(content):
-        return visit("modeler").post("/processes/upload", {"files": (BytesIO(content), "a.bpmn")})
-
-    refused = upload(model('<startEvent id="start"/><complexGateway id="odd"/>'))
-    assert refused.status_code == 422
-    assert "a.bpmn · line 5 · odd Error" in text_of(refused)
-    warned = one_step('<serviceTask id="step" camunda:type="external" camunda:topic="x"/>')
-    assert "Test is now at version 1" in (text := text_of(upload(warned)))
-    assert "step Warning" in text
-    assert "unchanged" in text_of(upload(warned))
 
 
 def test_markup_stays_text(office, visit):

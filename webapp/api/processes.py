@@ -5,7 +5,9 @@ from datetime import datetime
 from flask import Response, abort, make_response, request
 from msgspec import Struct
 
-from amends.engine.bpmn import ModelRefused
+from amends.engine.archives import Unpacked, unpack
+from amends.engine.bpmn import Finding, ModelRefused
+from amends.engine.checking import Verdict
 from amends.engine.deployment import Deployment, File
 from amends.engine.errors import NotFound
 from amends.models import processes
@@ -17,6 +19,7 @@ from amends.webapp.context import engine, user
 from amends.webapp.errors import problem
 from amends.webapp.pages.versions import download
 from amends.webapp.permissions import Permission
+from amends.webapp.previews import preview
 from amends.webapp.visibility import within_limit
 
 routes = Routes("processes")
@@ -32,23 +35,53 @@ class Version(Struct):
     deployed_by: str | None
 
 
+class Marking(Struct, forbid_unknown_fields=True):
+    mark_executable: bool = False
+    """Run the processes of a file that marks none as executable."""
+
+
+class Preview(Struct):
+    would_deploy: bool
+    findings: list[Finding]
+    skipped: list[str]
+    """What the zip files held besides models and forms."""
+
+
 @routes.post("/deployments", Permission.DEPLOY, keeps_limits=True, status=201, takes_files=True)
-def deploy() -> Deployment:
-    """Deploy files: all of them or none.
+def deploy(query: Marking) -> Deployment:
+    """Deploy models, forms and zip files: all of them or none.
 
     A file that has not changed makes no new version. A refusal lists its `findings`.
     """
-    if not (sent := request.files.getlist("files")):
-        refuse_field(["files"], "Send one or more files, as multipart/form-data.")
 
     def change() -> Deployment:
-        files = [File(each.filename or "model.bpmn", each.read()) for each in sent]
-        return engine().deploy(files, user().name, user().limits)
+        files, me = _sent().files, user()
+        return engine().deploy(files, me.name, me.limits, mark_executable=query.mark_executable)
 
     try:
         return write_outside_cases(change, Deployment)
     except ModelRefused as refused:
         abort(problem(422, str(refused), code="model-refused", findings=refused.findings))
+
+
+@routes.post("/deployments/check", Permission.DEPLOY, keeps_limits=True, takes_files=True)
+def check(query: Marking) -> Preview:
+    """Check files as a deployment would, and deploy nothing.
+
+    It also warns of topics without a worker, unknown groups and processes that are not deployed.
+    """
+    try:
+        sent = _sent()
+    except ModelRefused as refused:
+        return Preview(would_deploy=False, findings=refused.findings, skipped=[])
+    findings = preview(sent.files, mark_executable=query.mark_executable).findings
+    return Preview(Verdict.of(findings).would_deploy, findings, sent.skipped)
+
+
+def _sent() -> Unpacked:
+    if not (sent := request.files.getlist("files")):
+        refuse_field(["files"], "Send one or more files, as multipart/form-data.")
+    return unpack(File(each.filename or "model.bpmn", each.read()) for each in sent)
 
 
 @routes.get("/processes", Permission.SEE_MODELS, keeps_limits=True)

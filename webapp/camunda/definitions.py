@@ -174,7 +174,7 @@ def show(definition: str | None = None, key: str | None = None) -> Response:
 def xml(definition: str | None = None, key: str | None = None) -> Response:
     with engine().reading() as reader:
         row = _find(reader, definition, key)
-        text = diagrams.response(reader, row.id).get_data(as_text=True)
+        text = diagrams.as_text(reader, row.id)
         return wire.reply({"id": _definition(reader, row)["id"], "bpmn20Xml": text})
 
 

@@ -24,11 +24,11 @@ from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.names import split_attempt_id, step_id
 from amends.engine.runtime.specs.jobs import JobTask
-from amends.engine.runtime.values import encode
+from amends.engine.runtime.values import admit_all, encode, plain
 from amends.models import processes
 from amends.webapp.camunda import wire
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
-from amends.webapp.context import engine
+from amends.webapp.context import engine, user
 from amends.webapp.long_polls import held_response
 from amends.webapp.permissions import Permission, needs
 
@@ -60,7 +60,7 @@ class _Topic(wire.Body):
             tenantIdIn=self.tenant_id_in,
         )
         ids = _both(self.process_definition_id, self.process_definition_id_in)
-        values = self.process_variables or {}
+        values = plain(admit_all(self.process_variables or {}))
         if values:
             _require_indexed(self.topic_name, values)
         return Wanted(
@@ -118,6 +118,7 @@ def fetch_and_lock() -> Response:
     wanted = [topic.wanted() for topic in topics.values()]
     claim = ClaimJobs(wanted, sent.worker_id, min(sent.max_tasks, MAX_CLAIMED))
     render = partial(_render, topics, sent.worker_id)
+    engine().sightings.note(choice.topic for choice in claim.choices(user().limits))
     jobs = wire.execute(claim)
     if jobs or not sent.async_response_timeout:
         return Response(render(jobs), content_type="application/json")

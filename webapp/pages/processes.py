@@ -1,4 +1,4 @@
-"""Processes: uploading a model, and starting a case."""
+"""Processes: their list, and starting a case."""
 
 import hashlib
 import secrets
@@ -7,9 +7,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.bpmn import ModelRefused
 from amends.engine.commands import StartCase
-from amends.engine.deployment import File
 from amends.engine.errors import Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.standalone import Standalone
@@ -19,7 +17,7 @@ from amends.webapp import corrections, drafts, forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission
-from amends.webapp.visibility import may_see_process, visible_processes
+from amends.webapp.visibility import may_see_process, visible_processes, within_limit
 
 blueprint = Blueprint("processes", __name__, url_prefix="/processes")
 
@@ -30,30 +28,13 @@ def index() -> ResponseReturnValue:
     with engine().reading() as reader:
         theirs = visible_processes(reader, user())
         sees_all = allows(user(), Permission.SEE_MODELS)
+        shown = processes.current_versions(reader.connection) if sees_all else theirs
         return render_template(
             "processes/index.html",
-            processes=processes.current_versions(reader.connection) if sees_all else theirs,
+            processes=[row for row in shown if within_limit(user(), row.process_key)],
             startable={row.id for row in theirs if allows(user(), Permission.WORK)},
             version=reader.version,
         )
-
-
-@blueprint.route("/upload", methods=["GET", "POST"])
-@needs(Permission.DEPLOY)
-def upload() -> ResponseReturnValue:
-    submission, deployed, findings = Submission(), [], []
-    if request.method == "POST":
-        sent = request.files.getlist("files")
-        files = [File(each.filename, each.read()) for each in sent if each.filename]
-        with submission.trying():
-            try:
-                deployment = engine().deploy(files, user().name)
-            except ModelRefused as refused:
-                findings = refused.findings
-                raise Invalid(_("Nothing was deployed. Mend the errors below.")) from None
-            deployed, findings = deployment.processes, deployment.warnings
-    findings.sort(key=lambda each: (each.severity, each.file, each.line or 0))
-    return submission.render("processes/upload.html", deployed=deployed, findings=findings)
 
 
 @blueprint.route("/<path:key>/start", methods=["GET", "POST"])

@@ -17,11 +17,15 @@ async function draw(drawing) {
     },
   });
   try {
-    await viewer.importXML(await (await fetch(drawing.dataset.address)).text());
+    const inPage = drawing.closest("[data-xml]")?.dataset.xml;
+    viewer.on("import.parse.complete", ({ elementsById }) => restoreIds(elementsById ?? {}));
+    await viewer.importXML(inPage ?? (await (await fetch(drawing.dataset.address)).text()));
     // A file may draw several processes, each on a plane of its own.
-    const own = viewer.getDefinitions().diagrams.find(
-      ({ plane }) => plane.bpmnElement?.id === drawing.dataset.process,
-    );
+    const { diagrams } = viewer.getDefinitions();
+    const isOwn = (element) => element?.id === drawing.dataset.process;
+    const own =
+      diagrams.find(({ plane }) => isOwn(plane.bpmnElement)) ??
+      diagrams.find(({ plane }) => plane.bpmnElement?.participants?.some((p) => isOwn(p.processRef)));
     if (own) await viewer.open(own);
     if (!viewer.get("canvas").viewbox().inner.width) throw new Error("Nothing is drawn.");
   } catch {
@@ -33,6 +37,15 @@ async function draw(drawing) {
   mark(drawing);
   frame(drawing, SMALLEST_SCALE);
   addControls(drawing, viewer.get("canvas"));
+  drawing.dispatchEvent(new CustomEvent("diagram:drawn", { bubbles: true, detail: viewer }));
+}
+
+// The server spells in hex the ids that the viewer would not read, such as those with an umlaut.
+function restoreIds(elementsById) {
+  for (const [id, element] of Object.entries(elementsById)) {
+    const hex = id.match(/^_hex_((?:[0-9a-f]{2})+)$/)?.[1];
+    if (hex) element.id = decodeURIComponent(hex.replace(/../g, "%$&"));
+  }
 }
 
 // Shows it whole if that is readable, and otherwise the part where something is going on.
