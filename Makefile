@@ -26,6 +26,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.pages
 

@@ -98,7 +98,7 @@ def _copied(column: sa.Column[object], owner: str) -> str:
 # As if each case had been one commit.
 _FEED = """
     TRUNCATE outbox;
-    INSERT INTO outbox (spans, size)
-    SELECT json_build_array(json_build_array(case_id, 1, max(number)))::text, max(number)
+    INSERT INTO outbox (size, at, spans)
+    SELECT max(number), max(at), json_build_array(json_build_array(case_id, 1, max(number)))::text
     FROM history GROUP BY case_id ORDER BY case_id
 """

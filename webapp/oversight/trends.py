@@ -15,6 +15,7 @@ from amends.webapp.accounts import User
 from amends.webapp.visibility import require_process
 
 MAX_DAYS = 366
+_SUBPROCESSES = ("subProcess", "transaction", "adHocSubProcess")
 
 
 class Day(Struct):
@@ -34,6 +35,8 @@ class StepTime(Struct):
     ended: int
     mean_seconds: float
     missed: int
+    is_subprocess: bool = False
+    """Its time is that of the steps inside it."""
 
 
 class Trends(Struct):
@@ -80,6 +83,7 @@ def _step_times(reader: Reader, process: Process, first: date, last: date) -> li
             counted[Figure.STEPS],
             seconds.get(element, 0) / (counted[Figure.STEPS] or 1),
             counted[Figure.MISSED],
+            element in process.elements and process.elements[element].tag in _SUBPROCESSES,
         )
         for element, counted in numbers.items()
         if element != process.key

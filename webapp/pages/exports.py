@@ -10,6 +10,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from amends.engine.runtime.names import case_id_prefix
 from amends.engine.writing.reader import Reader
 from amends.models import case_exports, case_lists, step_lists
 from amends.models.schema import Record
@@ -53,10 +54,11 @@ def cases() -> ResponseReturnValue:
         process = require_process(reader, user(), request.args.get("process", ""))
     zone, states = ZoneInfo(reader.settings.timezone), words.case_states()
     first_day = reader.now.astimezone(zone).date() - timedelta(days=period() - 1)
-    since = datetime.combine(first_day, time(), zone)
+    first_id = case_id_prefix(datetime.combine(first_day, time(), zone))
 
     def read(reader: Reader, last: Record | None) -> Sequence[Record]:
-        return case_exports.after(reader.connection, process.key, since, last, ROWS_AT_ONCE)
+        after = first_id if last is None else last.id
+        return case_exports.after(reader.connection, process.key, after, ROWS_AT_ONCE)
 
     def cells(reader: Reader, rows: Sequence[Record]) -> Iterator[Sequence[Cell]]:
         found = case_lists.search_values(reader.connection, (row.id for row in rows))

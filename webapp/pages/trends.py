@@ -32,7 +32,8 @@ def show() -> ResponseReturnValue:
         [key] = processes
     found = trends.read(engine(), user(), key, length)
     width = 1 if length < _WEEKS_FROM else 7
-    slowest = max((step.mean_seconds for step in found.steps), default=0) or 1
+    plain_steps = [step for step in found.steps if not step.is_subprocess]
+    slowest = max((step.mean_seconds for step in plain_steps), default=0) or 1
     return render_template(
         "trends.html",
         processes=processes,
@@ -44,6 +45,6 @@ def show() -> ResponseReturnValue:
         by_week=width > 1,
         heat={
             step.element: f"heat-{ceil(HEAT_LEVELS * step.mean_seconds / slowest) or 1}"
-            for step in found.steps
+            for step in plain_steps
         },
     )
