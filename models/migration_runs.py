@@ -1,6 +1,6 @@
 """Migrations of cases between versions, each with the list of its cases."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from amends.models.bulk import Bulk
 from amends.models.cases import cases
-from amends.models.paging import Page, read_page
+from amends.models.limits import Limit, process_within
+from amends.models.paging import Page, Position, read_page
 from amends.models.processes import versions
 from amends.models.schema import Moment, Name, Record, metadata, partial_index
 
@@ -85,8 +86,8 @@ def find(connection: sa.Connection, migration_id: int) -> Record | None:
     return connection.execute(_NUMBERED.where(migrations.c.id == migration_id)).first()
 
 
-def latest(connection: sa.Connection, keys: Collection[str] | None, limit: int) -> Sequence[Record]:
-    query = _NUMBERED if keys is None else _NUMBERED.where(migrations.c.process_key.in_(keys))
+def latest(connection: sa.Connection, keys: Limit, limit: int) -> Sequence[Record]:
+    query = _NUMBERED.where(process_within(migrations.c.process_key, keys))
     return connection.execute(query.order_by(migrations.c.id.desc()).limit(limit)).all()
 
 
@@ -113,11 +114,14 @@ def waiting(connection: sa.Connection, migration_id: int, limit: int) -> Sequenc
     return connection.scalars(query.order_by(migration_cases.c.case_id).limit(limit)).all()
 
 
-def left_behind(connection: sa.Connection, migration_id: int, number: int) -> Page:
+def left_behind(
+    connection: sa.Connection, migration_id: int, limit: Limit, number: Position
+) -> Page:
     query = (
         sa.select(migration_cases.c.case_id, migration_cases.c.cause, cases.c.business_key)
         .join(cases, cases.c.id == migration_cases.c.case_id)
         .where(migration_cases.c.migration_id == migration_id, migration_cases.c.cause.is_not(None))
+        .where(process_within(cases.c.process_key, limit))
     )
     return read_page(connection, query.order_by(migration_cases.c.case_id), number)
 

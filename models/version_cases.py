@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from amends.models.cases import case_search, cases
 from amends.models.dialects import as_list, text_list
 from amends.models.history import history
+from amends.models.limits import Limit, process_within
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
 
@@ -37,13 +38,10 @@ def counts(connection: sa.Connection, key: str) -> dict[int, int]:
     return {row.version_id: row.cases for row in rows}
 
 
-def ids(
-    connection: sa.Connection, key: str, version_id: int, owners: Collection[str] | None
-) -> Sequence[str]:
+def ids(connection: sa.Connection, key: str, version_id: int, owners: Limit) -> Sequence[str]:
     running = _running(key)
     query = sa.select(running.c.id).where(running.c.version_id == version_id)
-    if owners is not None:
-        query = query.where(running.c.owner.in_(owners))
+    query = query.where(process_within(running.c.owner, owners))
     return connection.scalars(query.order_by(running.c.id)).all()
 
 

@@ -110,25 +110,21 @@ def start(engine: Engine, plan: Plan, by: str | None, reason: str) -> int:
     return migration_id
 
 
-def stop(engine: Engine, migration_id: int, by: str | None) -> None:
+def stop(engine: Engine, migration_id: int, by: str | None, limits: Limits = NO_LIMITS) -> None:
     """The cases that have been moved stay moved."""
+    with engine.reading() as reader:
+        find(reader, migration_id, limits)
     now = engine.clock.now()
     with engine.database.write() as connection:
         if not migration_runs.stop(connection, migration_id, by, now):
-            if migration_runs.find(connection, migration_id) is None:
-                raise _unknown(migration_id)
             raise Conflict("This migration is already over.")
 
 
 def find(reader: Reader, migration_id: int, limits: Limits = NO_LIMITS) -> Record:
     row = migration_runs.find(reader.connection, migration_id)
     if row is None or not limits.has_process(row.process_key):
-        raise _unknown(migration_id)
+        raise NotFound(f"There is no migration {migration_id}.")
     return row
-
-
-def _unknown(migration_id: int) -> NotFound:
-    return NotFound(f"There is no migration {migration_id}.")
 
 
 def _resolve(reader: Reader, plan: Plan) -> tuple[StepMap, Sequence[str]]:

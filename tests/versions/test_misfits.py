@@ -1,0 +1,151 @@
+"""Cases that a migration leaves untouched, and why."""
+
+import pytest
+
+from amends.engine import commands
+from amends.engine.runtime.migration.transfer import Transfer
+from amends.engine.versions import migrating
+from tests.support import diagrams as d
+from tests.support.diagrams import boundary, job, line, model, user
+
+
+def pay(name="pay", repeat="never", topic="bank"):
+    return job(name, repeat, topic=topic)
+
+
+def both(*more):
+    first = [d.start(), d.parallel("split"), user("a"), d.parallel("join"), pay()]
+    return model(first, *(["split", user(name), "join"] for name in ("b", *more)))
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (model(line(user("b"))), "version 2 does not have"),
+        (model(line(job("a"))), "another kind of step"),
+        (model(line(user("a", loop=d.many(2)))), "another kind of step"),
+        (model(line(d.sub("around", line(user("a"))))), "another subprocess"),
+        (model(line(user("a")), [boundary("t", "a", d.timer("${due}")), d.end()]), "cannot begin"),
+    ],
+)
+def test_a_step_without_a_place(kit, new, words):
+    kit.deploy(model(line(user("a"))))
+    kit.start("p")
+    kit.deploy(new)
+    assert words in kit.misfit()
+
+
+AGAIN = [boundary("wrong", "a", d.error()), "pay"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "steps"),
+    [
+        ([line(pay(), user("a"))], [line(user("a"), pay())], {}),
+        ([line(pay(), user("a"))], [line(user("a"), pay(repeat="safe"))], {}),
+        ([line(pay(repeat="safe"), user("a"))], [line(user("a"), pay())], {}),
+        ([line(pay(), user("a"))], [line(user("a"), pay("transfer"))], {}),
+        ([line(pay(), user("a"))], [line(user("a"), pay("send", topic="x"))], {"pay": "send"}),
+        ([line(pay(), user("a"))], [line(user("a"), d.sub("s", line(pay())))], {}),
+        ([line(pay(), user("a"))], [line(user("b"), pay(), user("a"))], {"a": "b"}),
+        ([line(pay(), user("a"))], [line(pay(), user("a")), AGAIN], {}),
+        ([line(pay(), user("a")), AGAIN], [line(user("a"), pay()), AGAIN], {}),
+    ],
+)
+def test_a_step_that_must_never_repeat_is_not_sent_again(kit, old, new, steps):
+    kit.deploy(model(*old))
+    kit.start("p")
+    kit.complete("pay")
+    kit.deploy(model(*new))
+    assert "must never run twice" in kit.misfit(**steps)
+
+
+def test_not_even_by_way_of_a_version_that_lacks_it(kit):
+    kit.deploy(model(line(pay(), user("a"))))
+    kit.start("p")
+    kit.complete("pay")
+    kit.deploy(model(line(user("a"))))
+    kit.moves()
+    kit.deploy(model(line(user("a"), pay())))
+    assert "must never run twice" in kit.misfit(2, 3)
+
+
+def test_nor_inside_a_called_process(kit):
+    kit.deploy(model(line(pay()), key="inner"), model(line(d.call("c", "inner"), user("a"))))
+    kit.start("p")
+    kit.complete("pay")
+    kit.deploy(model(line(user("a"), d.call("c", "inner"))))
+    assert "must never run twice" in kit.misfit()
+
+
+def test_a_safe_step_or_a_loop_that_was_there_before_is_no_obstacle(kit):
+    kit.deploy(model(line(job("look"), pay(), user("a")), AGAIN))
+    kit.start("p")
+    kit.complete("look")
+    kit.complete("pay")
+    kit.deploy(model(line(pay(), user("a"), job("look"), pay("fee")), AGAIN))
+    kit.moves()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "answer", "words"),
+    [
+        (pay(), pay(repeat="safe"), None, "could send it twice"),
+        (pay(repeat="safe"), pay(), "unknown", "could send it twice"),
+        (pay(), pay(topic="other"), None, "sends something else"),
+    ],
+)
+def test_a_job_in_doubt(kit, old, new, answer, words):
+    kit.deploy(model(line(old)))
+    kit.start("p")
+    kit.fail("pay", answer) if answer else kit.take("pay")
+    kit.deploy(model(line(new)))
+    assert words in kit.misfit()
+
+
+@pytest.mark.parametrize(
+    ("new", "words"),
+    [
+        (both("c"), "a branch that never comes"),
+        (model(line(user("a"), user("b"), pay())), "Two of its branches"),
+    ],
+)
+def test_branches_that_would_be_out_of_step(kit, new, words):
+    kit.deploy(both())
+    kit.start("p")
+    kit.deploy(new)
+    assert words in kit.misfit()
+
+
+def test_a_message_that_a_suspended_case_holds_is_not_lost(kit):
+    kit.deploy(model(line(user("a")), [boundary("m", "a", d.message("stop")), d.end()]))
+    kit.execute(commands.SuspendCase(kit.start("p", "k")))
+    kit.message("stop", "k")
+    kit.deploy(model(line(user("a"))))
+    assert "waits to be acted on" in kit.misfit()
+
+
+def test_a_case_that_is_being_undone(kit):
+    kit.deploy(model(line(job("book", undo="unbook"), user("a"))))
+    kit.start("p")
+    kit.complete("book")
+    kit.cancel("undo")
+    kit.deploy(model(line(user("a"))))
+    assert "being undone" in kit.misfit()
+
+
+def test_a_case_that_breaks_halfway_is_untouched_and_holds_up_no_other(kit, monkeypatch):
+    kit.deploy(model(line(user("a"))))
+    broken, _ = kit.start("p"), kit.start("p")
+    kit.deploy(model(line(user("b"))))
+    apply = Transfer.apply
+
+    def failing(self, *arguments):
+        apply(self, *arguments)
+        assert self._case.id != broken
+
+    monkeypatch.setattr(Transfer, "apply", failing)
+    migrating.start(kit.engine, kit.plan(a="b"), None, "Why not.")
+    kit.advance("PT0S")
+    assert {row.case_id == broken: row.element for row in kit.steps()} == {True: "a", False: "b"}
+    assert [row[1] for row in kit.rows()["migration_cases"]] == [broken]
