@@ -72,7 +72,7 @@ def delivery_ms(server: Any, jobs: int) -> list[float]:
     found = []
     with closing(Caller(server)) as starter, closing(Caller(server)) as worker:
         for _ in range(jobs):
-            poll = worker.hold("awaited")
+            poll = worker.hold("awaited_job")
             time.sleep(0.02)  # So that it is a waiting worker, not one that has only just asked.
             began = time.perf_counter()
             starter.ask("/cases", {"process": "awaited"})
@@ -98,9 +98,11 @@ def measure(polls: int, rounds: int) -> dict[str, float]:
         for url in urls:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             servers.append(server := stack.enter_context(running_server(url, folder)))
-            server.engine.deploy([model(line(job(key)), key=key) for key in ("awaited", "other")])
+            keys = "awaited", "other"
+            server.engine.deploy([model(line(job(f"{key}_job")), key=key) for key in keys])
             caller = stack.enter_context(closing(Caller(server)))
             case = caller.call("/cases", {"process": "other"})["id"]
+            caller.close()  # It would sit idle for longer than the server keeps it.
             requests.append(
                 {
                     "read": lambda caller=caller, case=case: caller.call(f"/cases/{case}"),

@@ -42,7 +42,7 @@ class JobPolls:
         self._lock = threading.Lock()
         self._polls: list[_Poll] = []
         self._topics: frozenset[str] = frozenset()
-        self._is_watched = False
+        self._watcher: threading.Thread | None = None
         self._look = threading.Event()
         self._closed = threading.Event()
 
@@ -106,6 +106,10 @@ class JobPolls:
             self._closed.set()
             for poll in self._polls:
                 poll.woken.set()
+            watcher = self._watcher
+        self._look.set()
+        if watcher is not None:
+            watcher.join(POLL_SECONDS)
 
     def _enter(self, poll: _Poll) -> bool:
         with self._lock:
@@ -113,9 +117,11 @@ class JobPolls:
                 return False
             self._polls.append(poll)
             self._topics |= {choice.topic for choice in poll.choices}
-            if not self._is_watched:
-                self._is_watched = True
-                threading.Thread(target=self._watch, name="amends-polls", daemon=True).start()
+            if self._watcher is None:
+                self._watcher = threading.Thread(
+                    target=self._watch, name="amends-polls", daemon=True
+                )
+                self._watcher.start()
         self._look.set()  # A job may have come since its first try.
         return True
 
@@ -137,9 +143,9 @@ class JobPolls:
             with self._lock:
                 polls = list(self._polls)
                 self._topics = frozenset(each.topic for poll in polls for each in poll.choices)
-                if not polls:
+                if not polls or self._closed.is_set():
                     self._engine.bell.unsubscribe(self._hear)
-                    self._is_watched = False
+                    self._watcher = None
                     return
             try:
                 self._look.wait(self._wake_enough(polls))

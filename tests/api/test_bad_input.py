@@ -16,7 +16,7 @@ def test_values_round_trip_exactly(admin):
         "long": Decimal("12345678901234567890.123456789012345678901"),
         "large": -(10**400),
         "tiny": Decimal("1E-400"),
-        "text": "nul \0, \u200fעברית, 日本語, 🧾",
+        "text": "nul \0, \u200f שלם, 日本語, 🧾",
         "名前": {"\0": [None, True, 2**64]},
         "big": "é\0" * 10_000,
     }

@@ -119,10 +119,10 @@ def test_staff_are_held_to_the_form(site, admin):
     ada, before = site.caller("staff", acts_as="ada"), site.rows()
     for variables, field in [
         ({"decision": "approve"}, "decision"),
-        ({"estimate": "x"}, "estimate"),
+        ({}, "claimNumber"),
     ]:
         refusal = ada.post("/cases", {"process": "claim", "variables": variables}, status=422)
-        assert f"{field}: " in refusal["detail"]
+        assert refusal["errors"][0]["pointer"] == f"#/variables/{field}"
     assert site.rows() == before
 
 

@@ -83,3 +83,4 @@ def open_site(database_url):
         app = create_app(engine)
         app.testing = True
         yield Site(engine, clock, app)
+        app.extensions["amends.polls"].close()
