@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from amends.models.dialects import like
 from amends.models.limits import Limit, process_within
 from amends.models.schema import Record
 
@@ -15,7 +16,7 @@ _TESTS: dict[str, Callable[[Any, Any], Condition]] = {
     "is": operator.eq,
     "in": lambda column, values: column.in_(values),
     "not in": lambda column, values: column.not_in(values),
-    "like": lambda column, pattern: column.like(pattern, escape="\\"),
+    "like": like,
     "below": operator.lt,
     "above": operator.gt,
     "at most": operator.le,

@@ -2,15 +2,15 @@
 
 from io import BytesIO
 
-from tests.support.diagrams import inline, job, line, model
+from tests.support.diagrams import file, inline, job, line, model
 
 
-def press_deploy(rest, file, **fields):
+def press_deploy(rest, diagram, **fields):
     form = {
         "deployment-name": "diagram",
         "deployment-source": "Camunda Modeler",
         "enable-duplicate-filtering": "true",
-        file.name: (BytesIO(file.content), file.name, "text/xml"),
+        diagram.name: (BytesIO(diagram.content), diagram.name, "text/xml"),
     }
     return rest.app.test_client().post(
         "/engine-rest/deployment/create", data=form | fields, auth=("anyone", rest.token)
@@ -19,12 +19,12 @@ def press_deploy(rest, file, **fields):
 
 def test_deploy_and_run(rest):
     assert rest.app.test_client().get("/engine-rest/deployment?maxResults=0").status_code == 401
-    modeler, file = rest.with_token("modeler"), model(line(job("book")))
+    modeler, diagram = rest.with_token("modeler"), model(line(job("book")))
     assert modeler.get("/deployment", maxResults=0) == []
     assert modeler.get("/version")["version"].startswith("7.")
-    deployed = press_deploy(modeler, file).json
+    deployed = press_deploy(modeler, diagram).json
     [definition] = deployed["deployedProcessDefinitions"].values()
-    assert press_deploy(modeler, file).json == deployed
+    assert press_deploy(modeler, diagram).json == deployed
     assert modeler.get("/deployment")[0]["id"] == deployed["id"]
     assert 'id="book"' in modeler.get(f"/process-definition/{definition['id']}/xml")["bpmn20Xml"]
 
@@ -50,4 +50,5 @@ def test_a_refused_model(rest):
     assert error["message"] in response.json["message"]
     assert response.json["details"]["p.bpmn"]["warnings"][0]["mainElementId"] == "book"
     assert press_deploy(rest, model(line()), **{"tenant-id": "a"}).status_code == 400
+    assert press_deploy(rest, file()).status_code == 400
     assert rest.get("/process-definition") == []

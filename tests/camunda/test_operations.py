@@ -38,6 +38,8 @@ def test_instances_and_their_history(rest):
     rest.wait(timedelta(seconds=1))
     second = rest.start(businessKey="B-1")
     assert ids(rest.get("/process-instance", businessKeyLike="A%")) == [first]
+    for pattern in ("a%", "A*", "[A]-1", "A-\\1", "A-1\\"):
+        assert rest.get("/process-instance", businessKeyLike=pattern) == []
     newest = {"sorting": [{"sortBy": "businessKey", "sortOrder": "desc"}], "tenantIdIn": None}
     assert ids(rest.post("/process-instance", activityIdIn=["approve"], **newest)) == [
         second,
@@ -77,6 +79,7 @@ def test_a_filter_that_is_not_supported_is_refused(rest):
     rest.get("/history/variable-instance", 400, variableName="n")
     rest.post("/task", 400, assignee="a\0")
     rest.post("/task", 400, dueBefore=3)
+    rest.post("/task", 400, dueBefore="0001-01-01T00:00:00.000+0500")
     assert rest.get("/job", 404)["type"] == "RestException"
 
 

@@ -17,7 +17,7 @@ from amends.models.listings import Criterion
 from amends.models.schema import Record
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
-from amends.webapp.camunda.variables import date_text, read_date, write
+from amends.webapp.camunda.variables import date_text, write
 from amends.webapp.context import engine
 from amends.webapp.permissions import Permission, needs
 
@@ -47,10 +47,10 @@ def _by_time(start: str) -> dict[str, queries.Filter]:
     return {
         "finished": switch(is_set("ended_at")),
         "unfinished": switch(is_set("ended_at", False)),
-        "startedBefore": equal(start, read_date, "at most"),
-        "startedAfter": equal(start, read_date, "at least"),
-        "finishedBefore": equal("ended_at", read_date, "at most"),
-        "finishedAfter": equal("ended_at", read_date, "at least"),
+        "startedBefore": equal(start, queries.moment, "at most"),
+        "startedAfter": equal(start, queries.moment, "at least"),
+        "finishedBefore": equal("ended_at", queries.moment, "at most"),
+        "finishedAfter": equal("ended_at", queries.moment, "at least"),
     }
 
 

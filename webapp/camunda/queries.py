@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -20,13 +21,14 @@ from amends.webapp.visibility import visible_keys
 
 MAX_RESULTS = 10_000
 MAX_LISTED = 1000
+MAX_TEXT_LENGTH = 2000
 
 Filter = Callable[[Any], Sequence[Criterion]]
 Parse = Callable[[Any], Any]
 
 
 def text(value: Any) -> str:
-    if not isinstance(value, str) or "\0" in value:
+    if not isinstance(value, str) or "\0" in value or len(value) > MAX_TEXT_LENGTH:
         raise ValueError
     return value
 
@@ -34,6 +36,10 @@ def text(value: Any) -> str:
 def number(value: Any) -> int:
     count: int = msgspec.convert(value, wire.Count, strict=False)
     return count
+
+
+def moment(value: Any) -> datetime:
+    return read_date(value).astimezone(UTC)
 
 
 def version(value: Any) -> int:
@@ -56,15 +62,15 @@ def among(field: str, parse: Parse = text, test: str = "in") -> Filter:
 
 
 def like(field: str) -> Filter:
-    return equal(field, lambda value: text(value).replace("\\", "\\\\"), "like")
+    return equal(field, text, "like")
 
 
 def before(field: str) -> Filter:
-    return equal(field, read_date, "below")
+    return equal(field, moment, "below")
 
 
 def after(field: str) -> Filter:
-    return equal(field, read_date, "above")
+    return equal(field, moment, "above")
 
 
 def switch(*criteria: Criterion) -> Filter:
