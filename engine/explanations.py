@@ -29,6 +29,12 @@ def _what_is_known(
     kind: IncidentKind, details: dict[str, object], gettext: Callable[[str], str]
 ) -> str:
     match kind:
+        case IncidentKind.OUTCOME_UNKNOWN if details.get("already_done"):
+            return gettext(
+                "“%(step)s” is done, but it was sent once more at %(time)s, and that attempt gave "
+                "no clear answer. Check with the service. If it happened a second time, mark it "
+                "done. If it did not, skip it."
+            )
         case IncidentKind.OUTCOME_UNKNOWN if details.get("moved_past"):
             return gettext(
                 "“%(step)s” was sent at %(time)s, and the case has moved on without a clear "

@@ -10,7 +10,7 @@ from amends.engine.runtime import doubts
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import close_incident, open_incident
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import Aftermath, CaseState, Delivery, IncidentKind, JobWork
+from amends.engine.runtime.work import CaseState, Delivery, IncidentKind, JobWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.specs.jobs import JobTask
@@ -94,7 +94,7 @@ def finish(
 ) -> None:
     work: JobWork = token.work
     worker = work.worker
-    doubts.settle(work, Aftermath.DONE, attempt)
+    doubts.settle_as_done(token, attempt)
     retried = attempt if attempt != 1 else None
     token.task_spec.complete(token, results, by, local=local, worker=worker, attempt=retried)
 
@@ -144,11 +144,13 @@ def rule_out(token: Token, attempt: int) -> bool:
     work: JobWork = token.work
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False
+    ends_the_doubt = work.unsettled == [attempt]
     work.unsettled = [each for each in work.unsettled if each != attempt]
     work.dismissed = [each for each in work.dismissed if each != attempt]
     token.touch()
-    if work.aftermath is Aftermath.IN_DOUBT and not work.unsettled:
-        close_incident(token, "answered")
+    if work.aftermath is not None and ends_the_doubt:
+        if token.incident is not None and token.incident.kind is IncidentKind.OUTCOME_UNKNOWN:
+            close_incident(token, "answered")
         doubts.dismiss(token)
     elif work.aftermath is not None:
         doubts.forget_if_settled(token)

@@ -46,6 +46,19 @@ def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> 
     work.silent = False
 
 
+def settle_as_done(token: Token, succeeded: int | None) -> None:
+    """A success says nothing of the attempts after it, which would do a `never` step twice."""
+    work: JobWork = token.work
+    later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
+    if not later or cast("JobTask", token.task_spec).safe_to_repeat:
+        settle(work, Aftermath.DONE, succeeded)
+        return
+    earlier = [each for each in work.unsettled if each not in later]
+    work.dismissed = [each for each in work.dismissed + earlier if each != succeeded]
+    work.unsettled, work.aftermath, work.available_at = later, Aftermath.DONE, None
+    work.wake_at = work.wake_at or token.instant
+
+
 def move_past(token: Token) -> None:
     work: JobWork | None = token.work
     if work is None or work.aftermath is not None:
@@ -100,8 +113,9 @@ def ask_a_person(token: Token) -> None:
 
 
 def dismiss(token: Token) -> None:
-    """The job is taken not to have happened."""
-    settle(token.work, Aftermath.DISMISSED, None)
+    """The attempts in doubt are taken not to have happened."""
+    was_done = token.work.aftermath is Aftermath.DONE
+    settle(token.work, Aftermath.DONE if was_done else Aftermath.DISMISSED, None)
     forget_if_settled(token)
 
 
@@ -117,7 +131,7 @@ def succeed_late(token: Token, attempt: int | None, results: Values, by: str | N
     case, spec = token.case, cast("JobTask", token.task_spec)
     work: JobWork = token.work
     was_done = work.aftermath is Aftermath.DONE
-    settle(work, Aftermath.DONE, attempt)
+    settle_as_done(token, attempt)
     if not (was_done and spec.safe_to_repeat):
         case.note(Happened.LATE_SUCCESS, token, by=by, variables=results, attempt=attempt)
     if was_done:

@@ -16,7 +16,7 @@ from amends.engine.runtime.specs.triggers import ConditionTrigger
 from amends.engine.runtime.specs.undo import running_undos, start_undo, stop_undo
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import Aftermath, CaseState, JobWork, Reach, UndoWork
+from amends.engine.runtime.work import CaseState, JobWork, Reach, UndoWork
 
 OPEN_STATES = (CaseState.ACTIVE, CaseState.SUSPENDED, CaseState.COMPENSATING)
 
@@ -83,7 +83,7 @@ def cancel_with_undo(case: Case, by: str | None, reason: str | None, *, override
     _stop_open_work(case)
     for token in list(case.task_tree.loaded_children.values()):
         work = token.work
-        if isinstance(work, JobWork) and work.aftermath is Aftermath.IN_DOUBT:
+        if isinstance(work, JobWork) and work.unsettled:
             work.keep_if_done = False
             if work.worker is None and token.incident is None:
                 doubts.ask_a_person(token)

@@ -12,7 +12,7 @@ from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import FAULTS, Aftermath, Delivery, JobWork, Stage
+from amends.engine.runtime.work import FAULTS, Delivery, JobWork, Stage
 
 
 class Action(StrEnum):
@@ -83,7 +83,7 @@ def _task_decided(token: Token, action: Action) -> UserTask | None:
 
 def _resolve_remnant(token: Token, action: Action, values: Values, by: str | None) -> None:
     work: JobWork = token.work
-    if work.aftermath is not Aftermath.IN_DOUBT:
+    if not work.unsettled:
         doubts.forget_if_settled(token)
     elif action is Action.DONE:
         doubts.succeed_late(token, work.unsettled[-1], values, by or "")

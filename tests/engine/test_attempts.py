@@ -188,6 +188,24 @@ def test_a_second_success_is_an_incident_even_after_the_case_has_ended(kit, repe
     assert kit.steps() == []
 
 
+@pytest.mark.parametrize(("action", "left"), [("skip", []), ("done", ["done_twice"])])
+def test_a_second_attempt_stays_in_doubt_when_the_first_succeeds(kit, action, left):
+    start_case(kit, undo="refund")
+    first = kit.take("pay")
+    kit.advance("PT1H")
+    kit.resolve("pay", "retry")
+    kit.take("pay")
+    kit.execute(CompleteJob(first.id))
+    assert kit.open() == ["next"]
+    kit.cancel("undo")
+    kit.advance("PT5M")
+    assert (kit.open(), incident(kit).kind) == ([], "outcome_unknown")
+    assert "sent once more" in explain(incident(kit), "Pay", str)
+    kit.resolve("pay", action)
+    assert kit.open() == ["refund"]
+    assert [row.kind for row in open_incidents(kit.engine, kit.first_case)] == left
+
+
 def test_the_real_answer_after_marking_done_is_not_a_second_payment(kit):
     start_case(kit)
     taken = kit.take("pay")

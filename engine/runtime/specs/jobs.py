@@ -13,7 +13,7 @@ from amends.engine.runtime.effects import StepKind, StepRow
 from amends.engine.runtime.names import checked_name, step_id
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import CaseState, HandlerWork, JobWork
+from amends.engine.runtime.work import Aftermath, CaseState, HandlerWork, JobWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -108,6 +108,7 @@ class JobTask(Element):
             "idempotency_key": idempotency_key(token),
             "needs_confirmation": self.repeat_needs_confirmation(token),
             "in_doubt": bool(work.unsettled),
+            "already_done": work.aftermath is Aftermath.DONE,
             "moved_past": work.aftermath is not None,
         }
 

@@ -15,7 +15,6 @@ from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.loops import SAVED_TOGETHER
 from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.work import (
-    Aftermath,
     CaseState,
     HandlerWork,
     JobWork,
@@ -176,7 +175,7 @@ class Undo(Element):
 def _must_wait(undo: Token) -> bool:
     """A cancelled case is undone only once no job is in doubt and no other handler runs."""
     return any(
-        (isinstance(token.work, JobWork) and token.work.aftermath is Aftermath.IN_DOUBT)
+        (isinstance(token.work, JobWork) and bool(token.work.unsettled))
         or (isinstance(token.work, UndoWork) and token is not undo)
         for token in undo.holder.loaded_children.values()
     )
