@@ -78,6 +78,12 @@ def test_writes_outside_cases_are_repeated_too(site, admin):
     assert secret not in repr(site.rows())
     for _ in range(2):
         admin.call("DELETE", "/tokens/t", key="r")
+    link = f"/cases/{admin.start('order')}/status-link"
+    assert admin.post(link, key="l")["url"]
+    before = site.rows()
+    assert admin.post(link, key="l") == {"url": None}
+    admin.call("DELETE", link, key="", status=422)
+    assert site.rows() == before
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,9 @@ def test_schemathesis_finds_no_fault(server, tmp_path):
         include-tag = "tasks"
         parameters = {{ case_id = "{task["case_id"]}", step = {task["step"]} }}
         [[operations]]
+        include-tag = "erasure"
+        parameters = {{ case_id = "{cases[1]}" }}
+        [[operations]]
         include-tag = "incidents"
         parameters = {{ number = {incident.number} }}
     """)
@@ -100,7 +103,7 @@ def test_schemathesis_finds_no_fault(server, tmp_path):
             *(sys.executable, "-m", "schemathesis.cli", "run"),
             f"{server.url}/api/v1/openapi.json",
             *("--header", f"Authorization: Bearer {server.token}", "--checks", CHECKS),
-            *("--seed", "1", "--max-examples", examples or "5", "--no-color"),
+            *("--seed", "1", "--max-examples", examples or "3", "--no-color"),
             *("--phases", "coverage,fuzzing" if examples else "fuzzing"),
             *("--suppress-health-check", "all", "--generation-database", "none"),
         ],

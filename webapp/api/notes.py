@@ -5,13 +5,13 @@ from datetime import datetime
 from flask import Response, request
 from msgspec import Struct
 
-from amends.engine.commands import AddComment, AttachFile, RemoveFile
+from amends.engine.commands import AddComment, AttachFile, RemoveFile, SetStatusLink
 from amends.engine.commands.notes import MAX_FILE_BYTES
 from amends.models import attachments
 from amends.webapp import status_links
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Input, Listing, listing
-from amends.webapp.api.writes import write
+from amends.webapp.api.writes import write, write_is_first
 from amends.webapp.context import engine, user
 from amends.webapp.pages.notes import download as download_file
 from amends.webapp.permissions import Permission, allows
@@ -41,7 +41,7 @@ class Attachment(Struct):
 
 
 class StatusLink(Struct):
-    url: str
+    url: str | None
 
 
 @routes.post(f"{_CASE}/comments", Permission.WORK, keeps_limits=True, status=201)
@@ -88,17 +88,18 @@ def remove(case_id: str, number: int) -> None:
 def create_link(case_id: str) -> StatusLink:
     """Make the link that shows a customer the status. The one before it stops working.
 
-    The link is not stored, so a repeat makes another, whatever its Idempotency-Key.
+    The link is not stored, so a repeat under the same Idempotency-Key gives null for it.
     """
     _require_visible(case_id)
-    return StatusLink(status_links.create(case_id))
+    command, address = status_links.new_link(case_id)
+    return StatusLink(address if write_is_first(command) else None)
 
 
 @routes.route("DELETE", f"{_CASE}/status-link", Permission.WORK, keeps_limits=True)
 def revoke_link(case_id: str) -> None:
     """Revoke the status link."""
     _require_visible(case_id)
-    status_links.revoke(case_id)
+    write(SetStatusLink(case_id, user().name, None))
 
 
 def _require_visible(case_id: str) -> None:

@@ -14,6 +14,7 @@ from flask import Blueprint, Response, abort, request
 
 from amends.engine.commands.once import decoder_of
 from amends.engine.runtime.values import MAX_DEPTH, MAX_DIGITS, encode
+from amends.webapp.api.writes import given_key
 from amends.webapp.errors import problem
 from amends.webapp.permissions import Permission, needs
 
@@ -91,6 +92,8 @@ class Routes:
 def _serving(operation: Operation) -> Callable[..., Response]:
     @wraps(operation.view)
     def serve(**arguments: Any) -> Response:
+        if operation.method != "GET":
+            given_key()  # A bad one is refused even where nothing is written.
         if operation.query is not None:
             arguments["query"] = _read_query(operation.query)
         if operation.body is not None:

@@ -20,10 +20,15 @@ R = TypeVar("R")
 KEY_HEADER = "Idempotency-Key"
 
 
+def given_key() -> str | None:
+    given = request.headers.get(KEY_HEADER)
+    return None if given is None else checked_name(f"The header {KEY_HEADER}", given)
+
+
 def request_key() -> Key | None:
-    if (given := request.headers.get(KEY_HEADER)) is None:
+    if (key := given_key()) is None:
         return None
-    key, caller = checked_name(f"The header {KEY_HEADER}", given), user()
+    caller = user()
     # The key is stored only as a digest, so it salts the fingerprint of a body with a password.
     fingerprint = hashlib.sha256(encode([key, request.method, request.full_path]))
     if request.mimetype == "multipart/form-data":  # Its boundary differs from try to try.
@@ -41,6 +46,13 @@ def write(command: Command[R], shape: Any = None) -> R:
     if key := request_key():
         command = Once(command, key, shape)
     return engine().execute(within(user().limits, command))
+
+
+def write_is_first(command: Command[None]) -> bool:
+    """False for a repeat, which gets the mark that the first has stored."""
+    if key := request_key():
+        command = Once(command, key, bool, lambda _: True)
+    return engine().execute(within(user().limits, command)) is None
 
 
 def keyed(commands: Sequence[Command[R]], key: Key | None, shape: Any) -> list[Command[R]]:
@@ -63,7 +75,10 @@ def write_all(commands: Sequence[Command[R]]) -> list[R | Rejected]:
 def write_outside_cases(
     change: Callable[[], R], shape: Any = None, stored: Callable[[R], R] = lambda result: result
 ) -> R:
-    """For what is no command: `change` shares a transaction with the record of its key."""
+    """For what is no command: `change` shares a transaction with the record of its key.
+
+    It must not run a command or open a `batch`: on SQLite, that would wait for this transaction.
+    """
     if (key := request_key()) is None:
         return change()
     database, now = engine().database, engine().clock.now()
