@@ -44,6 +44,9 @@ def draw(document: Document) -> Drawing:
         if any(step.id and step.xml.get("id") not in shapes for step in steps):
             _drop_shapes_of(process)
             layout.add_plane(process)
+        elif not process.child("laneSet"):
+            # Without a pool or a set of lanes, the viewer leaves a process out of a collaboration.
+            etree.SubElement(process.xml, f"{{{BPMN}}}laneSet")
     layout.add_missing_edges(document)
     tops = {each.xml.get("id"): each.id for each in root.children("process", "collaboration")}
     planes = [each.get("bpmnElement") for each in root.xml.iter(f"{{{DI}}}BPMNPlane")]

@@ -51,6 +51,9 @@ def bounds_of(shape: etree._Element) -> Bounds | None:
 def add_plane(process: Node) -> None:
     plane = _new_plane(process.document.root.xml, process.xml.get("id", ""))
     steps = [each for each in process.descendants() if is_flow_node(each) and each.id]
+    for step in steps:
+        if step.tag.endswith(("task", "Task", "callActivity")):
+            step.xml.set("name", step.label)
     if len(steps) <= MOST_ARRANGED:
         # The library is given refused models too, and fails on some in ways of its own.
         with suppress(Exception):
@@ -108,9 +111,8 @@ def _copy_scope(scope: Node, into: etree._Element, plane: etree._Element) -> Non
             if host := step.get("attachedToRef"):
                 copies[step_id].set("attachedToRef", host)
             if any(map(is_flow_node, step.nodes)):
-                etree.SubElement(
-                    plane, f"{{{DI}}}BPMNShape", bpmnElement=step_id, isExpanded="true"
-                )
+                shape = etree.SubElement(plane, f"{{{DI}}}BPMNShape", id=f"{step_id}.shape")
+                shape.attrib.update({"bpmnElement": step_id, "isExpanded": "true"})
                 _copy_scope(step, copies[step_id], plane)
     # An association to an undo handler is placed like a flow.
     for line in scope.children("sequenceFlow", "association"):

@@ -1,6 +1,7 @@
 """Sets up what waits beside other work: boundary events, event subprocesses, event gateways."""
 
 from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.triggers import definition_of
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import CatchEvent, TriggeredEvent
 from amends.engine.runtime.specs.gateways import EventGateway
@@ -151,6 +152,9 @@ class Listeners:
 
     def arm_gateway(self, node: Node, gateway: EventGateway) -> None:
         for event in dict.fromkeys(flow.target for flow in gateway.flows):
+            has_definition = definition_of(node.document.by_id[event.bpmn_id]) is not None
+            if has_definition and isinstance(event, CatchEvent) and type(event.trigger) is Trigger:
+                continue  # Its trigger has been refused.
             if not isinstance(event, CatchEvent) or type(event.trigger) is Trigger:
                 node.refuse(
                     f"'{event.label}' follows an event-based gateway, but awaits no event.",

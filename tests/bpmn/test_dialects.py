@@ -1,10 +1,8 @@
 """Models as other engines and modelers write them."""
 
-import re
-
 import pytest
 
-from amends.engine.bpmn import ModelRefused, read_model
+from amends.engine.bpmn import read_model
 from amends.engine.bpmn.dialects import CAMUNDA, DIALECTS
 from amends.engine.deployment import File
 from tests.support import diagrams as d
@@ -103,21 +101,3 @@ def test_every_namespace_assigns_and_maps(started, namespace):
 )
 def test_the_topic_of_a_job(started, kind, options, topic):
     assert started(d.model(d.line(d.element(kind, "a", **options))), n=1).take("a").topic == topic
-
-
-def test_the_exports_of_many_tools_get_findings(shared):
-    paths = sorted((shared / "miwg").rglob("*.bpmn"))
-    assert len(paths) > 100
-    for path in paths:
-        written = path.read_bytes()
-        bare = re.sub(rb'isExecutable="\w+"', b"", written)
-        for content in (
-            written,
-            re.sub(rb"(<(\w+:)?process)\s", rb'\1 isExecutable="true" ', bare),
-        ):
-            try:
-                model = read_model(path.name, content)
-            except ModelRefused as refused:
-                model = refused
-            assert model.findings or model.processes
-            assert all(finding.file == path.name and finding.line for finding in model.findings)

@@ -49,12 +49,20 @@ document.addEventListener("htmx:afterSettle", () => {
   if (document.activeElement === document.body) verdict.focus({ preventScroll: true });
 });
 
-// What is not drawn is shown on the subprocess or pool around it.
-function shownAs(viewer, id, modelled) {
+// What is not drawn is shown on the subprocess or pool around it. A process without a pool is
+// shown on its first element, and a message or signal on an event that names it.
+function shownAs(viewer, wanted) {
   const [canvas, elements] = [viewer.get("canvas"), viewer.get("elementRegistry")];
-  for (let each = modelled.get(id); each; each = each.$parent) {
-    const element = elements.get(each.id) ?? elements.find((e) => e.businessObject.processRef === each);
-    if (element && canvas.findRoot(element) === canvas.getRootElement()) return element;
+  const isShown = (e) => e?.parent && !e.labelTarget && canvas.findRoot(e) === canvas.getRootElement();
+  const first = (test) => elements.find((e) => isShown(e) && test(e.businessObject));
+  const names = (each) => [each.messageRef, each.signalRef].includes(wanted);
+  for (let each = wanted; each?.$parent; each = each.$parent) {
+    const element = isShown(elements.get(each.id))
+      ? elements.get(each.id)
+      : (first((it) => it.processRef === each) ??
+        first((it) => it.$parent === each && it.$type === "bpmn:StartEvent") ??
+        first((it) => it.$parent === each || names(it) || it.eventDefinitions?.some(names)));
+    if (element) return element;
   }
 }
 
@@ -68,7 +76,7 @@ function modelledIn(parent, found = new Map()) {
 function pinBoard(viewer, element) {
   const html = Object.assign(document.createElement("div"), { className: "pins" });
   const overlays = viewer.get("overlays");
-  let position = { top: -14, left: -10 };
+  let position = { top: -20, left: -6 };
   if (element.waypoints) {
     const middle = element.waypoints.length >> 1;
     const along = (axis) => {
@@ -77,7 +85,7 @@ function pinBoard(viewer, element) {
     };
     position = { left: along("x"), top: along("y") };
   }
-  overlays.add(element, "pins", { position, html, scale: { min: 1 } });
+  overlays.add(element, "pins", { position, html, scale: { min: 0.7 } });
   return html;
 }
 
@@ -86,13 +94,12 @@ document.addEventListener("diagram:drawn", ({ target: drawing, detail: viewer })
   const modelled = modelledIn(viewer.getDefinitions());
   const boards = new Map();
   for (const finding of drawing.closest(".sheet").querySelectorAll(".findings > li")) {
-    let element = shownAs(viewer, finding.dataset.element, modelled);
-    if (!element) continue;
-    // A process without a pool has no outline, so its pins go to where it starts.
-    if (!element.parent) element = element.children.find((e) => e.type === "bpmn:StartEvent") ?? element.children[0];
-    else if (!boards.has(element) && !element.businessObject.processRef) canvas.addMarker(element, finding.dataset.tone);
+    const element = shownAs(viewer, modelled.get(finding.dataset.element));
     if (!element) continue;
     if (!boards.has(element)) boards.set(element, pinBoard(viewer, element));
+    if (element.id === finding.dataset.element && !canvas.hasMarker(element, "failed")) {
+      canvas.addMarker(element, finding.dataset.tone);
+    }
     const listed = finding.querySelector(".pin");
     listed.disabled = false;
     const pin = boards.get(element).appendChild(listed.cloneNode(true));

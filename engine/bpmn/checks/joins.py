@@ -54,7 +54,8 @@ def check(outline: Outline) -> None:
         if any(map(_is_join, elements)):
             order = _in_flow_order([*scope.start_events, *scope.implicit_starts])
             _check_alternatives(outline, scope, order)
-            _check_starved(outline, scope, order)
+            if outline.has_all_events:
+                _check_starved(outline, scope, order)
 
 
 def _is_join(element: Element) -> bool:

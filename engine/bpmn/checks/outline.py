@@ -35,6 +35,11 @@ class Outline:
         for element in self.elements:
             if element.activity.is_handler or self.around(element.scope) in self.undoing:
                 self.undoing.add(element)
+        refused = {each.element for each in document.findings if each.severity == "error"}
+        self.has_all_events = not any(
+            each.bpmn_id in refused and each.tag.endswith("Event") for each in self.elements
+        )
+        """A refused event awaits nothing, so what would come of it is not known."""
 
     def node(self, element: Element) -> Node:
         return self._document.by_id[element.bpmn_id]

@@ -10,6 +10,8 @@ _CAUSE = "This wait has no deadline, so a case can stay here for ever and nobody
 
 
 def check(outline: Outline) -> None:
+    if not outline.has_all_events:
+        return
     timed: set[ScopeSpec] = set()
     for scope, elements in outline.scopes.items():
         around = outline.around(scope)

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+from tests.support import diagrams as d
+from tests.support.archives import zipped
+
+
+def saved(file):
+    Path(file.name).write_bytes(file.content)
+    return file.name
+
+
+def test_check_and_deploy_give_the_same_findings(amends, folder):
+    name = saved(d.model(d.line(d.script("a", "x", "groovy"), d.receive("b", "m"))))
+    verdict = amends("check", name, "--json", exit_code=1)
+    text = amends("check", name, exit_code=1)
+    assert [path.name for path in folder.iterdir()] == [name]
+    assert verdict["findings"][0] == {
+        "severity": "error",
+        "file": "p.bpmn",
+        "line": 3,
+        "element": "a",
+        "cause": "Scripts in groovy are not supported.",
+        "mend": "Use Python or JUEL, or make it a job.",
+    }
+    assert text.endswith("Nothing can be deployed: 1 error, 1 warning.\n")
+    assert amends("deploy", name, "--json", exit_code=1) == verdict
+    assert amends("deploy", name, exit_code=1) == text
+
+
+def test_an_unmarked_model_in_a_zip_file(amends):
+    content = d.model(d.line(d.element("task", "a"))).content.replace(b'"true"', b'"false"')
+    name = saved(zipped({"models/p.bpmn": content, "notes.txt": b""}))
+    assert "models/p.bpmn:2: p: This process is not marked" in amends("check", name, exit_code=1)
+    assert "It would deploy: 1 warning." in amends("check", name, "--mark-executable")
+    said = amends("deploy", name, "--mark-executable")
+    assert "Skipped notes.txt" in said
+    assert "p: version 1 is deployed" in said
+    amends("case", "start", "p")
+
+
+def test_check_reads_the_settings(amends, monkeypatch):
+    name = saved(d.model(d.line(d.job("a", amends={"service": "bank", "request": "GET /"}))))
+    assert "There is no service 'bank'" in amends("check", name, exit_code=1)
+    Path("amends.toml").write_text('[services.bank]\nurl = "http://127.0.0.1:9"')
+    monkeypatch.setenv("AMENDS_SETTINGS", "amends.toml")
+    assert amends("check", name) == "It would deploy: no findings.\n"
