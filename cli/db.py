@@ -31,7 +31,5 @@ def move(url: str) -> None:
             counts = moving.move(source, target)
         except (ValueError, SchemaMismatch) as error:
             raise click.ClickException(str(error)) from None
-        say(
-            f"Moved to {describe(target)}. Cases: {counts['cases']:,}. Rows: {sum(counts.values()):,}."
-        )
+        say(f"Moved to {describe(target)}. Cases: {counts['cases']:,}.")
         say("Set AMENDS_DATABASE_URL to it, and start the nodes.")

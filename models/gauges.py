@@ -1,4 +1,4 @@
-"""The figures behind the metrics. None of these queries grows with the number of cases."""
+"""The figures behind the metrics. Each query reads a bounded part of an index."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -27,7 +27,7 @@ _NEXT_TOPIC = (
 
 
 def _count(connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
-    some = sa.select(sa.literal_column("1")).select_from(table).where(*conditions)
+    some = sa.select(sa.literal_column("1", sa.Integer)).select_from(table).where(*conditions)
     query = sa.select(sa.func.count()).select_from(some.limit(MOST_COUNTED).subquery())
     return connection.execute(query).scalar_one()
 
@@ -60,7 +60,9 @@ def by_process(connection: sa.Connection) -> Iterator[tuple[str, int, int, int]]
 
 def last_progress(connection: sa.Connection) -> datetime | None:
     """When any case last added to its history."""
-    return connection.scalar(sa.select(outbox.c.at).order_by(outbox.c.id.desc()).limit(1))
+    query = sa.select(outbox.c.at).order_by(outbox.c.id.desc()).limit(1)
+    moment: datetime | None = connection.scalar(query)
+    return moment
 
 
 def follower_positions(connection: sa.Connection, names: Sequence[str]) -> Sequence[Record]:

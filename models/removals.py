@@ -86,14 +86,14 @@ def ended_before(
     limit: int,
 ) -> list[str]:
     """Ids sort by start, so the upper bound keeps the index scan off the cases that are kept."""
+    # Compared as a whole, so that no plan walks the primary key through other states.
+    order = cases.c.process_key, cases.c.state, cases.c.id
     query = sa.select(cases.c.id).where(
-        cases.c.process_key == process_key,
-        cases.c.state == state,
-        cases.c.id > between[0],
-        cases.c.id < between[1] + "g",
+        sa.tuple_(*order) > (process_key, state, between[0]),
+        sa.tuple_(*order) < (process_key, state, between[1] + "g"),  # After every hex digit.
         cases.c.ended_at <= moment,
     )
-    return list(connection.scalars(query.order_by(cases.c.id).limit(limit)))
+    return list(connection.scalars(query.order_by(*order).limit(limit)))
 
 
 def lock_free(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:

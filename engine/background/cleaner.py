@@ -6,6 +6,8 @@ from collections import Counter
 
 from amends.engine.background.loop import Loop
 from amends.engine.retention.sweep import sweep
+from amends.engine.writing.lost_commits import KEEP_MARKS
+from amends.models import commit_marks
 
 log = logging.getLogger("amends.engine")
 
@@ -16,6 +18,9 @@ class Cleaner(Loop):
     def round(self) -> float:
         if self.stopped.wait(_EVERY_SECONDS):
             return 0
+        long_ago = self.engine.clock.now() - KEEP_MARKS
+        with self.engine.database.write() as connection:
+            commit_marks.forget_before(connection, long_ago)
         removed: Counter[str] = Counter()
         began = time.monotonic()
         for what, count in sweep(self.engine):

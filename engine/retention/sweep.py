@@ -32,6 +32,9 @@ def sweep(engine: Engine) -> Iterator[tuple[str, int]]:
     """After each transaction, what it removed and how many. Nodes may sweep at the same time."""
     periods, database, now = engine.settings.retention, engine.database, engine.clock.now()
     for process_key in periods.cases:
+        with engine.reading() as reader:
+            if reader.current_version_id(process_key) is None:
+                log.warning("[retention.cases] names '%s', which is not deployed.", process_key)
         for state in _FINISHED:
             yield from _remove_cases(engine, process_key, state, now)
     for what, period, trim in (

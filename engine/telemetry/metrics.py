@@ -61,6 +61,11 @@ class Metrics(Collector):
         for kind, count in self._events.items():
             events.add_metric([kind], count)
         yield events
+        yield GaugeMetricFamily(
+            "amends_broken_cases",
+            "Cases that this node cannot run or save, and passes over. Its log names them.",
+            len(self._engine.writer.quarantine.names()),
+        )
         try:
             with self._engine.reading() as reader:
                 found = [*_delays(reader), *_work(reader), *_receivers(reader)]

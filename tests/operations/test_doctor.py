@@ -63,6 +63,7 @@ def test_rows_that_are_wrong_are_named_and_rebuilt(kit, case_id):
         ("incidents", "DELETE FROM incidents"),
         ("case_values", "DELETE FROM case_values"),
         ("case_parts", "DELETE FROM case_parts"),
+        ("history", "UPDATE history SET number = 9999 WHERE number = 1"),
         ("history", "DELETE FROM history WHERE number = 1"),
     ],
 )

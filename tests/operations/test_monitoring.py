@@ -74,6 +74,11 @@ def test_the_metrics_say_what_is_waiting_and_for_how_long(open_kit):
     assert (found["timer_lag_seconds",], found["idle_seconds",]) == (0, 0)
 
 
+def test_every_setting_is_in_the_table():
+    table = (RULES.parents[1] / "docs" / "settings.md").read_text()
+    assert [n for n in Settings.__struct_fields__ if not re.search(rf"`\[?{n}\b", table)] == []
+
+
 def test_the_alert_rules_name_only_metrics_that_exist(open_kit):
     text = create_app(open_kit.engine).test_client().get("/metrics").text
     known = set(re.findall(r"amends_\w+", text))

@@ -95,6 +95,11 @@ def test_other_processes_and_running_cases_stay(kit, monkeypatch):
     assert doctor.examine(kit.engine).findings == []
 
 
+def test_a_period_for_an_unknown_process_is_reported(kit, caplog):
+    sweep(kit)
+    assert "names 'p', which is not deployed" in caplog.text
+
+
 def test_nothing_goes_by_default(database_url):
     with Kit(database_url=database_url) as kit:
         deploy_simple(kit)

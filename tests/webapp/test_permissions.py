@@ -12,10 +12,8 @@ SENDERS, READERS = LEADS | {"service"}, OVERSEERS | {"service"}
 # Written apart from the app's own table, so that a change to either is noticed.
 # `x.*` stands for the routes of x that no row names.
 EXPECTED = [
-    (
-        ANYONE,
-        "static monitoring.alive monitoring.ready sessions.sign_in sessions.sign_out sessions.setup",
-    ),
+    (ANYONE, "static sessions.sign_in sessions.sign_out sessions.setup"),
+    (ANYONE, "monitoring.alive monitoring.ready"),
     (ANYONE, "callbacks.receive status.show"),
     (PAGES, "sessions.home processes.index"),
     (WORKERS | {"auditor"}, "tasks.index tasks.show cases.index cases.show cases.diagram"),
