@@ -44,13 +44,13 @@ def newest(
     return read_page(connection, query.order_by(*exact_first, cases.c.id.desc()), number)
 
 
-def matching(text: str, most: int | None = None) -> sa.CompoundSelect[Any]:
+def matching(text: str, most: int) -> sa.CompoundSelect[Any]:
     """The ids of cases. `text` is folded, and is an id or a beginning: of a key, or of an
     `amends.search` variable or its last word. `most` limits each of the three."""
 
     def beginning(column: sa.Column[str], case_id: sa.Column[str]) -> sa.Select[Any]:
         found = sa.select(case_id).where(column >= text, column < text + "\U0010ffff")
-        return found if most is None else sa.select(found.order_by(column).limit(most).subquery())
+        return sa.select(found.order_by(column).limit(most).subquery())
 
     return sa.union_all(
         beginning(cases.c.folded_key, cases.c.id),
@@ -58,6 +58,26 @@ def matching(text: str, most: int | None = None) -> sa.CompoundSelect[Any]:
         beginning(case_search.c.last_word, case_search.c.case_id),
         sa.select(cases.c.id).where(cases.c.id == text),
     )
+
+
+def case_matches(
+    connection: sa.Connection, case_id: sa.ColumnElement[str], text: str
+) -> sa.ColumnElement[bool]:
+    """As `matching`, but with no limit: finished cases must not crowd out an open task."""
+    found = connection.scalars(matching(text, MAX_MATCHES)).all()
+    if len(found) < MAX_MATCHES:
+        return case_id.in_(found)
+
+    # So common a text soon fills a page, if each row is asked in turn.
+    def begins(column: sa.Column[str]) -> sa.ColumnElement[bool]:
+        return sa.func.substr(column, 1, len(text)) == text
+
+    by_key = sa.select(cases.c.id).where(cases.c.id == case_id, begins(cases.c.folded_key))
+    by_value = sa.select(case_search.c.case_id).where(
+        case_search.c.case_id == case_id,
+        begins(case_search.c.folded) | begins(case_search.c.last_word),
+    )
+    return sa.or_(*(each.limit(1).scalar_subquery().is_not(None) for each in (by_key, by_value)))
 
 
 def search_values(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, str]]:

@@ -21,6 +21,7 @@ steps = sa.Table(
     sa.Column("version_id", sa.Integer, nullable=False),
     sa.Column("process_key", Name, nullable=False),
     sa.Column("element", Name, nullable=False),
+    sa.Column("called_from", Name),  # The case's own process, if that is another.
     sa.Column("since", Moment, nullable=False),
     sa.Column("suspended", sa.Boolean, nullable=False),
     sa.Column("deadline_start", Moment),
@@ -71,6 +72,7 @@ REMOVE_TIMERS = Bulk(timers, "delete")
 
 _NOW = sa.bindparam("now", type_=Moment)
 _LIMIT = sa.bindparam("limit", type_=sa.Integer)
+_LEFT_OUT = sa.select(text_list("left_out"))
 _TOPIC = text_list("topics")
 _TOPICS_WITH_JOBS = sa.select(_TOPIC).where(
     sa.select(steps.c.available_at)
@@ -87,7 +89,6 @@ def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
     return (
         sa.select(due)
         .join(cases, cases.c.id == due.c.case_id)
-        .where(cases.c.id.not_in(sa.select(text_list("left_out"))))
         .order_by(due.c.due_at, due.c.case_id, due.c.step)
         .limit(_LIMIT)
         .with_for_update(of=cases, skip_locked=True)
@@ -97,7 +98,7 @@ def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
 def _due(table: sa.Table, moment: sa.Column[Any], *conditions: Any) -> sa.Select[Any]:
     earliest = (
         sa.select(table.c.case_id, table.c.step, moment.label("due_at"))
-        .where(moment <= _NOW, *conditions)
+        .where(moment <= _NOW, table.c.case_id.not_in(_LEFT_OUT), *conditions)
         .order_by(moment)
         .limit(sa.bindparam("reach", type_=sa.Integer))
     )
@@ -127,8 +128,7 @@ def _lock_any_jobs(topic_count: int) -> sa.Select[Any]:
 
 def _window(now: datetime, limit: int, left_out: Collection[str]) -> dict[str, Any]:
     # It looks past the first rows, which other nodes may be holding.
-    reach = 4 * limit + 16 * len(left_out)
-    return {"now": now, "limit": limit, "reach": reach, "left_out": as_list(left_out)}
+    return {"now": now, "limit": limit, "reach": 4 * limit, "left_out": as_list(left_out)}
 
 
 def lock_due(

@@ -105,6 +105,7 @@ class StepRow(StepKey, omit_defaults=True):
     element: str
     since: datetime
     suspended: bool
+    called_from: str | None = None
     deadline_start: datetime | None = None
     warn_at: datetime | None = None
     due_at: datetime | None = None

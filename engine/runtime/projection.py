@@ -137,6 +137,8 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
         token.since,
         case.state is CaseState.SUSPENDED,
     )
+    if row.process_key != case.process.key:
+        row.called_from = case.process.key
     if token.incident is not None:
         row.incident = token.incident.number
     if kind is not None and token.work is not None:

@@ -121,6 +121,13 @@ def upgrade() -> None:
     )
     op.create_index("cases_by_state", "cases", ["process_key", "state", "id"], unique=False)
     op.create_table(
+        "commit_marks",
+        sa.Column("node", NAME, nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("node", name=op.f("commit_marks_pkey")),
+    )
+    op.create_table(
         "daily_figures",
         sa.Column("day", sa.Date(), nullable=False),
         sa.Column("process_key", NAME, nullable=False),
@@ -288,10 +295,18 @@ def upgrade() -> None:
     )
     op.create_table(
         "migration_cases",
-        sa.Column("migration_id", sa.Integer(), nullable=False),
         sa.Column("case_id", NAME, nullable=False),
+        sa.Column("migration_id", sa.Integer(), nullable=False),
         sa.Column("cause", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("migration_id", "case_id", name=op.f("migration_cases_pkey")),
+        sa.PrimaryKeyConstraint("case_id", "migration_id", name=op.f("migration_cases_pkey")),
+    )
+    op.create_index(
+        "migration_cases_left",
+        "migration_cases",
+        ["migration_id", "case_id"],
+        unique=False,
+        postgresql_where=sa.text("cause IS NOT NULL"),
+        sqlite_where=sa.text("cause IS NOT NULL"),
     )
     op.create_index(
         "migration_cases_waiting",
@@ -417,6 +432,7 @@ def upgrade() -> None:
         sa.Column("version_id", sa.Integer(), nullable=False),
         sa.Column("process_key", NAME, nullable=False),
         sa.Column("element", NAME, nullable=False),
+        sa.Column("called_from", NAME, nullable=True),
         sa.Column("since", MOMENT, nullable=False),
         sa.Column("suspended", sa.Boolean(), nullable=False),
         sa.Column("deadline_start", MOMENT, nullable=True),

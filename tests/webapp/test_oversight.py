@@ -11,7 +11,7 @@ from amends.engine.deployment import File
 from amends.models.heartbeat import heartbeat
 from amends.webapp import accounts
 from amends.webapp.pages import exports
-from tests.support.diagrams import job, line, model, user
+from tests.support.diagrams import call, job, line, model, user
 from tests.support.visitor import one_step, text_of, tree_of
 from tests.support.waiting import wait_until
 
@@ -137,7 +137,8 @@ def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
     with office.engine.reading() as reader:
         arguments |= {"version_id": reader.current_version_id("claim"), "key": "claim"}
     arguments |= {"decision": "suspend"}
-    form = {"reason": "Not theirs", "assignee": "lead", "action": "done"}
+    form = {"reason": "No", "assignee": "lead", "action": "done", "shown_at": office.clock.now()}
+    form |= {"day": "2030-03-09"}
     for rule in office.app.url_map.iter_rules():
         if rule.arguments and rule.arguments <= set(arguments):
             given = arguments | ({"case_id": failed.case_id} if "incident" in rule.rule else {})
@@ -150,7 +151,21 @@ def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
         assert lead.get(f"{path}?process=claim").status_code == 404
     for path in ("/topics/pause?topic=pay-claim", "/topics/resume?topic=x", "/messages/1"):
         assert lead.post(path, form).status_code == 403
-    assert lead.get("/webhooks").status_code == 403
+    accounts.change_user(office.engine.database, "lead", roles=["auditor"])
+    for path in ("/webhooks", "/users", "/grants"):
+        assert lead.get(path).status_code == 403
+
+
+@on_sqlite
+def test_the_steps_of_a_called_process_go_with_their_case(office, visit):
+    office.engine.deploy([model(line(user("ask")), key="child")])
+    office.engine.deploy([model(line(call("it", "child")))])
+    office.start("p", "through-parent")
+    office.start("child", "by-itself")
+    for process, key in (("p", "through-parent"), ("child", "by-itself")):
+        accounts.change_user(office.engine.database, "lead", processes=[process])
+        assert "1 is at “ask”" in visit("lead").read("/overview")
+        assert [row["Case"] for row in table(visit("lead").get("/exports/steps.csv"))] == [key]
 
 
 def test_an_export_keeps_text_as_text(office, visit, monkeypatch):

@@ -57,8 +57,8 @@ def test_lists_are_paged_with_a_fixed_number_of_queries(office, visit):
     for path in paths:
         first = tree_of(lead.get(path))
         second = tree_of(lead.get(first.xpath("//a[@rel='next']/@href")[0]))
-        assert len({*first.xpath("//a[@class='item']/@id")}) == PAGE_SIZE
-        assert len(second.xpath("//a[@class='item']")) == 3
+        assert len({*first.xpath("//*[starts-with(@class, 'item')]/@id")}) == PAGE_SIZE
+        assert len(second.xpath("//*[starts-with(@class, 'item')]")) == 3
 
 
 def test_a_bulk_retry_leaves_out_what_may_have_run(office, visit):

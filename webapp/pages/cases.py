@@ -110,6 +110,8 @@ def diagram(case_id: str) -> ResponseReturnValue:
 @blueprint.get("/<case:case_id>/export")
 @needs(Permission.OVERSEE)
 def export(case_id: str) -> ResponseReturnValue:
+    with engine().reading() as reader:
+        visible_case(reader, user(), case_id)
     response = Response(encode(export_case(engine(), case_id)), mimetype="application/json")
     response.headers.set("Content-Disposition", "attachment", filename=f"case-{case_id}.json")
     return response
@@ -136,7 +138,7 @@ def record(case_id: str, step: int) -> ResponseReturnValue:
             notify(_("It is recorded."))
             return redirect(url_for(".show", case_id=case_id), 303)
     if submission.status == 409:
-        typed = inputs if request.method == "POST" else []
+        typed = list(inputs) if request.method == "POST" else []
         return submission.render("typed.html", title=element.label, inputs=typed, case_id=case_id)
     return submission.render("cases/record.html", case=case, element=element, inputs=inputs)
 

@@ -8,11 +8,13 @@ from amends.engine.errors import Invalid
 from amends.models import processes
 from amends.webapp import accounts
 from amends.webapp.accounts import groups
-from amends.webapp.context import engine
+from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.visibility import require_no_limit
 
 blueprint = Blueprint("groups", __name__)
+blueprint.before_request(lambda: require_no_limit(user()))
 
 
 def process_names() -> dict[str, str]:

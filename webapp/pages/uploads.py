@@ -70,7 +70,9 @@ def _receive(outcome: Outcome, *, deploys: bool, marks: bool) -> None:
         outcome.skipped = unpacked.skipped
         outcome.checked = preview(unpacked.files, mark_executable=marks)
         if deploys and Verdict.of(outcome.checked.findings).would_deploy:
-            deployment = engine().deploy(unpacked.files, user().name, mark_executable=marks)
+            deployment = engine().deploy(
+                unpacked.files, user().name, user().limits, mark_executable=marks
+            )
             outcome.deployed = deployment.processes
     except ModelRefused as refused:
         outcome.checked.outside_models += [f for f in refused.findings if f.severity == "error"]

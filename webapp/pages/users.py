@@ -11,8 +11,10 @@ from amends.webapp.context import engine, start_session, user
 from amends.webapp.pages.groups import process_names
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.visibility import require_no_limit
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
+blueprint.before_request(lambda: require_no_limit(user()))
 
 
 @blueprint.get("")
