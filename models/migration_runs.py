@@ -39,9 +39,10 @@ migrations = sa.Table(
 migration_cases = sa.Table(
     "migration_cases",
     metadata,
-    sa.Column("migration_id", sa.Integer, primary_key=True),
     sa.Column("case_id", Name, primary_key=True),
+    sa.Column("migration_id", sa.Integer, primary_key=True),
     sa.Column("cause", sa.Text),
+    partial_index("migration_cases_left", "migration_id", "case_id", where="cause IS NOT NULL"),
     partial_index("migration_cases_waiting", "migration_id", "case_id", where="cause IS NULL"),
 )
 

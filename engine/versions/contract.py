@@ -18,6 +18,7 @@ class JobNeed:
     topic: str
     element: str
     label: str
+    documentation: str | None
     request: str | None
     """Of an HTTP step."""
     safe_to_repeat: bool
@@ -79,6 +80,7 @@ def _job(job: JobTask, undone: dict[Element, list[str]]) -> JobNeed:
         job.topic.source,
         job.bpmn_id,
         job.label,
+        job.documentation,
         request,
         job.safe_to_repeat,
         {name: expression.source for name, expression in job.input_parameters},

@@ -29,7 +29,7 @@ def test_the_diff_marks_both_drawings_and_lists_changed_settings(office, page, b
     )
     expect(page.locator("#after .djs-shape.current")).to_have_count(1)
     expect(page.locator("#differences del")).to_have_text(["P10D", "${covered}"])
-    expect(page.locator("#differences ins").first).to_have_text("P7D")
+    expect(page.locator("#differences ins")).to_contain_text(["P7D", "estimate > 0"])
 
 
 def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become):

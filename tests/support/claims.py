@@ -12,13 +12,13 @@ _BY_WAY_OF_FINANCE = """
 <bpmn:sequenceFlow id="released" sourceRef="release_payment" targetRef="pay_claim"/>"""
 _DRAWN = """
 <bpmndi:BPMNShape id="release_di" bpmnElement="release_payment">
-  <dc:Bounds x="1000" y="560" width="100" height="80"/>
+  <dc:Bounds x="1060" y="650" width="100" height="80"/>
 </bpmndi:BPMNShape>
 <bpmndi:BPMNEdge id="to_release_di" bpmnElement="to_release">
-  <di:waypoint x="995" y="495"/><di:waypoint x="1025" y="560"/>
+  <di:waypoint x="985" y="505"/><di:waypoint x="985" y="690"/><di:waypoint x="1060" y="690"/>
 </bpmndi:BPMNEdge>
 <bpmndi:BPMNEdge id="released_di" bpmnElement="released">
-  <di:waypoint x="1080" y="560"/><di:waypoint x="1080" y="520"/>
+  <di:waypoint x="1070" y="650"/><di:waypoint x="1070" y="520"/>
 </bpmndi:BPMNEdge>"""
 
 

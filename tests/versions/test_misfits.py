@@ -103,6 +103,14 @@ def test_a_job_in_doubt(kit, old, new, answer, words):
     assert words in kit.misfit()
 
 
+def test_a_job_whose_error_nothing_caught_counts_as_sent(kit):
+    kit.deploy(model(line(pay())))
+    kit.start("p")
+    kit.error("pay", "ODD")
+    kit.deploy(model(line(pay(repeat="safe"))))
+    assert "could send it twice" in kit.misfit()
+
+
 @pytest.mark.parametrize(
     ("new", "words"),
     [
@@ -148,4 +156,4 @@ def test_a_case_that_breaks_halfway_is_untouched_and_holds_up_no_other(kit, monk
     migrating.start(kit.engine, kit.plan(a="b"), None, "Why not.")
     kit.advance("PT0S")
     assert {row.case_id == broken: row.element for row in kit.steps()} == {True: "a", False: "b"}
-    assert [row[1] for row in kit.rows()["migration_cases"]] == [broken]
+    assert [row.case_id for row in kit.rows()["migration_cases"]] == [broken]

@@ -11,7 +11,7 @@ from amends.engine.runtime.renamings import name_in
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import decode
-from amends.engine.runtime.work import JobWork
+from amends.engine.runtime.work import IncidentKind, JobWork
 
 _DECIDED = (Happened.STEP_COMPLETED, Happened.STEP_FAILED, Happened.STEP_SKIPPED)
 _SENT = (Happened.STEP_COMPLETED, Happened.STEP_FAILED, Happened.LATE_SUCCESS)
@@ -71,7 +71,9 @@ class Past:
 
 
 def may_have_run(token: Token) -> bool:
-    return isinstance(token.work, JobWork) and bool(token.work.unsettled or token.work.dismissed)
+    work, incident = token.work, token.incident
+    has_answered = incident is not None and incident.kind is IncidentKind.UNCAUGHT_ERROR
+    return isinstance(work, JobWork) and bool(work.unsettled or work.dismissed or has_answered)
 
 
 def _details(entry: HistoryRow) -> dict[str, Any]:
