@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import sqlalchemy as sa
 
 from amends.models import staffing
-from amends.models.case_lists import matching, with_cases
+from amends.models.case_lists import case_matches, with_cases
 from amends.models.done_tasks import done_tasks
 from amends.models.limits import Limit, case_within
 from amends.models.paging import Page, Position, read_page
@@ -27,6 +28,7 @@ sa.Index(
 # A literal, so that a prepared statement can use the partial indexes too.
 _IS_TASK = steps.c.kind == sa.literal_column("'task'")
 _CAN_BE_DONE = sa.and_(_IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
+_MANY = 1000
 _Condition = sa.ColumnElement[bool]
 
 
@@ -56,10 +58,12 @@ def person(connection: sa.Connection, name: str, groups: Collection[str], now: d
     return Person(name, groups, covers, staffing.staffed_lanes(connection))
 
 
-def _has_candidate(*conditions: _Condition) -> sa.Exists:
-    return sa.exists().where(
-        candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, *conditions
+def _has_candidate(condition: _Condition, *, row_by_row: bool) -> _Condition:
+    """PostgreSQL answers an EXISTS by hashing all that match, and a LIMIT by one look-up a row."""
+    found = sa.select(candidates.c.step).where(
+        candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, condition
     )
+    return found.limit(1).scalar_subquery().is_not(None) if row_by_row else found.exists()
 
 
 def _names(kind: str, names: Collection[str]) -> _Condition:
@@ -70,25 +74,30 @@ def _held_by(who: Person) -> _Condition:
     return steps.c.assignee.in_([who.name, *who.covers])
 
 
-def meant_for(who: Person) -> _Condition:
+def _naming(who: Person) -> _Condition:
+    lanes = {group.casefold() for group in who.groups}
+    return _names("user", [who.name]) | _names("group", who.groups) | _names("lane", lanes)
+
+
+def _meant_for(who: Person, *, row_by_row: bool) -> _Condition:
     """Theirs or their groups', even if a colleague has taken it. No candidates means anyone."""
-    named = _has_candidate(
-        _names("user", [who.name])
-        | _names("group", who.groups)
-        | _names("lane", {group.casefold() for group in who.groups})
-    )
+    has = partial(_has_candidate, row_by_row=row_by_row)
     for_some = candidates.c.kind.in_(["user", "group"]) | _names("lane", who.staffed_lanes)
-    ways = [_held_by(who), named, steps.c.assignee.is_(None) & ~_has_candidate(for_some)]
-    for name in who.covers:
-        is_barred = _has_candidate(_names("barred", [name]))
-        ways.append(_has_candidate(_names("user", [name])) & ~is_barred)
-    return sa.or_(*ways) & ~_has_candidate(_names("barred", [who.name]))
+    ways = [_held_by(who), has(_naming(who)), steps.c.assignee.is_(None) & ~has(for_some)]
+    ways += [has(_names("user", [name])) & ~has(_names("barred", [name])) for name in who.covers]
+    return sa.or_(*ways) & ~has(_names("barred", [who.name]))
 
 
-def _narrowed(table: sa.Table, wanted: Filter) -> list[_Condition]:
+def _listed_for(connection: sa.Connection, who: Person) -> _Condition:
+    """Someone with many tasks has a full page after a few rows."""
+    many = sa.select(candidates.c.step).where(_naming(who)).offset(_MANY).limit(1)
+    return _meant_for(who, row_by_row=connection.scalar(many) is not None)
+
+
+def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
     conditions = [case_within(table.c.case_id, wanted.limit)]
     if wanted.text:
-        conditions.append(table.c.case_id.in_(matching(wanted.text)))
+        conditions.append(case_matches(connection, table.c.case_id, wanted.text))
     if wanted.process_key:
         conditions.append(table.c.process_key == wanted.process_key)
     if wanted.element:
@@ -99,7 +108,9 @@ def _narrowed(table: sa.Table, wanted: Filter) -> list[_Condition]:
 def _by_urgency(
     connection: sa.Connection, wanted: Filter, number: Position, *conditions: _Condition
 ) -> Page:
-    query = with_cases(steps).where(_CAN_BE_DONE, *conditions, *_narrowed(steps, wanted))
+    query = with_cases(steps).where(
+        _CAN_BE_DONE, *conditions, *_narrowed(connection, steps, wanted)
+    )
     if wanted.deadline is not None:
         moment = steps.c.due_at if wanted.deadline == "overdue" else steps.c.warn_at
         query = query.where(moment <= wanted.now)
@@ -113,27 +124,29 @@ def _is_put_off(now: datetime) -> _Condition:
     return steps.c.follow_up_at.is_not(None) & (steps.c.follow_up_at > now) & is_calm
 
 
-def _within_reach(who: Person) -> _Condition:
-    return (steps.c.assignee.is_(None) | _held_by(who)) & meant_for(who)
+def _within_reach(connection: sa.Connection, who: Person) -> _Condition:
+    return (steps.c.assignee.is_(None) | _held_by(who)) & _listed_for(connection, who)
 
 
 def to_do(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """What they have taken, and what they could take. A search finds what is put off too."""
     is_due = sa.true() if wanted.text else ~_is_put_off(wanted.now)
-    return _by_urgency(connection, wanted, number, _within_reach(who), is_due)
+    return _by_urgency(connection, wanted, number, _within_reach(connection, who), is_due)
 
 
 def put_off(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _by_urgency(connection, wanted, number, _within_reach(who), _is_put_off(wanted.now))
+    return _by_urgency(
+        connection, wanted, number, _within_reach(connection, who), _is_put_off(wanted.now)
+    )
 
 
 def held(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _by_urgency(connection, wanted, number, _held_by(who), meant_for(who))
+    return _by_urgency(connection, wanted, number, _held_by(who), _meant_for(who, row_by_row=True))
 
 
 def of_groups(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """With those that colleagues have taken."""
-    return _by_urgency(connection, wanted, number, meant_for(who))
+    return _by_urgency(connection, wanted, number, _listed_for(connection, who))
 
 
 def everyones(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
@@ -144,7 +157,7 @@ def done(connection: sa.Connection, who: Person, wanted: Filter, number: Positio
     """Latest first."""
     query = with_cases(done_tasks).where(done_tasks.c.actor == who.name)
     order = done_tasks.c.at.desc(), done_tasks.c.case_id.desc(), done_tasks.c.step.desc()
-    query = query.where(*_narrowed(done_tasks, wanted)).order_by(*order)
+    query = query.where(*_narrowed(connection, done_tasks, wanted)).order_by(*order)
     return read_page(connection, query, number)
 
 
@@ -155,7 +168,7 @@ def find(connection: sa.Connection, case_id: str, step: int) -> Record | None:
 
 def steps_meant_for(connection: sa.Connection, case_id: str, who: Person) -> set[int]:
     query = sa.select(steps.c.step).where(steps.c.case_id == case_id, _IS_TASK)
-    return set(connection.scalars(query.where(meant_for(who))))
+    return set(connection.scalars(query.where(_meant_for(who, row_by_row=True))))
 
 
 def candidates_of(connection: sa.Connection, case_id: str, step: int) -> Sequence[Record]:

@@ -45,7 +45,8 @@ def current_tab() -> str:
 def address(endpoint: str, **values: Any) -> str:
     """The filters travel with a task's page, so that "next" and "back" keep to the list."""
     names = ("show", "q", "kind", "deadline")
-    return url_for(endpoint, **{name: request.args.get(name) or None for name in names} | values)
+    filters: dict[str, Any] = {name: request.args.get(name) or None for name in names}
+    return url_for(endpoint, **filters, **values)
 
 
 def read_filter(reader: Reader) -> task_lists.Filter:

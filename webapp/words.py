@@ -83,9 +83,20 @@ def facts(process: Process, variables: Mapping[str, Any]) -> list[Fact]:
     """Variables under the labels that the model's forms give them."""
     fields = _fields(process)
     return [
-        Fact(name, _label(name, fields.get(name)), field_value(fields.get(name), value))
+        Fact(name, _label(name, fields.get(name)), _fact_text(fields, name, value))
         for name, value in variables.items()
     ]
+
+
+def _fact_text(fields: Mapping[str, Field], name: str, value: Any) -> str:
+    """A map that a form fills reads as its fields do."""
+    if not (isinstance(value, dict) and any(key.startswith(f"{name}.") for key in fields)):
+        return field_value(fields.get(name), value)
+    lines = (
+        f"{_label(key, fields.get(f'{name}.{key}'))}: {_fact_text(fields, f'{name}.{key}', entry)}"
+        for key, entry in value.items()
+    )
+    return "\n".join(lines)[:MAX_SHOWN_LENGTH]
 
 
 def search_facts(process: Process, texts: Mapping[str, str]) -> list[Fact]:

@@ -18,6 +18,7 @@ def test_a_clerks_day(office, page, become, browser):
     become("clerk")
 
     # The keyboard alone: open the first task, decide, and go on to the next.
+    page.wait_for_load_state()
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Approve", exact=True)).to_be_focused()
@@ -32,7 +33,7 @@ def test_a_clerks_day(office, page, become, browser):
     expect(page.locator("#task").get_by_label("Comment")).to_have_value("Waiting for the invoice")
     page.get_by_role("link", name="Discard it").click()
     expect(page.locator("#task").get_by_label("Comment")).to_be_empty()
-    page.get_by_label("Follow-up date").fill("2030-03-06")
+    page.get_by_label("Follow up on").fill("2030-03-06")
     page.get_by_role("button", name="Put off").click()
 
     page.get_by_role("link", name="A-3").click()

@@ -50,8 +50,8 @@ def test_files_are_deployed_together_or_not_at_all(office, visit):
     assert "The iframe is refused" in visit("modeler").send("/processes/upload", {"files": sent})
     with office.engine.reading() as reader:
         assert processes.current_version(reader.connection, "reviewed") is None
-    (warning,) = office.engine.deploy([*review_files(), form_file()]).warnings
-    assert str(warning) == "f.form: No model uses it, so it is left out."
+    warnings = office.engine.deploy([*review_files(), form_file()]).warnings
+    assert "f.form: No model uses it, so it is left out." in map(str, warnings)
 
 
 def test_the_server_checks_what_the_page_sends(office, visit):

@@ -166,8 +166,8 @@ def test_the_first_approver_is_barred_from_the_second_approval(office, visit):
     first, clerk = office.claim_to_approve("4711", damage=20000), visit("clerk")
     clerk.post(f"/tasks/{first.case_id}/{first.step}", {"field.decision": "approve"})
     second = f"/tasks/{first.case_id}/{office.step_at(first.case_id, 'second_approval').step}"
-    assert "second approval" not in clerk.read("/tasks")
-    assert "second approval" in visit("colleague").read("/tasks")
+    assert second not in clerk.get("/tasks").text
+    assert second in visit("colleague").get("/tasks").text
     assert clerk.get(second).status_code == 403
     assert clerk.post(second, {"field.secondDecision": "approve"}).status_code == 403
     assert visit("lead").post(f"{second}/assign", {"assignee": "clerk"}).status_code == 403

@@ -5,7 +5,7 @@ import pytest
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
 from amends.engine.deployment import File
 from amends.engine.errors import Forbidden
-from amends.models import drafts
+from amends.models import case_lists, drafts, task_lists
 from amends.webapp import accounts
 from tests.support import diagrams as d
 from tests.support.visitor import one_step, tree_of
@@ -30,7 +30,9 @@ def second_approval(office, first_by):
     return path_of(office.step_at(first.case_id, "second_approval"))
 
 
-def test_lists_and_filters(office, visit):
+@pytest.mark.parametrize("many", [0, 1000])
+def test_lists_and_filters(office, visit, monkeypatch, many):
+    monkeypatch.setattr(task_lists, "_MANY", many)
     clerk, colleague = visit("clerk"), visit("colleague")
     one, two, three = (office.claim_to_approve(key) for key in ("A1", "A2", "B3"))
     office.claim_to_approve("B4", payee="Jörg Müller")
@@ -52,6 +54,15 @@ def test_lists_and_filters(office, visit):
     }
     assert {query: sorted(keys(clerk, query)) for query in expected} == expected
     assert keys(colleague, "show=done") == []
+
+
+def test_finished_cases_do_not_crowd_a_task_out_of_the_search(office, visit, monkeypatch):
+    monkeypatch.setattr(case_lists, "MAX_MATCHES", 2)
+    for key in ("K1", "K2"):
+        office.waiting_claim(key)
+    office.claim_to_approve("K3", payee="Ada Zed")
+    office.claim_to_approve("L4", payee="Ben Other")
+    assert keys(visit("clerk"), "q=k") == keys(visit("clerk"), "q=ada") == ["K3"]
 
 
 def test_a_lead_who_is_limited_reaches_no_other_task(office, visit):

@@ -62,7 +62,7 @@ def hand_over(case_id: str, step: int) -> ResponseReturnValue:
 @needs(Permission.WORK)
 def follow_up(case_id: str, step: int) -> ResponseReturnValue:
     at = None if "now" in request.form else colleagues.start_of_day(request.form.get("day", ""))
-    farewell = at and _("The task comes back on %(time)s.", time=formats.moment(at))
+    farewell = _("The task comes back on %(time)s.", time=formats.moment(at)) if at else None
     return _change(
         case_id, step, lambda _key: SetFollowUp(case_id, step, user().actor, at), farewell
     )
