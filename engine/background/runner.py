@@ -10,13 +10,16 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from queue import SimpleQueue
+from typing import Any, cast
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from amends.client import Handler, Job
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.background.loop import Loop
 from amends.engine.bell import News
-from amends.engine.commands import ClaimJobs, Command, ExtendLease
-from amends.engine.commands.jobs import MAX_CLAIMED, MAX_TOPICS
+from amends.engine.commands import ClaimJobs, Command, ExtendLease, FailJob, Outcome
+from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, Unavailable
 from amends.engine.writing.saving import POLL_SECONDS
@@ -26,6 +29,7 @@ DEFAULT_THREADS = 32
 _HEARTBEAT_SECONDS = 5
 _DRAIN_SECONDS = 30
 _LONGEST_OVERTAKING_SECONDS = 1
+_TOO_LATE = "The job reached its handler too late, and was not started."
 
 
 class JobRunner(Loop):
@@ -47,6 +51,7 @@ class JobRunner(Loop):
         self._answering = 0
         self._held: set[str] = set()
         self._unsent: list[tuple[Job, Command[bool]]] = []
+        self._extensions: list[Future[Any]] = []
         self._draining = False
         self._backlog_since: float | None = None
         self._polled_at = self._extended_at = 0.0
@@ -104,11 +109,10 @@ class JobRunner(Loop):
         for job, answer in unsent:
             self._send(job, answer)
         now = time.monotonic()
-        if now - self._extended_at > _HEARTBEAT_SECONDS:
+        if now - self._extended_at > _HEARTBEAT_SECONDS and all(map(Future.done, self._extensions)):
             self._extended_at = now
-            self.engine.writer.submit(
-                [ExtendLease(job_id, self.lease) for job_id in self._held.copy()]
-            )
+            beats = [ExtendLease(job_id, self.lease) for job_id in self._held.copy()]
+            self._extensions = self.engine.writer.submit(beats) if beats else []
         if self._backlog_since or now - self._polled_at >= POLL_SECONDS:
             self._claim()
         return POLL_SECONDS
@@ -149,11 +153,21 @@ class JobRunner(Loop):
 
     def _work(self) -> None:
         while job := self._queue.get():
-            answer = self.answer(job)
+            if self._still_holds(cast("ClaimedJob", job)):
+                answer = self.answer(job)
+            else:
+                answer = FailJob(job.id, Outcome.NOT_DONE, _TOO_LATE)
             with self._state:
                 self._busy -= 1
                 self._answering += 1
             self._send(job, answer)
+
+    def _still_holds(self, job: ClaimedJob) -> bool:
+        """If this node was frozen since the claim, the job may have gone to someone else."""
+        try:
+            return self.engine.clock.now() < job.lease_ends_at
+        except SQLAlchemyError:
+            return False
 
     def _send(self, job: Job, answer: Command[bool]) -> None:
         with suppress(Unavailable):  # The engine has stopped; the lease will run out.

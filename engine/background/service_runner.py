@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from amends.client import Job
 from amends.engine.background.runner import JobRunner
 from amends.engine.commands import Command, FailJob, Outcome
-from amends.engine.commands.jobs import HttpJob
+from amends.engine.commands.claims import HttpJob
 from amends.engine.engine import Engine
 from amends.engine.runtime.specs.http import topic_of
 from amends.engine.services.caller import Caller

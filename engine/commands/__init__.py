@@ -1,5 +1,6 @@
 """Every change to a case is one of these commands."""
 
+from amends.engine.commands.answers import CompleteJob, ExtendLease, FailJob, ReportJobError
 from amends.engine.commands.base import Command
 from amends.engine.commands.callbacks import AwaitCallback
 from amends.engine.commands.cases import (
@@ -12,6 +13,7 @@ from amends.engine.commands.cases import (
     UndoCase,
     UndoLeftStanding,
 )
+from amends.engine.commands.claims import ClaimJob, ClaimJobs, Wanted
 from amends.engine.commands.events import (
     DeliverEvent,
     Receipt,
@@ -20,17 +22,6 @@ from amends.engine.commands.events import (
     SendSignal,
 )
 from amends.engine.commands.incidents import ResolveIncident, SetRetries
-from amends.engine.commands.jobs import (
-    ClaimJob,
-    ClaimJobs,
-    CompleteJob,
-    ExtendLease,
-    FailJob,
-    PauseTopic,
-    ReportJobError,
-    ResumeTopic,
-    Wanted,
-)
 from amends.engine.commands.limited import within
 from amends.engine.commands.migrations import CarryOnMigration, MoveStep
 from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
@@ -43,6 +34,7 @@ from amends.engine.commands.tasks import (
     ReportTaskError,
     SetFollowUp,
 )
+from amends.engine.commands.topics import PauseTopic, ResumeTopic
 from amends.engine.commands.urgency import MoveDeadline, SetPriority
 from amends.engine.runtime.attempts import Outcome, OwnRetries
 from amends.engine.runtime.resolution import Action

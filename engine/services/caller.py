@@ -4,7 +4,7 @@ import httpx
 
 from amends.client import NotDone
 from amends.engine.commands import Command, FailJob, Outcome
-from amends.engine.commands.jobs import HttpJob
+from amends.engine.commands.claims import HttpJob
 from amends.engine.engine import Engine
 from amends.engine.runtime.values import encode
 from amends.engine.services.callbacks import ADDRESS_HEADER, SIGNATURE_HEADER, Callbacks

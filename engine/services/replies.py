@@ -15,7 +15,7 @@ from amends.engine.commands import (
     Outcome,
     ReportJobError,
 )
-from amends.engine.commands.jobs import HttpJob
+from amends.engine.commands.claims import HttpJob
 from amends.engine.errors import Invalid
 from amends.engine.runtime.specs.http import RESPONSE
 from amends.engine.runtime.values import decode, encode

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Protocol
 
 from amends.client import Job
-from amends.engine.commands.jobs import claim_job
+from amends.engine.commands.claims import claim_job
 from amends.engine.runtime import attempts
 from amends.engine.writing.batch import Batch
 

@@ -19,7 +19,7 @@ from amends.engine.commands import (
     ReportJobError,
     Wanted,
 )
-from amends.engine.commands.jobs import MAX_CLAIMED, ClaimedJob
+from amends.engine.commands.claims import MAX_CLAIMED, ClaimedJob
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.names import split_attempt_id, step_id

@@ -1,33 +1,27 @@
-"""What workers do with jobs. An answer gives False if it was accepted but had no effect."""
+"""How workers take jobs."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TypeVar, cast
+from typing import cast
 
 from msgspec import Struct
 
 from amends.client import Job
-from amends.engine.commands.base import Command, Variables, find_step, required_reason
-from amends.engine.commands.tasks import business_error
-from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.commands.base import Command, find_step
+from amends.engine.errors import Conflict, Invalid
 from amends.engine.limits import Limits
 from amends.engine.runtime import attempts
-from amends.engine.runtime.attempts import Outcome, OwnRetries
 from amends.engine.runtime.doubts import DEFAULT_LEASE
-from amends.engine.runtime.incidents import storable
-from amends.engine.runtime.names import attempt_id, checked_name, split_attempt_id
+from amends.engine.runtime.names import attempt_id, checked_name
 from amends.engine.runtime.specs.http import Call, HttpTask
 from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_key
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import admit_all
-from amends.engine.runtime.work import JobWork
 from amends.engine.writing.batch import Batch
-from amends.models import steps, topics
+from amends.models import steps
 from amends.models.job_offers import Choice
 
-R = TypeVar("R")
 MAX_TOPICS = 200
 MAX_CLAIMED = 1000
 
@@ -81,7 +75,7 @@ def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Clai
     )
 
 
-def _checked_lease(lease: timedelta) -> timedelta:
+def checked_lease(lease: timedelta) -> timedelta:
     if lease <= timedelta(0):
         raise Invalid("A lease must be longer than zero.")
     return lease
@@ -128,7 +122,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                 limits.processes,
                 wanted.indexed,
             )
-            found[choice] = _checked_lease(self.lease if wanted.lease is None else wanted.lease)
+            found[choice] = checked_lease(self.lease if wanted.lease is None else wanted.lease)
         return found
 
     def prepare(self, batch: Batch) -> Callable[[], list[Job]]:
@@ -169,7 +163,7 @@ class ClaimJob(Command[Job], frozen=True):
     """If given, only as this attempt."""
 
     def prepare(self, batch: Batch) -> Callable[[], Job]:
-        worker, lease = checked_name("A worker's id", self.worker), _checked_lease(self.lease)
+        worker, lease = checked_name("A worker's id", self.worker), checked_lease(self.lease)
         batch.want(self.case_id)
 
         def apply() -> Job:
@@ -183,136 +177,5 @@ class ClaimJob(Command[Job], frozen=True):
                     raise Conflict("This job is not available.")
                 batch.limits.check_topic(token.work.topic)
                 return claim_job(batch, token, worker, lease)
-
-        return apply
-
-
-class _FromWorker(Command[R], frozen=True, kw_only=True):
-    worker: str | None = None
-    """If given, the answer is refused while another worker holds this very attempt."""
-
-
-class _Answer(_FromWorker[R], frozen=True):
-    job_id: str
-
-    def prepare(self, batch: Batch) -> Callable[[], R]:
-        case_id, step, attempt = split_attempt_id(self.job_id)
-        batch.want(case_id)
-
-        def apply() -> R:
-            with batch.changing(case_id) as case:
-                token = find_step(case, step)
-                if token is not None and not (
-                    isinstance(token.work, JobWork) and 0 < attempt <= token.work.attempt
-                ):
-                    raise NotFound(f"There is no job {self.job_id}.")
-                if token is not None:
-                    batch.limits.check_topic(token.work.topic)
-                holder = token.work.worker if token and attempt == token.work.attempt else None
-                if self.worker and holder not in (None, self.worker):
-                    raise Conflict(f"The worker '{holder}' holds this job.")
-                batch.answered.add(case_id)
-                if batch.attempts is None or not (token and holder):
-                    return self.answer(token, attempt)
-                finished = case_id, step, attempt, token.work.sent_at
-                result = self.answer(token, attempt)
-                if isinstance(self, CompleteJob | ReportJobError):  # A failure is in the history.
-                    batch.attempts.append(finished)
-                return result
-
-        return apply
-
-    def answer(self, token: Token | None, attempt: int) -> R:
-        raise NotImplementedError
-
-
-class CompleteJob(_Answer[bool], frozen=True):
-    variables: Variables = {}
-    local_variables: Variables = {}
-    """Seen by the step's output mappings and its undo handler, and not by the case."""
-
-    def answer(self, token: Token | None, attempt: int) -> bool:
-        return token is not None and attempts.succeed(
-            token, attempt, admit_all(self.variables), admit_all(self.local_variables)
-        )
-
-
-class FailJob(_Answer[bool], frozen=True):
-    outcome: Outcome
-    cause: str
-    retry_after: timedelta | None = None
-    """Delays a retry that is allowed anyway."""
-    own_retries: OwnRetries | None = None
-    trace: str | None = None
-
-    def answer(self, token: Token | None, attempt: int) -> bool:
-        cause = storable(self.cause).strip() or "The worker gave no cause."
-        delay = self.retry_after and min(self.retry_after, _LONGEST_DELAY)
-        trace = storable(self.trace, _LONGEST_TRACE) if self.trace else None
-        return token is not None and attempts.fail(
-            token, attempt, Outcome(self.outcome), cause, delay, self.own_retries, trace
-        )
-
-
-_LONGEST_DELAY = timedelta(days=1)
-_LONGEST_TRACE = 16_000
-
-
-class ReportJobError(_Answer[bool], frozen=True):
-    code: str
-    message: str = ""
-    variables: Variables = {}
-
-    def answer(self, token: Token | None, attempt: int) -> bool:
-        if token is None:
-            return False
-        error = business_error(token.case, self.code, self.message, self.variables)
-        return attempts.report_error(token, attempt, error)
-
-
-class ExtendLease(_Answer[datetime | None], frozen=True):
-    """Gives the lease's new end, or None if the attempt no longer holds the job."""
-
-    lease: timedelta = DEFAULT_LEASE
-
-    def answer(self, token: Token | None, attempt: int) -> datetime | None:
-        lease = _checked_lease(self.lease)
-        return None if token is None else attempts.extend_lease(token, attempt, lease)
-
-
-def _check_may_steer(limits: Limits, topic: str) -> None:
-    limits.check_topic(topic)
-    limits.check_all_processes("A topic's pause")
-
-
-class PauseTopic(Command[None], frozen=True):
-    topic: str
-    reason: str
-    by: str | None = None
-
-    def prepare(self, batch: Batch) -> Callable[[], None]:
-        topic, reason = checked_name("A topic", self.topic), required_reason(self.reason)
-        _check_may_steer(batch.limits, topic)
-
-        def apply() -> None:
-            topics.pause(
-                batch.connection, batch.database.dialect, topic, batch.now, self.by, reason
-            )
-            batch.paused_topics.add(topic)
-
-        return apply
-
-
-class ResumeTopic(Command[None], frozen=True):
-    topic: str
-
-    def prepare(self, batch: Batch) -> Callable[[], None]:
-        topic = checked_name("A topic", self.topic)
-        _check_may_steer(batch.limits, topic)
-
-        def apply() -> None:
-            topics.resume(batch.connection, topic)
-            batch.paused_topics.discard(topic)
-            batch.news.any_topic = True
 
         return apply
