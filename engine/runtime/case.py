@@ -68,6 +68,8 @@ class Case(BpmnWorkflow):
         self.entry_count = 0
         """Numbers its history entries, incidents and undo records, in one order."""
         self.steps_without_waiting = 0
+        self.is_due_again = False
+        """A timer that was set since the last save is due already, so it is no wait."""
         self.queue: deque[int] = deque()
         """Tokens that can run; the last runs first, so a branch goes on until it waits."""
         self.watchers: dict[int, list[str]] = {}
@@ -94,6 +96,7 @@ class Case(BpmnWorkflow):
         self.touched.clear()
         self.search_written.clear()
         self.offered.clear()
+        self.is_due_again = False
         self.ledger.mark_saved()
         self.changes = 0
 
@@ -172,7 +175,8 @@ class Case(BpmnWorkflow):
             if self.written or self.interjections:
                 self._interject()
             if not self.queue:
-                self.steps_without_waiting = 0
+                if not self.is_due_again:
+                    self.steps_without_waiting = 0
                 return
             if self.host.should_yield(runs):
                 return

@@ -32,6 +32,7 @@ R = TypeVar("R")
 
 DEFAULT_START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 MAX_JOBS_IN_A_ROW = 10_000
+MAX_SWEEPS_IN_A_ROW = 5_000
 _WORKER = "test kit"
 
 
@@ -216,7 +217,7 @@ class Kit(Observer):
     def _settle(self) -> datetime | None:
         """Gives the time at which the next thing is due."""
         for _ in range(MAX_JOBS_IN_A_ROW):
-            next_due, served = self.engine.settle(), self._served_jobs()
+            next_due, served = self._sweep_until_quiet(), self._served_jobs()
             if not self._case_order:
                 self.cases()
             if (step := next(filter(self._is_available, served), None)) is None:
@@ -224,6 +225,16 @@ class Kit(Observer):
                 return min(filter(None, moments), default=None)
             self._handle(self._claim(step))
         raise Mismatch(f"The handlers have done {MAX_JOBS_IN_A_ROW:,} jobs, and more keep coming.")
+
+    def _sweep_until_quiet(self) -> datetime | None:
+        for _ in range(MAX_SWEEPS_IN_A_ROW):
+            done, next_due = self.engine.sweep()
+            if not done:
+                return next_due
+        raise Mismatch(
+            f"The engine has run {MAX_SWEEPS_IN_A_ROW:,} rounds while no time passed. Messages, "
+            "signals or timers that are due at once keep setting each other off."
+        )
 
     def _served_jobs(self) -> list[Record]:
         if not (served := [step for step in self.steps() if step.topic in self._handlers]):

@@ -98,6 +98,20 @@ def test_a_loop_that_never_waits_becomes_an_incident(started, monkeypatch):
     assert (kit.ended, kit.variables["n"]) == (True, 2_000)
 
 
+@pytest.mark.parametrize("timer", [d.timer("PT0S"), d.timer(date="2020-01-01")])
+def test_a_timer_that_is_due_already_is_no_wait(started, monkeypatch, timer):
+    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 20)
+    kit = started(d.model([d.start(), d.inline("a", "${1}"), d.catch("t", timer), "a"]))
+    assert len(kit.incidents()) == 1
+
+
+def test_a_loop_through_a_real_wait_goes_on(started, monkeypatch):
+    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 20)
+    kit = started(d.model([d.start(), d.inline("a", "${1}"), d.catch("t", d.timer("PT1S")), "a"]))
+    kit.advance("PT30S")
+    assert (kit.incidents(), kit.completed()["t"]) == ([], 30)
+
+
 def test_a_long_turn_lets_other_commands_in(deployed):
     kit = deployed(endless())
     busy = kit.engine.execute(commands.StartCase("p", None, {"n": 0, "last": 10**9})).case_id

@@ -11,7 +11,7 @@ from amends.client import BusinessError, NotDone
 from amends.engine.commands import PauseTopic, ResumeTopic
 from amends.engine.testing import Kit, Mismatch
 from amends.engine.testing import kit as kit_module
-from tests.support.diagrams import boundary, error, job, line, model, start, user
+from tests.support.diagrams import boundary, end, error, job, line, model, signal, start, user
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "testing.md"
 
@@ -56,6 +56,13 @@ def test_an_endless_round_of_jobs_fails_the_test(monkeypatch):
         kit.use({"a": lambda job: None, "b": lambda job: None})
         with pytest.raises(Mismatch, match="more keep coming"):
             kit.start("p")
+
+
+def test_cases_that_start_each_other_without_end_fail_the_test(monkeypatch):
+    monkeypatch.setattr(kit_module, "MAX_SWEEPS_IN_A_ROW", 10)
+    echo = model([start("heard", signal("again")), end("said", signal("again"))])
+    with Kit(echo) as kit, pytest.raises(Mismatch, match="while no time passed"):
+        kit.signal("again")
 
 
 def test_pytest_runs_scenarios_and_the_manuals_example(tmp_path):

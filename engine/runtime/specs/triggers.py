@@ -60,6 +60,8 @@ class TimerTrigger(Trigger):
         text = to_text(self.expression.evaluate(token)).strip()
         due_at = self.first(text, token.case.host)
         token.work = TimerWait(text=text, start=token.instant, due_at=due_at)
+        if due_at is not None and due_at <= token.case.host.now:
+            token.case.is_due_again = True
 
     def time_is_up(self, token: Token) -> None:
         wait, host = token.work, token.case.host
