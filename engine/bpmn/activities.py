@@ -160,7 +160,7 @@ def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Propertie
                 "It is bound to a version, but does not say which.",
                 "Enter the version, or bind it to latest.",
             )
-    elif binding == "deployment":
+    elif binding == "deployment" or (binding is None and node.option("sameDeployment") == "true"):
         call.is_bound_to_deployment = True
     elif binding not in (None, "latest"):
         node.refuse(

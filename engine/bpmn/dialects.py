@@ -41,7 +41,12 @@ HARMLESS = {
         "modelerTemplateVersion",
         "potentialStarter",
         "properties",
+        "static-form-key",
+        "task-candidates-type",
         "versionTag",
+        # Flowable's modeler sets both on every error event. They only qualify errorVariableName.
+        "errorVariableLocalScope",
+        "errorVariableTransient",
     },
     SPIFF: {"instructionsForEndUser", "properties", "unitTests", "taskMetadataValues"},
     ZEEBE: {"modelerTemplate", "modelerTemplateVersion", "modelerTemplateIcon", "versionTag"},

@@ -145,7 +145,13 @@ class Node:
             for dialect, name in unread:
                 if name not in HARMLESS[dialect]:
                     mend = WHY_REFUSED.get(name, _CAMUNDA_8 if dialect == ZEEBE else "Remove it.")
-                    node.refuse(f"The extension {dialect}:{name} is not supported here.", mend)
+                    prefix = node._prefix_of(dialect)
+                    node.refuse(f"The extension {prefix}:{name} is not supported here.", mend)
+
+    def _prefix_of(self, dialect: str) -> str:
+        """Several vendors share a dialect, and a modeler knows only the file's own prefix."""
+        prefixes = [name for name, uri in self.xml.nsmap.items() if DIALECTS.get(uri) == dialect]
+        return (prefixes[0] or dialect) if dialect == CAMUNDA and len(prefixes) == 1 else dialect
 
     def parse(self, parser: Callable[[str], T], text: str | None, what: str) -> T | None:
         """None if there is no text, or if it is refused."""
@@ -154,7 +160,8 @@ class Node:
         try:
             return parser(text)
         except (ExpressionError, Invalid, ValueError) as error:
-            self.refuse(f"{what}: {error}", f"Correct {what[0].lower()}{what[1:]}.")
+            cause = f"{what}: {str(error).removesuffix('.')}."
+            self.refuse(cause, f"Correct {what[0].lower()}{what[1:]}.")
             return None
 
     def refuse(self, cause: str, mend: str = "") -> None:

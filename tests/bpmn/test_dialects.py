@@ -4,6 +4,7 @@ import pytest
 
 from amends.engine.bpmn import read_model
 from amends.engine.bpmn.dialects import CAMUNDA, DIALECTS
+from amends.engine.bpmn.findings import ModelRefused
 from amends.engine.deployment import File
 from tests.support import diagrams as d
 
@@ -75,6 +76,36 @@ def test_a_model_of_flowable(started):
     kit.complete("ask", by="ann")
     kit.complete("ask", by="bo", where={"index": 1, "n": 2})
     assert kit.take("send").topic == "mail"
+
+
+FLOWABLE_CALL = """<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL"
+    xmlns:flowable="http://flowable.org/bpmn">
+  <process id="p" isExecutable="true">
+    <userTask id="ask"><extensionElements>
+      <flowable:task-candidates-type>all</flowable:task-candidates-type>
+    </extensionElements></userTask>
+    <sequenceFlow sourceRef="ask" targetRef="call"/>
+    <callActivity id="call" calledElement="q" flowable:sameDeployment="true"/>
+    <boundaryEvent id="failed" attachedToRef="call">
+      <errorEventDefinition flowable:errorVariableLocalScope="true"
+          flowable:errorVariableTransient="true"/>
+    </boundaryEvent>
+  </process>
+  <process id="q" isExecutable="true"><userTask id="old"/></process>
+</definitions>"""
+
+
+def test_flowables_modeler_calls_the_version_deployed_with_the_caller(started):
+    kit = started(File("flowable.bpmn", FLOWABLE_CALL.encode()))
+    kit.deploy(d.model(d.line(d.user("new")), key="q"))
+    kit.complete("ask")
+    assert kit.open() == ["old"]
+
+
+def test_a_refused_extension_is_named_as_the_file_writes_it(deployed):
+    content = FLOWABLE_CALL.replace("errorVariableTransient", "errorVariableName")
+    with pytest.raises(ModelRefused, match="flowable:errorVariableName is not supported"):
+        deployed(File("flowable.bpmn", content.encode()))
 
 
 def test_a_lane_names_its_steps():
