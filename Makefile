@@ -3,13 +3,13 @@ BIN := .venv/bin
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: check-deploy demo test lint bench lock
+.PHONY: chaos check-deploy demo test lint bench lock
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
 
 test: lint tests/node_modules/.installed
-	$(BIN)/python -m scripts.system_packages postgresql chromium sqlite3
+	$(BIN)/python -m scripts.system_packages postgresql pgbouncer chromium sqlite3
 	$(BIN)/pytest --numprocesses=2
 
 lint: .venv/dev.installed
@@ -26,9 +26,15 @@ bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.checking
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
+	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.pages
+
+chaos: .venv/dev.installed
+	$(BIN)/python -m scripts.system_packages postgresql
+	$(BIN)/python -m tests.chaos
 
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv

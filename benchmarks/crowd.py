@@ -31,8 +31,8 @@ def make(url: str, open_count: int, finished_count: int) -> datetime:
         finished = [_run(kit, n, finish=True) for n in range(ORIGINALS)]
         still_open = [_run(kit, n, finish=False) for n in range(ORIGINALS, 2 * ORIGINALS)]
         with kit.engine.database.write() as connection:
-            _copy(connection, finished, finished_count // ORIGINALS - 1, timedelta(days=360))
-            _copy(connection, still_open, open_count // ORIGINALS - 1, timedelta(days=9))
+            copy(connection, finished, finished_count // ORIGINALS - 1, timedelta(days=360))
+            copy(connection, still_open, open_count // ORIGINALS - 1, timedelta(days=9))
             connection.exec_driver_sql(_FEED)
         with kit.engine.database.pool.connect() as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
@@ -67,7 +67,7 @@ def _run(kit: Kit, n: int, *, finish: bool) -> str:
     return case_id
 
 
-def _copy(connection: sa.Connection, ids: list[str], times: int, over: timedelta) -> None:
+def copy(connection: sa.Connection, ids: list[str], times: int, over: timedelta) -> None:
     """Each copy lies further in the past, and has its own id and keys."""
     for table in all_tables().sorted_tables:
         owner = "id" if table.name == "cases" else "case_id"

@@ -14,7 +14,8 @@ from amends.engine.deployment import File
 from amends.engine.engine import Engine
 from amends.engine.runtime.effects import Happened
 from amends.engine.writing.cache import DEFAULT_BYTES
-from amends.models import census, steps
+from amends.models import census
+from amends.models.cases import cases
 from amends.models.database import Database
 from benchmarks.contenders import MODELS, STEPS
 
@@ -26,7 +27,12 @@ def do_step(job: Job) -> dict[str, str]:
 
 
 HANDLERS: dict[str, Handler] = dict.fromkeys(STEPS["straight"] + STEPS["saga"], do_step)
-_ANY_OPEN_STEP = sa.select(steps.steps.c.case_id).order_by(steps.steps.c.case_id.desc()).limit(1)
+_UNFINISHED = (
+    sa.select(cases.c.id)
+    .where(cases.c.process_key == sa.bindparam("workload"), cases.c.state == "active")
+    .order_by(cases.c.id.desc())
+    .limit(1)
+)
 
 
 def open_engine(url: str, *models: str, cache_bytes: int = DEFAULT_BYTES) -> Engine:
@@ -66,15 +72,13 @@ class Contender:
     def wait_for_all(self, pause: float = 0.01) -> None:
         while True:
             with self.engine.database.read() as connection:
-                if connection.execute(_ANY_OPEN_STEP).first() is None:
+                if connection.execute(_UNFINISHED, {"workload": self.workload}).first() is None:
                     return
             time.sleep(pause)
 
     def steps_run(self) -> dict[str, int]:
         counts: Counter[str] = Counter()
         with self.engine.database.read() as connection:
-            if any(case.state != "completed" for case in census.case_states(connection)):
-                raise RuntimeError("Not every case has completed.")
             for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED):
                 counts.update(
                     {row.element: row.times for row in census.entry_counts(connection, kind)}
