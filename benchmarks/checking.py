@@ -1,5 +1,6 @@
 """How long a large model takes to check, and how that grows with its size."""
 
+import gc
 import statistics
 import time
 from collections.abc import Callable
@@ -41,6 +42,7 @@ def faulty(size: int) -> File:
 
 
 def seconds(model: File) -> float:
+    gc.collect()  # What the run before has left behind.
     began = time.perf_counter()
     assert check([model], Settings(), datetime.now(UTC)).sources
     return time.perf_counter() - began

@@ -75,14 +75,18 @@ def _drop_foreign_elements(root: etree._Element) -> None:
 
 
 def _drop_unusable_shapes(document: Document) -> None:
-    known = {each.xml.get("id") for each in document.by_id.values()}
+    known = {each.xml.get("id"): each for each in document.by_id.values()}
     for diagram in document.root.xml.findall(f"{{{DI}}}BPMNDiagram"):
         for plane in diagram.findall(f"{{{DI}}}BPMNPlane"):
             for each in plane.findall("*[@bpmnElement]"):
                 each.attrib.pop("id", "")
                 is_placed = layout.bounds_of(each) or len(each.findall("{*}waypoint")) > 1
-                if not is_placed or each.get("bpmnElement") not in known:
+                shown = known.get(each.get("bpmnElement"))
+                if not is_placed or shown is None:
                     plane.remove(each)
+                elif shown.kind == "participant" and shown.parent is not None:
+                    # Some tools draw pools on the plane of a process.
+                    plane.set("bpmnElement", shown.parent.xml.get("id", ""))
             if plane.get("bpmnElement") not in known:
                 diagram.remove(plane)
     _drop_empty_diagrams(document)

@@ -40,9 +40,8 @@ def check_declarations(document: Document) -> None:
             node.refuse(f"This {node.tag} has no id.", "Give it one, or remove it.")
     names: dict[str | None, Node] = {}
     for node in document.root.children("signal"):
-        if node.get("name") is None:
-            node.refuse("This signal has no name.", "Name it, or remove it.")
-        elif names.setdefault(node.get("name"), node) is not node:
+        # Some tools leave nameless ones behind. An event that uses one is refused.
+        if node.get("name") and names.setdefault(node.get("name"), node) is not node:
             node.refuse(
                 f"Two signals have the name '{node.label}'.", "Use one of them for both events."
             )

@@ -102,7 +102,13 @@ REFUSED = [
     ("Two start events", d.model(*[d.start(None, d.condition("${a}")) for _ in "st"])),
     ("same message", twice(d.message("m"), d.message("m"))),
     ("same signal", beside(d.event_sub("e", d.signal("s")), d.event_sub("f", d.signal("s")))),
-    ("signal has no name", declaring(d.tag("signal", id="s"))),
+    (
+        "signal has no name",
+        d.file(
+            d.tag("signal", id="s"),
+            d.process("p", d.line(d.throw("a", d.tag("signalEventDefinition", signalRef="s")))),
+        ),
+    ),
     ("signal has no id", declaring(d.tag("signal", name="s"))),
     ("Two signals", declaring(*[d.tag("signal", id=n, name="s") for n in "st"])),
     (

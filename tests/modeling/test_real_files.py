@@ -51,6 +51,8 @@ def test_the_first_model_of_every_tool_runs_to_its_end(shared):
             file = File(path.name, path.read_bytes())
             (deployed,) = kit.engine.deploy([file], mark_executable=True).processes
             kit.start(deployed.key)
+            while tasks := kit.open():  # One tool knows no plain task, and draws user tasks.
+                kit.complete(tasks[0])
             assert kit.state == "completed", path
 
 
@@ -71,8 +73,9 @@ def declared(encoding):
         FAULTY.replace("</process>", '<place xmlns="urn:tool" x="1"/></process>').encode(),
         FAULTY.replace("</process>", '</process><process id="c" isExecutable="true"/>').encode(),
         FAULTY.replace("<serviceTask ", '<serviceTask startQuantity="0" ').encode(),
+        FAULTY.replace("</process>", '</process><signal id="unused"/>').encode(),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_habit_of_some_tool_changes_nothing(content):
     clean = checked(FAULTY.encode()).findings
@@ -119,3 +122,9 @@ def test_a_layout_gives_each_step_a_place_of_its_own(steps):
     assert undrawn(content) == []
     shapes = etree.fromstring(draw(Document("", content)).xml).findall(".//{*}Bounds")
     assert len({(each.get("x"), each.get("y")) for each in shapes}) == len(shapes)
+
+
+def test_pools_are_drawn_on_the_plane_of_their_collaboration(shared):
+    path = shared / "miwg/tools/visual-paradigm-11.1/C.1.0-roundtrip.bpmn"
+    document = Document("", path.read_bytes())
+    assert draw(document).planes == [document.root.child("collaboration").id]
