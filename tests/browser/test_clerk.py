@@ -48,7 +48,7 @@ def test_a_clerks_day(office, page, become, browser):
     page.keyboard.press("Enter")
     page.get_by_role("link", name="B-9").click()
     expect(page.locator("#standing")).to_contain_text("for someone to do “Approve the claim”")
-    page.get_by_label("Comment", exact=True).fill("He rang.")
+    page.get_by_label("Comment on the case").fill("He rang.")
     report = {"name": "report.pdf", "mimeType": "application/pdf", "buffer": b"%PDF"}
     page.get_by_label("Attach a file").set_input_files(report)
     office.engine.execute(AssignTask(ringing.case_id, ringing.step, "colleague"))

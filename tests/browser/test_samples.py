@@ -172,10 +172,10 @@ def test_taking_a_task_keeps_what_is_typed(office, page, become):
     office.claim_to_approve("4711")
     become("clerk")
     follow(page, "Approve the claim")
-    page.get_by_label("Comment").fill("Half a thought")
+    page.locator("#task").get_by_label("Comment").fill("Half a thought")
     press(page, "Take it")
     expect(page.get_by_text("You have this task.")).to_be_visible()
-    expect(page.get_by_label("Comment")).to_have_value("Half a thought")
+    expect(page.locator("#task").get_by_label("Comment")).to_have_value("Half a thought")
 
 
 def test_a_model_without_a_drawing_still_has_its_case_page(office, page, become):

@@ -51,7 +51,7 @@ def test_files_are_deployed_together_or_not_at_all(office, visit):
     with office.engine.reading() as reader:
         assert processes.current_version(reader.connection, "reviewed") is None
     warnings = office.engine.deploy([*review_files(), form_file()]).warnings
-    assert "f.form: No model uses it, so it is left out." in map(str, warnings)
+    assert any(str(each).startswith("f.form: No model uses it") for each in warnings)
 
 
 def test_the_server_checks_what_the_page_sends(office, visit):
