@@ -201,8 +201,8 @@ class Worker:
                 self._post(outbox.sealed(answers.unusable(job_id, problem.detail)))
 
     def _insist(self, path: str, body: Any, key: str) -> tuple[Exchanged, bool]:
-        """Also says whether an earlier try may have arrived, which makes the reply an old one."""
-        was_resent, faults = False, 0
+        """Also says whether the reply may be old: an earlier try arrived, or we were frozen."""
+        was_resent, faults, began = False, 0, time.monotonic()
         for tries, pause in enumerate(pauses()):
             try:
                 reply = self._connection.send("POST", path, Exchanged, body, key)
@@ -218,7 +218,7 @@ class Worker:
                     raise
                 log.warning("The server has failed: %s", error)
             else:
-                return reply, was_resent
+                return reply, was_resent or time.monotonic() - began > self._lease / 2
             time.sleep(pause)
         return Exchanged([]), was_resent
 

@@ -44,6 +44,10 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations: {summary: "No undo of {{ $labels.process }} has moved for an hour."}
+      - alert: AmendsBrokenCases
+        expr: max(amends_broken_cases) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A case cannot be run or saved. The log names it."}
       - alert: AmendsSlowCommits
         expr: |
           histogram_quantile(0.99,

@@ -8,6 +8,7 @@ from typing import Protocol
 from amends.models.database import Database
 
 _RESYNC_SECONDS = 30
+_TOLERANCE_SECONDS = 2
 
 
 class Clock(Protocol):
@@ -19,14 +20,26 @@ class DatabaseClock:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._reading: tuple[datetime, float] | None = None
+        self._reading: tuple[datetime, float, float] | None = None
 
     def now(self) -> datetime:
-        if self._reading is None or time.monotonic() - self._reading[1] > _RESYNC_SECONDS:
-            with self._database.read() as connection:
-                self._reading = self._database.dialect.now(connection), time.monotonic()
-        moment, read_at = self._reading
-        return moment + timedelta(seconds=time.monotonic() - read_at)
+        while True:
+            if self._reading is not None:
+                moment, monotonic, wall = self._reading
+                passed = time.monotonic() - monotonic
+                # While a machine sleeps, its monotonic clock stands still and its wall clock runs.
+                has_slept = abs(time.time() - wall - passed) > _TOLERANCE_SECONDS
+                if passed <= _RESYNC_SECONDS and not has_slept:
+                    return moment + timedelta(seconds=passed)
+            self._read()
+
+    def _read(self) -> None:
+        """A reading that the node was frozen in the middle of is of no use."""
+        with self._database.read() as connection:
+            asked_at = time.monotonic()
+            moment, read_at = self._database.dialect.now(connection), time.monotonic()
+            if read_at - asked_at <= _TOLERANCE_SECONDS:
+                self._reading = moment, read_at, time.time()
 
 
 class VirtualClock:

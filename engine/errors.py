@@ -27,3 +27,7 @@ class NeedsConfirmation(Conflict):
 
 class Unavailable(Exception):
     """The database did not answer. The command may or may not have been committed."""
+
+
+class Overloaded(Unavailable):
+    """Too much is waiting on this node. The command was not taken, and may be sent again."""

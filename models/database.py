@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -8,11 +9,27 @@ import sqlalchemy as sa
 
 from amends.models.dialects import dialect_for
 
+_HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
+
+
+def _parse(url: str) -> sa.URL:
+    """SQLAlchemy takes the list of hosts in `postgresql://a:1,b:2/name` only as a query."""
+    if not (listed := _HOST_LIST.fullmatch(url)):
+        return sa.make_url(url)
+    before, hosts, after = listed.groups("")
+    servers = [sa.make_url(f"postgresql://{host}") for host in hosts.split(",")]
+    return sa.make_url(before + after).update_query_dict(
+        {
+            "host": ",".join(server.host or "" for server in servers),
+            "port": ",".join(str(server.port or 5432) for server in servers),
+        }
+    )
+
 
 class Database:
     def __init__(self, url: str) -> None:
         try:
-            self.url = sa.make_url(url)
+            self.url = _parse(url)
         except sa.exc.ArgumentError:
             raise ValueError("A database URL is postgresql://… or sqlite:///PATH.") from None
         self.dialect = dialect_for(self.url)
@@ -41,6 +58,13 @@ class Database:
 
     def batch(self) -> AbstractContextManager[sa.Connection]:
         return self._transaction(self.dialect.begin_batch)
+
+    @contextmanager
+    def trial(self, connection: sa.Connection) -> Iterator[None]:
+        """What is written inside is taken back. An error ends the whole transaction."""
+        connection.exec_driver_sql("SAVEPOINT trial")
+        yield
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT trial")
 
     def close(self) -> None:
         self.pool.dispose()

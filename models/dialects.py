@@ -21,6 +21,15 @@ from amends.models.schema import Moment
 _CHANNEL = "amends"
 _NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("payload", type_=sa.Text)))
 _Shape = tuple[Bulk, tuple[str, ...]]
+_CONNECTION_DEFAULTS = {
+    "target_session_attrs": "read-write",
+    "connect_timeout": "5",
+    # A server that vanishes closes no connection.
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "5",
+    "tcp_user_timeout": "15000",
+}
 
 
 class Dialect:
@@ -30,6 +39,8 @@ class Dialect:
     begin_write = "BEGIN IMMEDIATE"
     begin_batch = begin_write
     can_listen = False
+    can_lose_commits = False
+    """Whether a commit can succeed without its caller hearing so."""
     insert: Callable[[sa.Table], Any] = staticmethod(sqlite.insert)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
@@ -86,6 +97,12 @@ class Dialect:
         """Whether the transaction lost a race, was rolled back, and may simply run again."""
         return getattr(error.orig, "sqlite_errorname", "") == "SQLITE_CONSTRAINT_PRIMARYKEY"
 
+    def is_outage(self, error: Exception) -> bool:
+        """Whether the database itself is at fault, and not what it was given."""
+        return isinstance(
+            error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError
+        )
+
     def write(self, connection: sa.Connection, writes: Writes) -> None:
         for bulk, rows in writes:
             if rows:
@@ -97,9 +114,18 @@ class Dialect:
                 )
 
 
+def _ended_if_silent_for(seconds: int) -> str:
+    """A frozen node loses its locks, whether the server waits to hear from it or to send to it."""
+    settings = "idle_in_transaction_session_timeout", "tcp_user_timeout"
+    return "".join(f"; SET LOCAL {setting} = '{seconds}s'" for setting in settings)
+
+
 class Postgres(Dialect):
-    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
-    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    begin_read = (
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+        "; SET LOCAL idle_in_transaction_session_timeout = '600s'"
+    )
+    begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED" + _ended_if_silent_for(10)
     # The queue tables swing between empty and full faster than their statistics follow, and a
     # plan that was prepared on an empty one would scan it for ever after.
     begin_batch = begin_write + "".join(
@@ -113,18 +139,22 @@ class Postgres(Dialect):
         )
     )
     can_listen = True
+    can_lose_commits = True
     insert = staticmethod(postgresql.insert)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query}),
             isolation_level="AUTOCOMMIT",
             pool_size=10,
             max_overflow=10,
             pool_use_lifo=True,
             hide_parameters=True,
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            connect_args={"client_encoding": "utf8"},
         )
+        sa.event.listen(engine, "connect", _notice_pooler, insert=True)
+        sa.event.listen(engine, "handle_error", _notice_lost_server)
+        return engine
 
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
@@ -146,6 +176,8 @@ class Postgres(Dialect):
         self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]
     ) -> None:
         with engine.connect() as connection:
+            if connection.info["is_pooled"]:
+                return  # The notifications would go to whoever has the server's connection next.
             connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
             driver: Any = connection.connection.driver_connection
             try:
@@ -159,6 +191,10 @@ class Postgres(Dialect):
         deadlock, unique_violation = "40P01", "23505"
         return getattr(error.orig, "sqlstate", None) in (deadlock, unique_violation)
 
+    def is_outage(self, error: Exception) -> bool:
+        state, limit_exceeded = getattr(getattr(error, "orig", None), "sqlstate", None), "54"
+        return super().is_outage(error) and not (state or "").startswith(limit_exceeded)
+
     def write(self, connection: sa.Connection, writes: Writes) -> None:
         """One statement for all tables, whose rows travel as JSON: a single round trip."""
         if writes := [(bulk, rows) for bulk, rows in writes if rows]:
@@ -169,6 +205,25 @@ class Postgres(Dialect):
                     for n, (_, rows) in enumerate(writes)
                 },
             )
+
+
+def _notice_pooler(driver: Any, record: Any) -> None:
+    """PgBouncer greets with a process id of its own, and may not know prepared statements."""
+    (process,) = driver.execute("SELECT pg_backend_pid()").fetchone()
+    driver.rollback()
+    record.info["is_pooled"] = process != driver.info.backend_pid
+    if record.info["is_pooled"]:
+        driver.prepare_threshold = None
+
+
+def _notice_lost_server(context: sa.engine.ExceptionContext) -> Exception | None:
+    """A server that has become read-only is left, like one that has ended the session."""
+    cause, read_only = context.original_exception, "25006"
+    if getattr(cause, "sqlstate", None) == read_only:
+        context.is_disconnect = True
+    if not (context.is_disconnect and context.sqlalchemy_exception):
+        return None
+    return sa.exc.OperationalError(context.statement, None, cause, connection_invalidated=True)
 
 
 def dialect_for(url: sa.URL) -> Dialect:

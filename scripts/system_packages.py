@@ -6,9 +6,11 @@ import sys
 
 from tests.support.programs import (
     NO_CHROMIUM,
+    NO_PGBOUNCER,
     NO_POSTGRES,
     NO_SQLITE,
     find_chromium,
+    find_pgbouncer,
     find_postgres,
     find_sqlite,
     is_root,
@@ -16,6 +18,7 @@ from tests.support.programs import (
 
 PACKAGES = {
     "postgresql": (find_postgres, NO_POSTGRES),
+    "pgbouncer": (find_pgbouncer, NO_PGBOUNCER),
     "chromium": (find_chromium, NO_CHROMIUM),
     "sqlite3": (find_sqlite, NO_SQLITE),
 }

@@ -12,12 +12,15 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as NoConnection
 from werkzeug.exceptions import HTTPException, SecurityError
 
-from amends.engine.errors import Conflict, Forbidden, NotFound, Rejected, Unavailable
+from amends.engine.errors import Conflict, Forbidden, NotFound, Overloaded, Rejected, Unavailable
+from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import encode
+from amends.engine.writing.batch import BrokenCase
 from amends.models.paging import BadCursor
 from amends.webapp.context import is_api_request
 
 PROBLEM = "application/problem+json"
+_PLAIN_AND_PASSING = {"Content-Type": "text/plain; charset=utf-8", "Retry-After": "1"}
 
 
 def status_of(rejection: Rejected) -> int:
@@ -34,6 +37,9 @@ def register(app: Flask) -> None:
     app.register_error_handler(Rejected, _rejected)
     app.register_error_handler(BadCursor, _bad_cursor)
     app.register_error_handler(HTTPException, _http_error)
+    app.register_error_handler(BrokenCase, _broken_case)
+    app.register_error_handler(UnknownFormat, _broken_case)
+    app.register_error_handler(Overloaded, _overloaded)
     app.register_error_handler(Unavailable, _no_database)
     app.register_error_handler(OperationalError, _no_database)
     app.register_error_handler(NoConnection, _no_database)
@@ -82,7 +88,17 @@ def _no_database(error: Exception) -> ResponseReturnValue:
         return response
     cause = _("The database did not answer. If you were saving something, check whether it is.")
     # The layout would ask the database who is signed in.
-    return cause, 503, {"Content-Type": "text/plain; charset=utf-8"}
+    return cause, 503, _PLAIN_AND_PASSING
+
+
+def _broken_case(error: Exception) -> ResponseReturnValue:
+    return problem(500, str(error)) if is_api_request() else _page(500, str(error))
+
+
+def _overloaded(error: Overloaded) -> ResponseReturnValue:
+    if is_api_request():
+        return problem(429, str(error), code="overloaded"), {"Retry-After": "1"}
+    return _("The server is too busy. Try again in a moment."), 429, _PLAIN_AND_PASSING
 
 
 def _page(status: int, cause: str | None) -> ResponseReturnValue:

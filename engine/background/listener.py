@@ -5,12 +5,14 @@ import msgspec
 from amends.engine.background.loop import Loop
 from amends.engine.bell import News
 
+_BEHIND_A_POOLER_SECONDS = 60
+
 
 class Listener(Loop):
     def round(self) -> float:
         database = self.engine.database
         database.dialect.listen(database.pool, self._heard, lambda: not self.stopped.is_set())
-        return 0
+        return _BEHIND_A_POOLER_SECONDS
 
     def _heard(self, payload: str) -> None:
         news = msgspec.json.decode(payload, type=News)

@@ -20,6 +20,8 @@ class Command(Struct, Generic[R], frozen=True):
 
     picks_its_cases: ClassVar[bool] = False
     """Such a command goes on without a case that turns out to be broken."""
+    is_answer: ClassVar[bool] = False
+    """From a worker. It is taken even under overload, since its work is already done."""
 
     def prepare(self, batch: Batch) -> Callable[[], R]:
         """Name the cases to lock, and return what to do once they are locked."""

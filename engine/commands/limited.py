@@ -18,6 +18,10 @@ class Wrapper(Command[R], frozen=True):
     def picks_its_cases(self) -> bool:  # type: ignore[override]
         return self.command.picks_its_cases
 
+    @property
+    def is_answer(self) -> bool:  # type: ignore[override]
+        return self.command.is_answer
+
 
 class _Limited(Wrapper[R], frozen=True):
     limits: Limits

@@ -31,6 +31,14 @@ class Sweep(Command[int], frozen=True):
         raise NotImplementedError
 
 
+def _reach(batch: Batch) -> int:
+    return LIMIT + len(batch.left_out)
+
+
+def _not_left_out(batch: Batch, chores: dict[str, Record]) -> dict[str, Record]:
+    return {name: row for name, row in chores.items() if name not in batch.left_out}
+
+
 class FireDue(Sweep, frozen=True):
     """Timers and leases that have run out, in due order, and cases that have more to run."""
 
@@ -50,12 +58,14 @@ class FireDue(Sweep, frozen=True):
 class FireStartTimers(Sweep, frozen=True):
     def find_work(self, batch: Batch) -> Callable[[], int]:
         def apply() -> int:
-            rows = processes.lock_due_starts(batch.connection, batch.now, LIMIT)
-            for row in rows:
-                event: Any = batch.version(row.version_id).elements[row.element]
-                timer: TimerTrigger = event.trigger
-                due_at = timer.following(row.name, row.since, batch)
-                StartAtEvent(row.version_id, row.element).prepare(batch)()
+            due = processes.lock_due_starts(batch.connection, batch.now, _reach(batch))
+            rows = _not_left_out(batch, {f"start {r.process_key}/{r.element}": r for r in due})
+            for name, row in rows.items():
+                with batch.chore(name):
+                    event: Any = batch.version(row.version_id).elements[row.element]
+                    timer: TimerTrigger = event.trigger
+                    due_at = timer.following(row.name, row.since, batch)
+                    StartAtEvent(row.version_id, row.element).prepare(batch)()
                 moved = processes.NextStart(row.process_key, row.element, due_at)
                 batch.rows[processes.MOVE_STARTS].append(moved)
             return len(rows)
@@ -93,10 +103,21 @@ class RunFollowUps(Sweep, frozen=True):
     """A follow-up's row goes in the commit that runs it, so it runs once."""
 
     def find_work(self, batch: Batch) -> Callable[[], int]:
-        rows = messages.lock_follow_ups(batch.connection, LIMIT, batch.left_out)
-        commands = [read_follow_up(row.command) for row in rows]
-        actions = [command.prepare(batch) for command in commands]
-        return lambda: sum(map(self._run, [batch] * len(rows), rows, commands, actions))
+        found = messages.lock_follow_ups(batch.connection, _reach(batch), batch.left_out)
+        prepared = {}
+        for name, row in _not_left_out(batch, {f"follow-up {r.id}": r for r in found}).items():
+            with batch.chore(name):
+                command = read_follow_up(row.command)
+                prepared[name] = row, command, command.prepare(batch)
+
+        def apply() -> int:
+            done = 0
+            for name, each in prepared.items():
+                with batch.chore(name):
+                    done += self._run(batch, *each)
+            return done
+
+        return apply
 
     @staticmethod
     def _run(batch: Batch, row: Record, command: Command[Any], action: Callable[[], Any]) -> bool:

@@ -95,6 +95,7 @@ def restore(case: Case, workflow: bytes) -> None:
     if found != FORMAT:
         raise UnknownFormat(
             f"Case {case.id} is saved in format {found}, and this release reads format {FORMAT}."
+            " It needs a newer release of Amends."
         )
     saved = _read_case(workflow)
     case.token_count, case.entry_count = saved.token_count, saved.entry_count

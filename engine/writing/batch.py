@@ -23,6 +23,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.names import case_id_prefix
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
 from amends.engine.settings import Settings
 from amends.engine.writing.cache import CaseCache
@@ -37,6 +38,7 @@ KEEP_REPLAYS = timedelta(hours=24)
 _SHARED_SECONDS = 0.25
 _RUNS_OF_AN_ORDINARY_STEP = 50
 _LONGEST_SECONDS = 2.0
+_SIGN_OF_LIFE_SECONDS = 2.0
 
 
 class Again(Exception):
@@ -46,8 +48,8 @@ class Again(Exception):
 class BrokenCase(Exception):
     """Something unforeseen went wrong in one case, and may have left it half changed."""
 
-    def __init__(self, case_id: str) -> None:
-        super().__init__(f"Case {case_id} could not be run.")
+    def __init__(self, case_id: str, cause: str = "") -> None:
+        super().__init__(cause or f"Case {case_id} could not be run.")
         self.case_id = case_id
 
 
@@ -73,6 +75,8 @@ class Batch(Reader):
         """Cases in which a job was answered."""
         self.attempts: list[tuple[str, int, int, datetime]] | None = None
         """For traces: case, step, attempt and start of those that a worker has finished."""
+        self.chore_of: dict[str, str] = {}
+        """For cases that background work has started or reached by a chore, its name."""
         self.claimed = 0
         self.swept: set[type] = set()
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
@@ -85,7 +89,7 @@ class Batch(Reader):
         self._cache = cache
         self._wanted: set[str] = set()
         self._locked: dict[str, Record] = {}
-        self._began = time.monotonic()
+        self._began = self._showed_life_at = time.monotonic()
 
     def want(self, case_id: str) -> None:
         if case_id.isalnum():
@@ -115,8 +119,25 @@ class Batch(Reader):
             raise
         except DBAPIError:
             raise
+        except UnknownFormat as error:
+            raise BrokenCase(case_id, str(error)) from error
         except Exception as error:
             raise BrokenCase(case_id) from error
+
+    @contextmanager
+    def chore(self, name: str) -> Iterator[None]:
+        """Background work that is not filed under one case. If it breaks, its name is left out."""
+        known = len(self.cases)
+        try:
+            yield
+        except (Rejected, Again, DBAPIError):
+            raise
+        except BrokenCase as broken:
+            self.chore_of[broken.case_id] = name
+            raise
+        except Exception as error:
+            raise BrokenCase(name) from error
+        self.chore_of.update(dict.fromkeys(list(self.cases)[known:], name))
 
     def start(
         self,
@@ -155,7 +176,13 @@ class Batch(Reader):
 
     def should_yield(self, runs: int) -> bool:
         allowed = _SHARED_SECONDS if runs > _RUNS_OF_AN_ORDINARY_STEP else _LONGEST_SECONDS
-        return runs > 0 and time.monotonic() - self._began > allowed
+        if runs == 0 or (moment := time.monotonic()) - self._began <= allowed:
+            return False
+        if moment - self._showed_life_at > _SIGN_OF_LIFE_SECONDS:
+            # Or the database would take a batch of many slow scripts for a frozen node.
+            self.database.dialect.now(self.connection)
+            self._showed_life_at = moment
+        return True
 
     def _load(self, case_id: str) -> Case:
         row = self._locked.get(case_id)

@@ -1,15 +1,28 @@
 """Writes all that a batch has changed."""
 
+from collections.abc import Sequence
 from datetime import timedelta
+
+from msgspec import Struct
+from sqlalchemy.exc import DBAPIError
 
 from amends.engine.bell import News
 from amends.engine.commands.events import follow_up_for
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
-from amends.engine.writing.batch import Batch, holds_key
+from amends.engine.writing.batch import Batch, BrokenCase, holds_key
 from amends.engine.writing.outbox import outbox_rows
-from amends.models import cases, history, incidents, messages, outbox, steps, undo_records
-from amends.models.dialects import Dialect
+from amends.models import (
+    cases,
+    commit_marks,
+    history,
+    incidents,
+    messages,
+    outbox,
+    steps,
+    undo_records,
+)
+from amends.models.bulk import Bulk
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
@@ -17,40 +30,76 @@ _TOPICS_NAMED = 6
 """More could overflow a notification's 8,000 bytes."""
 
 
-def save(batch: Batch, dialect: Dialect) -> list[tuple[Case, int]]:
-    """Returns the cases that were saved, each with its size."""
+def project(batch: Batch) -> list[tuple[Case, int]]:
+    """Turns the changed cases into rows. Returns those cases, each with its size."""
     effects, saved = batch.effects, []
     for case in batch.cases.values():
         if case.changes:
-            _keep_or_free_key(batch, case)
-            saved.append((case, projection.save(case, effects)))
+            try:
+                _keep_or_free_key(batch, case)
+                saved.append((case, projection.save(case, effects)))
+            except DBAPIError:
+                raise
+            except Exception as error:
+                raise BrokenCase(case.id) from error
     batch.rows[messages.ADD_FOLLOW_UPS].extend(map(follow_up_for, effects.thrown))
-    dialect.write(
-        batch.connection,
-        [
-            (cases.SAVE, effects.cases),
-            (cases.SAVE_PARTS, effects.parts),
-            (cases.REMOVE_PARTS, effects.parts_gone),
-            (cases.KEEP_VALUES, effects.values),
-            (cases.SAVE_SEARCH, effects.search),
-            (steps.SAVE, effects.steps),
-            (steps.REMOVE, effects.steps_gone),
-            (steps.ADD_CANDIDATES, effects.candidates),
-            (steps.REMOVE_CANDIDATES, effects.candidates_gone),
-            (steps.SAVE_TIMERS, effects.timers),
-            (steps.REMOVE_TIMERS, effects.timers_gone),
-            (messages.SUBSCRIBE, effects.subscriptions),
-            (messages.UNSUBSCRIBE, effects.subscriptions_gone),
-            (history.APPEND, effects.history),
-            (outbox.ADD, outbox_rows(effects.history)),
-            (incidents.OPEN, effects.incidents),
-            (undo_records.SAVE, effects.undo_records),
-            *batch.rows.items(),
-        ],
-    )
-    # Apart, because one statement does not see the incidents that it inserts itself.
-    dialect.write(batch.connection, [(incidents.RESOLVE, effects.resolutions)])
     return saved
+
+
+def write(batch: Batch, node: str) -> commit_marks.Mark | None:
+    """Returns the mark by which the commit can be recognized, if it needs one."""
+    dialect, writes, mark = batch.database.dialect, _writes(batch), None
+    if dialect.can_lose_commits and any(rows for _, rows in writes):
+        mark = commit_marks.Mark(node, batch.effects.revision, batch.now)
+        writes.append((commit_marks.SAVE, [mark]))
+    dialect.write(batch.connection, writes)
+    # Apart, because one statement does not see the incidents that it inserts itself.
+    dialect.write(batch.connection, [(incidents.RESOLVE, batch.effects.resolutions)])
+    return mark
+
+
+def try_each_case(batch: Batch) -> None:
+    """Raises BrokenCase for the first whose rows the database does not take."""
+    database, writes = batch.database, _writes(batch)
+    for case_id in batch.cases:
+        own = [
+            (bulk, [row for row in rows if _case_of(bulk, row) == case_id]) for bulk, rows in writes
+        ]
+        try:
+            with database.trial(batch.connection):
+                database.dialect.write(batch.connection, own)
+        except Exception as error:
+            if database.dialect.is_outage(error):
+                raise
+            raise BrokenCase(case_id) from error
+
+
+def _case_of(bulk: Bulk, row: Struct) -> str | None:
+    return getattr(row, "id" if bulk is cases.SAVE else "case_id", None)
+
+
+def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
+    effects = batch.effects
+    return [
+        (cases.SAVE, effects.cases),
+        (cases.SAVE_PARTS, effects.parts),
+        (cases.REMOVE_PARTS, effects.parts_gone),
+        (cases.KEEP_VALUES, effects.values),
+        (cases.SAVE_SEARCH, effects.search),
+        (steps.SAVE, effects.steps),
+        (steps.REMOVE, effects.steps_gone),
+        (steps.ADD_CANDIDATES, effects.candidates),
+        (steps.REMOVE_CANDIDATES, effects.candidates_gone),
+        (steps.SAVE_TIMERS, effects.timers),
+        (steps.REMOVE_TIMERS, effects.timers_gone),
+        (messages.SUBSCRIBE, effects.subscriptions),
+        (messages.UNSUBSCRIBE, effects.subscriptions_gone),
+        (history.APPEND, effects.history),
+        (outbox.ADD, outbox_rows(effects.history)),
+        (incidents.OPEN, effects.incidents),
+        (undo_records.SAVE, effects.undo_records),
+        *batch.rows.items(),
+    ]
 
 
 def news_of(batch: Batch) -> News:

@@ -19,20 +19,24 @@ from amends.engine.bell import Bell
 from amends.engine.catalog import Catalog
 from amends.engine.clock import Clock
 from amends.engine.commands.base import Command
-from amends.engine.errors import Conflict, Rejected, Unavailable
+from amends.engine.errors import Conflict, Overloaded, Rejected, Unavailable
+from amends.engine.runtime.case import Case
 from amends.engine.settings import Settings
 from amends.engine.writing import saving
 from amends.engine.writing.batch import Again, Batch, BrokenCase
 from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.commit import Commit, Watcher
 from amends.engine.writing.handover import Handover, LocalWorker
+from amends.engine.writing.lost_commits import was_committed
+from amends.engine.writing.quarantine import Quarantine
 from amends.models.database import Database
 
 log = logging.getLogger("amends.engine")
 
 MAX_BATCH = 256
+MAX_WAITING = 10_000
+LONGEST_WAIT_SECONDS = 15
 _MAX_TRIES = 10
-_LEFT_OUT_SECONDS = 60
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +45,7 @@ class _Entry:
     arrived: float
     future: Future[Any] = field(default_factory=Future)
     tries: int = 0
+    broken_cases: int = 0
     result: Any = None
     error: BaseException | None = None
 
@@ -50,6 +55,8 @@ class _Spoiled(Exception):
 
     def __init__(self, entry: _Entry) -> None:
         self.entry = entry
+        self.culprit: str | None = None
+        """The case or chore for background work to pass over."""
 
 
 class Writer:
@@ -62,7 +69,8 @@ class Writer:
         bell: Bell,
         cache: CaseCache,
     ) -> None:
-        self.node = secrets.token_hex(4)
+        self.node = secrets.token_hex(8)
+        self.quarantine = Quarantine()
         self.local_workers: tuple[LocalWorker, ...] = ()
         self.watchers: tuple[Watcher, ...] = ()
         self.notes_attempts = False
@@ -71,7 +79,6 @@ class Writer:
         self._waiting: deque[_Entry] = deque()
         self._arrived = threading.Condition(threading.Lock())
         self._closed = False
-        self._broken: dict[str, float] = {}
         self._thread = threading.Thread(target=self._serve, name="amends-writer", daemon=True)
         self._thread.start()
 
@@ -82,6 +89,8 @@ class Writer:
         with self._arrived:
             if self._closed:
                 raise Unavailable("The engine has been stopped.")
+            if self._is_behind(arrived) and not any(map(_works_off_load, commands)):
+                raise Overloaded("This node has too much to do. Nothing was changed: try again.")
             self._waiting.extend(entries)
             self._arrived.notify()
         return [entry.future for entry in entries]
@@ -96,6 +105,12 @@ class Writer:
             self._arrived.notify()
         self._thread.join()
 
+    def _is_behind(self, now: float) -> bool:
+        waiting = self._waiting
+        return bool(waiting) and (
+            len(waiting) >= MAX_WAITING or now - waiting[0].arrived > LONGEST_WAIT_SECONDS
+        )
+
     def _serve(self) -> None:
         while True:
             with self._arrived:
@@ -107,46 +122,53 @@ class Writer:
                 return
             self._apply(entries)
 
-    def _apply(self, entries: list[_Entry]) -> None:
+    def _apply(self, entries: list[_Entry], *, is_suspect: bool = False) -> None:
         """Answers every entry, or puts it back. No command's failure is another's."""
         while entries:
             try:
-                self._transact(entries)
+                self._transact(entries, is_suspect=is_suspect)
             except _Spoiled as spoiled:
                 entries = self._without_cause(entries, spoiled)
             except Exception as error:
-                if not self._lost_a_race(entries, error):
-                    self._give_up(entries, error)
+                if not self._may_run_again(entries, error):
+                    self._give_up(entries, error, is_suspect=is_suspect)
                     return
             else:
                 self._answer(entries)
                 return
 
-    def _transact(self, entries: list[_Entry]) -> None:
-        handover = Handover(self.local_workers)
+    def _transact(self, entries: list[_Entry], *, is_suspect: bool) -> None:
+        """Raises Unavailable if the outcome is open. After any other error nothing is committed."""
+        database, handover = self._database, Handover(self.local_workers)
         now, began = self._clock.now(), time.monotonic()
+        mark, is_committing = None, False
         try:
-            with self._database.batch() as connection:
-                batch = Batch(
-                    self._database,
-                    connection,
-                    self._catalog,
-                    self._settings,
-                    now,
-                    self._cache,
-                    self._left_out(),
-                )
-                batch.attempts = [] if self.notes_attempts else None
-                actions = [self._attempt(entry, entry.command.prepare, batch) for entry in entries]
-                batch.lock_wanted()
-                for entry, action in zip(entries, actions, strict=True):
-                    if entry.error is None:
-                        entry.result = self._attempt(entry, action)
-                handover.claim(batch)
-                saved = saving.save(batch, self._database.dialect)
-                if news := saving.news_of(batch):
-                    news.node = self.node
-                    self._database.dialect.notify(connection, msgspec.json.encode(news).decode())
+            try:
+                with database.batch() as connection:
+                    left_out = self.quarantine.names()
+                    batch = Batch(
+                        database,
+                        connection,
+                        self._catalog,
+                        self._settings,
+                        now,
+                        self._cache,
+                        left_out,
+                    )
+                    saved = self._run(entries, batch, handover, is_suspect=is_suspect)
+                    mark = saving.write(batch, self.node)
+                    if news := saving.news_of(batch):
+                        news.node = self.node
+                        database.dialect.notify(connection, msgspec.json.encode(news).decode())
+                    is_committing = True
+            except exc.DBAPIError as error:
+                if not (is_committing and error.connection_invalidated):
+                    raise
+                if mark is None:
+                    raise Unavailable("The database was lost during a commit.") from error
+                log.warning("The connection broke during a commit: %s", error.orig)
+                if not was_committed(database, mark, lambda: not self._closed):
+                    raise
         except BaseException:
             handover.cancel()
             raise
@@ -159,6 +181,35 @@ class Writer:
         if self.watchers:
             done = time.monotonic()
             self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+
+    def _run(
+        self, entries: list[_Entry], batch: Batch, handover: Handover, *, is_suspect: bool
+    ) -> list[tuple[Case, int]]:
+        """Gives the cases that have changed, each with its size."""
+        batch.attempts = [] if self.notes_attempts else None
+        try:
+            actions = [self._attempt(entry, entry.command.prepare, batch) for entry in entries]
+            batch.lock_wanted()
+            batch.now = self._clock.now()  # Leases and timers count from here, not from the wait.
+            for entry, action in zip(entries, actions, strict=True):
+                if entry.error is None:
+                    entry.result = self._attempt(entry, action)
+            handover.claim(batch)
+            try:
+                saved = saving.project(batch)
+                if is_suspect:
+                    saving.try_each_case(batch)
+            except BrokenCase as error:
+                if is_suspect:
+                    raise _Spoiled(entries[0]) from error
+                raise
+            return saved
+        except _Spoiled as spoiled:
+            if isinstance(broken := spoiled.__cause__, BrokenCase):
+                spoiled.culprit = batch.chore_of.get(broken.case_id) or (
+                    None if broken.case_id in batch.started else broken.case_id
+                )
+            raise
 
     def _tell(self, commit: Commit) -> None:
         for watcher in self.watchers:
@@ -185,36 +236,42 @@ class Writer:
         entry, error = spoiled.entry, spoiled.__cause__
         assert error is not None
         _log_failure(entry.command, error)
-        entry.tries += 1
-        if isinstance(error, BrokenCase):
-            self._broken[error.case_id] = time.monotonic() + _LEFT_OUT_SECONDS
-            if entry.command.picks_its_cases and entry.tries < _MAX_TRIES:
-                return entries
-        entry.future.set_exception(error)
+        is_new = spoiled.culprit is not None and self.quarantine.add(spoiled.culprit)
+        entry.broken_cases += 1
+        if not (is_new and entry.command.picks_its_cases):
+            entry.future.set_exception(error)
+        elif entry.broken_cases % _MAX_TRIES:
+            return entries
+        else:  # It goes on finding broken cases, and the others have waited long enough.
+            with self._arrived:
+                self._waiting.append(entry)
         return [other for other in entries if other is not entry]
 
-    def _lost_a_race(self, entries: list[_Entry], error: Exception) -> bool:
+    def _may_run_again(self, entries: list[_Entry], error: Exception) -> bool:
+        """After a race that it lost, or on a new connection."""
         for entry in entries:
             entry.tries += 1
         return (
             isinstance(error, exc.DBAPIError)
-            and self._database.dialect.is_contention(error)
+            and (error.connection_invalidated or self._database.dialect.is_contention(error))
             and entries[0].tries < _MAX_TRIES
         )
 
-    def _give_up(self, entries: list[_Entry], error: Exception) -> None:
-        if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+    def _give_up(self, entries: list[_Entry], error: Exception, *, is_suspect: bool) -> None:
+        if isinstance(error, Unavailable) or self._database.dialect.is_outage(error):
             cause = getattr(error, "orig", error)
             log.warning("The database is not available: %s", cause)
             for entry in entries:
                 entry.future.set_exception(Unavailable(f"The database is not available: {cause}"))
-        elif len(entries) == 1:
-            _log_failure(entries[0].command, error)
-            entries[0].future.set_exception(error)
-        else:
+        elif len(entries) > 1:
             # Saving failed, and nothing says whose rows were at fault: halve until it shows.
             self._apply(entries[: len(entries) // 2])
             self._apply(entries[len(entries) // 2 :])
+        elif not is_suspect:
+            self._apply(entries, is_suspect=True)
+        else:
+            _log_failure(entries[0].command, error)
+            entries[0].future.set_exception(error)
 
     def _answer(self, entries: list[_Entry]) -> None:
         again = []
@@ -232,13 +289,14 @@ class Writer:
             with self._arrived:
                 self._waiting.extendleft(reversed(again))
 
-    def _left_out(self) -> list[str]:
-        if self._broken:
-            now = time.monotonic()
-            self._broken = {case: until for case, until in self._broken.items() if until > now}
-        return list(self._broken)
+
+def _works_off_load(command: Command[Any]) -> bool:
+    return command.is_answer or command.picks_its_cases
 
 
 def _log_failure(command: Command[Any], error: BaseException) -> None:
     ids = {name: getattr(command, name, None) for name in ("case_id", "step", "job_id")}
-    log.error("A %s command failed.", type(command).__name__, exc_info=error, extra=ids)
+    cause = ""
+    if isinstance(error, BrokenCase):  # Its text holds no variable, unlike that of other errors.
+        ids["case_id"], cause = error.case_id, f" {error}"
+    log.error("A %s command failed.%s", type(command).__name__, cause, exc_info=error, extra=ids)

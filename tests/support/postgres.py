@@ -11,47 +11,102 @@ import psycopg
 
 from tests.support.ports import free_port
 from tests.support.programs import NO_POSTGRES, find_postgres, is_root
+from tests.support.waiting import wait_until
 
 
 class Postgres:
-    """A running server. Use `temporary_postgres` to get one."""
+    """A server on a free loopback port. Use `temporary_postgres` to get one."""
 
-    def __init__(self, port, password):
-        self._server_url = f"postgresql://amends:{password}@127.0.0.1:{port}"
+    def __init__(self, home, password):
+        self.home, self.password, self.port = home, password, free_port()
+
+    def url(self, name, *ports):
+        """Of a database, on this server or at these ports."""
+        hosts = ",".join(f"127.0.0.1:{port}" for port in ports or [self.port])
+        return f"postgresql://amends:{self.password}@{hosts}/{name}"
 
     @contextmanager
     def database(self):
         """Yield the URL of a new, empty database, and drop it afterwards."""
         name = f"amends_{secrets.token_hex(6)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         try:
-            yield f"{self._server_url}/{name}"
+            yield self.url(name)
         finally:
-            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
-    def _execute(self, statement):
-        with psycopg.connect(f"{self._server_url}/postgres", autocommit=True) as connection:
-            connection.execute(statement)
+    def execute(self, statement):
+        """Gives the first value of the result, if there is one."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return next(cursor, [None])[0] if cursor.description else None
+
+    def configure(self, **settings):
+        """Of a running server. It returns once new sessions have them."""
+        for name, value in settings.items():
+            self.execute(f"ALTER SYSTEM SET {name} = '{value}'")
+        self.execute("SELECT pg_reload_conf()")
+        wait_until(lambda: all(self.execute(f"SHOW {n}") == v for n, v in settings.items()))
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--timeout=300", "--log=server.log")
+
+    def crash(self):
+        """Every process quits at once, with no checkpoint. The next start is a recovery."""
+        if (self.home / "data" / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+
+    def promote(self):
+        self._run("pg_ctl", "promote", "--wait", "--timeout=300")
+
+    @contextmanager
+    def standby(self):
+        """Yield a standby for which every commit waits."""
+        with _home() as home:
+            standby = Postgres(home, self.password)
+            source = f"--dbname={self.url('postgres')}"
+            standby._run("pg_basebackup", source, "-R", "--checkpoint=fast", "--no-sync")
+            with standby._running():
+                self.configure(synchronous_standby_names="*")
+                state = "SELECT sync_state FROM pg_stat_replication"
+                wait_until(lambda: self.execute(state) == "sync", timeout=120)
+                yield standby
+
+    @contextmanager
+    def _running(self, settings=""):
+        with (self.home / "data" / "postgresql.conf").open("a") as file:
+            file.write(f"port = {self.port}\n{settings}")
+        self.start()
+        try:
+            yield
+        finally:
+            self.crash()
+
+    def _run(self, program, *arguments):
+        home = self.home
+        # PostgreSQL refuses to run as root.
+        as_owner = ["runuser", "-u", "postgres", "--"] if is_root() else []
+        command = [*as_owner, find_postgres() / program, f"--pgdata={home / 'data'}", *arguments]
+        result = subprocess.run(command, cwd=home, capture_output=True, text=True, check=False)
+        if result.returncode:
+            log = home / "server.log"
+            details = result.stderr + (log.read_text() if log.exists() else "")
+            raise RuntimeError(f"{program} failed:\n{details}")
 
 
 @contextmanager
-def temporary_postgres(*, fsync=False):
-    """Run a server on a free loopback port. Benchmarks need `fsync=True` to mean anything."""
-    programs = find_postgres()
-    if programs is None:
+def temporary_postgres(*, fsync=False, folder=None):
+    """Benchmarks need `fsync=True` to mean anything. Its files go under `folder`, if given."""
+    if find_postgres() is None:
         raise RuntimeError(NO_POSTGRES)
 
-    with tempfile.TemporaryDirectory(prefix="amends-postgres-") as directory:
-        home = Path(directory)
-        port, password = free_port(), secrets.token_hex(16)
-        (home / "password").write_text(password)
+    with _home(folder) as home:
+        server = Postgres(home, secrets.token_hex(16))
+        (home / "password").write_text(server.password)
         if is_root():
-            for path in (home, home / "password"):
-                shutil.chown(path, "postgres")
-
-        _run(
-            home,
-            programs / "initdb",
+            shutil.chown(home / "password", "postgres")
+        server._run(
+            "initdb",
             "--username=amends",
             "--pwfile=password",
             "--auth=password",
@@ -59,26 +114,17 @@ def temporary_postgres(*, fsync=False):
             "--no-locale",
             "--no-sync",
         )
-        with (home / "data" / "postgresql.conf").open("a") as settings:
-            settings.write(
-                "listen_addresses = '127.0.0.1'\n"
-                f"port = {port}\n"
-                "unix_socket_directories = ''\n"
-                f"fsync = {'on' if fsync else 'off'}\n"
-            )
-        _run(home, programs / "pg_ctl", "start", "--wait", "--log=server.log")
-        try:
-            yield Postgres(port, password)
-        finally:
-            _run(home, programs / "pg_ctl", "stop", "--wait", "--mode=immediate")
+        with server._running(
+            "listen_addresses = '127.0.0.1'\n"
+            "unix_socket_directories = ''\n"
+            f"fsync = {'on' if fsync else 'off'}\n"
+        ):
+            yield server
 
 
-def _run(home, program, *arguments):
-    # PostgreSQL refuses to run as root.
-    as_owner = ["runuser", "-u", "postgres", "--"] if is_root() else []
-    command = [*as_owner, program, f"--pgdata={home / 'data'}", *arguments]
-    result = subprocess.run(command, cwd=home, capture_output=True, text=True, check=False)
-    if result.returncode:
-        log = home / "server.log"
-        details = result.stderr + (log.read_text() if log.exists() else "")
-        raise RuntimeError(f"{program.name} failed:\n{details}")
+@contextmanager
+def _home(folder=None):
+    with tempfile.TemporaryDirectory(prefix="amends-postgres-", dir=folder) as directory:
+        if is_root():
+            shutil.chown(directory, "postgres")
+        yield Path(directory)

@@ -23,6 +23,7 @@ _CHROMIUM_NAMES = (
 NO_POSTGRES = "PostgreSQL is not installed: install your system's package `postgresql`."
 NO_CHROMIUM = "Chromium is not installed: install your system's package `chromium`."
 NO_SQLITE = "The SQLite shell is not installed: install your system's package `sqlite3`."
+NO_PGBOUNCER = "PgBouncer is not installed: install your system's package `pgbouncer`."
 NO_NODE = "The npm packages of the tests are not installed: run `make test`."
 NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 
@@ -48,6 +49,10 @@ def find_chromium():
 
 def find_sqlite():
     return shutil.which("sqlite3")
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 def find_node():

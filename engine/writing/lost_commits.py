@@ -1,0 +1,31 @@
+"""Finds out what became of a commit whose connection broke."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import exc
+
+from amends.engine.errors import Unavailable
+from amends.models import commit_marks
+from amends.models.database import Database
+
+KEEP_MARKS = timedelta(days=1)
+_LONGEST_SECONDS = 30
+_PAUSE_SECONDS = 0.1
+
+
+def was_committed(database: Database, mark: commit_marks.Mark, go_on: Callable[[], bool]) -> bool:
+    """Asks whichever server is the primary by now. Raises Unavailable if none says so in time."""
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    while True:
+        with suppress(exc.DBAPIError, exc.TimeoutError):
+            with database.write() as connection:
+                found = commit_marks.is_committed(connection, database.dialect, mark)
+            # After a long freeze, the mark may have been cleared away.
+            if found or time.monotonic() < deadline:
+                return found
+        if time.monotonic() >= deadline or not go_on():
+            raise Unavailable("The database was lost during a commit, whose outcome is open.")
+        time.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,43 @@
+"""Each writer's last commit, by which it finds out about one whose acknowledgement was lost."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from amends.models.bulk import Bulk
+from amends.models.dialects import Dialect
+from amends.models.schema import Moment, Name, metadata
+
+commit_marks = sa.Table(
+    "commit_marks",
+    metadata,
+    sa.Column("node", Name, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+)
+
+
+class Mark(Struct):
+    node: str
+    revision: int
+    at: datetime
+
+
+SAVE = Bulk(commit_marks, "upsert")
+
+
+def is_committed(connection: sa.Connection, dialect: Dialect, mark: Mark) -> bool:
+    """It writes the row, and so waits for the transaction in question if that is still open.
+
+    The answer holds once this transaction has committed, and with that reached the standby.
+    """
+    insert = dialect.insert(commit_marks).values(
+        node=mark.node, revision=~mark.revision, at=mark.at
+    )
+    touch = insert.on_conflict_do_update(index_elements=["node"], set_={"at": mark.at})
+    return bool(connection.scalar(touch.returning(commit_marks.c.revision)) == mark.revision)
+
+
+def forget_before(connection: sa.Connection, moment: datetime) -> None:
+    connection.execute(sa.delete(commit_marks).where(commit_marks.c.at < moment))
