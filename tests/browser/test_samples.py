@@ -178,9 +178,9 @@ def test_taking_a_task_keeps_what_is_typed(office, page, become):
     expect(page.locator("#task").get_by_label("Comment")).to_have_value("Half a thought")
 
 
-def test_a_model_without_a_drawing_still_has_its_case_page(office, page, become):
+def test_a_model_without_a_drawing_gets_a_layout(office, page, become):
     office.engine.deploy([File("test.bpmn", one_step('<userTask id="step" name="Look"/>'))])
     become("lead")
     start(page, {"Key": "K1"})
-    expect(page.get_by_text("This model comes without a drawing.")).to_be_visible()
+    expect_mark(page, "step", "current")
     expect(page.locator("#standing")).to_contain_text("for someone to do “Look”")
