@@ -172,8 +172,9 @@ def open_for_cases(
     processes.remove_starts(connection, process.key)
     current = processes.CurrentVersion(process.key, process.version_id, now, by)
     starts = _starts(connection, File(file_name, b""), process, settings, now, findings)
-    writes = [(processes.MAKE_CURRENT, [current]), (processes.ADD_STARTS, starts)]
-    database.dialect.write(connection, writes)
+    database.dialect.write(
+        connection, [(processes.MAKE_CURRENT, [current]), (processes.ADD_STARTS, starts)]
+    )
 
 
 def _starts(

@@ -85,7 +85,8 @@ def owed(connection: sa.Connection, sender: str, noted_by: datetime, now: dateti
 
 
 def quiet_until(connection: sa.Connection, name: str) -> datetime | None:
-    return connection.scalar(sa.select(recipients.c.quiet_until).where(recipients.c.name == name))
+    query = sa.select(recipients.c.quiet_until).where(recipients.c.name == name)
+    return connection.scalars(query).first()
 
 
 def take(connection: sa.Connection, recipient: str) -> None:

@@ -24,7 +24,7 @@ _POSITION = sa.select(followers.c.position).where(followers.c.name == sa.bindpar
 
 
 def position(connection: sa.Connection, name: str) -> int | None:
-    return connection.scalar(_POSITION, {"name": name})
+    return connection.scalars(_POSITION, {"name": name}).first()
 
 
 def advance(connection: sa.Connection, name: str, old: int, new: int) -> bool:

@@ -60,7 +60,7 @@ def change(connection: sa.Connection, name: str, **columns: Any) -> Record | Non
 
 
 def secret(connection: sa.Connection, name: str) -> str | None:
-    return connection.scalar(sa.select(secrets.c.value).where(secrets.c.name == name))
+    return connection.scalars(sa.select(secrets.c.value).where(secrets.c.name == name)).first()
 
 
 def replace_secret(connection: sa.Connection, name: str, value: str | None) -> None:

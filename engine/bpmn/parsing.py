@@ -25,7 +25,7 @@ def parse(name: str, content: bytes) -> etree._Element:
     if root is not None and root.getroottree().docinfo.internalDTD is not None:
         cause = "A model may not have a document type declaration (DOCTYPE)."
         raise refusal(name, cause, "Remove it.")
-    for entry in parser.error_log.filter_from_errors():  # type: ignore[attr-defined]
+    for entry in parser.error_log.filter_from_errors():
         if entry.type_name not in _FORGIVEN:
             raise _malformed(name, entry.message, entry.line)
     if root is None or root.tag != f"{{{BPMN}}}definitions":
