@@ -14,7 +14,8 @@ from amends.engine.engine import Engine
 from amends.engine.errors import NotFound
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
-from amends.engine.runtime.effects import Effects
+from amends.engine.runtime.effects import Effects, Happened
+from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.values import LargeValue
 from amends.engine.runtime.work import CaseState, LoopWork
 from amends.engine.writing.batch import Batch, holds_key
@@ -33,6 +34,15 @@ _DERIVED: dict[Table, Callable[[Effects], Sequence[Any]]] = {
     cases.case_search: lambda effects: effects.search,
 }
 _NUMBERED = history.history, undo_records.undo_records
+_STATE_AFTER = {
+    Happened.CASE_STARTED: CaseState.ACTIVE,
+    Happened.CASE_RESUMED: CaseState.ACTIVE,
+    Happened.CASE_SUSPENDED: CaseState.SUSPENDED,
+    Happened.CASE_COMPLETED: CaseState.COMPLETED,
+    Happened.CASE_CANCELLED: CaseState.CANCELLED,
+    Happened.CASE_UNDO_STARTED: CaseState.COMPENSATING,
+    Happened.CASE_COMPENSATED: CaseState.COMPENSATED,
+}
 _RETAKE_KEYS = Bulk(cases.case_keys, "insert_missing")
 
 
@@ -207,3 +217,14 @@ def _damage(case: Case, stored: dict[Table, list[Record]]) -> Iterator[tuple[Tab
     elif len(numbers) < case.entry_count:
         missing = case.entry_count - len(numbers)
         yield history.history, f"{missing} of its history entries and undo records are missing."
+    else:
+        yield from _standing(case, stored[history.history])
+
+
+def _standing(case: Case, entries: Sequence[Record]) -> Iterator[tuple[Table, str]]:
+    """These two columns are not in the serialized state, and retention goes by them."""
+    turns = sorted((row.number, row.kind) for row in entries if row.kind in _STATE_AFTER)
+    if turns and (told := _STATE_AFTER[turns[-1][1]]) is not case.state:
+        yield cases.cases, f"It is marked {case.state}, and its history says {told}."
+    elif (case.ended_at is None) != (case.state in OPEN_STATES):
+        yield cases.cases, f"It is {case.state}, which its ended_at contradicts."

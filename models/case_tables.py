@@ -26,8 +26,8 @@ def rows_of(connection: sa.Connection, table: sa.Table, ids: Iterable[str]) -> S
 
 
 def keys_of(connection: sa.Connection, table: sa.Table, ids: Iterable[str]) -> Sequence[Record]:
-    """Only what identifies and numbers them, where the rows are large."""
-    columns = (column for column in table.c if column.primary_key or column.name == "number")
+    """Only their keys, numbers and kinds, where the rows are large."""
+    columns = (each for each in table.c if each.primary_key or each.name in ("number", "kind"))
     query = sa.select(*columns).where(table.c.case_id.in_(_IDS))
     return connection.execute(query, {"ids": as_list(ids)}).all()
 

@@ -34,6 +34,7 @@ messages = sa.Table(
     sa.Column("state", sa.Text, nullable=False),  # kept, expired, or refused if a case threw it
     sa.Column("expires_at", Moment),
     sa.Column("refusal", sa.Text),
+    sa.Column("sender", Name),  # The case that threw it, which it may outlive.
     partial_index("messages_kept", "expires_at", where="expires_at IS NOT NULL"),
     sqlite_autoincrement=True,
 )
@@ -42,8 +43,9 @@ follow_ups = sa.Table(
     "follow_ups",
     metadata,
     sa.Column("id", Serial, primary_key=True),
-    sa.Column("case_id", Name, nullable=False),
+    sa.Column("case_id", Name),  # The case that it goes to, if that is known yet.
     sa.Column("command", sa.LargeBinary, nullable=False),
+    sa.Column("sender", Name),
     sqlite_autoincrement=True,
 )
 
@@ -56,12 +58,14 @@ class MessageRow(Struct):
     sent_by: str | None
     state: str
     expires_at: datetime | None
+    sender: str | None
     refusal: str | None = None
 
 
 class FollowUpRow(Struct):
-    case_id: str
+    case_id: str | None
     command: bytes
+    sender: str | None
 
 
 class ById(Struct):
@@ -134,7 +138,10 @@ def lock_message(connection: sa.Connection, message_id: int) -> Record | None:
 def lock_follow_ups(
     connection: sa.Connection, limit: int, left_out: Collection[str]
 ) -> Sequence[Record]:
+    taker = follow_ups.c.case_id
     query = (
-        sa.select(follow_ups).where(follow_ups.c.case_id.not_in(left_out)).order_by(follow_ups.c.id)
+        sa.select(follow_ups)
+        .where(sa.or_(taker.is_(None), taker.not_in(left_out)))
+        .order_by(follow_ups.c.id)
     )
     return connection.execute(query.limit(limit).with_for_update(skip_locked=True)).all()

@@ -14,7 +14,7 @@ from amends.models.deliveries import deliveries
 from amends.models.dialects import as_list, text_list
 from amends.models.incidents import incidents
 from amends.models.messages import follow_ups, messages
-from amends.models.replays import replays
+from amends.models.replays import CLAIM_PART, ReplayRow, replays
 from amends.models.schema import Moment, Name, Record, metadata
 from amends.models.steps import steps, timers
 from amends.models.undo_records import undo_records
@@ -45,21 +45,25 @@ class ReplayKey(Struct):
 
 
 RECORD_ERASURE = Bulk(erasures, "insert")
+REWRITE_REPLAYS = Bulk(replays, "update")
 FORGET_REPLAYS = Bulk(replays, "delete")
 
 _IDS = sa.select(text_list("ids"))
-_UNFINISHED: Sequence[tuple[str, sa.Table, sa.ColumnElement[bool]]] = (
-    ("an open incident", incidents, incidents.c.resolved_at.is_(None)),
-    ("a job whose outcome is in doubt", steps, steps.c.kind == "doubt"),
-    ("an undo that is running", undo_records, undo_records.c.state == "undoing"),
-    ("an open step", steps, sa.true()),
-    ("more to run", timers, sa.true()),
-    ("a message or signal still to send", follow_ups, sa.true()),
+_UNFINISHED: Sequence[tuple[str, sa.Column[str], sa.ColumnElement[bool]]] = (
+    ("an open incident", incidents.c.case_id, incidents.c.resolved_at.is_(None)),
+    ("a job whose outcome is in doubt", steps.c.case_id, steps.c.kind == "doubt"),
+    ("an undo that is running", undo_records.c.case_id, undo_records.c.state == "undoing"),
+    ("an open step", steps.c.case_id, sa.true()),
+    ("more to run", timers.c.case_id, sa.true()),
+    ("a signal still to receive", follow_ups.c.case_id, sa.true()),
+    ("a message or signal still to send", follow_ups.c.sender, sa.true()),
 )
 
 
-def _having(connection: sa.Connection, table: sa.Table, ids: Iterable[str], *more: Any) -> set[str]:
-    query = sa.select(table.c.case_id).where(table.c.case_id.in_(_IDS), *more).distinct()
+def _having(
+    connection: sa.Connection, case: sa.Column[str], ids: Iterable[str], *more: Any
+) -> set[str]:
+    query = sa.select(case).where(case.in_(_IDS), *more).distinct()
     return set(connection.scalars(query, {"ids": as_list(ids)}))
 
 
@@ -67,14 +71,16 @@ def unfinished(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:
     """Those that have ended and are not yet done with, each with what it has."""
     return {
         case_id: what
-        for what, table, condition in reversed(_UNFINISHED)
-        for case_id in _having(connection, table, ids, condition)
+        for what, column, condition in reversed(_UNFINISHED)
+        for case_id in _having(connection, column, ids, condition)
     }
 
 
 def undelivered(connection: sa.Connection, ids: Sequence[str]) -> set[str]:
     """Those with an event that a webhook or an alert has yet to take, or with a dead letter."""
-    return _having(connection, deliveries, ids) | _having(connection, notices, ids)
+    return _having(connection, deliveries.c.case_id, ids) | _having(
+        connection, notices.c.case_id, ids
+    )
 
 
 def ended_before(
@@ -113,18 +119,20 @@ def delete_messages_for(connection: sa.Connection, key: str) -> None:
     connection.execute(sa.delete(messages).where(messages.c.key == key, ~is_shared))
 
 
-def replayed_claims(connection: sa.Connection, case: Record) -> list[ReplayKey]:
-    """The stored answers that hold a job of this case, and so its variables."""
-    query = sa.select(replays).where(replays.c.at >= case.started_at)
-    marks = case.id.encode(), b'"variables"'
-    found, after = [], ("", 0)
-    while rows := connection.execute(
-        query.where(sa.tuple_(replays.c.key, replays.c.part) > after)
-        .order_by(replays.c.key, replays.c.part)
-        .limit(1000)
-    ).all():
-        found += [ReplayKey(r.key, r.part) for r in rows if all(m in r.result for m in marks)]
-        after = rows[-1].key, rows[-1].part
+def delete_messages_from(connection: sa.Connection, case_id: str) -> list[datetime]:
+    """Those that it threw, and that found no taker. Gives the expiry of each that still waited."""
+    delete = sa.delete(messages).where(messages.c.sender == case_id)
+    return [at for at in connection.scalars(delete.returning(messages.c.expires_at)) if at]
+
+
+def claims_naming(connection: sa.Connection, case: Record) -> list[ReplayRow]:
+    """The stored answers that may hold a job of this case, and so its variables."""
+    c = replays.c
+    query = sa.select(replays).where(c.at >= case.started_at, c.part == CLAIM_PART)
+    found, after = [], ""
+    while rows := connection.execute(query.where(c.key > after).order_by(c.key).limit(1000)).all():
+        found += [ReplayRow(*row) for row in rows if case.id.encode() in row.result]
+        after = rows[-1].key
     return found
 
 

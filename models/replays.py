@@ -31,6 +31,8 @@ class ReplayRow(Struct):
 
 
 ADD = Bulk(replays, "insert")
+CLAIM_PART = -1
+"""Its result is a list of jobs."""
 
 _CUTOFF = sa.bindparam("cutoff", type_=Moment)
 _IS_WANTED = replays.c.key.in_(sa.select(text_list("keys")))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flask import request
 
-from amends.models import drafts
+from amends.models import case_lists, drafts
 from amends.webapp.context import engine, user
 
 
@@ -26,6 +26,8 @@ def save(page: str, case_id: str | None, texts: dict[str, str]) -> None:
     database = engine().database
     row = drafts.DraftRow(user().name, page, case_id, json.dumps(texts), engine().clock.now())
     with database.write() as connection:
+        if case_id and case_lists.head(connection, case_id) is None:
+            return  # The page was left open while its case was erased.
         drafts.make_room(connection, row.name, page)
         database.dialect.write(connection, [(drafts.SAVE, [row])])
 

@@ -9,6 +9,7 @@ import msgspec
 from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
 from amends.engine.errors import Conflict, Forbidden, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
@@ -47,7 +48,7 @@ class DeliverEvent(CaseCommand[None], frozen=True, tag="deliver"):
 
     def change(self, case: Case) -> None:
         if not offer(find_step(case, self.step), admit_all(self.variables), self.by):
-            raise Conflict("The case is no longer waiting for this.")
+            raise Conflict(Phrase("The case is no longer waiting for this."))
 
 
 class SendMessage(Command[Receipt], frozen=True, tag="message"):
@@ -58,6 +59,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
     message_id: str | None = None
     keep: bool = True
     """Whether one with a key and no taker waits for one."""
+    from_case: str | None = None
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
         name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
@@ -115,7 +117,9 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
         until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
         content = encode(plain(variables))
         batch.rows[messages.KEEP].append(
-            messages.MessageRow(name, key, content, batch.now, self.by, "kept", until)
+            messages.MessageRow(
+                name, key, content, batch.now, self.by, "kept", until, self.from_case
+            )
         )
         return Receipt("kept")
 
@@ -159,9 +163,10 @@ class RedirectMessage(Command[Receipt], frozen=True):
         batch.limits.check_all_processes("A kept message")
         row = messages.lock_message(batch.connection, self.message)
         if row is None:
-            raise NotFound("This message has found its case in the meantime.")
+            raise NotFound(Phrase("This message has found its case in the meantime."))
         key = checked_name("A key", self.key)
-        send = SendMessage(row.name, key, decode(row.variables), self.by).prepare(batch)
+        message = SendMessage(row.name, key, decode(row.variables), self.by, from_case=row.sender)
+        send = message.prepare(batch)
 
         def apply() -> Receipt:
             if messages.ById(row.id) in batch.rows[messages.REMOVE]:
@@ -214,7 +219,7 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
                 if row.case_id != self.from_case
             ] + [
                 _follow_up(
-                    "", StartAtEvent(row.version_id, row.element, variables, self.by, self.key)
+                    None, StartAtEvent(row.version_id, row.element, variables, self.by, self.key)
                 )
                 for row in processes.starts_on(batch.connection, "signal", name)
             ]
@@ -233,9 +238,12 @@ read_follow_up: Callable[[bytes], FollowUp] = msgspec.json.Decoder(
 def follow_up_for(thrown: Thrown) -> messages.FollowUpRow:
     if thrown.kind == "signal":
         signal = SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id, key=thrown.key)
-        return _follow_up("", signal)
-    return _follow_up("", SendMessage(thrown.name, thrown.key, thrown.variables))
+        return _follow_up(None, signal, thrown.case_id)
+    message = SendMessage(thrown.name, thrown.key, thrown.variables, from_case=thrown.case_id)
+    return _follow_up(None, message, thrown.case_id)
 
 
-def _follow_up(case_id: str, command: FollowUp) -> messages.FollowUpRow:
-    return messages.FollowUpRow(case_id, encode(command))
+def _follow_up(
+    taker: str | None, command: FollowUp, sender: str | None = None
+) -> messages.FollowUpRow:
+    return messages.FollowUpRow(taker, encode(command), sender)

@@ -138,6 +138,7 @@ class RunFollowUps(Sweep, frozen=True):
                         None,
                         "refused",
                         None,
+                        command.from_case,
                         str(refusal),
                     )
                 )

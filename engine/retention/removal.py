@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
+import msgspec
+from msgspec.structs import replace
+
 from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
+from amends.engine.runtime.values import decode
 from amends.engine.writing.reader import Reader
 from amends.models import case_tables, cases, removals
 from amends.models.schema import Record
@@ -51,14 +55,29 @@ def erase_case(engine: Engine, case_id: str, by: str | None, reason: str) -> Non
         if row.business_key:
             key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
             reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)
-        remove(Reader(database, connection, engine.catalog, engine.settings, now), rows)
+        reader = Reader(database, connection, engine.catalog, engine.settings, now)
+        remove(reader, rows)
         if row.business_key:
             removals.delete_messages_for(connection, row.business_key)
+        if waiting := removals.delete_messages_from(connection, case_id):
+            raise Conflict(
+                "This case cannot be erased yet: a message that it sent waits for a case "
+                f"until {max(waiting):%Y-%m-%d %H:%M %Z}."
+            )
+        _take_out_of_claims(reader, row)
         record = removals.ErasureRow(case_id, row.process_key, now, by, reason)
-        database.dialect.write(
-            connection,
-            [
-                (removals.RECORD_ERASURE, [record]),
-                (removals.FORGET_REPLAYS, removals.replayed_claims(connection, row)),
-            ],
-        )
+        database.dialect.write(connection, [(removals.RECORD_ERASURE, [record])])
+
+
+def _take_out_of_claims(reader: Reader, case: Record) -> None:
+    """A worker that repeats its claim must still get the jobs of the other cases."""
+    shorter, empty = [], []
+    for claim in removals.claims_naming(reader.connection, case):
+        jobs = msgspec.json.decode(claim.result, type=list[msgspec.Raw])
+        if others := [job for job in jobs if decode(bytes(job))["case_id"] != case.id]:
+            shorter.append(replace(claim, result=msgspec.json.encode(others)))
+        else:
+            empty.append(removals.ReplayKey(claim.key, claim.part))
+    reader.database.dialect.write(
+        reader.connection, [(removals.REWRITE_REPLAYS, shorter), (removals.FORGET_REPLAYS, empty)]
+    )

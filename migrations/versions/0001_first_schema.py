@@ -45,9 +45,20 @@ def upgrade() -> None:
         sa.Column("step", sa.BigInteger(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("name", NAME, nullable=False),
+        sa.Column("is_taken", sa.Boolean(), nullable=False),
+        sa.Column("due_at", MOMENT, nullable=True),
+        sa.Column("priority", sa.Integer(), nullable=True),
+        sa.Column("since", MOMENT, nullable=False),
         sa.PrimaryKeyConstraint("case_id", "step", "kind", "name", name=op.f("candidates_pkey")),
     )
-    op.create_index("candidates_by_name", "candidates", ["kind", "name"], unique=False)
+    op.create_index(
+        "candidates_by_urgency",
+        "candidates",
+        ["kind", "name", "is_taken", "due_at", sa.literal_column("priority DESC"), "since"],
+        unique=False,
+        postgresql_where=None,
+        sqlite_where=None,
+    )
     op.create_table(
         "case_keys",
         sa.Column("business_key", NAME, nullable=False),
@@ -207,8 +218,9 @@ def upgrade() -> None:
     op.create_table(
         "follow_ups",
         sa.Column("id", SERIAL, nullable=False),
-        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("case_id", NAME, nullable=True),
         sa.Column("command", sa.LargeBinary(), nullable=False),
+        sa.Column("sender", NAME, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("follow_ups_pkey")),
         sqlite_autoincrement=True,
     )
@@ -282,6 +294,7 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("expires_at", MOMENT, nullable=True),
         sa.Column("refusal", sa.Text(), nullable=True),
+        sa.Column("sender", NAME, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("messages_pkey")),
         sqlite_autoincrement=True,
     )
@@ -478,7 +491,7 @@ def upgrade() -> None:
     op.create_index(
         "tasks_by_assignee",
         "steps",
-        ["assignee", "due_at"],
+        ["assignee", "due_at", sa.literal_column("priority DESC"), "since"],
         unique=False,
         postgresql_where=sa.text("kind = 'task'"),
         sqlite_where=sa.text("kind = 'task'"),
@@ -490,6 +503,14 @@ def upgrade() -> None:
         unique=False,
         postgresql_where=sa.text("kind = 'task'"),
         sqlite_where=sa.text("kind = 'task'"),
+    )
+    op.create_index(
+        "tasks_put_off",
+        "steps",
+        ["follow_up_at"],
+        unique=False,
+        postgresql_where=sa.text("kind = 'task' AND follow_up_at IS NOT NULL"),
+        sqlite_where=sa.text("kind = 'task' AND follow_up_at IS NOT NULL"),
     )
     op.create_table(
         "subscriptions",

@@ -6,9 +6,10 @@ from click.testing import CliRunner
 
 from amends.cli.main import main
 from amends.engine import doctor
-from amends.engine.commands import ResumeCase, SuspendCase
+from amends.engine.commands import ResumeCase, SendSignal, StartCase, SuspendCase
 from amends.engine.errors import NotFound
 from tests.operations.busy import NAME, busy_model, run_sql, start_busy
+from tests.support.diagrams import end, line, model, signal, start, throw, user
 
 
 @pytest.fixture
@@ -60,6 +61,8 @@ def test_rows_that_are_wrong_are_named_and_rebuilt(kit, case_id):
     ("table", "statement"),
     [
         ("cases", "UPDATE cases SET workflow = substr(workflow, 1, 30)"),
+        ("cases", "UPDATE cases SET state = 'completed', ended_at = started_at"),
+        ("cases", "UPDATE cases SET ended_at = started_at"),
         ("incidents", "DELETE FROM incidents"),
         ("case_values", "DELETE FROM case_values"),
         ("case_parts", "DELETE FROM case_parts"),
@@ -103,3 +106,14 @@ def test_the_command_fails_until_the_rows_are_rebuilt(kit, case_id, database_url
     result = run("doctor", "--rebuild", "--json")
     assert result.exit_code == 0
     assert json.loads(result.stdout) == {"checked": 1, "rebuilt": [case_id], "findings": []}
+
+
+@pytest.mark.parametrize("command", [SendSignal("go"), StartCase("p")], ids=["sent", "thrown"])
+def test_a_signal_that_is_still_to_be_sent_is_no_orphan(kit, command):
+    kit.deploy(model(line(throw("tell", signal("go")))))
+    kit.deploy(model([start("on_go", signal("go")), user("look"), end()], key="other"))
+    kit.engine.execute(command)
+    found = findings(kit)
+    doctor.rebuild(kit.engine, found)
+    kit.engine.settle()
+    assert (found, [step.element for step in kit.steps()]) == ([], ["look"])

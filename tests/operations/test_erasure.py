@@ -3,17 +3,21 @@
 import json
 from types import SimpleNamespace
 
+import pytest
 from click.testing import CliRunner
 
 from amends.cli.main import main
-from amends.engine.commands import CancelCase
+from amends.engine.commands import CancelCase, StartCase
+from amends.engine.errors import Conflict
 from amends.engine.retention.periods import Retention
+from amends.engine.retention.removal import erase_case
 from amends.engine.settings import Settings
 from amends.engine.testing import Kit
+from amends.models import census
 from amends.webapp import accounts, create_app
 from tests.operations.busy import NAME
 from tests.support.api import open_site
-from tests.support.diagrams import job, line, model
+from tests.support.diagrams import job, line, message, model, throw
 from tests.support.visitor import Visitor, text_of
 
 
@@ -65,3 +69,47 @@ def test_the_command_asks_first_and_lists_what_was_erased(kit, database_url):
     assert run("erase", "K-1", "--reason", "Request 12.", "--yes").exit_code == 0
     (record,) = json.loads(run("erasures", "--json").stdout)
     assert (record["case_id"], record["reason"]) == (case_id, "Request 12.")
+
+
+def test_a_repeated_claim_still_gets_the_jobs_of_the_other_cases(database_url):
+    with open_site(database_url) as site:
+        admin, claim = site.caller("admin"), {"worker": "w", "topics": ["reserve"], "limit": 2}
+        case_id = admin.start("refund", "K-1", customer=NAME)
+        admin.start("refund", "K-2", follows=case_id)
+        jobs = admin.post("/jobs/claim", claim, key="claim-1")["jobs"]
+        erased, other = sorted(jobs, key=lambda each: each["business_key"])
+        admin.post(f"/jobs/{erased['id']}/complete", {})
+        site.engine.execute(CancelCase(case_id))
+        erase_case(site.engine, case_id, "admin", "Asked.")
+        assert admin.post("/jobs/claim", claim, key="claim-1")["jobs"] == [other]
+        assert NAME not in repr(site.rows())
+
+
+def test_a_message_that_the_case_threw_holds_it_until_it_expires_and_then_goes_with_it(kit):
+    def stored():
+        with kit.engine.database.read() as connection:
+            return repr(census.all_rows(connection)["messages"])
+
+    kit.deploy(model(line(throw("tell", message("news"), inputs={"who": "${customer}"}))))
+    kit.deploy(model(line(), key="other"))
+    kit.start("other", "K-1")  # So the message is not known by its key.
+    case_id = kit.engine.execute(StartCase("p", "K-1", {"customer": NAME})).case_id
+    with pytest.raises(Conflict, match="still to send"):
+        erase_case(kit.engine, case_id, "admin", "Asked.")
+    kit.engine.settle()
+    with pytest.raises(Conflict, match="waits for a case"):
+        erase_case(kit.engine, case_id, "admin", "Asked.")
+    kit.advance("P7D")
+    assert NAME in stored()
+    erase_case(kit.engine, case_id, "admin", "Asked.")
+    assert NAME not in stored()
+
+
+def test_a_page_that_was_left_open_saves_no_draft_for_an_erased_case():
+    with Kit(model(line())) as kit:
+        accounts.create_user(kit.engine.database, "clerk", roles=["staff"])
+        clerk = Visitor(SimpleNamespace(engine=kit.engine, app=create_app(kit.engine)), "clerk")
+        erase_case(kit.engine, case_id := kit.start("p"), "admin", "Asked.")
+        assert clerk.post(f"/drafts?page=/tasks/{case_id}/3", {"who": NAME}).status_code == 204
+        with kit.engine.database.read() as connection:
+            assert census.row_counts(connection)["drafts"] == 0

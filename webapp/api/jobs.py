@@ -14,6 +14,7 @@ from amends.engine.errors import NotFound, Rejected
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.values import encode
 from amends.models import processes
+from amends.models.replays import CLAIM_PART
 from amends.webapp.api.job_shapes import (
     Acknowledgement,
     Acknowledgements,
@@ -36,7 +37,6 @@ from amends.webapp.permissions import Permission
 
 routes = Routes("jobs")
 _ANSWERED = bool | datetime | None
-_CLAIM_PART = -1
 
 
 @routes.post("/jobs/claim", Permission.DO_JOBS, keeps_limits=True)
@@ -126,9 +126,7 @@ def _once(command: Command[Any], asked: Claim, key: Key | None) -> Command[Any]:
     if key is None:
         return command
     shown = partial(_jobs, asked)
-    return Once(
-        command, replace(key, part=_CLAIM_PART), list[Job], lambda jobs: shown(jobs) or None
-    )
+    return Once(command, replace(key, part=CLAIM_PART), list[Job], lambda jobs: shown(jobs) or None)
 
 
 def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
