@@ -22,7 +22,8 @@ _IDS = "case_id", "step", "job_id", "element"
 
 def start_logging() -> None:
     handler = logging.StreamHandler()
-    match os.environ.get("AMENDS_LOG") or "text":
+    # Text quotes exceptions, and so variables: it must not reach a file or a journal unasked.
+    match os.environ.get("AMENDS_LOG") or ("text" if handler.stream.isatty() else "json"):
         case "json":
             handler.setFormatter(JsonLines())
         case "text":

@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import re
@@ -10,7 +11,7 @@ import yaml
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from amends.cli.logs import JsonLines, log_incidents
+from amends.cli.logs import JsonLines, log_incidents, start_logging
 from amends.client.handlers import span_id, trace_id
 from amends.engine.commands import PauseTopic, UndoCase
 from amends.engine.settings import Settings
@@ -176,6 +177,22 @@ def test_the_json_log_has_ids_and_no_data(kit, lines):
     assert failure["errors"][1]["at"][0].endswith(" in book")
     for each in (failure, incident):
         assert (each["case_id"], each["step"]) == (case_id, kit.steps()[0].step)
+
+
+@pytest.mark.parametrize(
+    ("setting", "is_terminal", "shows_data"),
+    [("", False, False), ("", True, True), ("text", False, True)],
+)
+def test_a_log_that_is_kept_shows_data_only_if_asked(monkeypatch, setting, is_terminal, shows_data):
+    stream = io.StringIO()
+    stream.isatty = lambda: is_terminal
+    monkeypatch.setenv("AMENDS_LOG", setting)
+    monkeypatch.setattr("sys.stderr", stream)
+    monkeypatch.setattr(logging.root, "handlers", [])
+    start_logging()
+    logging.getLogger("amends").error("It failed: %s", KeyError(NAME))
+    assert "It failed" in stream.getvalue()
+    assert (NAME in stream.getvalue()) == shows_data
 
 
 def test_the_json_log_has_no_rows_and_no_paths(kit, lines):
