@@ -1,7 +1,8 @@
 """The outbox: one row for each commit, which names the history entries that it added.
 
 Ids are drawn before the commit, so a lower one may become visible later. A row therefore gets its
-place in the feed only afterwards. Positions count entries, from 1 and without gaps.
+place in the feed only afterwards. Rows follow one another from position 1, but some positions hold
+no event: undo records share the numbers of a case's history, and cases are removed.
 """
 
 from collections.abc import Collection, Iterable, Sequence

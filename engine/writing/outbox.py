@@ -11,7 +11,7 @@ from amends.models.outbox import OutboxRow
 def outbox_rows(entries: Sequence[HistoryRow]) -> list[OutboxRow]:
     if not entries:
         return []
-    # A case is locked until the commit, so its entries here are numbered without a gap.
+    # A case is locked until the commit, so no other commit has an entry within its span.
     last = {entry.case_id: entry.number for entry in entries}
     first = {entry.case_id: entry.number for entry in reversed(entries)}
     spans = [(case_id, first[case_id], number) for case_id, number in last.items()]
