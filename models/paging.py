@@ -52,6 +52,13 @@ def read_page(
     return Page(rows[:size], number, len(rows) > size)
 
 
+def head_of(query: sa.Select[Any], number: Position) -> sa.Select[Any]:
+    """All that one of several lists can add to a page, when they are merged in their order."""
+    if not isinstance(number, Cursor):
+        return query.limit(number * PAGE_SIZE + 1)
+    return _after(query, number)
+
+
 class _Order(NamedTuple):
     key: sa.ColumnElement[Any]
     descends: bool
@@ -66,13 +73,18 @@ def _read_after(
 ) -> Page:
     order = [_order(clause) for clause in query._order_by_clauses]
     query = query.add_columns(*(each.key.label(f"order_{n}") for n, each in enumerate(order)))
-    if cursor.after:
-        query = query.where(_later(order, _values(cursor.after, order)))
-    rows = connection.execute(query.limit(cursor.size + 1), parameters).all()
+    rows = connection.execute(_after(query, cursor), parameters).all()
     if len(rows) <= cursor.size:
         return Page(rows, 1, False)
     last = msgspec.msgpack.encode(rows[-2][-len(order) :])
     return Page(rows[:-1], 1, True, base64.urlsafe_b64encode(last).decode().rstrip("="))
+
+
+def _after(query: sa.Select[*tuple[Any, ...]], cursor: Cursor) -> sa.Select[*tuple[Any, ...]]:
+    if cursor.after:
+        order = [_order(clause) for clause in query._order_by_clauses]
+        query = query.where(_later(order, _values(cursor.after, order)))
+    return query.limit(cursor.size + 1)
 
 
 def _order(clause: Any) -> _Order:

@@ -43,17 +43,34 @@ steps = sa.Table(
     partial_index("steps_at_risk", "warn_at", where="warn_at IS NOT NULL"),
     partial_index("jobs_available", "topic", "available_at", where="available_at IS NOT NULL"),
     partial_index("jobs_leased", "wake_at", where="wake_at IS NOT NULL"),
-    partial_index("tasks_by_assignee", "assignee", "due_at", where="kind = 'task'"),
+    partial_index(
+        "tasks_put_off", "follow_up_at", where="kind = 'task' AND follow_up_at IS NOT NULL"
+    ),
 )
 
 candidates = sa.Table(
     "candidates",
     metadata,
     *step_key(),
-    sa.Column("kind", sa.Text, primary_key=True),  # user, group, or barred by amends.notSameAs
+    sa.Column("kind", sa.Text, primary_key=True),  # user, group, lane, or barred by notSameAs
     sa.Column("name", Name, primary_key=True),
-    sa.Index("candidates_by_name", "kind", "name"),
+    # Copies from the step, so that an index can keep each candidate's tasks in order.
+    sa.Column("is_taken", sa.Boolean, nullable=False),
+    sa.Column("due_at", Moment),
+    sa.Column("priority", sa.Integer),
+    sa.Column("since", Moment, nullable=False),
 )
+
+
+def _urgency_index(name: str, table: sa.Table, *first: str, where: str | None = None) -> None:
+    columns = *(table.c[each] for each in first), table.c.due_at, table.c.priority.desc()
+    only = None if where is None else sa.text(where)
+    sa.Index(name, *columns, table.c.since, postgresql_where=only, sqlite_where=only)
+
+
+_urgency_index("tasks_by_urgency", steps, where="kind = 'task'")
+_urgency_index("tasks_by_assignee", steps, "assignee", where="kind = 'task'")
+_urgency_index("candidates_by_urgency", candidates, "kind", "name", "is_taken")
 
 timers = sa.Table(
     "timers",
@@ -65,7 +82,7 @@ timers = sa.Table(
 
 SAVE = Bulk(steps, "upsert")
 REMOVE = Bulk(steps, "delete")
-ADD_CANDIDATES = Bulk(candidates, "insert_missing")
+SAVE_CANDIDATES = Bulk(candidates, "upsert")
 REMOVE_CANDIDATES = Bulk(candidates, "delete")
 SAVE_TIMERS = Bulk(timers, "upsert")
 REMOVE_TIMERS = Bulk(timers, "delete")

@@ -3,32 +3,24 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
-from amends.models import staffing
+from amends.models import staffing, task_queues
 from amends.models.case_lists import case_matches, with_cases
 from amends.models.done_tasks import done_tasks
 from amends.models.limits import Limit, case_within
-from amends.models.paging import Page, Position, read_page
+from amends.models.paging import Page, Position, head_of, read_page
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
-
-_KIND = "kind = 'task'"
-sa.Index(
-    "tasks_by_urgency",
-    steps.c.due_at,
-    steps.c.priority.desc(),
-    steps.c.since,
-    postgresql_where=sa.text(_KIND),
-    sqlite_where=sa.text(_KIND),
-)
+from amends.models.task_queues import Queue, by_urgency
 
 # A literal, so that a prepared statement can use the partial indexes too.
 _IS_TASK = steps.c.kind == sa.literal_column("'task'")
 _CAN_BE_DONE = sa.and_(_IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
-_MANY = 1000
+_MAX_QUEUES = 24
+"""Someone with more has a share of so many tasks that reading them all soon fills a page."""
 _Condition = sa.ColumnElement[bool]
 
 
@@ -58,12 +50,21 @@ def person(connection: sa.Connection, name: str, groups: Collection[str], now: d
     return Person(name, groups, covers, staffing.staffed_lanes(connection))
 
 
-def _has_candidate(condition: _Condition, *, row_by_row: bool) -> _Condition:
-    """PostgreSQL answers an EXISTS by hashing all that match, and a LIMIT by one look-up a row."""
-    found = sa.select(candidates.c.step).where(
+def _count(condition: _Condition) -> sa.ColumnElement[int]:
+    """1 or 0. PostgreSQL answers EXISTS by hashing all that match, and LIMIT by a look-up a row."""
+    found = sa.select(sa.literal_column("1")).where(
         candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, condition
     )
-    return found.limit(1).scalar_subquery().is_not(None) if row_by_row else found.exists()
+    return sa.func.coalesce(found.correlate(steps).limit(1).scalar_subquery(), 0)
+
+
+# Both say !=, which the planner expects most rows to pass. It then reads in order, and stops early.
+def _has(condition: _Condition) -> _Condition:
+    return _count(condition) != 0
+
+
+def _lacks(condition: _Condition) -> _Condition:
+    return _count(condition) != 1
 
 
 def _names(kind: str, names: Collection[str]) -> _Condition:
@@ -79,19 +80,34 @@ def _naming(who: Person) -> _Condition:
     return _names("user", [who.name]) | _names("group", who.groups) | _names("lane", lanes)
 
 
-def _meant_for(who: Person, *, row_by_row: bool) -> _Condition:
+def _meant_for(who: Person) -> _Condition:
     """Theirs or their groups', even if a colleague has taken it. No candidates means anyone."""
-    has = partial(_has_candidate, row_by_row=row_by_row)
     for_some = candidates.c.kind.in_(["user", "group"]) | _names("lane", who.staffed_lanes)
-    ways = [_held_by(who), has(_naming(who)), steps.c.assignee.is_(None) & ~has(for_some)]
-    ways += [has(_names("user", [name])) & ~has(_names("barred", [name])) for name in who.covers]
-    return sa.or_(*ways) & ~has(_names("barred", [who.name]))
+    ways = [_held_by(who), _has(_naming(who)), steps.c.assignee.is_(None) & _lacks(for_some)]
+    ways += [_has(_names("user", [name])) & _lacks(_names("barred", [name])) for name in who.covers]
+    return sa.or_(*ways) & _lacks(_names("barred", [who.name]))
 
 
-def _listed_for(connection: sa.Connection, who: Person) -> _Condition:
-    """Someone with many tasks has a full page after a few rows."""
-    many = sa.select(candidates.c.step).where(_naming(who)).offset(_MANY).limit(1)
-    return _meant_for(who, row_by_row=connection.scalar(many) is not None)
+def _held_queues(who: Person) -> list[sa.Select[Any]]:
+    return [task_queues.tasks_of(name) for name in (who.name, *who.covers)]
+
+
+def _queues(connection: sa.Connection, who: Person, *, taken_too: bool) -> list[sa.Select[Any]]:
+    """Between them they hold all that is meant for this person."""
+    lanes = task_queues.lanes_with_tasks(connection)
+    named = {
+        "user": {who.name, *who.covers},
+        "group": task_queues.groups_with_tasks(connection, who.groups),
+        "lane": lanes & {group.casefold() for group in who.groups},
+    }
+    queues = {Queue("lane", lane, is_taken=False) for lane in lanes.difference(who.staffed_lanes)}
+    queues |= {
+        Queue(kind, name, is_taken)
+        for kind, names in named.items()
+        for name in names
+        for is_taken in {False, taken_too}
+    }
+    return [*_held_queues(who), *map(task_queues.tasks_in, sorted(queues))]
 
 
 def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
@@ -105,17 +121,23 @@ def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> lis
     return conditions
 
 
-def _by_urgency(
-    connection: sa.Connection, wanted: Filter, number: Position, *conditions: _Condition
+def _read(
+    connection: sa.Connection,
+    wanted: Filter,
+    number: Position,
+    condition: _Condition,
+    queues: Sequence[sa.Select[Any]] = (),
 ) -> Page:
-    query = with_cases(steps).where(
-        _CAN_BE_DONE, *conditions, *_narrowed(connection, steps, wanted)
-    )
+    """`queues` only make it quicker: they must hold every task that meets the condition."""
+    condition = sa.and_(_CAN_BE_DONE, condition, *_narrowed(connection, steps, wanted))
     if wanted.deadline is not None:
         moment = steps.c.due_at if wanted.deadline == "overdue" else steps.c.warn_at
-        query = query.where(moment <= wanted.now)
-    order = steps.c.due_at.nulls_last(), steps.c.priority.desc(), steps.c.since
-    return read_page(connection, query.order_by(*order, steps.c.case_id, steps.c.step), number)
+        condition &= moment <= wanted.now
+    if not 0 < len(queues) <= _MAX_QUEUES:
+        return read_page(connection, by_urgency(with_cases(steps).where(condition)), number)
+    heads = (head_of(each.where(condition), number).subquery() for each in queues)
+    tasks = sa.union(*map(sa.select, heads)).subquery()
+    return read_page(connection, by_urgency(with_cases(tasks), tasks), number)
 
 
 def _is_put_off(now: datetime) -> _Condition:
@@ -124,33 +146,33 @@ def _is_put_off(now: datetime) -> _Condition:
     return steps.c.follow_up_at.is_not(None) & (steps.c.follow_up_at > now) & is_calm
 
 
-def _within_reach(connection: sa.Connection, who: Person) -> _Condition:
-    return (steps.c.assignee.is_(None) | _held_by(who)) & _listed_for(connection, who)
+def _within_reach(who: Person) -> _Condition:
+    return (steps.c.assignee.is_(None) | _held_by(who)) & _meant_for(who)
 
 
 def to_do(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """What they have taken, and what they could take. A search finds what is put off too."""
     is_due = sa.true() if wanted.text else ~_is_put_off(wanted.now)
-    return _by_urgency(connection, wanted, number, _within_reach(connection, who), is_due)
+    queues = _queues(connection, who, taken_too=False)
+    return _read(connection, wanted, number, _within_reach(who) & is_due, queues)
 
 
 def put_off(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _by_urgency(
-        connection, wanted, number, _within_reach(connection, who), _is_put_off(wanted.now)
-    )
+    return _read(connection, wanted, number, _within_reach(who) & _is_put_off(wanted.now))
 
 
 def held(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _by_urgency(connection, wanted, number, _held_by(who), _meant_for(who, row_by_row=True))
+    return _read(connection, wanted, number, _held_by(who) & _meant_for(who), _held_queues(who))
 
 
 def of_groups(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """With those that colleagues have taken."""
-    return _by_urgency(connection, wanted, number, _listed_for(connection, who))
+    queues = _queues(connection, who, taken_too=True)
+    return _read(connection, wanted, number, _meant_for(who), queues)
 
 
 def everyones(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _by_urgency(connection, wanted, number)
+    return _read(connection, wanted, number, sa.true())
 
 
 def done(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
@@ -168,7 +190,7 @@ def find(connection: sa.Connection, case_id: str, step: int) -> Record | None:
 
 def steps_meant_for(connection: sa.Connection, case_id: str, who: Person) -> set[int]:
     query = sa.select(steps.c.step).where(steps.c.case_id == case_id, _IS_TASK)
-    return set(connection.scalars(query.where(_meant_for(who, row_by_row=True))))
+    return set(connection.scalars(query.where(_meant_for(who))))
 
 
 def candidates_of(connection: sa.Connection, case_id: str, step: int) -> Sequence[Record]:

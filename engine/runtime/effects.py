@@ -124,6 +124,10 @@ class StepRow(StepKey, omit_defaults=True):
 class CandidateRow(StepKey):
     kind: str
     name: str
+    is_taken: bool
+    due_at: datetime | None
+    priority: int | None
+    since: datetime
 
 
 class TimerRow(StepKey):

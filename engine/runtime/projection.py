@@ -116,12 +116,14 @@ def _add_rows(token: Token, effects: Effects) -> int:
             effects.timers.append(TimerRow(case.id, token.id, work.due_at))
             rows |= _TIMER
     elif kind is StepKind.TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
-        named = spec.candidates(token)
-        candidates = [
-            CandidateRow(case.id, token.id, role, name) for role in named for name in named[role]
-        ]
-        effects.candidates.extend(candidates)
-        rows |= _CANDIDATES if candidates else 0
+        task = effects.steps[-1]
+        order = task.assignee is not None, task.due_at, task.priority, task.since
+        effects.candidates.extend(
+            CandidateRow(case.id, token.id, role, name, *order)
+            for role, names in spec.candidates(token).items()
+            for name in dict.fromkeys(names)
+        )
+        rows |= _CANDIDATES
     return rows
 
 

@@ -88,7 +88,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (cases.SAVE_SEARCH, effects.search),
         (steps.SAVE, effects.steps),
         (steps.REMOVE, effects.steps_gone),
-        (steps.ADD_CANDIDATES, effects.candidates),
+        (steps.SAVE_CANDIDATES, effects.candidates),
         (steps.REMOVE_CANDIDATES, effects.candidates_gone),
         (steps.SAVE_TIMERS, effects.timers),
         (steps.REMOVE_TIMERS, effects.timers_gone),

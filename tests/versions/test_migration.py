@@ -229,7 +229,7 @@ def test_a_new_four_eyes_rule_bars_who_did_the_earlier_task(kit_on_each_database
     kit.execute(commands.ClaimTask(kit.first_case, kit.step("second").step, ann))
     kit.moves(first="approve")
     assert kit.step("second").assignee is None
-    assert {row[2:] for row in kit.rows()["candidates"]} == {("group", "leads"), ("barred", "ann")}
+    assert {row[2:4] for row in kit.rows()["candidates"]} == {("group", "leads"), ("barred", "ann")}
     with pytest.raises(Forbidden):
         kit.complete("second", by=ann)
 

@@ -5,7 +5,7 @@ import pytest
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
 from amends.engine.deployment import File
 from amends.engine.errors import Forbidden
-from amends.models import case_lists, drafts, task_lists
+from amends.models import case_lists, drafts
 from amends.webapp import accounts
 from tests.support import diagrams as d
 from tests.support.visitor import one_step, tree_of
@@ -30,9 +30,7 @@ def second_approval(office, first_by):
     return path_of(office.step_at(first.case_id, "second_approval"))
 
 
-@pytest.mark.parametrize("many", [0, 1000])
-def test_lists_and_filters(office, visit, monkeypatch, many):
-    monkeypatch.setattr(task_lists, "_MANY", many)
+def test_lists_and_filters(office, visit):
     clerk, colleague = visit("clerk"), visit("colleague")
     one, two, three = (office.claim_to_approve(key) for key in ("A1", "A2", "B3"))
     office.claim_to_approve("B4", payee="Jörg Müller")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from amends.engine.actors import Actor
 from amends.engine.errors import Conflict, Forbidden
 from amends.engine.expressions import Expression, to_text
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
@@ -70,9 +71,9 @@ class UserTask(Element):
         return [name for task in self.not_same_as for name in performers.get(self._key(task), ())]
 
     def candidates(self, token: Token) -> dict[str, list[str]]:
-        """By kind. Its lane counts only where the model names no candidates."""
+        """By kind. Its lane, or "" for none, counts only where the model names no candidates."""
         work: TaskWork = token.work
-        lanes = [self.lane.casefold()] if self.lane and not (work.users or work.groups) else []
+        lanes = [] if work.users or work.groups else [(self.lane or "").casefold()]
         return {
             "user": work.users,
             "group": work.groups,
@@ -93,7 +94,9 @@ class UserTask(Element):
             if absent in owners and absent not in self.barred(token):
                 return absent
         if work.assignee is not None:
-            raise Conflict(f"{work.assignee} has taken '{self.label}'.")
+            raise Conflict(
+                Phrase("%(name)s has taken '%(step)s'.", name=work.assignee, step=self.label)
+            )
         raise self._refusal(work)
 
     def check_may_receive(self, token: Token, colleague: Actor) -> None:
@@ -114,15 +117,23 @@ class UserTask(Element):
 
     def _refusal(self, work: TaskWork) -> Forbidden:
         return Forbidden(
-            f"'{self.label}' is for {', '.join(work.groups + work.users) or self.lane}."
+            Phrase(
+                "'%(step)s' is for %(names)s.",
+                step=self.label,
+                names=", ".join(work.groups + work.users) or self.lane,
+            )
         )
 
     def check_not_barred(self, token: Token, name: str) -> None:
         for task in self.not_same_as:
             if name in token.case.performers.get(self._key(task), ()):
                 raise Forbidden(
-                    f"{name} has done '{self.process.label(task)}', "
-                    f"so someone else must do '{self.label}'."
+                    Phrase(
+                        "%(name)s has done '%(done)s', so someone else must do '%(step)s'.",
+                        name=name,
+                        done=self.process.label(task),
+                        step=self.label,
+                    )
                 )
 
     def assign(self, token: Token, assignee: str | None, by: str | None) -> None:
