@@ -55,7 +55,7 @@ def populate(database: Database, now: datetime) -> None:
         create_user(database, name, roles=[role], groups=groups)
     logging.disable(logging.WARNING)  # The bank that does not answer is part of the story.
     try:
-        with Kit(database=database, clock=now - timedelta(days=22)) as kit:
+        with Kit(database=database, clock=now - timedelta(days=22), worker="back-office") as kit:
             for sample in ("claim", "trip"):
                 model = files("amends.samples") / sample / f"{sample}.bpmn"
                 kit.engine.deploy([File(model.name, model.read_bytes())], "modeler")

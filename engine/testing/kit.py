@@ -33,7 +33,6 @@ R = TypeVar("R")
 DEFAULT_START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 MAX_JOBS_IN_A_ROW = 10_000
 MAX_SWEEPS_IN_A_ROW = 5_000
-_WORKER = "test kit"
 
 
 class Kit(Observer):
@@ -51,8 +50,10 @@ class Kit(Observer):
         clock: datetime = DEFAULT_START,
         properties: Mapping[str, str] | None = None,
         settings: Settings | None = None,
+        worker: str = "test kit",
     ) -> None:
         self.clock = VirtualClock(clock)
+        self._worker = worker
         self._silent: dict[str, list[Job]] = {}
         self._handlers: dict[str, Handler] = {}
         with ExitStack() as resources:
@@ -257,7 +258,7 @@ class Kit(Observer):
         )
 
     def _claim(self, step: Record) -> Job:
-        return self.engine.execute(commands.ClaimJob(step.case_id, step.step, _WORKER))
+        return self.engine.execute(commands.ClaimJob(step.case_id, step.step, self._worker))
 
 
 def _actor(by: str | Actor | None) -> Actor | None:
