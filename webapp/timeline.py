@@ -188,6 +188,8 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
             text = _("The case was moved from “%(step)s” to “%(to)s”", step=step, to=to)
         case Happened.STEP_COMPLETED:
             text = step
+        case Happened.STEP_INTERRUPTED if details.get("in_doubt"):
+            text = _("“%(step)s” was stopped after it was sent, so it may have happened", step=step)
         case Happened.STEP_INTERRUPTED:
             text = _("“%(step)s” was withdrawn", step=step)
         case Happened.STEP_SKIPPED:

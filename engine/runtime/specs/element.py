@@ -13,7 +13,7 @@ from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.routing import throw_error
 from amends.engine.runtime.values import Values, admit
-from amends.engine.runtime.work import FAULTS, Delivery, Fault, Stage
+from amends.engine.runtime.work import FAULTS, Delivery, Fault, JobWork, Stage
 
 if TYPE_CHECKING:
     from amends.engine.forms import Form
@@ -136,7 +136,8 @@ class Element(BpmnSpecMixin):
     def _on_cancel(self, token: Token) -> None:
         if token.stage is Stage.WAIT:
             if self.is_recorded and not token.failed:
-                token.case.note(Happened.STEP_INTERRUPTED, token)
+                in_doubt = isinstance(token.work, JobWork) and bool(token.work.unsettled)
+                token.case.note(Happened.STEP_INTERRUPTED, token, in_doubt=in_doubt or None)
             if token.has_records:
                 token.case.ledger.leave_standing(token.id)
         self.retire(token)
