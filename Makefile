@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+CATALOGUES := $(wildcard webapp/translations/*/LC_MESSAGES/messages.po)
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: chaos check-deploy demo test lint bench lock
+.PHONY: chaos check-deploy demo test lint bench lock translations
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
@@ -36,13 +37,16 @@ chaos: .venv/dev.installed
 	$(BIN)/python -m scripts.system_packages postgresql
 	$(BIN)/python -m tests.chaos
 
+translations: .venv/dev.installed
+	$(BIN)/python -m scripts.translations
+
 lock: | $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(COMPILE) --output-file requirements/runtime.txt
 	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
 	$(COMPILE) --output-file requirements/bench.txt --extra bench --constraints requirements/dev.txt
 
-.venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py | $(BIN)/pip
+.venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py $(CATALOGUES) | $(BIN)/pip
 	@echo "Installing Amends into .venv"
 	$(BIN)/pip install --quiet --no-deps --require-hashes --requirement $<
 	$(BIN)/pip install --quiet --no-deps --editable .

@@ -2,7 +2,10 @@
 
 
 class Rejected(Exception):
-    """The message names the cause, in words for the person who sent the command."""
+    """The message names the cause, in words for the person who sent the command.
+
+    One that people meet on the pages is given as a `Phrase`, so that it can be translated.
+    """
 
 
 class Invalid(Rejected):

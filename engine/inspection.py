@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from amends.engine.errors import NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, UndoRow
@@ -56,7 +57,7 @@ def variables(reader: Reader, case_id: str, step: int | None) -> Mapping[str, An
     case = load(reader, case_id)
     token = case.task_tree if step is None else case.token(step) if case.has_had(step) else None
     if token is None:
-        raise NotFound("This step is no longer open.")
+        raise NotFound(Phrase("This step is no longer open."))
     return reader.snapshot(case_id, token.visible())
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from flask import Flask, Response, current_app, render_template, request
 from flask.typing import ResponseReturnValue
+from flask_babel import get_translations
 from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
@@ -13,6 +14,7 @@ from sqlalchemy.exc import TimeoutError as NoConnection
 from werkzeug.exceptions import HTTPException, SecurityError
 
 from amends.engine.errors import Conflict, Forbidden, NotFound, Overloaded, Rejected, Unavailable
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import encode
 from amends.engine.writing.batch import BrokenCase
@@ -31,6 +33,14 @@ def status_of(rejection: Rejected) -> int:
 def kind_of(rejection: Rejected) -> str:
     """NeedsConfirmation is `needs-confirmation`."""
     return "-".join(re.findall("[A-Z][a-z]*", type(rejection).__name__)).lower()
+
+
+def cause_of(rejection: Rejected) -> str:
+    """In the viewer's language. Programs get `str(rejection)`, which is English."""
+    match rejection.args:
+        case [Phrase() as phrase]:
+            return phrase.translated(get_translations().gettext)
+    return str(rejection)
 
 
 def register(app: Flask) -> None:
@@ -53,7 +63,7 @@ def problem(status: int, detail: str, **members: Any) -> Response:
 def _rejected(error: Rejected) -> ResponseReturnValue:
     if is_api_request():
         return problem(status_of(error), str(error), code=kind_of(error))
-    return _page(status_of(error), str(error))
+    return _page(status_of(error), cause_of(error))
 
 
 def _bad_cursor(_error: BadCursor) -> Response:

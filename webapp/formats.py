@@ -77,6 +77,7 @@ def moment(at: datetime) -> str:
 
 
 def span(length: timedelta) -> str:
+    """It follows a preposition, as in "due in" and "open for"; German inflects it there."""
     length = abs(length)
     if length < timedelta(minutes=1):
         return str(_("less than a minute"))

@@ -20,6 +20,7 @@ from werkzeug.exceptions import BadGateway
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden
 from amends.engine.oidc_settings import Oidc
+from amends.engine.phrases import Phrase
 from amends.engine.receivers import from_environment
 from amends.webapp.accounts import Role, User, claims
 from amends.webapp.accounts.signing_in import vouched_for
@@ -81,7 +82,9 @@ class Provider:
             log.warning("A sign-in through the identity provider failed: %r", str(error)[:500])
             token = {}
         if not (said := token.get("userinfo")):
-            raise Forbidden("The identity provider did not confirm this sign-in. Try again.")
+            raise Forbidden(
+                Phrase("The identity provider did not confirm this sign-in. Try again.")
+            )
         return vouched_for(
             self._engine.database,
             settings.issuer,

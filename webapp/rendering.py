@@ -16,7 +16,7 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 from amends.engine.errors import Rejected
 from amends.webapp.accounts import MIN_PASSWORD_LENGTH
 from amends.webapp.context import demo, engine, visitor
-from amends.webapp.errors import status_of
+from amends.webapp.errors import cause_of, status_of
 from amends.webapp.formats import languages
 from amends.webapp.oversight.health import background_state
 from amends.webapp.permissions import Permission, allows
@@ -52,7 +52,7 @@ class Submission:
         try:
             yield
         except Rejected as rejection:
-            self.refusal, self.status = str(rejection), status_of(rejection)
+            self.refusal, self.status = cause_of(rejection), status_of(rejection)
 
     def render(self, template: str, **context: Any) -> ResponseReturnValue:
         return render_template(template, refusal=self.refusal, **context), self.status

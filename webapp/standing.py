@@ -50,8 +50,10 @@ def sentence(reader: Reader, case: Record, steps: Sequence[Record]) -> str:
     if first.due_at is None:
         return str(text)
     if first.due_at <= reader.now:
-        return f"{text} {_('Its deadline passed on %(time)s.', time=moment(first.due_at))}"
-    return f"{text} {_('Its deadline is %(time)s.', time=moment(first.due_at))}"
+        deadline = _("Its deadline passed on %(time)s.", time=moment(first.due_at))
+    else:
+        deadline = _("Its deadline is %(time)s.", time=moment(first.due_at))
+    return f"{text} {deadline}"
 
 
 def _how_it_ended(reader: Reader, case: Record) -> str:

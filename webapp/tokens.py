@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.names import checked_name
 from amends.models import tokens, users
 from amends.models.database import Database
@@ -51,9 +52,9 @@ def create_token(
     with database.write() as connection:
         database.dialect.lock(connection, "tokens")
         if tokens.has_name(connection, name):
-            raise Conflict(f"There is already a token '{name}'.")
+            raise Conflict(Phrase("There is already a token '%(name)s'.", name=name))
         if acts_as is not None and users.find(connection, acts_as) is None:
-            raise NotFound(f"There is no user '{acts_as}'.")
+            raise NotFound(Phrase("There is no user '%(name)s'.", name=acts_as))
         tokens.add(
             connection,
             name=name,

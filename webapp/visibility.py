@@ -11,6 +11,7 @@ Roles say what a caller may do (`permissions`); this says to which cases.
 from collections.abc import Sequence
 
 from amends.engine.errors import Forbidden, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
@@ -72,11 +73,16 @@ def visible_case(reader: Reader, user: User, case_id: str) -> Record:
         erased = removals.erasure_of(reader.connection, case_id)
         if erased is not None and within_limit(user, erased.process_key):
             raise NotFound(
-                f"Case {case_id} was erased on {erased.at:%Y-%m-%d} by {erased.actor}: "
-                f"{erased.reason}"
+                Phrase(
+                    "Case %(case)s was erased on %(day)s by %(name)s: %(reason)s",
+                    case=case_id,
+                    day=erased.at.date(),
+                    name=erased.actor,
+                    reason=erased.reason,
+                )
             )
     if case is None or not may_see_case(reader, user, case):
-        raise NotFound(f"There is no case {case_id}.")
+        raise NotFound(Phrase("There is no case %(case)s.", case=case_id))
     return case
 
 
@@ -96,13 +102,13 @@ def require_process(reader: Reader, user: User, process_key: str) -> Process:
     """Its current version."""
     process = reader.process(process_key, None)
     if process is None or not may_see_process(user, process):
-        raise NotFound(f"There is no process '{process_key}'.")
+        raise NotFound(Phrase("There is no process '%(process)s'.", process=process_key))
     return process
 
 
 def require_no_limit(user: User) -> None:
     if user.processes is not None:
-        raise Forbidden("This concerns every process, and you are limited to some.")
+        raise Forbidden(Phrase("This concerns every process, and you are limited to some."))
 
 
 def _lanes_of(process: Process) -> set[str]:

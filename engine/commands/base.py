@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec import Struct
 
 from amends.engine.errors import Invalid, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH, storable
 from amends.engine.runtime.token import Token
@@ -53,11 +54,13 @@ def find_step(case: Case, step: int) -> Token | None:
 
 def checked_reason(reason: str | None) -> str | None:
     if reason is not None and len(reason) > MAX_CAUSE_LENGTH:
-        raise Invalid(f"A reason may have at most {MAX_CAUSE_LENGTH:,} characters.")
+        raise Invalid(
+            Phrase("A reason may have at most %(most)s characters.", most=MAX_CAUSE_LENGTH)
+        )
     return storable(reason or "").strip() or None
 
 
 def required_reason(reason: str) -> str:
     if (checked := checked_reason(reason)) is None:
-        raise Invalid("Give a reason.")
+        raise Invalid(Phrase("Give a reason."))
     return checked

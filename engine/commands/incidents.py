@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from amends.engine.commands.base import CaseCommand, Variables, find_step, required_reason
 from amends.engine.errors import Conflict, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.names import checked_name
@@ -41,7 +42,7 @@ class ResolveIncident(CaseCommand[None], frozen=True):
     def change(self, case: Case) -> None:
         token, action = find_step(case, self.step), Action(self.action)
         if token is None or token.incident is None or token.incident.number != self.incident:
-            raise Conflict("This incident is already resolved.")
+            raise Conflict(Phrase("This incident is already resolved."))
         is_error = action is Action.ERROR
         resolve(
             token,
@@ -64,11 +65,11 @@ class SetRetries(CaseCommand[None], frozen=True):
     def change(self, case: Case) -> None:
         token = find_step(case, self.step)
         if token is None or token.stage is not Stage.WAIT or not isinstance(token.work, JobWork):
-            raise NotFound("This job is no longer open.")
+            raise NotFound(Phrase("This job is no longer open."))
         work, reason = token.work, f"Its retries were set to {self.retries}."
         if token.incident is None and not self.retries:
             if work.available_at is None:
-                raise Conflict("This job is under way. Wait for its answer.")
+                raise Conflict(Phrase("This job is under way. Wait for its answer."))
             work.available_at = None
             open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, reason)
         elif token.incident is not None and self.retries:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
 from amends.engine.commands.sweeps import Sweep
 from amends.engine.errors import Conflict, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
 from amends.engine.runtime.migration.moving import move
 from amends.engine.runtime.values import decode
@@ -100,7 +101,7 @@ class MoveStep(CaseCommand[None], frozen=True):
         def apply() -> None:
             with batch.changing(self.case_id) as case:
                 if (token := find_step(case, self.step)) is None:
-                    raise Conflict("This step is already over.")
+                    raise Conflict(Phrase("This step is already over."))
                 past = Histories(batch, [case.id]).of(case)
                 move(token, self.to, past, self.by, reason, confirmed=self.confirmed)
 

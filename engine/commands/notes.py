@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from amends.engine.commands.base import Command
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
@@ -51,7 +52,7 @@ class AddComment(_Note[int], frozen=True):
 
 def checked_comment(text: str) -> str:
     if not 0 < len(text := text.strip()) <= MAX_COMMENT_LENGTH:
-        raise Invalid(f"A comment has 1 to {MAX_COMMENT_LENGTH:,} characters.")
+        raise Invalid(Phrase("A comment has 1 to %(most)s characters.", most=MAX_COMMENT_LENGTH))
     return storable(text, MAX_COMMENT_LENGTH)
 
 
@@ -66,10 +67,12 @@ class AttachFile(_Note[int], frozen=True):
         name = checked_name("A file's name", PureWindowsPath(self.name).name)
         comment = checked_comment(self.comment) if self.comment else None
         if not 0 < (size := len(self.content)) <= MAX_FILE_BYTES:
-            raise Invalid(f"A file must not be empty, or larger than {MAX_FILE_MB} MB.")
+            raise Invalid(
+                Phrase("A file must not be empty, or larger than %(most)s MB.", most=MAX_FILE_MB)
+            )
         unsaved = [row for row in batch.rows[attachments.ADD] if _is_of(row, case)]
         if len(attachments.of_case(batch.connection, case.id)) + len(unsaved) >= MAX_FILES:
-            raise Conflict(f"A case may have at most {MAX_FILES} files.")
+            raise Conflict(Phrase("A case may have at most %(most)s files.", most=MAX_FILES))
         digest = hashlib.sha256(self.content).hexdigest()
         entry = case.note(
             Happened.CASE_FILE_ATTACHED, by=self.by, file=name, sha256=digest, comment=comment
@@ -90,9 +93,9 @@ class RemoveFile(_Note[None], frozen=True):
         key = attachments.AttachmentKey(case.id, self.number)
         files = {row.number: row for row in attachments.of_case(batch.connection, case.id)}
         if self.number not in files or key in batch.rows[attachments.REMOVE]:
-            raise NotFound("There is no such file.")
+            raise NotFound(Phrase("There is no such file."))
         if self.only_own and files[self.number].actor != self.by:
-            raise Forbidden("A file is removed by whoever attached it, or by a lead.")
+            raise Forbidden(Phrase("A file is removed by whoever attached it, or by a lead."))
         case.note(Happened.CASE_FILE_REMOVED, by=self.by, file=files[self.number].name)
         batch.rows[attachments.REMOVE].append(key)
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from amends.engine.actors import Actor
 from amends.engine.commands.base import CaseCommand, Variables, find_step
 from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
@@ -25,13 +26,13 @@ class _TaskCommand(CaseCommand[None], frozen=True):
         """With an actor, it also checks that they may do the task."""
         token = find_step(case, self.step)
         if token is None or token.stage is not Stage.WAIT or token.inbox:
-            raise Conflict("This task is no longer open.")
+            raise Conflict(Phrase("This task is no longer open."))
         if not isinstance(task := token.task_spec, UserTask):
-            raise NotFound(f"'{task.label}' is not a task.")
+            raise NotFound(Phrase("'%(step)s' is not a task.", step=task.label))
         if token.incident is not None:
-            raise Conflict(f"'{task.label}' is stopped by an incident.")
+            raise Conflict(Phrase("'%(step)s' is stopped by an incident.", step=task.label))
         if case.state is CaseState.SUSPENDED:
-            raise Conflict("The case is suspended.")
+            raise Conflict(Phrase("The case is suspended."))
         if actor is not None:
             task.check_may_do(token, actor)
         return token, task
@@ -64,7 +65,9 @@ class AssignTask(_TaskCommand, frozen=True):
     def change(self, case: Case) -> None:
         token, task = self.open_task(case, None)
         if self.unless_taken and token.work.assignee not in (None, self.assignee):
-            raise Conflict(f"{token.work.assignee} has taken '{task.label}'.")
+            raise Conflict(
+                Phrase("%(name)s has taken '%(step)s'.", name=token.work.assignee, step=task.label)
+            )
         assignee = None if self.assignee is None else checked_name("An assignee", self.assignee)
         if assignee is not None:
             task.check_not_barred(token, assignee)
@@ -94,7 +97,7 @@ class SetFollowUp(_TaskCommand, frozen=True):
         token, task = self.open_task(case, self.actor)
         if self.at is not None:
             if self.at <= case.host.now:
-                raise Invalid("A follow-up date must lie in the future.")
+                raise Invalid(Phrase("A follow-up date must lie in the future."))
             task.assign(token, token.work.assignee or self.actor.name, self.actor.name)
         _set_follow_up(token, self.at, self.actor.name)
 

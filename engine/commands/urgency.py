@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
 from amends.engine.errors import Conflict, Invalid
+from amends.engine.phrases import Phrase
 from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, StepKind
@@ -28,14 +29,21 @@ class MoveDeadline(CaseCommand[datetime], frozen=True):
         reason, token = required_reason(self.reason), _open_step(case, self.step)
         now = case.host.now
         if self.due_at.tzinfo is None or not now < self.due_at < now + _FURTHEST:
-            raise Invalid("A deadline must be in the next 100 years, and name its time zone.")
+            raise Invalid(
+                Phrase("A deadline must be in the next 100 years, and name its time zone.")
+            )
         found = deadlines.nearest(token)
         if found is None or waiting_kind(token) is StepKind.DOUBT:
-            raise Conflict(f"'{token.task_spec.label}' has no deadline.")
+            raise Conflict(Phrase("'%(step)s' has no deadline.", step=token.task_spec.label))
         holder, old = found
         if old.due_at != self.due_at:
             if self.was not in (None, old.due_at):
-                raise Conflict(f"The deadline of '{token.task_spec.label}' has changed meanwhile.")
+                raise Conflict(
+                    Phrase(
+                        "The deadline of '%(step)s' has changed meanwhile.",
+                        step=token.task_spec.label,
+                    )
+                )
             deadlines.move(holder, old, self.due_at, self.by, reason)
         return (deadlines.nearest(token) or found)[1].due_at
 
@@ -51,9 +59,13 @@ class SetPriority(CaseCommand[None], frozen=True):
     def change(self, case: Case) -> None:
         reason, token = required_reason(self.reason), _open_step(case, self.step)
         if abs(self.priority) > MAX_PRIORITY:
-            raise Invalid("A priority has at most nine digits.")
+            raise Invalid(Phrase("A priority has at most nine digits."))
         if waiting_kind(token) is not StepKind.TASK:
-            raise Conflict(f"'{token.task_spec.label}' is no open task, so it has no priority.")
+            raise Conflict(
+                Phrase(
+                    "'%(step)s' is no open task, so it has no priority.", step=token.task_spec.label
+                )
+            )
         if token.work.priority != self.priority:
             token.work.priority = self.priority
             token.touch()
@@ -65,5 +77,5 @@ class SetPriority(CaseCommand[None], frozen=True):
 def _open_step(case: Case, step: int) -> Token:
     token = find_step(case, step)
     if token is None or (waiting_kind(token) is None and token.incident is None):
-        raise Conflict("This step is no longer open.")
+        raise Conflict(Phrase("This step is no longer open."))
     return token

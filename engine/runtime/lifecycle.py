@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.phrases import Phrase
 from amends.engine.runtime import doubts
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, UndoRow
@@ -19,6 +20,14 @@ from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import CaseState, JobWork, Reach, UndoWork
 
 OPEN_STATES = (CaseState.ACTIVE, CaseState.SUSPENDED, CaseState.COMPENSATING)
+_STATES = {
+    CaseState.ACTIVE: Phrase("active"),
+    CaseState.SUSPENDED: Phrase("suspended"),
+    CaseState.COMPENSATING: Phrase("compensating"),
+    CaseState.COMPLETED: Phrase("completed"),
+    CaseState.CANCELLED: Phrase("cancelled"),
+    CaseState.COMPENSATED: Phrase("compensated"),
+}
 
 
 def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
@@ -29,9 +38,17 @@ def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
         for event in conditional:
             if isinstance(event.trigger, ConditionTrigger) and event.trigger.check(context)[0]:
                 return [event]
-        raise Invalid(f"These variables meet no start condition of '{process.name}'.")
+        raise Invalid(
+            Phrase(
+                "These variables meet no start condition of '%(process)s'.", process=process.name
+            )
+        )
     if process.start_events and not starts:
-        raise Invalid(f"'{process.name}' is started by one of its messages or signals.")
+        raise Invalid(
+            Phrase(
+                "'%(process)s' is started by one of its messages or signals.", process=process.name
+            )
+        )
     return starts
 
 
@@ -45,39 +62,42 @@ def start(case: Case, starts: Sequence[Element], variables: Values, by: str | No
 
 
 def set_variables(case: Case, values: Values, by: str | None, reason: str | None) -> None:
-    _require(case, OPEN_STATES, "changed")
+    _require(case, OPEN_STATES, Phrase("changed"))
     case.note(Happened.VARIABLES_SET, by=by, variables=values, reason=reason)
     case.task_tree.store(values)
 
 
 def suspend(case: Case, by: str | None, reason: str | None) -> None:
-    _require(case, [CaseState.ACTIVE], "suspended")
+    _require(case, [CaseState.ACTIVE], Phrase("suspended"))
     _enter(case, CaseState.SUSPENDED)
     case.note(Happened.CASE_SUSPENDED, by=by, reason=reason)
 
 
 def resume(case: Case, by: str | None, reason: str | None) -> None:
-    _require(case, [CaseState.SUSPENDED], "resumed")
+    _require(case, [CaseState.SUSPENDED], Phrase("resumed"))
     _enter(case, CaseState.ACTIVE)
     case.note(Happened.CASE_RESUMED, by=by, reason=reason)
 
 
 def cancel_without_undo(case: Case, by: str | None, reason: str | None) -> None:
-    _require(case, [CaseState.ACTIVE, CaseState.SUSPENDED], "cancelled")
+    _require(case, [CaseState.ACTIVE, CaseState.SUSPENDED], Phrase("cancelled"))
     case.end(CaseState.CANCELLED, Happened.CASE_CANCELLED, by=by, reason=reason)
     _stop_open_work(case)
 
 
 def cancel_with_undo(case: Case, by: str | None, reason: str | None, *, override: bool) -> None:
     if case.state in (CaseState.COMPENSATING, CaseState.COMPENSATED):
-        raise Conflict("This case is already undone, or is being undone.")
+        raise Conflict(Phrase("This case is already undone, or is being undone."))
     blocking = points_of_no_return(case)
     if blocking and not override:
         raise NeedsConfirmation(
-            f"The case is past a point of no return: '{blocking[0]}' cannot be taken back."
+            Phrase(
+                "The case is past a point of no return: '%(step)s' cannot be taken back.",
+                step=blocking[0],
+            )
         )
     if blocking and not reason:
-        raise Invalid("Give a reason for undoing a case that is past a point of no return.")
+        raise Invalid(Phrase("Give a reason for undoing a case that is past a point of no return."))
     case.note(Happened.CASE_UNDO_STARTED, by=by, reason=reason, overridden=blocking or None)
     case.state, case.ended_at, case.completed = CaseState.COMPENSATING, None, False
     _stop_open_work(case)
@@ -91,12 +111,14 @@ def cancel_with_undo(case: Case, by: str | None, reason: str | None, *, override
 
 
 def undo_left_standing(case: Case, by: str | None, reason: str | None) -> None:
-    _require(case, [CaseState.ACTIVE, CaseState.COMPLETED, CaseState.CANCELLED], "undone in part")
+    _require(
+        case, [CaseState.ACTIVE, CaseState.COMPLETED, CaseState.CANCELLED], Phrase("undone in part")
+    )
     work = UndoWork(reach=Reach.LEFT_STANDING, before=case.entry_count + 1)
     if not case.ledger.plan(work):
-        raise Conflict("This case has no finished steps that were left standing.")
+        raise Conflict(Phrase("This case has no finished steps that were left standing."))
     if any(undo.work.reach is Reach.LEFT_STANDING for undo in running_undos(case)):
-        raise Conflict("The steps that were left standing are already being undone.")
+        raise Conflict(Phrase("The steps that were left standing are already being undone."))
     case.note(Happened.LEFTOVER_UNDO_STARTED, by=by, reason=reason)
     start_undo(case, work)
 
@@ -130,6 +152,12 @@ def _enter(case: Case, state: CaseState) -> None:
         token.touch()
 
 
-def _require(case: Case, states: Sequence[CaseState], done: str) -> None:
+def _require(case: Case, states: Sequence[CaseState], done: Phrase) -> None:
     if case.state not in states:
-        raise Conflict(f"This case is {case.state}, so it cannot be {done}.")
+        raise Conflict(
+            Phrase(
+                "This case is %(state)s, so it cannot be %(done)s.",
+                state=_STATES[case.state],
+                done=done,
+            )
+        )

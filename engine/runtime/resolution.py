@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 
 from amends.engine.errors import Conflict, NeedsConfirmation
+from amends.engine.phrases import Phrase
 from amends.engine.runtime import attempts, doubts
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import close_incident
@@ -59,16 +60,24 @@ def _check(token: Token, action: Action, by: str | None, *, confirmed: bool) -> 
     if isinstance(spec, JobTask) and doubts.is_remnant(token):
         if action not in (Action.DONE, Action.SKIP):
             raise Conflict(
-                f"The case has moved past '{spec.label}', so it cannot run again. "
-                "Mark it done if it happened, or skip it if it did not."
+                Phrase(
+                    "The case has moved past '%(step)s', so it cannot run again. Mark it done if "
+                    "it happened, or skip it if it did not.",
+                    step=spec.label,
+                )
             )
     elif action is Action.ERROR and token.stage > Stage.WAIT:
-        raise Conflict(f"'{spec.label}' is already done, so it cannot end in an error.")
+        raise Conflict(
+            Phrase("'%(step)s' is already done, so it cannot end in an error.", step=spec.label)
+        )
     elif action is Action.RETRY and isinstance(spec, JobTask):
         if spec.repeat_needs_confirmation(token) and token.stage is Stage.WAIT and not confirmed:
             raise NeedsConfirmation(
-                f"'{spec.label}' must never run twice, and it may already have run. "
-                "Check with the service, then confirm that it is to be sent again."
+                Phrase(
+                    "'%(step)s' must never run twice, and it may already have run. Check with the"
+                    " service, then confirm that it is to be sent again.",
+                    step=spec.label,
+                )
             )
     elif by is not None and (task := _task_decided(token, action)):
         task.check_not_barred(token, by)

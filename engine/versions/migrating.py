@@ -11,6 +11,7 @@ from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.limits import NO_LIMITS, Limits
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
 from amends.engine.runtime.values import encode
 from amends.engine.versions.current import numbered
@@ -90,9 +91,15 @@ def start(engine: Engine, plan: Plan, by: str | None, reason: str) -> int:
         reader = Reader(database, connection, engine.catalog, engine.settings, now)
         step_map, case_ids = _resolve(reader, plan)
         if not case_ids:
-            raise Conflict(f"No case runs on version {plan.source}.")
+            raise Conflict(Phrase("No case runs on version %(version)s.", version=plan.source))
         if other := migration_runs.running_from(connection, step_map.source.version_id):
-            raise Conflict(f"Migration {other.id} is still moving cases off version {plan.source}.")
+            raise Conflict(
+                Phrase(
+                    "Migration %(number)s is still moving cases off version %(version)s.",
+                    number=other.id,
+                    version=plan.source,
+                )
+            )
         migration_id = migration_runs.add(
             connection,
             process_key=plan.process,
@@ -117,7 +124,7 @@ def stop(engine: Engine, migration_id: int, by: str | None, limits: Limits = NO_
     now = engine.clock.now()
     with engine.database.write() as connection:
         if not migration_runs.stop(connection, migration_id, by, now):
-            raise Conflict("This migration is already over.")
+            raise Conflict(Phrase("This migration is already over."))
 
 
 def find(reader: Reader, migration_id: int, limits: Limits = NO_LIMITS) -> Record:

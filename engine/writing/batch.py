@@ -18,6 +18,7 @@ from amends.engine.bell import News
 from amends.engine.catalog import Catalog
 from amends.engine.errors import Conflict, NotFound, Rejected
 from amends.engine.limits import NO_LIMITS
+from amends.engine.phrases import Phrase
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.names import case_id_prefix
@@ -149,7 +150,9 @@ class Batch(Reader):
     ) -> Case:
         self.limits.check_process(process.key)
         if (state := self.versions.get(process.key)) and state.retired:
-            raise Conflict(f"'{process.name}' is retired, so no new case can start.")
+            raise Conflict(
+                Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
+            )
         case_id = case_id_prefix(self.now) + secrets.token_hex(7)
         if business_key is not None and process.unique_key != "no":
             self._take_key(process, business_key, case_id)
@@ -200,11 +203,23 @@ class Batch(Reader):
         holder = holders.get(process.key)
         if process.unique_key == "ever":
             if holder or cases.any_with_key(self.connection, process.key, key):
-                raise Conflict(f"'{process.name}' has already had a case with the key {key}.")
+                raise Conflict(
+                    Phrase(
+                        "'%(process)s' has already had a case with the key %(key)s.",
+                        process=process.name,
+                        key=key,
+                    )
+                )
         elif holder in self.cases and not holds_key(self.cases[holder]):
             raise Again
         elif holder:
-            raise Conflict(f"'{process.name}' already has a running case with the key {key}.")
+            raise Conflict(
+                Phrase(
+                    "'%(process)s' already has a running case with the key %(key)s.",
+                    process=process.name,
+                    key=key,
+                )
+            )
         self.key_holders.set(key, holders | {process.key: case_id})
 
 

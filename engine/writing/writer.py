@@ -20,6 +20,7 @@ from amends.engine.catalog import Catalog
 from amends.engine.clock import Clock
 from amends.engine.commands.base import Command
 from amends.engine.errors import Conflict, Overloaded, Rejected, Unavailable
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.settings import Settings
 from amends.engine.writing import saving
@@ -281,7 +282,7 @@ class Writer:
             elif not isinstance(entry.error, Again):
                 entry.future.set_exception(entry.error)
             elif entry is entries[0] and entry.tries >= _MAX_TRIES:
-                entry.future.set_exception(Conflict("The case keeps changing. Try again."))
+                entry.future.set_exception(Conflict(Phrase("The case keeps changing. Try again.")))
             else:
                 entry.tries += entry is entries[0]
                 again.append(entry)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from amends.engine.errors import Conflict
+from amends.engine.phrases import Phrase
 from amends.models import grants, users
 from amends.models.database import Database
 from amends.webapp.accounts import rows
@@ -64,7 +65,9 @@ def change_user(
             rows.require_local(row)
         changed = rows.update(connection, row.name, columns)
         if had_admin and not rows.has_admin(connection):
-            raise Conflict(f"'{name}' is the only admin. Make someone else an admin first.")
+            raise Conflict(
+                Phrase("'%(name)s' is the only admin. Make someone else an admin first.", name=name)
+            )
         return changed
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from amends.engine.errors import Conflict, NotFound
+from amends.engine.phrases import Phrase
 from amends.models import users
 from amends.models.database import Database
 from amends.models.schema import Record
@@ -35,7 +36,7 @@ def create_first_admin(database: Database, token: str, name: str, password: str)
     columns = rows.new_columns(name, [Role.ADMIN], ()) | password_columns(password)
     with rows.changing(database) as connection:
         if not _opens_setup(connection, token):
-            raise NotFound("This link has been used or replaced.")
+            raise NotFound(Phrase("This link has been used or replaced."))
         return rows.add(connection, columns)
 
 
@@ -45,7 +46,7 @@ def reset_path(database: Database, name: str, now: datetime) -> str:
     with rows.changing(database) as connection:
         rows.require_local(row := rows.existing(connection, name))
         if row.disabled:
-            raise Conflict(f"'{row.name}' is disabled.")
+            raise Conflict(Phrase("'%(name)s' is disabled.", name=row.name))
         users.change(
             connection, row.name, reset_digest=digest(token), reset_until=now + RESET_LASTS
         )
@@ -65,7 +66,7 @@ def reset_password(database: Database, token: str, password: str, now: datetime)
 
 def _to_reset(connection: Connection, token: str, now: datetime) -> Record:
     if (row := users.with_reset(connection, digest(token), now)) is None:
-        raise NotFound("This link has expired, or has been used or replaced.")
+        raise NotFound(Phrase("This link has expired, or has been used or replaced."))
     return row
 
 

@@ -8,6 +8,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from amends.engine.errors import Invalid
+from amends.engine.phrases import Phrase
 
 MIN_PASSWORD_LENGTH = 12
 MAX_PASSWORD_LENGTH = 1024
@@ -18,7 +19,11 @@ def password_columns(password: str) -> dict[str, str | None]:
     """A new password ends the account's sessions, and its reset link."""
     if not MIN_PASSWORD_LENGTH <= len(password) <= MAX_PASSWORD_LENGTH:
         raise Invalid(
-            f"A password must have {MIN_PASSWORD_LENGTH} to {MAX_PASSWORD_LENGTH:,} characters."
+            Phrase(
+                "A password must have %(least)s to %(most)s characters.",
+                least=MIN_PASSWORD_LENGTH,
+                most=MAX_PASSWORD_LENGTH,
+            )
         )
     return {"password_hash": _hasher.hash(password), **signed_out()}
 

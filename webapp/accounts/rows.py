@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.names import checked_name
 from amends.models import grants, users
 from amends.models.database import Database
@@ -37,13 +38,13 @@ def new_columns(name: str, roles: Iterable[Role | str], groups: Iterable[str]) -
 
 def add(connection: Connection, columns: dict[str, Any]) -> User:
     if users.find(connection, columns["name"]) is not None:
-        raise Conflict(f"There is already a user '{columns['name']}'.")
+        raise Conflict(Phrase("There is already a user '%(name)s'.", name=columns["name"]))
     return saved(connection, users.add(connection, **columns))
 
 
 def existing(connection: Connection, name: str) -> Record:
     if (row := users.find(connection, checked_name("A user's name", name))) is None:
-        raise NotFound(f"There is no user '{name}'.")
+        raise NotFound(Phrase("There is no user '%(name)s'.", name=name))
     return row
 
 
@@ -56,7 +57,9 @@ def update(connection: Connection, name: str, columns: dict[str, Any]) -> User:
 def saved(connection: Connection, row: Record) -> User:
     user = with_grants(connection, row)
     if Role.ADMIN in user.roles and user.processes is not None:
-        raise Invalid("An admin cannot be limited to processes, since they could lift the limit.")
+        raise Invalid(
+            Phrase("An admin cannot be limited to processes, since they could lift the limit.")
+        )
     if _is_admin(row):
         users.replace_secret(connection, SETUP_SECRET, None)
     return user
@@ -92,14 +95,19 @@ def has_admin(connection: Connection) -> bool:
 def require_local(row: Record) -> None:
     if row.identity is not None:
         raise Conflict(
-            f"The identity provider keeps the password, roles and groups of '{row.name}'."
+            Phrase(
+                "The identity provider keeps the password, roles and groups of '%(name)s'.",
+                name=row.name,
+            )
         )
 
 
 def roles_column(roles: Iterable[Role | str]) -> str:
     given = set(roles)
     if not given or not given <= set(Role):
-        raise Invalid(f"A user needs one or more of these roles: {', '.join(Role)}.")
+        raise Invalid(
+            Phrase("A user needs one or more of these roles: %(roles)s.", roles=", ".join(Role))
+        )
     return json.dumps([role for role in Role if role in given])
 
 

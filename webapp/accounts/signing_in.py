@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from amends.engine.errors import Forbidden
+from amends.engine.phrases import Phrase
 from amends.models import sign_in_attempts, users
 from amends.models.database import Database
 from amends.webapp.accounts import rows
@@ -60,14 +61,18 @@ def vouched_for(
     with rows.changing(database) as connection:
         known = users.with_identity(connection, identity)
         if known is not None and known.disabled:
-            raise Forbidden(f"The account '{known.name}' is disabled.")
+            raise Forbidden(Phrase("The account '%(name)s' is disabled.", name=known.name))
         if roles and known is None:
             columns = rows.new_columns(name, roles, groups)
             if any(
                 row.name.casefold() == columns["name"].casefold()
                 for row in users.everyone(connection)
             ):
-                raise Forbidden(f"The name '{name}' belongs to another account. Ask an admin.")
+                raise Forbidden(
+                    Phrase(
+                        "The name '%(name)s' belongs to another account. Ask an admin.", name=name
+                    )
+                )
             return rows.add(connection, columns | {"identity": identity})
         if roles and known is not None:
             columns = {"roles": rows.roles_column(roles), "groups": rows.groups_column(groups)}
@@ -76,4 +81,4 @@ def vouched_for(
             return rows.update(connection, known.name, columns)
         if known is not None:
             rows.update(connection, known.name, {"roles": "[]", "groups": "[]", **signed_out()})
-    raise Forbidden("Your identity provider gives you no role here. Ask an admin.")
+    raise Forbidden(Phrase("Your identity provider gives you no role here. Ask an admin."))

@@ -8,6 +8,7 @@ from amends.engine.commands import AssignTask, Command, MoveDeadline, SetPriorit
 from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid
+from amends.engine.phrases import Phrase
 from amends.models import step_lists
 from amends.models.schema import Record
 from amends.webapp.accounts import User, find_user
@@ -64,14 +65,14 @@ def _check_could_do(engine: Engine, name: str, steps: Sequence[Record]) -> None:
     """A task that its assignee cannot open would wait unseen."""
     assignee = find_user(engine.database, name)
     if assignee is None or assignee.disabled or not allows(assignee, Permission.WORK):
-        raise Invalid(f"'{name}' is nobody who can do tasks.")
+        raise Invalid(Phrase("'%(name)s' is nobody who can do tasks.", name=name))
     keys = {(row.case_id, row.step) for row in steps}
     with engine.reading() as reader:
         anywhere = step_lists.Selection(now=reader.now, limit=None)
         theirs = step_lists.Selection(now=reader.now, limit=assignee.processes)
         counts = {len(step_lists.named(reader.connection, s, keys)) for s in (anywhere, theirs)}
     if len(counts) > 1:
-        raise Invalid(f"'{name}' is limited to other processes.")
+        raise Invalid(Phrase("'%(name)s' is limited to other processes.", name=name))
 
 
 def _each(

@@ -18,6 +18,7 @@ from amends.models import case_lists, incident_groups, incidents, timelines
 from amends.models.schema import Record
 from amends.webapp import corrections, formats, words
 from amends.webapp.context import engine, user
+from amends.webapp.errors import cause_of
 from amends.webapp.oversight.bulk import MAX_AT_ONCE
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify, page_number, render_live
@@ -116,7 +117,8 @@ def _report(refusals: list[Exception], total: int) -> None:
         )
         notify(text, "warning")
     if others:
-        notify(_("%(n)s could not be resolved: %(why)s", n=len(others), why=others[0]), "warning")
+        why = cause_of(others[0])
+        notify(_("%(n)s could not be resolved: %(why)s", n=len(others), why=why), "warning")
 
 
 def _action(*allowed: Action) -> Action:

@@ -1,5 +1,6 @@
 """Where every case stands, and who has how much to do."""
 
+import re
 from collections import Counter
 from datetime import timedelta
 from typing import NamedTuple
@@ -102,9 +103,11 @@ def _n(count: int) -> dict[str, str]:
 
 
 def _waiting(count: int, label: str) -> str:
-    what = label.removeprefix(_("Wait for") + " ")
-    facts = {"what": what, **_n(count)}
-    if what != label:  # Modelers name a wait like this, and it makes a sentence.
+    # A wait that is named in the language of the page makes a sentence.
+    # TRANSLATORS: A regular expression for a step's name. Its group is what the step waits for.
+    wait = re.fullmatch(_("Wait for (.+)"), label)
+    facts = {"what": wait[1] if wait else label, **_n(count)}
+    if wait:
         return str(ngettext("%(n)s waits for %(what)s", "%(n)s wait for %(what)s", count, **facts))
     return str(ngettext("%(n)s is at “%(what)s”", "%(n)s are at “%(what)s”", count, **facts))
 

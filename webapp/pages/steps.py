@@ -16,6 +16,7 @@ from amends.models import case_lists, overview, step_lists
 from amends.models.schema import Record
 from amends.webapp import accounts, formats
 from amends.webapp.context import engine, user
+from amends.webapp.errors import cause_of
 from amends.webapp.oversight import bulk
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission, here, notify, page_number
@@ -123,7 +124,8 @@ def _report(outcomes: bulk.Outcomes) -> None:
         )
         notify(text, "warning")
     if others:
-        notify(_("%(n)s could not be changed: %(why)s", n=len(others), why=others[0]), "warning")
+        why = cause_of(others[0])
+        notify(_("%(n)s could not be changed: %(why)s", n=len(others), why=why), "warning")
 
 
 def _confirmation(steps: Sequence[Record]) -> ResponseReturnValue:

@@ -17,6 +17,7 @@ from amends.engine.commands import (
 from amends.engine.errors import Conflict, Invalid
 from amends.webapp import colleagues, formats, task_views
 from amends.webapp.context import engine, user
+from amends.webapp.errors import cause_of
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import notify
 from amends.webapp.visibility import visible_case
@@ -77,7 +78,7 @@ def _change(
     try:
         engine().execute(command(case.process_key))
     except (Conflict, Invalid) as refusal:
-        notify(str(refusal), "warning")
+        notify(cause_of(refusal), "warning")
     else:
         if farewell:
             notify(farewell)

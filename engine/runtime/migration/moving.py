@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.phrases import Phrase
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.migration import hazards, paths
 from amends.engine.runtime.migration.mapping import step_of, steps_of
@@ -11,6 +12,7 @@ from amends.engine.runtime.migration.transfer import is_aside
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import TriggeredEvent
 from amends.engine.runtime.specs.listeners import Listener
+from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import CaseState
 
@@ -32,13 +34,21 @@ def move(
         raise Conflict(f"This case is {case.state}, so its steps cannot be moved.")
     target, possible = step_of(spec.process, element_id), destinations(token)
     if not possible:
-        raise Conflict(f"'{spec.label}' does not stand in the flow, so it cannot be moved.")
+        raise Conflict(
+            Phrase("'%(step)s' does not stand in the flow, so it cannot be moved.", step=spec.label)
+        )
     if target not in possible:
         raise Invalid(
-            f"'{spec.label}' cannot be moved to '{target.label}'. Choose a step that flows lead "
-            "to, in the same subprocess or one around it, and not a join."
+            Phrase(
+                "'%(step)s' cannot be moved to '%(to)s'. Choose a step that flows lead to, in"
+                " the same subprocess or one around it, and not a join.",
+                step=spec.label,
+                to=target.label,
+            )
         )
     leaving = next(each for each in _branches_around(token) if each.task_spec.scope is target.scope)
+    if by is not None:
+        _check_four_eyes(leaving, target, by)
     warnings = list(_warnings(token, leaving, target, past))
     if warnings and not confirmed:
         raise NeedsConfirmation(" ".join([*warnings, "Confirm the move for this one case."]))
@@ -47,6 +57,17 @@ def move(
     )
     leaving.cancel()
     case.spawn(leaving.holder, target).wake()
+
+
+def _check_four_eyes(leaving: Token, target: Element, by: str) -> None:
+    """To move a case past a task is to decide that task."""
+    before, after = (
+        paths.ahead_of(each, has_begun=False, may_loop=False)
+        for each in (leaving.task_spec, target)
+    )
+    for passed in sorted(before - after, key=lambda each: each.name):
+        if isinstance(passed, UserTask):
+            passed.check_not_barred(leaving, by)
 
 
 def _warnings(token: Token, leaving: Token, target: Element, past: Past) -> Iterator[str]:
