@@ -1,0 +1,53 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from amends.engine.commands import Command, CompleteJob, StartCase, within
+from amends.engine.errors import Overloaded
+from amends.engine.limits import Limits
+from amends.engine.writing import writer
+from tests.support.api import open_site
+
+
+class Stall(Command, frozen=True):
+    reached: threading.Event
+    released: threading.Event
+
+    def prepare(self, batch):
+        self.reached.set()
+        return lambda: self.released.wait(60)
+
+
+@contextmanager
+def stalled(engine):
+    stall = Stall(threading.Event(), threading.Event())
+    engine.submit(stall)
+    assert stall.reached.wait(60)
+    try:
+        yield
+    finally:
+        stall.released.set()
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_WAITING", 5), ("LONGEST_WAIT_SECONDS", 0)])
+def test_a_node_that_is_behind_refuses_new_work_and_takes_answers(
+    tmp_path, monkeypatch, limit, value
+):
+    with open_site(f"sqlite:///{tmp_path / 'amends.db'}") as site:
+        admin, engine = site.caller("admin"), site.engine
+        admin.start("order")
+        [job] = admin.claim("reserve")
+        with monkeypatch.context() as patch, stalled(engine):
+            patch.setattr(writer, limit, value)
+            waiting = engine.writer.submit([StartCase("review")] * 5)
+            with pytest.raises(Overloaded):
+                engine.submit(StartCase("review"))
+            with admin.send("POST", "/cases", {"process": "review"}, key="k") as refused:
+                assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+            limited = Limits(topics=frozenset({"reserve"}))
+            answer = engine.submit(within(limited, CompleteJob(job["id"])))
+        assert answer.result()
+        assert all(each.result().is_new for each in waiting)
+        assert admin.post("/cases", {"process": "review"}, key="k")["is_new"]
+        assert site.rows()["cases"].total() == 7

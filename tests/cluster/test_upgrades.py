@@ -1,0 +1,84 @@
+from contextlib import closing
+from datetime import timedelta
+from decimal import Decimal
+
+import pytest
+
+from amends import migrations
+from amends.engine import doctor
+from amends.engine.commands import CompleteJob, ResumeCase, SetVariables, UndoCase
+from amends.engine.runtime.effects import StepKind
+from amends.engine.runtime.names import attempt_id
+from amends.engine.testing import Kit
+from amends.engine.testing.kit import DEFAULT_START
+from amends.models import census
+from amends.models.cases import cases
+from amends.models.database import Database
+from tests.cluster.dumps import load
+from tests.cluster.make_fixture import FOLDER, LETTER, PRESENT
+
+TOPICS = "each flaky pay ship charge refund paused undo_a0 undo_a1 undo_a2 undo_b0 undo_b1 undo_b2"
+
+
+def opened(path, url):
+    with closing(Database(url)) as database:
+        load(path.read_text(), database)
+        migrations.upgrade(database)
+    return Kit(database_url=url, clock=DEFAULT_START + timedelta(minutes=3))
+
+
+def cases_by_process(kit):
+    with kit.engine.database.read() as connection:
+        return {row.process_key: row for row in connection.execute(cases.select())}
+
+
+def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
+    with opened(PRESENT, f"sqlite:///{tmp_path / 'amends.db'}") as kit:
+        assert {step.kind for step in kit.steps()} == set(StepKind)
+        with kit.engine.database.read() as connection:
+            counts = census.row_counts(connection)
+    assert all(counts[name] for name in ("case_parts", "case_values", "undo_records", "messages"))
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.jsonl")), ids=lambda path: path.stem)
+def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
+    with opened(path, database_url) as kit:
+        assert doctor.examine(kit.engine).findings == []
+        ids, jobs = {key: row.id for key, row in cases_by_process(kit).items()}, []
+
+        def note(job):
+            jobs.append((job.topic, dict(job.variables)))
+
+        for step in kit.steps():
+            if step.element in ("ship", "charge"):
+                kit.execute(CompleteJob(attempt_id(step.case_id, step.step, step.attempt)))
+        kit.use(dict.fromkeys([*TOPICS.split(), "undo_c0"], note))
+        for task in ("check", "prepare", "slow", "in_call"):
+            kit.complete(task)
+        for name, key in (("report", "receive"), ("offer", "message"), ("bid", "gateway")):
+            kit.message(name, key)
+        kit.signal("go")
+        kit.resolve("pay", "done")
+        kit.resolve("compute", "retry", {"missing": 1})
+        kit.execute(SetVariables(ids["condition"], {"ready": True}))
+        kit.execute(ResumeCase(ids["suspended"]))
+        kit.execute(UndoCase(ids["finished"]))
+        kit.advance("P1D")
+
+        assert {key: row.state for key, row in cases_by_process(kit).items()} == (
+            dict.fromkeys([*ids, "scheduled"], "completed")
+            | dict.fromkeys(["cancelling", "finished"], "compensated")
+        )
+        assert (list(kit.steps()), doctor.examine(kit.engine).findings) == ([], [])
+        assert kit.engine.variables(ids["kept"])["news"] == "early"
+
+    def seen(prefix, name):
+        return [variables[name] for topic, variables in jobs if topic.startswith(prefix)]
+
+    undone = [seen(f"undo_{letter}", "reference") for letter in "abc"]
+    assert undone == [["a1", "a0"], ["b1", "b0"], ["c0"]]
+    assert sorted(seen("each", "item")) == list(range(1, 20))
+    others = sorted(topic for topic, _ in jobs if not topic.startswith(("undo_", "each")))
+    assert others == ["flaky", "paused", "refund"]
+    assert set(seen("", "letter")) == {LETTER}
+    assert set(map(repr, seen("", "amount"))) == {repr(Decimal("10000.10"))}
