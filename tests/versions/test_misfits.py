@@ -157,3 +157,21 @@ def test_a_case_that_breaks_halfway_is_untouched_and_holds_up_no_other(kit, monk
     kit.advance("PT0S")
     assert {row.case_id == broken: row.element for row in kit.steps()} == {True: "a", False: "b"}
     assert [row.case_id for row in kit.rows()["migration_cases"]] == [broken]
+
+
+def test_a_step_that_now_comes_earlier_is_not_skipped(kit):
+    kit.deploy(model(line(user("ask"), user("inform"), job("pay", "never"))))
+    kit.start("p")
+    kit.complete("ask")
+    kit.deploy(model(line(user("ask"), job("pay", "never"), user("inform"))))
+    assert "would skip 'pay'" in kit.misfit()
+
+
+def test_a_mapping_does_not_pass_over_a_second_approval(kit):
+    approvals = user("first"), user("second", amends={"notSameAs": "first"})
+    kit.deploy(model(line(*approvals, job("pay", "never"))))
+    kit.start("p")
+    kit.complete("first", by="lead")
+    kit.deploy(model(line(*approvals, user("note"), job("pay", "never"))))
+    assert "would skip 'second'" in kit.misfit(second="note")
+    kit.moves()

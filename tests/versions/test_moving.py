@@ -3,7 +3,7 @@
 import pytest
 
 from amends.engine import commands
-from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.errors import Conflict, Forbidden, Invalid, NeedsConfirmation
 from tests.support import diagrams as d
 from tests.support.diagrams import job, line, model, user
 
@@ -53,6 +53,21 @@ def test_a_job_in_doubt_keeps_its_doubt(kit):
         move(kit, "pay", "b")
     kit.complete("pay")
     assert kit.open() == ["b", "refund"]
+
+
+@pytest.mark.parametrize("origin", ["between", "second"])
+def test_whoever_is_barred_from_a_task_cannot_move_the_case_past_it(kit, origin):
+    second = user("second", amends={"notSameAs": "first"})
+    start(kit, line(user("first"), user("between"), second, job("pay", "never")))
+    kit.complete("first", by="lead")
+    if origin == "second":
+        kit.complete("between")
+    with pytest.raises(Forbidden, match="someone else must do 'second'"):
+        move(kit, origin, "pay", confirmed=True)
+    move(kit, origin, "first")
+    step = kit.step("first")
+    kit.execute(commands.MoveStep(step.case_id, step.step, "pay", "Agreed.", "another lead"))
+    assert kit.open() == ["pay"]
 
 
 def test_out_of_a_subprocess_with_other_open_steps(kit):

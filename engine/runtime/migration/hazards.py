@@ -1,6 +1,7 @@
-"""What could go wrong once tokens stand elsewhere: a step sent twice, or branches out of step."""
+"""What could go wrong once tokens stand elsewhere: a step sent twice or skipped, a join starved."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 
 from amends.engine.runtime.migration import paths
 from amends.engine.runtime.migration.past import may_have_run
@@ -9,6 +10,7 @@ from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.http import HttpTask
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
+from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import JobWork, Stage
 
@@ -36,6 +38,29 @@ def newly_ahead(token: Token, counterpart: Element, rename: Rename) -> set[Eleme
         known = {rename(each.bpmn_id) for each in before}
         found.update(each for each in after if each.bpmn_id not in known)
     return found
+
+
+def skipped(counterparts: Mapping[Token, Element], rename: Rename) -> Iterator[Element]:
+    """The work that lay ahead of these tokens, and that the new version has behind them."""
+    ahead = partial(paths.ahead_of, may_loop=False)
+    to_come = set(counterparts.values()).union(
+        *(ahead(spec, has_begun=True) for spec in counterparts.values())
+    )
+    for token, counterpart in counterparts.items():
+        own = token.task_spec
+        names = {rename(each.bpmn_id) for each in ahead(own, has_begun=True)}
+        # A mapping may pass over the step at which a case stands, unless that needs four eyes.
+        if isinstance(own, UserTask) and own.not_same_as:
+            names.add(own.bpmn_id)
+        for name in sorted(names):
+            step = counterpart.process.elements.get(name)
+            if (
+                step is not None
+                and step not in to_come
+                and isinstance(step.activity, JobTask | UserTask | CallActivity)
+                and counterpart in ahead(step, has_begun=True)
+            ):
+                yield step
 
 
 def sent_again(ahead: Collection[Element], sent: Iterable[tuple[Element, str]]) -> list[Element]:

@@ -39,7 +39,12 @@ def leads_to(origin: Element, last: Flow) -> bool:
 @lru_cache(maxsize=4096)
 def sent_after(element: Element, *, has_begun: bool, may_loop: bool) -> frozenset[Element]:
     """The jobs and calls that a token here can still set off."""
+    found = ahead_of(element, has_begun=has_begun, may_loop=may_loop)
+    return frozenset(each for each in found if isinstance(each, JobTask | CallActivity))
 
+
+@lru_cache(maxsize=4096)
+def ahead_of(element: Element, *, has_begun: bool, may_loop: bool) -> frozenset[Element]:
     def onward(origin: Element) -> list[Element]:
         rank = _ranks(origin.scope)
         following = (each.element for each in _next(origin))
@@ -53,7 +58,7 @@ def sent_after(element: Element, *, has_begun: bool, may_loop: bool) -> frozense
         if (reached := pending.pop()) not in found:
             found.add(reached)
             pending += onward(reached) + _inside(reached)
-    return frozenset(each for each in found if isinstance(each, JobTask | CallActivity))
+    return frozenset(found)
 
 
 @lru_cache(maxsize=1024)

@@ -100,6 +100,11 @@ class Transfer:
                 f"'{again[0].label}' must never run twice. It has been sent, "
                 f"and version {self._map.target.number} could send it again."
             )
+        for step in hazards.skipped(self._specs, rename):
+            raise Misfit(
+                f"It would skip '{step.label}', which it still has to do "
+                f"and which comes earlier in version {self._map.target.number}."
+            )
         for root in (token for token, spec in self._specs.items() if spec.is_scope_root):
             tokens = hazards.branches(root)
             before = tuple(hazards.position(each, each.task_spec, each.via) for each in tokens)
