@@ -24,6 +24,14 @@ def open_task(admin):
     return f"/tasks/{task['case_id']}/{task['step']}"
 
 
+def test_a_task_is_not_assigned_to_someone_who_could_not_open_it(site, admin):
+    accounts.create_user(site.engine.database, "ada", roles=["staff"], processes=["order"])
+    admin.start("review")
+    admin.post(f"{open_task(admin)}/assign", {"assignee": "ada"}, status=422)
+    accounts.change_user(site.engine.database, "ada", processes=["review"])
+    admin.post(f"{open_task(admin)}/assign", {"assignee": "ada"})
+
+
 @pytest.mark.parametrize("role", ["staff", "service"])
 def test_every_role_is_held_to_the_form_of_a_task(site, admin, person, role):
     model = d.model(d.line(d.user("a", formRef="review"), d.receive("wait", "paid")))

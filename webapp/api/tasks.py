@@ -10,7 +10,7 @@ from amends.engine.errors import Forbidden, NotFound
 from amends.engine.forms import Field, FieldType
 from amends.engine.runtime.search import folded
 from amends.models import task_lists
-from amends.webapp import accounts
+from amends.webapp import colleagues
 from amends.webapp.api import held_to_forms
 from amends.webapp.api.job_shapes import BusinessError, Completion
 from amends.webapp.api.routing import Routes, refuse_field
@@ -115,9 +115,12 @@ def release(case_id: str, step: int) -> None:
 def assign(case_id: str, step: int, body: Assignment) -> None:
     """Give a task to someone, or with null to nobody."""
     if body.assignee is not None:
-        account = accounts.find_user(engine().database, body.assignee)
-        if account is None or account.disabled or not allows(account, Permission.WORK):
-            refuse_field(["assignee"], "Nobody of that name can do tasks.")
+        with engine().reading() as reader:
+            case = visible_case(reader, user(), case_id)
+        try:
+            colleagues.named(body.assignee, case.process_key)
+        except NotFound as refusal:
+            refuse_field(["assignee"], str(refusal))
     write(AssignTask(case_id, step, body.assignee, user().name))
 
 
