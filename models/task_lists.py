@@ -52,7 +52,7 @@ def person(connection: sa.Connection, name: str, groups: Collection[str], now: d
 
 def _count(condition: _Condition) -> sa.ColumnElement[int]:
     """1 or 0. PostgreSQL answers EXISTS by hashing all that match, and LIMIT by a look-up a row."""
-    found = sa.select(sa.literal_column("1")).where(
+    found = sa.select(sa.literal_column("1", sa.Integer)).where(
         candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, condition
     )
     return sa.func.coalesce(found.correlate(steps).limit(1).scalar_subquery(), 0)

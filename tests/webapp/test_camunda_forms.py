@@ -23,6 +23,15 @@ def shown(response):
     return json.loads(tree_of(response).xpath("//@data-form")[0])
 
 
+def test_a_form_is_downloaded_from_the_page_of_its_version(office, visit):
+    office.engine.deploy(review_files())
+    with office.engine.reading() as reader:
+        page = f"/processes/versions/{reader.process('reviewed', 1).version_id}"
+    modeler = visit("modeler")
+    [link] = tree_of(modeler.get(page)).xpath("//a[text()='review.form']/@href")
+    assert modeler.get(link).data == REVIEW_FORM.content
+
+
 def test_a_changed_form_makes_a_version_and_a_case_keeps_its_own(office, visit):
     *others, _ = review_files()
     assert office.engine.deploy(review_files()).processes[0].number == 1
