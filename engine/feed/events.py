@@ -18,7 +18,7 @@ from amends.models.schema import Record
 _FACTS = frozenset(
     {"action", "assignee", "attempt", "code", "due_at", "handler", "handler_step"}
     | {"incident", "incident_kind", "outcome", "priority", "timer"}
-    | {"from_version", "to_version", "to"}
+    | {"from_version", "to_version", "to", "in_doubt"}
 )
 _FREE_TEXT = frozenset({"cause", "message", "reason"})
 
