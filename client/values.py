@@ -61,7 +61,8 @@ def _as_number(value: int | float | Decimal) -> int | Decimal:
     if not number.is_finite():
         raise ValueError(f"holds {value}, which is not a number in JSON")
     _, digits, exponent = number.as_tuple()
-    if len(digits) + abs(int(exponent)) > MAX_DIGITS:
+    before_point, after_point = max(len(digits) + int(exponent), 0), max(-int(exponent), 0)
+    if before_point + after_point > MAX_DIGITS:
         raise ValueError(f"holds a number of more than {MAX_DIGITS} digits")
     # Without a fraction it is written, and so read back, as an integer.
     return int(number) if exponent == 0 else number

@@ -14,6 +14,7 @@ from flask import Blueprint, Response, abort, request
 
 from amends.engine.commands.once import decoder_of
 from amends.engine.runtime.values import MAX_DEPTH, MAX_DIGITS, encode
+from amends.webapp.api.shapes import Input
 from amends.webapp.api.writes import given_key
 from amends.webapp.errors import problem
 from amends.webapp.permissions import Permission, needs
@@ -96,6 +97,8 @@ def _serving(operation: Operation) -> Callable[..., Response]:
             given_key()  # A bad one is refused even where nothing is written.
         if operation.query is not None:
             arguments["query"] = _read_query(operation.query)
+        else:
+            _read_query(Input)  # Or `/cancel?undo=true` would pass, and undo nothing.
         if operation.body is not None:
             arguments["body"] = _read_body(operation.body)
         answer = operation.view(**arguments)
