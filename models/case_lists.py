@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from amends.models.cases import case_search, cases
+from amends.models.dialects import as_list, text_list
 from amends.models.messages import subscriptions
 from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Record
@@ -32,13 +33,16 @@ def newest(
     text: str,
     number: Position,
     business_key: str | None = None,
+    others: sa.ColumnElement[bool] | None = None,
 ) -> Page:
-    """`text` is as for `matching`."""
-    query = _HEADS.where(cases.c.process_key.in_(process_keys), cases.c.state.in_(states))
+    """`text` is as for `matching`. `others` lets in cases of further processes."""
+    listed = cases.c.process_key.in_(process_keys)
+    query = _HEADS.where(listed if others is None else listed | others, cases.c.state.in_(states))
     if business_key is not None:
         query = query.where(cases.c.business_key == business_key)
     if text:
-        query = query.where(cases.c.id.in_(connection.scalars(matching(text, MAX_MATCHES)).all()))
+        found = as_list(connection.scalars(matching(text, MAX_MATCHES)))
+        query = query.where(cases.c.id.in_(sa.select(text_list("found")))).params(found=found)
     # Key 47 comes before 4711, however old it is.
     exact_first = [sa.case((cases.c.folded_key == text, 0), else_=1)] if text else []
     return read_page(connection, query.order_by(*exact_first, cases.c.id.desc()), number)

@@ -9,8 +9,10 @@ import sqlalchemy as sa
 
 from amends.models import staffing, task_queues
 from amends.models.case_lists import case_matches, with_cases
+from amends.models.cases import cases
 from amends.models.done_tasks import done_tasks
-from amends.models.limits import Limit, case_within
+from amends.models.history import history
+from amends.models.limits import Limit, case_within, process_within
 from amends.models.paging import Page, Position, head_of, read_page
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
@@ -191,6 +193,21 @@ def find(connection: sa.Connection, case_id: str, step: int) -> Record | None:
 def steps_meant_for(connection: sa.Connection, case_id: str, who: Person) -> set[int]:
     query = sa.select(steps.c.step).where(steps.c.case_id == case_id, _IS_TASK)
     return set(connection.scalars(query.where(_meant_for(who))))
+
+
+def cases_involving(who: Person, limit: Limit) -> _Condition:
+    """Those in which they have a task, or have acted. It asks each case, so narrow them first."""
+    task = sa.select(steps.c.step).where(steps.c.case_id == cases.c.id, _IS_TASK, _meant_for(who))
+    act = sa.select(history.c.number).where(
+        history.c.case_id == cases.c.id, history.c.actor == who.name
+    )
+    found = (each.limit(1).scalar_subquery().is_not(None) for each in (task, act))
+    return process_within(cases.c.process_key, limit) & sa.or_(*found)
+
+
+def involves(connection: sa.Connection, case_id: str, who: Person) -> bool:
+    query = sa.select(cases.c.id).where(cases.c.id == case_id, cases_involving(who, None))
+    return connection.scalar(query) is not None
 
 
 def candidates_of(connection: sa.Connection, case_id: str, step: int) -> Sequence[Record]:

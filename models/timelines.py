@@ -40,11 +40,6 @@ def kinds_by_element(connection: sa.Connection, case_id: str, version_id: int) -
     return connection.execute(query.group_by(*what).order_by(sa.func.max(history.c.number))).all()
 
 
-def has_acted(connection: sa.Connection, case_id: str, name: str) -> bool:
-    acted = sa.exists().where(history.c.case_id == case_id, history.c.actor == name)
-    return bool(connection.scalar(sa.select(acted)))
-
-
 def latest_of_kinds(
     connection: sa.Connection, case_id: str, kinds: Collection[str]
 ) -> Sequence[Record]:

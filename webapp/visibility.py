@@ -8,14 +8,16 @@ Roles say what a caller may do (`permissions`); this says to which cases.
 - What touches every process, such as pausing a topic: `require_no_limit`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from amends.engine.errors import Forbidden, NotFound
 from amends.engine.phrases import Phrase
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.writing.reader import Reader
-from amends.models import case_lists, processes, removals, task_lists, timelines
+from amends.models import case_lists, processes, removals, task_lists
+from amends.models.paging import Page, Position
 from amends.models.schema import Record
 from amends.webapp.accounts import User
 from amends.webapp.accounts.groups import groups_named_in
@@ -60,11 +62,29 @@ def may_see_case(reader: Reader, user: User, case: Record) -> bool:
     if allows(user, Permission.OVERSEE):
         return True
     current = reader.process(case.process_key, None)
-    return (
-        (current is not None and may_see_process(user, current))
-        or bool(task_lists.steps_meant_for(reader.connection, case.id, reader.person(user.actor)))
-        or timelines.has_acted(reader.connection, case.id, user.name)
-    )
+    if current is not None and may_see_process(user, current):
+        return True
+    return task_lists.involves(reader.connection, case.id, reader.person(user.actor))
+
+
+def find_cases(
+    reader: Reader,
+    user: User,
+    process_keys: Collection[str],
+    states: Collection[str],
+    text: str,
+    number: Position,
+    business_key: str | None = None,
+) -> Page:
+    """Of these processes, or with none of all. A search finds every case that they may open."""
+    keys = {row.process_key for row in visible_processes(reader, user)}
+    text, others = folded(text.strip()), None
+    if (text or business_key) and not allows(user, Permission.OVERSEE):
+        wanted = [key for key in process_keys if within_limit(user, key)]
+        limit = wanted if process_keys else user.processes
+        others = task_lists.cases_involving(reader.person(user.actor), limit)
+    keys.intersection_update(process_keys or keys)
+    return case_lists.newest(reader.connection, keys, states, text, number, business_key, others)
 
 
 def visible_case(reader: Reader, user: User, case_id: str) -> Record:

@@ -80,6 +80,22 @@ def test_the_next_task_keeps_to_the_filter_and_is_taken(office, visit):
     assert clerk.post(f"{path_of(wanted)}?q=x", sent).location == "/tasks?q=x"
 
 
+def test_a_search_finds_the_cases_that_someone_takes_part_in(office, visit):
+    office.engine.deploy([d.model(d.line(d.user("step", assignee="${who}")))])
+    own = office.step_at(office.start("p", "K-own", who="clerk"), "step")
+    office.start("p", "K-other", who="agent")
+    clerk = visit("clerk")
+
+    def found(query="q=k-"):
+        return [word for word in clerk.read(f"/cases?{query}").split() if word.startswith("K-")]
+
+    assert found() == ["K-own"]
+    clerk.send(path_of(own))
+    assert (found(), found("q=k-&process=claim")) == (["K-own"], [])
+    accounts.change_user(office.engine.database, "clerk", processes=["claim"])
+    assert found() == found("q=k-&process=p") == []
+
+
 def test_a_lane_is_a_group_while_that_has_a_member(office, visit):
     lane = d.tag("lane", d.tag("flowNodeRef", "step"), id="lane", name="Travel")
     office.engine.deploy(

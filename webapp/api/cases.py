@@ -11,7 +11,6 @@ from amends.engine.commands import StartCase, Started
 from amends.engine.errors import Rejected
 from amends.engine.export import export_case
 from amends.engine.runtime.effects import StepKind
-from amends.engine.runtime.search import folded
 from amends.engine.runtime.work import CaseState
 from amends.engine.writing.reader import Reader
 from amends.models import case_lists, timelines
@@ -35,7 +34,7 @@ from amends.webapp.api.shapes import (
 from amends.webapp.api.writes import keyed, request_key, write, write_all
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission
-from amends.webapp.visibility import visible_case, visible_processes
+from amends.webapp.visibility import find_cases, visible_case
 
 routes = Routes("cases")
 ONE_CASE = "/cases/<case:case_id>"
@@ -119,14 +118,9 @@ def start_many(body: NewCases) -> Results[StartedCase]:
 def index(query: CaseFilter) -> Listing[Case]:
     """List cases, newest first."""
     with engine().reading() as reader:
-        keys = {row.process_key for row in visible_processes(reader, user())}
-        page = case_lists.newest(
-            reader.connection,
-            keys.intersection(query.process or keys),
-            query.state or list(CaseState),
-            folded(query.q.strip()),
-            query.cursor,
-            business_key=query.business_key,
+        states = query.state or list(CaseState)
+        page = find_cases(
+            reader, user(), query.process, states, query.q, query.cursor, query.business_key
         )
         return listing(_cases(reader, page.rows), page)
 

@@ -10,7 +10,6 @@ from amends.engine.errors import NotFound
 from amends.engine.export import export_case
 from amends.engine.runtime.effects import Happened, RecordState, StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
-from amends.engine.runtime.search import folded
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import CaseState
@@ -30,7 +29,7 @@ from amends.webapp import diagrams, drafts, forms, standing, timeline, words
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
-from amends.webapp.visibility import visible_case, visible_processes
+from amends.webapp.visibility import find_cases, visible_case, visible_processes
 
 _STATE_FILTERS: dict[str, tuple[CaseState, ...]] = {
     "open": OPEN_STATES,
@@ -44,17 +43,15 @@ blueprint = Blueprint("cases", __name__, url_prefix="/cases")
 @needs(Permission.SEE_CASES)
 def index() -> ResponseReturnValue:
     states = _STATE_FILTERS.get(request.args.get("state", ""), tuple(CaseState))
-    wanted, text = request.args.get("process"), request.args.get("q", "").strip()
+    wanted, text = request.args.get("process"), request.args.get("q", "")
     with engine().reading() as reader:
-        processes = visible_processes(reader, user())
-        keys = [row.process_key for row in processes if wanted in (None, "", row.process_key)]
-        page = case_lists.newest(reader.connection, keys, states, folded(text), page_number())
+        page = find_cases(reader, user(), [wanted] if wanted else [], states, text, page_number())
         ids = [row.id for row in page.rows]
         return render_live(
             "cases/index.html",
             page,
             page=page,
-            processes=processes,
+            processes=visible_processes(reader, user()),
             found=case_lists.search_values(reader.connection, ids),
             positions=case_lists.positions(reader.connection, ids),
             version=reader.version,
