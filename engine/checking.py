@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
+from amends.engine.bpmn.findings import refusal
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
 from amends.engine.errors import Invalid
 from amends.engine.expressions import to_text
@@ -77,7 +78,8 @@ def check(
     # A file that is given twice under different names is one file.
     models = {each.content: each for each in files if not is_form_file(each.name)}
     if not models:
-        raise Invalid("A form is deployed together with the model that uses it.")
+        cause = "A form is deployed together with the model that uses it."
+        raise refusal(storable(files[0].name, 255), cause, "Add that model.")
     checked = Checked()
     forms = _read_forms(files, checked)
     for file in (replace(each, name=storable(each.name, 255)) for each in models.values()):

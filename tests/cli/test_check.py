@@ -2,6 +2,7 @@ from pathlib import Path
 
 from tests.support import diagrams as d
 from tests.support.archives import zipped
+from tests.support.review import REVIEW_FORM
 
 
 def saved(file):
@@ -25,6 +26,11 @@ def test_check_and_deploy_give_the_same_findings(amends, folder):
     assert text.endswith("Nothing can be deployed: 1 error, 1 warning.\n")
     assert amends("deploy", name, "--json", exit_code=1) == verdict
     assert amends("deploy", name, exit_code=1) == text
+
+
+def test_a_form_without_its_model_is_a_finding(amends):
+    [finding] = amends("check", saved(REVIEW_FORM), "--json", exit_code=1)["findings"]
+    assert (finding["file"], finding["mend"]) == ("review.form", "Add that model.")
 
 
 def test_an_unmarked_model_in_a_zip_file(amends):
