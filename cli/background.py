@@ -1,6 +1,7 @@
 """What `serve`, `worker` and `demo` share: handlers."""
 
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
@@ -64,3 +65,9 @@ def _import(name: str) -> ModuleType:
             'handlers. Mark a function with @handler("its-topic").'
         )
     return module
+
+
+def wait_for_signal(received: threading.Event) -> None:
+    """A wait with no time-out sleeps through a signal that comes just before it begins."""
+    while not received.wait(0.5):
+        pass

@@ -16,6 +16,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mt import MTServer
 
+from amends.cli.background import wait_for_signal
 from amends.engine.background import Background
 from amends.engine.polling import MAX_HELD, JobPolls
 
@@ -95,6 +96,10 @@ class _Server(MTServer):
     def _spawn_workers(self, *arguments: object, **options: object) -> None:
         self._background.start()
         super()._spawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
+
+    def _serve_loop(self, *_arguments: object, **_options: object) -> None:
+        """Any of its signals stops the server; there is no worker to reload or respawn."""
+        wait_for_signal(self.main_loop_interrupt)
 
     def _stop_workers(self) -> None:
         (worker,) = self.wrks

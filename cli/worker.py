@@ -5,7 +5,7 @@ import threading
 
 import click
 
-from amends.cli.background import handlers_option, load_handlers, threads_option
+from amends.cli.background import handlers_option, load_handlers, threads_option, wait_for_signal
 from amends.cli.environment import describe, open_engine
 from amends.cli.logs import log_incidents, start_logging
 from amends.cli.output import printable, say
@@ -30,7 +30,7 @@ def command(modules: tuple[str, ...], threads: int, url: str | None) -> None:
         with Background(engine, handlers, threads=threads):
             say(f"Amends is working on {describe(engine.database)}")
             say(f"Topics: {', '.join(sorted(handlers)) or 'none'}")
-            stop.wait()
+            wait_for_signal(stop)
 
 
 def _work_remotely(url: str, handlers: dict[str, Handler], threads: int) -> None:
