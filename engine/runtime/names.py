@@ -7,10 +7,16 @@ from amends.engine.errors import Invalid, NotFound
 MAX_NAME_LENGTH = 255
 
 
+def is_name(text: str) -> bool:
+    # The two joiners are invisible, but are part of ordinary words in Persian and Indic scripts.
+    visible = text.replace("\u200c", "").replace("\u200d", "")
+    return bool(visible) and len(text) <= MAX_NAME_LENGTH and visible.isprintable()
+
+
 def checked_name(what: str, text: str) -> str:
     """A key, name or id that is matched exactly. Space around it is a slip, and is dropped."""
     name = text.strip()
-    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+    if not is_name(name):
         raise Invalid(
             f"{what} must be printable text of 1 to {MAX_NAME_LENGTH} characters, not {text!r:.80}."
         )

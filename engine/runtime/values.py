@@ -13,10 +13,10 @@ from amends.client.values import MAX_DIGITS as MAX_DIGITS
 from amends.client.values import checked
 from amends.client.values import encode as encode
 from amends.engine.errors import Invalid
+from amends.engine.runtime.names import MAX_NAME_LENGTH, is_name
 
 LARGE_BYTES = 4096
 MAX_BYTES = 16 * 1024 * 1024
-MAX_NAME_LENGTH = 255
 
 decode: Callable[[bytes | str], Any] = msgspec.json.Decoder(float_hook=Decimal).decode
 
@@ -92,7 +92,7 @@ def plain(admitted: Values) -> dict[str, Any]:
 
 def admit(name: str, value: Any) -> Any:
     """Copy a value into the form that it has after a reload, or refuse it."""
-    if not (isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
+    if not (isinstance(name, str) and is_name(name)):
         raise Invalid(
             f"A variable's name must be printable text of 1 to {MAX_NAME_LENGTH} characters, "
             f"not {name!r:.80}."

@@ -299,3 +299,12 @@ def test_a_start_says_where_the_case_waits(engine):
     engine.deploy([TWO_TASKS])
     started = engine.execute(StartCase("p"))
     assert started.waits_at == [(open_steps(engine, started.case_id)[0].step, "a", "task")]
+
+
+def test_a_key_or_name_may_hold_the_joiners_of_its_script(engine):
+    engine.deploy([TWO_TASKS])
+    word = "क्\u200cष"
+    case = engine.execute(StartCase("p", word, {word: 1})).case_id
+    assert dict(engine.variables(case)) == {word: 1}
+    with pytest.raises(Invalid, match="printable"):
+        engine.execute(StartCase("p", "\u200c"))
