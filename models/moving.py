@@ -10,8 +10,10 @@ _BYTES_AT_ONCE = 16 * 1024 * 1024
 _ROWS_AT_ONCE = 5000
 
 
-def copy_all(source: sa.Connection, target: sa.Connection, dialect: Dialect) -> dict[str, int]:
-    """Gives the rows of each table, once both sides are counted and agree."""
+def copy_all(
+    source: sa.Connection, target: sa.Connection, dialect: Dialect, counts: dict[str, int]
+) -> None:
+    """`counts` are the source's rows by table, which the target must have afterwards."""
     if any(row_counts(target).values()):
         raise ValueError("The target already holds data of Amends. Give an empty database.")
     for table in all_tables().sorted_tables:
@@ -25,7 +27,5 @@ def copy_all(source: sa.Connection, target: sa.Connection, dialect: Dialect) -> 
         if rows:
             target.execute(sa.insert(table), rows)
         dialect.adopt_rows(target, table)
-    counts = row_counts(source)
     if counts != row_counts(target):
         raise ValueError("The target does not have all rows, so nothing was moved.")
-    return counts
