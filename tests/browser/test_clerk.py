@@ -23,6 +23,10 @@ def test_a_clerks_day(office, page, become, browser):
     page.keyboard.press("Enter")
     expect(page.get_by_label("Approve", exact=True)).to_be_focused()
     page.keyboard.press("Space")
+    handled = """() => !document.querySelector("input[name=q]").dispatchEvent(
+        new KeyboardEvent("keydown", {key: "Enter", ctrlKey: true, bubbles: true, cancelable: true})
+    )"""
+    assert not page.evaluate(handled), "The shortcut finishes the task from the search box."
     page.keyboard.press("Control+Enter")
     expect(page.get_by_text("is done for A-1")).to_be_visible()
     expect(page.get_by_text("You have this task.")).to_be_visible()
