@@ -1,4 +1,4 @@
 const domNode = document.getElementById("api");
 
 // Without a validator, nothing is sent to another site.
-SwaggerUIBundle({ domNode, url: domNode.dataset.description, validatorUrl: null, deepLinking: true });
+SwaggerUIBundle({ domNode, url: domNode.dataset.description, validatorUrl: null });

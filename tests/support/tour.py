@@ -1,0 +1,111 @@
+"""An address for each page, with what must exist for that page to have something on it."""
+
+from flask import url_for
+
+from amends.engine.commands import CancelCase, SendMessage
+from amends.engine.deployment import File
+from amends.engine.versions import migrating
+from amends.models import processes
+from amends.webapp.accounts import groups, links
+from tests.support.office import CLAIM
+from tests.support.review import CLAIM as REVIEWED
+from tests.support.review import review_files
+from tests.support.visitor import Visitor, tree_of
+
+_FOR_PROGRAMS = ("/api/", "/engine-rest/", "/exports/", "/static/", "/healthz", "/readyz")
+_NEED_A_QUERY = {"topics.pause", "users.edit"}
+_NO_PAGES = {
+    "monitoring.metrics": "text",
+    "cases.diagram": "a file",
+    "cases.export": "a file",
+    "notes.download": "a file",
+    "uploads.templates": "a file",
+    "versions.diagram": "a file",
+    "versions.download": "a file",
+    "tasks.news": "a part of the task's page",
+    "sessions.home": "a redirect",
+    "sessions.to_provider": "a redirect",
+    "sessions.from_provider": "a redirect",
+}
+
+
+def page_rules(app):
+    """Every GET route is a page, unless it is said above not to be."""
+    return [
+        rule
+        for rule in app.url_map.iter_rules()
+        if "GET" in rule.methods
+        and not rule.rule.startswith(_FOR_PROGRAMS)
+        and rule.endpoint not in _NO_PAGES
+    ]
+
+
+def addresses(app, arguments):
+    """As (endpoint, path). A page that needs arguments is left out unless it is given some."""
+    with app.test_request_context():
+        return [
+            (rule.endpoint, url_for(rule.endpoint, **values))
+            for rule in page_rules(app)
+            for values in arguments.get(rule.endpoint, [] if _needs_arguments(rule) else [{}])
+        ]
+
+
+def fill(office):
+    """Gives the arguments of each page that needs some, by its endpoint."""
+    engine, database = office.engine, office.engine.database
+    office.deploy_samples()
+    engine.deploy(review_files())
+    groups.set_members(database, "clerks", ["admin", "clerk"])  # So that forms can be filled in.
+    waiting, task = office.waiting_claim("4001"), office.claim_to_approve("4002")
+    failed = office.unanswered_payment("4003")
+    office.unanswered_payment("4004")
+    review = office.step_at(office.start("reviewed", "R-1", **REVIEWED), "review")
+    ended = office.waiting_claim("4005").case_id
+    engine.execute(CancelCase(ended, "lead", "Reported twice"))
+    engine.execute(SendMessage("report", "4999", {}))
+    renamed = CLAIM.read_bytes().replace(b"Approve the claim", b"Check the claim")
+    engine.deploy([File(CLAIM.name, renamed)])
+    office.waiting_claim("4006")
+    migration = migrating.start(engine, migrating.Plan("claim", 2, 1, {}), "lead", "A trial")
+    with engine.reading() as reader:
+        new, old = (row.id for row in processes.versions_of(reader.connection, "claim"))
+    admin, case = Visitor(office, "admin"), {"case_id": waiting.case_id}
+    admin.post(f"/cases/{task.case_id}/notes", {"comment": "The customer rang."})
+    admin.post("/tokens/new", {"name": "bank", "role": "service"})
+    admin.post("/topics/pause?topic=pay-claim", {"reason": "The bank is down"})
+    made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
+    incident = [{"case_id": failed.case_id, "number": failed.incident}]
+    reset = links.reset_path(database, "clerk", office.clock.now())
+    return {
+        "account.reset": [{"token": _token(reset)}],
+        "cases.record": [case | {"step": waiting.step}],
+        "cases.show": [{"case_id": each} for each in (task.case_id, failed.case_id, ended)],
+        "erasure.erase": [{"case_id": ended}],
+        "groups.edit": [{"name": "clerks"}],
+        "incidents.group": incident,
+        "incidents.show": incident,
+        "migrations.move": [case | {"step": waiting.step}],
+        "migrations.plan": [{"version_id": old}],
+        "migrations.show": [{"migration_id": migration}],
+        "processes.start": [{"key": "claim"}, {"key": "reviewed"}],
+        "status.show": [{"token": _token(made.get_element_by_id("link").value)}],
+        "steering.correct": [case],
+        "steering.decide": [case | {"decision": "suspend"}],
+        "steering.undo": [{"case_id": failed.case_id}],
+        "tasks.index": [{"show": "all"}],
+        "tasks.show": [{"case_id": row.case_id, "step": row.step} for row in (task, review)],
+        "topics.pause": [{"topic": "pay-claim"}],
+        "trends.show": [{"process": "claim"}],
+        "users.edit": [{"name": "clerk"}],
+        "versions.compare": [{"version_id": new}],
+        "versions.decide": [{"version_id": old, "choice": "current"}],
+        "versions.show": [{"version_id": new}],
+    }
+
+
+def _needs_arguments(rule):
+    return rule.arguments or rule.endpoint in _NEED_A_QUERY
+
+
+def _token(link):
+    return link.rpartition("/")[2]
