@@ -85,9 +85,11 @@ class Postgres:
     def _run(self, program, *arguments):
         home = self.home
         # PostgreSQL refuses to run as root.
-        as_owner = ["runuser", "-u", "postgres", "--"] if is_root() else []
-        command = [*as_owner, find_postgres() / program, f"--pgdata={home / 'data'}", *arguments]
-        result = subprocess.run(command, cwd=home, capture_output=True, text=True, check=False)
+        owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if is_root() else {}
+        command = [find_postgres() / program, f"--pgdata={home / 'data'}", *arguments]
+        result = subprocess.run(
+            command, cwd=home, capture_output=True, text=True, check=False, **owner
+        )
         if result.returncode:
             log = home / "server.log"
             details = result.stderr + (log.read_text() if log.exists() else "")
