@@ -9,7 +9,7 @@ from flask_babel import ngettext
 
 from amends.engine.commands import Action, ResolveIncident
 from amends.engine.commands.base import required_reason
-from amends.engine.errors import Invalid, NeedsConfirmation, NotFound
+from amends.engine.errors import Invalid, NeedsConfirmation, NotFound, Rejected
 from amends.engine.explanations import explain
 from amends.engine.export import present
 from amends.engine.runtime.effects import Happened
@@ -103,7 +103,7 @@ def resolve_group(case_id: str, number: int) -> ResponseReturnValue:
     return _group_page(submission, case_id, number)
 
 
-def _report(refusals: list[Exception], total: int) -> None:
+def _report(refusals: list[Rejected], total: int) -> None:
     others = [each for each in refusals if not isinstance(each, NeedsConfirmation)]
     if resolved := total - len(refusals):
         notify(
