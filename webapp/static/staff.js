@@ -11,7 +11,10 @@ document.addEventListener("keydown", (event) => {
     rows[Math.max(rows.indexOf(event.target) + step, 0)]?.focus();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
     // In a comment it sends the comment, and in any other form it never finishes the task.
-    const form = event.target.closest("form") ?? document.getElementById("task");
+    const form =
+      event.target.closest("#note, #task") ??
+      event.target.closest("form") ??
+      document.getElementById("task");
     const button = form?.querySelector("#note button, #task button[name=next]");
     if (button) {
       event.preventDefault();
