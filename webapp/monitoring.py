@@ -23,6 +23,8 @@ def register(app: Flask, engine: Engine) -> None:
     def ready() -> Response:
         with engine.database.read() as connection:
             heartbeat.last(connection)
+        if engine.writer.is_stuck:
+            return Response("A commit does not finish.\n", 503, mimetype="text/plain")
         return _verdict(engine.writer.is_running)
 
     @blueprint.get("/metrics")

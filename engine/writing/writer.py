@@ -80,6 +80,7 @@ class Writer:
         self._waiting: deque[_Entry] = deque()
         self._arrived = threading.Condition(threading.Lock())
         self._closed = False
+        self._busy_since: float | None = None
         self._thread = threading.Thread(target=self._serve, name="amends-writer", daemon=True)
         self._thread.start()
 
@@ -99,6 +100,12 @@ class Writer:
     @property
     def is_running(self) -> bool:
         return self._thread.is_alive()
+
+    @property
+    def is_stuck(self) -> bool:
+        """As when a commit waits for a synchronous standby that is gone."""
+        since = self._busy_since
+        return since is not None and time.monotonic() - since > LONGEST_WAIT_SECONDS
 
     def close(self) -> None:
         with self._arrived:
@@ -121,7 +128,9 @@ class Writer:
                 ]
             if not entries:
                 return
+            self._busy_since = time.monotonic()
             self._apply(entries)
+            self._busy_since = None
 
     def _apply(self, entries: list[_Entry], *, is_suspect: bool = False) -> None:
         """Answers every entry, or puts it back. No command's failure is another's."""

@@ -8,6 +8,7 @@ from amends.engine.errors import Overloaded
 from amends.engine.limits import Limits
 from amends.engine.writing import writer
 from tests.support.api import open_site
+from tests.support.waiting import wait_until
 
 
 class Stall(Command, frozen=True):
@@ -51,3 +52,12 @@ def test_a_node_that_is_behind_refuses_new_work_and_takes_answers(
         assert all(each.result().is_new for each in waiting)
         assert admin.post("/cases", {"process": "review"}, key="k")["is_new"]
         assert site.rows()["cases"].total() == 7
+
+
+def test_a_node_whose_commit_hangs_is_alive_but_not_ready(tmp_path, monkeypatch):
+    with open_site(f"sqlite:///{tmp_path / 'amends.db'}") as site:
+        client = site.app.test_client()
+        monkeypatch.setattr(writer, "LONGEST_WAIT_SECONDS", 0)
+        with stalled(site.engine):
+            assert [client.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+        wait_until(lambda: client.get("/readyz").status_code == 200)
