@@ -39,7 +39,8 @@ def test_jobs_run_together_and_only_on_free_threads(server, client, work):
     assert held == [4, 4, 4]
 
 
-def test_each_outcome_of_a_handler(server, client, work):
+def test_each_outcome_of_a_handler(server, client, work, caplog):
+    caplog.set_level("ERROR")  # pytest-xdist cannot carry a logged surrogate.
     deploy(server, "outcomes", amends={"retry": "PT0.01S"})
     exact = {"price": Decimal("1234567890123456789.10"), "big": 10**30, "text": "\0 日本"}
 
