@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -64,6 +66,19 @@ class Checked:
             yield from ((model, process) for process in model.processes)
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A model is many objects and no garbage, so each collection would walk them all in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
 def check(
     files: Sequence[File],
     settings: Settings,
