@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 import subprocess
@@ -39,8 +40,9 @@ def test_jobs_run_together_and_only_on_free_threads(server, client, work):
     assert held == [4, 4, 4]
 
 
-def test_each_outcome_of_a_handler(server, client, work, caplog):
-    caplog.set_level("ERROR")  # pytest-xdist cannot carry a logged surrogate.
+def test_each_outcome_of_a_handler(server, client, work, request):
+    logging.disable()  # pytest-xdist cannot carry a logged surrogate.
+    request.addfinalizer(lambda: logging.disable(logging.NOTSET))
     deploy(server, "outcomes", amends={"retry": "PT0.01S"})
     exact = {"price": Decimal("1234567890123456789.10"), "big": 10**30, "text": "\0 日本"}
 
