@@ -27,7 +27,10 @@ class Catalog:
         self._building = threading.Lock()
 
     def version(self, connection: Connection, version_id: int) -> Process:
-        return self._built.get(version_id) or self._build(connection, version_id)
+        return self.at_hand(version_id) or self._build(connection, version_id)
+
+    def at_hand(self, version_id: int) -> Process | None:
+        return self._built.get(version_id)
 
     def current(self, connection: Connection, key: str) -> Process | None:
         version_id = processes.current_version_ids(connection, [key]).get(key)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, Self, TypeVar
 
+from sqlalchemy import Connection
+
 from amends.engine import deployment, inspection
 from amends.engine.bell import Bell, News
 from amends.engine.catalog import Catalog
@@ -18,7 +20,7 @@ from amends.engine.limits import NO_LIMITS, Limits
 from amends.engine.settings import Settings
 from amends.engine.sightings import Sightings
 from amends.engine.writing.cache import DEFAULT_BYTES, CaseCache
-from amends.engine.writing.reader import Reader
+from amends.engine.writing.reader import Reader, Sources
 from amends.engine.writing.writer import Writer
 from amends.models import agenda
 from amends.models.database import Database
@@ -47,9 +49,8 @@ class Engine:
         self.catalog = Catalog(default_properties or {})
         self.bell = Bell()
         self.sightings = Sightings(database)
-        self.writer = Writer(
-            database, self.catalog, self.settings, self.clock, self.bell, CaseCache(cache_bytes)
-        )
+        self._sources = Sources(database, self.catalog, self.settings)
+        self.writer = Writer(self._sources, self.clock, self.bell, CaseCache(cache_bytes))
 
     def __enter__(self) -> Self:
         return self
@@ -112,7 +113,10 @@ class Engine:
         """One snapshot of the database: its `connection`, the time `now`, and `version(id)`."""
         now = self.clock.now()
         with self.database.read() as connection:
-            yield Reader(self.database, connection, self.catalog, self.settings, now)
+            yield self.reader(connection, now)
+
+    def reader(self, connection: Connection, now: datetime) -> Reader:
+        return Reader(self._sources, lambda: connection, now)
 
     def wake(self) -> None:
         """Have this node's background work look at once, as after moving a virtual clock."""

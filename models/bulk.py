@@ -1,11 +1,11 @@
 """Set-based writes. Rows are msgspec structs whose fields are named after columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Table
+from sqlalchemy import ColumnElement, Table, true
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,3 +18,12 @@ class Bulk:
 
 
 Writes = Sequence[tuple[Bulk, Sequence[Struct]]]
+
+
+class Condition(NamedTuple):
+    clause: ColumnElement[bool]
+    """Always the same object, since statements are cached by it."""
+    parameters: Mapping[str, Any]
+
+
+ALWAYS = Condition(true(), {})

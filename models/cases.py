@@ -10,7 +10,6 @@ from msgspec import Struct
 from amends.models.bulk import Bulk
 from amends.models.dialects import as_list, text_list
 from amends.models.schema import Moment, Name, Record, metadata, partial_index
-from amends.models.topics import paused_topics
 
 cases = sa.Table(
     "cases",
@@ -109,9 +108,7 @@ SPEND_KEYS = Bulk(spent_keys, "insert_missing")
 ADD_REQUESTS = Bulk(requests, "insert")
 
 _BY_IDS = sa.select(cases).where(cases.c.id.in_(sa.select(text_list("ids")))).order_by(cases.c.id)
-# Nearly every batch goes on to ask which topics are paused, and nearly always none is.
-_ANY_PAUSED = sa.select(paused_topics.c.topic).exists().label("any_topic_is_paused")
-_LOCK = _BY_IDS.add_columns(_ANY_PAUSED).with_for_update(of=cases)
+_LOCK = _BY_IDS.with_for_update(of=cases)
 _KEYS = sa.select(case_keys).where(case_keys.c.business_key.in_(sa.select(text_list("keys"))))
 _REQUESTS = sa.select(requests).where(requests.c.id.in_(sa.select(text_list("ids"))))
 _PARTS = sa.select(case_parts).where(case_parts.c.case_id == sa.bindparam("case_id"))

@@ -30,13 +30,16 @@ SAVE = Bulk(commit_marks, "upsert")
 def is_committed(connection: sa.Connection, dialect: Dialect, mark: Mark) -> bool:
     """It writes the row, and so waits for the transaction in question if that is still open.
 
-    The answer holds once this transaction has committed, and with that reached the standby.
+    A statement that is still on its way then finds the row changed, and writes nothing. The answer
+    holds once this transaction has committed, and with that reached the standby.
     """
-    insert = dialect.insert(commit_marks).values(
-        node=mark.node, revision=~mark.revision, at=mark.at
+    stored, another = commit_marks.c.revision, ~mark.revision
+    insert = dialect.insert(commit_marks).values(node=mark.node, revision=another, at=mark.at)
+    revision = sa.case((stored == mark.revision, stored), else_=insert.excluded.revision)
+    touch = insert.on_conflict_do_update(
+        index_elements=["node"], set_={"revision": revision, "at": mark.at}
     )
-    touch = insert.on_conflict_do_update(index_elements=["node"], set_={"at": mark.at})
-    return bool(connection.scalar(touch.returning(commit_marks.c.revision)) == mark.revision)
+    return bool(connection.scalar(touch.returning(stored)) == mark.revision)
 
 
 def forget_before(connection: sa.Connection, moment: datetime) -> None:

@@ -15,12 +15,11 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import GenericFunction
 
-from amends.models.bulk import Bulk, Writes
+from amends.models import bulk_statements
+from amends.models.bulk import ALWAYS, Condition, Writes
 from amends.models.schema import Moment
 
 _CHANNEL = "amends"
-_NOTIFY = sa.select(sa.func.pg_notify(_CHANNEL, sa.bindparam("payload", type_=sa.Text)))
-_Shape = tuple[Bulk, tuple[str, ...]]
 _CONNECTION_DEFAULTS = {
     "target_session_attrs": "read-write",
     "connect_timeout": "5",
@@ -85,8 +84,9 @@ class Dialect:
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
 
-    def notify(self, connection: sa.Connection, payload: str) -> None:
-        """Tell the other nodes, once this transaction has committed."""
+    def dedicate(self, connection: sa.Connection) -> int | None:
+        """Make it a writer's own. Gives its socket, where a `write` needs no transaction."""
+        return None
 
     def listen(
         self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]
@@ -103,15 +103,30 @@ class Dialect:
             error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError
         )
 
-    def write(self, connection: sa.Connection, writes: Writes) -> None:
+    def write(
+        self,
+        connection: sa.Connection,
+        writes: Writes,
+        only_if: Condition = ALWAYS,
+        news: str | None = None,
+    ) -> bool:
+        """Gives whether `only_if` holds. Other nodes hear `news` once the rows are committed."""
+        if only_if is not ALWAYS and not connection.scalar(
+            _selecting(only_if.clause), only_if.parameters
+        ):
+            return False
         for bulk, rows in writes:
             if rows:
                 names = rows[0].__struct_fields__
                 keys = [f"new_{name}" for name in names]
                 connection.execute(
-                    _statement_per_row((bulk, names)),
+                    bulk_statements.for_each_row((bulk, names)),
                     [dict(zip(keys, msgspec.structs.astuple(row), strict=True)) for row in rows],
                 )
+        return True
+
+
+_selecting = lru_cache(sa.select)
 
 
 def _ended_if_silent_for(seconds: int) -> str:
@@ -120,24 +135,27 @@ def _ended_if_silent_for(seconds: int) -> str:
     return "".join(f"; SET LOCAL {setting} = '{seconds}s'" for setting in settings)
 
 
+# The queue tables swing between empty and full faster than their statistics follow, and a plan
+# that was prepared on an empty one would scan it for ever after.
+_BATCH_PLANS = [
+    f"{setting} = off"
+    for setting in (
+        "enable_seqscan",
+        "enable_bitmapscan",
+        "enable_hashjoin",
+        "enable_mergejoin",
+        "jit",
+    )
+]
+
+
 class Postgres(Dialect):
     begin_read = (
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
         "; SET LOCAL idle_in_transaction_session_timeout = '600s'"
     )
     begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED" + _ended_if_silent_for(10)
-    # The queue tables swing between empty and full faster than their statistics follow, and a
-    # plan that was prepared on an empty one would scan it for ever after.
-    begin_batch = begin_write + "".join(
-        f"; SET LOCAL {setting} = off"
-        for setting in (
-            "enable_seqscan",
-            "enable_bitmapscan",
-            "enable_hashjoin",
-            "enable_mergejoin",
-            "jit",
-        )
-    )
+    begin_batch = begin_write + "".join(f"; SET LOCAL {each}" for each in _BATCH_PLANS)
     can_listen = True
     can_lose_commits = True
     insert = staticmethod(postgresql.insert)
@@ -169,8 +187,11 @@ class Postgres(Dialect):
         key = sa.literal(zlib.crc32(f"amends.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
-    def notify(self, connection: sa.Connection, payload: str) -> None:
-        connection.execute(_NOTIFY, {"payload": payload})
+    def dedicate(self, connection: sa.Connection) -> int | None:
+        if not connection.info["is_pooled"]:  # There, no plan is kept.
+            connection.exec_driver_sql("; ".join(f"SET {each}" for each in _BATCH_PLANS))
+        driver: Any = connection.connection.driver_connection
+        return int(driver.fileno())
 
     def listen(
         self, engine: sa.Engine, heard: Callable[[str], None], go_on: Callable[[], bool]
@@ -195,16 +216,39 @@ class Postgres(Dialect):
         state, limit_exceeded = getattr(getattr(error, "orig", None), "sqlstate", None), "54"
         return super().is_outage(error) and not (state or "").startswith(limit_exceeded)
 
-    def write(self, connection: sa.Connection, writes: Writes) -> None:
-        """One statement for all tables, whose rows travel as JSON: a single round trip."""
-        if writes := [(bulk, rows) for bulk, rows in writes if rows]:
-            connection.execute(
-                _one_statement(tuple((bulk, rows[0].__struct_fields__) for bulk, rows in writes)),
-                {
-                    f"rows_{n}": msgspec.json.encode(rows).decode()
-                    for n, (_, rows) in enumerate(writes)
-                },
-            )
+    def write(
+        self,
+        connection: sa.Connection,
+        writes: Writes,
+        only_if: Condition = ALWAYS,
+        news: str | None = None,
+    ) -> bool:
+        """One statement for all of it, whose rows travel as JSON: a single round trip."""
+        shapes: list[bulk_statements.Shape] = []
+        given = {**only_if.parameters, "news": news}
+        for bulk, rows in writes:
+            if rows:
+                given[f"rows_{len(shapes)}"] = msgspec.json.encode(rows).decode()
+                shapes.append((bulk, rows[0].__struct_fields__))
+        if not (shapes or news) and only_if is ALWAYS:
+            return True
+        statement, constants = _one_statement(connection.dialect, tuple(shapes), only_if.clause)
+        return bool(connection.exec_driver_sql(statement, constants | given).scalar())
+
+
+@lru_cache(maxsize=1024)
+def _one_statement(
+    dialect: sa.Dialect, shapes: tuple[bulk_statements.Shape, ...], only_if: sa.ColumnElement[bool]
+) -> tuple[str, dict[str, Any]]:
+    """As text: to look it up in SQLAlchemy's own cache would hash all of it, every time."""
+    statement, news = (
+        bulk_statements.for_all_rows(shapes, only_if),
+        sa.bindparam("news", None, sa.Text),
+    )
+    has_news = statement.selected_columns.holds & news.is_not(None)
+    notifying = statement.add_columns(sa.case((has_news, sa.func.pg_notify(_CHANNEL, news))))
+    compiled = notifying.compile(dialect=dialect)
+    return compiled.string, compiled.params
 
 
 def _notice_pooler(driver: Any, record: Any) -> None:
@@ -302,59 +346,3 @@ def text_list(parameter: str) -> sa.ColumnElement[str]:
 
 def as_list(texts: Iterable[str]) -> str:
     return json.dumps(list(texts))
-
-
-def _finish(
-    dialect: type[Dialect], bulk: Bulk, new: dict[str, Any], fill: Callable[[Any], Any]
-) -> Any:
-    """`new` gives each field's new value, and `fill` hands them to an INSERT."""
-    table = bulk.table
-    keys = [column.name for column in table.primary_key]
-    if bulk.action == "delete":
-        return sa.delete(table).where(*(table.c[name] == value for name, value in new.items()))
-    others = [name for name in new if name not in keys]
-    if bulk.action == "update":
-        matches = (table.c[name] == new[name] for name in keys)
-        return sa.update(table).where(*matches).values({name: new[name] for name in others})
-    insert = fill(dialect.insert(table))
-    if bulk.action == "insert_missing":
-        return insert.on_conflict_do_nothing()
-    if bulk.action == "upsert":
-        changes = {name: insert.excluded[name] for name in bulk.changing or others}
-        return insert.on_conflict_do_update(index_elements=keys, set_=changes)
-    return insert
-
-
-@lru_cache(maxsize=256)
-def _statement_per_row(shape: _Shape) -> Any:
-    bulk, names = shape
-    new = {name: sa.bindparam(f"new_{name}", type_=bulk.table.c[name].type) for name in names}
-    return _finish(Dialect, bulk, new, lambda insert: insert.values(new))
-
-
-@lru_cache(maxsize=1024)
-def _one_statement(shapes: tuple[_Shape, ...]) -> Any:
-    parts = (_from_json(shape, f"rows_{n}").cte(f"write_{n}") for n, shape in enumerate(shapes))
-    return sa.select(sa.literal_column("1")).add_cte(*parts)
-
-
-def _from_json(shape: _Shape, parameter: str) -> Any:
-    bulk, names = shape
-    types = {name: bulk.table.c[name].type for name in names}
-    binary = {name for name in names if isinstance(types[name], sa.LargeBinary)}
-    textual = binary | {name for name in names if isinstance(types[name], sa.Text)}
-    rows = (
-        sa.func.json_to_recordset(sa.cast(sa.bindparam(parameter, type_=sa.Text), sa.JSON))
-        .table_valued(
-            *(sa.column(name, sa.Text if name in textual else types[name]) for name in names)
-        )
-        .render_derived(with_types=True)
-    )
-    base64 = sa.literal_column("'base64'", sa.Text)
-    new = {
-        name: sa.func.decode(rows.c[name], base64) if name in binary else rows.c[name]
-        for name in names
-    }
-    return _finish(
-        Postgres, bulk, new, lambda insert: insert.from_select(names, sa.select(*new.values()))
-    )

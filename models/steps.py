@@ -104,7 +104,7 @@ _TOPICS_WITH_JOBS = sa.select(_TOPIC).where(
 def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
     """Passes over cases that another transaction holds, so it can follow any other lock."""
     return (
-        sa.select(due)
+        sa.select(due, cases.c.revision)
         .join(cases, cases.c.id == due.c.case_id)
         .order_by(due.c.due_at, due.c.case_id, due.c.step)
         .limit(_LIMIT)

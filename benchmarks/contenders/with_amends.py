@@ -14,6 +14,7 @@ from amends.engine.deployment import File
 from amends.engine.engine import Engine
 from amends.engine.runtime.effects import Happened
 from amends.engine.writing.cache import DEFAULT_BYTES
+from amends.engine.writing.commit import Commit
 from amends.models import census
 from amends.models.cases import cases
 from amends.models.database import Database
@@ -27,6 +28,7 @@ def do_step(job: Job) -> dict[str, str]:
 
 
 HANDLERS: dict[str, Handler] = dict.fromkeys(STEPS["straight"] + STEPS["saga"], do_step)
+_REST_SECONDS = 0.02
 _UNFINISHED = (
     sa.select(cases.c.id)
     .where(cases.c.process_key == sa.bindparam("workload"), cases.c.state == "active")
@@ -48,20 +50,19 @@ class Contender:
     def __init__(self, url: str, workload: str) -> None:
         self.workload = workload
         self.engine = open_engine(url, workload)
-        self.last_step_called = threading.Event()
-        handlers = HANDLERS | {STEPS[workload][-1]: self.do_last_step}
-        self.background = Background(self.engine, handlers).start()
+        self.background = Background(self.engine, HANDLERS).start()
+        self.has_committed, self.has_ended_a_case = False, threading.Event()
+        self.engine.writer.watchers += (self.note_commit,)
 
-    def do_last_step(self, job: Job) -> dict[str, str]:
-        self.last_step_called.set()
-        return do_step(job)
+    def note_commit(self, commit: Commit) -> None:
+        self.has_committed = True
+        if any(case.ended_at for case in commit.batch.cases.values()):
+            self.has_ended_a_case.set()
 
     def run_case_alone(self) -> None:
-        self.last_step_called.clear()
+        self.has_ended_a_case.clear()
         self.run_case()
-        if self.workload != "human":
-            self.last_step_called.wait()
-            self.wait_for_all(pause=0.0002)
+        self.has_ended_a_case.wait()
 
     def run_case(self) -> None:
         started = self.engine.execute(StartCase(self.workload, variables={"amount": 800}))
@@ -69,12 +70,15 @@ class Contender:
             [task] = started.waits_at
             self.engine.execute(CompleteTask(started.case_id, task.step, {"approve": "done"}))
 
-    def wait_for_all(self, pause: float = 0.01) -> None:
+    def wait_for_all(self) -> None:
+        """Another node may end this one's cases, so the database is asked, once this one rests."""
         while True:
-            with self.engine.database.read() as connection:
-                if connection.execute(_UNFINISHED, {"workload": self.workload}).first() is None:
-                    return
-            time.sleep(pause)
+            self.has_committed = False
+            time.sleep(_REST_SECONDS)
+            if not self.has_committed:
+                with self.engine.database.read() as connection:
+                    if not connection.scalar(_UNFINISHED, {"workload": self.workload}):
+                        return
 
     def steps_run(self) -> dict[str, int]:
         counts: Counter[str] = Counter()

@@ -140,7 +140,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                 self.limit + batch.claimed,
                 batch.left_out,
             )
-            batch.lock(row.case_id for row in rows)
+            batch.adopt(rows)
             for row in rows:
                 if len(jobs) < self.limit:
                     with batch.changing(row.case_id) as case:

@@ -45,7 +45,7 @@ class FireDue(Sweep, frozen=True):
     def find_work(self, batch: Batch) -> Callable[[], int]:
         def apply() -> int:
             rows = steps.lock_due(batch.connection, batch.now, LIMIT, batch.left_out)
-            batch.lock(row.case_id for row in rows)
+            batch.adopt(rows)
             for row in rows:
                 with batch.changing(row.case_id) as case:
                     if row.step != NEXT_TURN and (token := case.token(abs(row.step))):

@@ -55,7 +55,7 @@ def erase_case(engine: Engine, case_id: str, by: str | None, reason: str) -> Non
         if row.business_key:
             key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
             reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)
-        reader = Reader(database, connection, engine.catalog, engine.settings, now)
+        reader = engine.reader(connection, now)
         remove(reader, rows)
         if row.business_key:
             removals.delete_messages_for(connection, row.business_key)

@@ -79,9 +79,7 @@ def _remove_cases(
         after = ids[-1]
         _catch_up(engine)
         with database.write() as connection:
-            count = _remove_due(
-                Reader(database, connection, engine.catalog, engine.settings, now), ids
-            )
+            count = _remove_due(engine.reader(connection, now), ids)
         if count is None:
             log.warning("Retention waits for a webhook or an alert that is behind in the feed.")
             return

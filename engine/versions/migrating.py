@@ -88,7 +88,7 @@ def start(engine: Engine, plan: Plan, by: str | None, reason: str) -> int:
     reason, database, now = required_reason(reason), engine.database, engine.clock.now()
     with database.write() as connection:
         database.dialect.lock(connection, "migration")
-        reader = Reader(database, connection, engine.catalog, engine.settings, now)
+        reader = engine.reader(connection, now)
         step_map, case_ids = _resolve(reader, plan)
         if not case_ids:
             raise Conflict(Phrase("No case runs on version %(version)s.", version=plan.source))

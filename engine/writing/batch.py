@@ -8,14 +8,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property
 
 from msgspec import Struct
-from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from amends.engine.bell import News
-from amends.engine.catalog import Catalog
 from amends.engine.errors import Conflict, NotFound, Rejected
 from amends.engine.limits import NO_LIMITS
 from amends.engine.phrases import Phrase
@@ -26,13 +24,13 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
-from amends.engine.settings import Settings
-from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.lookup import Lookup
-from amends.engine.writing.reader import Reader
+from amends.engine.writing.memory import Memory
+from amends.engine.writing.reader import Reader, Sources
 from amends.models import cases, processes, replays, topics
+from amends.models.assumptions import Assumptions
 from amends.models.bulk import Bulk
-from amends.models.database import Database
+from amends.models.own_connection import OwnConnection
 from amends.models.schema import Record
 
 KEEP_REPLAYS = timedelta(hours=24)
@@ -57,15 +55,15 @@ class BrokenCase(Exception):
 class Batch(Reader):
     def __init__(
         self,
-        database: Database,
-        connection: Connection,
-        catalog: Catalog,
-        settings: Settings,
+        sources: Sources,
         now: datetime,
-        cache: CaseCache,
+        own: OwnConnection,
+        memory: Memory,
         left_out: Collection[str],
     ) -> None:
-        super().__init__(database, connection, catalog, settings, now)
+        connect = own.in_transaction
+        super().__init__(sources, connect, now)
+        self.assumed = Assumptions()
         self.left_out = left_out
         """Broken cases, which background work passes over for a while."""
         self.limits = NO_LIMITS
@@ -83,13 +81,16 @@ class Batch(Reader):
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
         """Rows that belong to no one case."""
         self.news = News()
-        self.versions = Lookup(partial(processes.states, connection))
-        self.key_holders = Lookup(partial(cases.key_holders, connection))
-        self.requests = Lookup(partial(cases.earlier_requests, connection))
-        self.replays = Lookup(partial(replays.find_and_forget, connection, now - KEEP_REPLAYS))
-        self._cache = cache
+        self.versions = Lookup(lambda keys: processes.states(connect(), keys))
+        self.key_holders = Lookup(lambda keys: cases.key_holders(connect(), keys))
+        self.requests = Lookup(lambda ids: cases.earlier_requests(connect(), ids))
+        self.replays = Lookup(
+            lambda keys: replays.find_and_forget(connect(), now - KEEP_REPLAYS, keys)
+        )
+        self._memory, self._remembered_versions = memory, memory.versions.copy()
         self._wanted: set[str] = set()
-        self._locked: dict[str, Record] = {}
+        self._held: dict[str, Record | None] = {}
+        """The cases that it may change, each with its row unless the cached object stands in."""
         self._began = self._showed_life_at = time.monotonic()
 
     def want(self, case_id: str) -> None:
@@ -97,12 +98,19 @@ class Batch(Reader):
             self._wanted.add(case_id)
 
     def lock_wanted(self) -> None:
-        self.lock(self._wanted)
+        """A cached case is taken on trust. The write locks it, and checks that it is unchanged."""
+        if self._memory.trusts_cases:
+            for case_id in self._wanted:
+                if (revision := self._memory.cases.revision_of(case_id)) is not None:
+                    self.assumed.revisions[case_id], self._held[case_id] = revision, None
+        self._fetch(self._wanted)
 
-    def lock(self, case_ids: Iterable[str]) -> None:
-        """After the first call, only for cases that this transaction already holds."""
-        if missing := set(case_ids) - self._locked.keys():
-            self._locked.update({row.id: row for row in cases.lock(self.connection, missing)})
+    def adopt(self, locked: Sequence[Record]) -> None:
+        """Of cases that a query has locked, the `case_id` and `revision`."""
+        for row in locked:
+            if row.revision == self._memory.cases.revision_of(row.case_id):
+                self._held.setdefault(row.case_id, None)
+        self._fetch(row.case_id for row in locked)
 
     @contextmanager
     def changing(self, case_id: str) -> Iterator[Case]:
@@ -149,7 +157,8 @@ class Batch(Reader):
         by: str | None,
     ) -> Case:
         self.limits.check_process(process.key)
-        if (state := self.versions.get(process.key)) and state.retired:
+        _, is_retired = self._current(process.key)
+        if is_retired:
             raise Conflict(
                 Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
             )
@@ -169,13 +178,15 @@ class Batch(Reader):
 
     @cached_property
     def paused_topics(self) -> set[str]:
-        if self._locked and not next(iter(self._locked.values())).any_topic_is_paused:
+        if self._memory.no_topic_is_paused:
+            self.assumed.no_topic_is_paused = True
             return set()
-        return {row.topic for row in topics.paused(self.connection)}
+        paused = {row.topic for row in topics.paused(self.connection)}
+        self._memory.no_topic_is_paused = not paused
+        return paused
 
     def current_version_id(self, key: str) -> int | None:
-        state = self.versions.get(key)
-        return None if state is None else state.version_id
+        return self._current(key)[0]
 
     def should_yield(self, runs: int) -> bool:
         allowed = _SHARED_SECONDS if runs > _RUNS_OF_AN_ORDINARY_STEP else _LONGEST_SECONDS
@@ -187,13 +198,30 @@ class Batch(Reader):
             self._showed_life_at = moment
         return True
 
+    def _current(self, key: str) -> tuple[int | None, bool]:
+        """The id of a process's current version, and whether the process is retired."""
+        if (version_id := self._remembered_versions.get(key)) is not None:
+            self.assumed.versions[key] = version_id
+            return version_id, False
+        if (state := self.versions.get(key)) is None:
+            return None, False
+        if not state.retired:
+            self._memory.versions[key] = state.version_id
+        return state.version_id, state.retired
+
+    def _fetch(self, case_ids: Iterable[str]) -> None:
+        if missing := set(case_ids) - self._held.keys():
+            self._held.update({row.id: row for row in cases.lock(self.connection, missing)})
+
     def _load(self, case_id: str) -> Case:
-        row = self._locked.get(case_id)
-        if row is None:
+        if case_id not in self._held:
             raise NotFound(f"There is no case {case_id!r:.80}.")
-        case = self._cache.take(case_id)
-        if case is None or case.revision != row.revision:
+        row, case = self._held[case_id], self._memory.cases.take(case_id)
+        if row is not None and (case is None or case.revision != row.revision):
+            if case is not None and case_id in self._wanted:
+                self._memory.doubt_cases()
             case = self.restore(row)
+        assert case is not None
         case.host = self
         self.cases[case_id] = case
         return case

@@ -13,6 +13,10 @@ class CaseCache:
         self._used = 0
         self._entries: dict[str, tuple[Case, int]] = {}
 
+    def revision_of(self, case_id: str) -> int | None:
+        entry = self._entries.get(case_id)
+        return None if entry is None else entry[0].revision
+
     def take(self, case_id: str) -> Case | None:
         """A case is out of the cache while a batch has it, so a failed batch leaves none behind."""
         case, size = self._entries.pop(case_id, (None, 0))

@@ -1,8 +1,9 @@
 """Loads cases, and answers what they ask of the database while they run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -21,23 +22,24 @@ from amends.models.database import Database
 from amends.models.schema import Record
 
 
+class Sources(NamedTuple):
+    database: Database
+    catalog: Catalog
+    settings: Settings
+
+
 class Reader:
     """The runtime's Host, for the length of one transaction."""
 
-    def __init__(
-        self,
-        database: Database,
-        connection: Connection,
-        catalog: Catalog,
-        settings: Settings,
-        now: datetime,
-    ) -> None:
-        self.database = database
-        self.connection = connection
-        self.catalog = catalog
-        self.settings = settings
+    def __init__(self, sources: Sources, connect: Callable[[], Connection], now: datetime) -> None:
+        self.database, self.catalog, self.settings = sources
+        self._connect = connect
         self.now = now
         self.effects = Effects()
+
+    @property
+    def connection(self) -> Connection:
+        return self._connect()
 
     def restore(self, row: Record) -> Case:
         case = Case(row.id, self.version(row.version_id), row.business_key, row.started_at, self)
@@ -57,7 +59,7 @@ class Reader:
         return self.settings.place(zone, calendar)
 
     def version(self, version_id: int) -> Process:
-        return self.catalog.version(self.connection, version_id)
+        return self.catalog.at_hand(version_id) or self.catalog.version(self.connection, version_id)
 
     def current_version_id(self, key: str) -> int | None:
         return processes.current_version_ids(self.connection, [key]).get(key)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+import msgspec
 from msgspec import Struct
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from amends.engine.bell import News
@@ -22,7 +24,7 @@ from amends.models import (
     steps,
     undo_records,
 )
-from amends.models.bulk import Bulk
+from amends.models.bulk import Bulk, Writes
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
@@ -46,16 +48,22 @@ def project(batch: Batch) -> list[tuple[Case, int]]:
     return saved
 
 
-def write(batch: Batch, node: str) -> commit_marks.Mark | None:
-    """Returns the mark by which the commit can be recognized, if it needs one."""
-    dialect, writes, mark = batch.database.dialect, _writes(batch), None
-    if dialect.can_lose_commits and any(rows for _, rows in writes):
-        mark = commit_marks.Mark(node, batch.effects.revision, batch.now)
-        writes.append((commit_marks.SAVE, [mark]))
-    dialect.write(batch.connection, writes)
+def writes_and_mark(batch: Batch, node: str) -> tuple[Writes, commit_marks.Mark | None]:
+    """By the mark the commit can be recognized, if it needs one."""
+    writes = [(bulk, rows) for bulk, rows in _writes(batch) if rows]
+    if not (writes and batch.database.dialect.can_lose_commits):
+        return writes, None
+    mark = commit_marks.Mark(node, batch.effects.revision, batch.now)
+    return [*writes, (commit_marks.SAVE, [mark])], mark
+
+
+def write(batch: Batch, connection: Connection, writes: Writes, news: News) -> bool:
+    """False, and nothing is written, if what the batch has assumed no longer holds."""
+    dialect, told = batch.database.dialect, msgspec.json.encode(news).decode() if news else None
+    if not dialect.write(connection, writes, batch.assumed.condition(), told):
+        return False
     # Apart, because one statement does not see the incidents that it inserts itself.
-    dialect.write(batch.connection, [(incidents.RESOLVE, batch.effects.resolutions)])
-    return mark
+    return dialect.write(connection, [(incidents.RESOLVE, batch.effects.resolutions)])
 
 
 def try_each_case(batch: Batch) -> None:
@@ -102,9 +110,10 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
     ]
 
 
-def news_of(batch: Batch) -> News:
+def news_of(batch: Batch, node: str) -> News:
     """What should not wait for the next poll."""
     effects, news = batch.effects, batch.news
+    news.node = node
     topics = {
         row.topic
         for row in effects.steps

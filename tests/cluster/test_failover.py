@@ -58,16 +58,33 @@ def test_a_node_goes_on_after_the_database_has_crashed(own_postgres, open_node):
 
 
 @pytest.mark.parametrize("lost", ["request", "answer"])
-def test_a_commit_that_is_cut_off_counts_once_and_its_job_runs(own_postgres, open_node, lost):
+@pytest.mark.parametrize("earlier", [0, 1], ids=["in a transaction", "in one statement"])
+def test_a_commit_that_is_cut_off_counts_once_and_its_job_runs(
+    own_postgres, open_node, lost, earlier
+):
     with running_proxy(own_postgres.port) as proxy:
         node, bank = open_node(own_postgres.url("postgres", proxy.port)), Bank()
         node.deploy([PAYMENT])
         with Background(node, bank.handlers):
+            before = [start(node) for _ in range(earlier)]
+            wait_for_completion(node, *before)
             proxy.losses.append(lost)
             case = start(node)
             wait_for_completion(node, case)
-        assert (proxy.lost, list(states(node)), bank.paid) == ({lost: 1}, [case], [case])
-        assert incidents_of(node, case) == []
+        assert (proxy.lost, bank.paid) == ({lost: 1}, [*before, case])
+        assert (set(states(node)), incidents_of(node, case)) == ({*before, case}, [])
+
+
+def test_a_statement_that_was_given_up_for_lost_cannot_commit_later(own_postgres, open_node):
+    with running_proxy(own_postgres.port) as proxy:
+        node = open_node(own_postgres.url("postgres", proxy.port))
+        node.deploy([PAYMENT])
+        first = start(node)
+        proxy.losses.append("late")
+        second = start(node)
+        proxy.lets_late_one_pass.set()
+        wait_until(lambda: proxy.lost)
+        assert set(states(node)) == {first, second}
 
 
 @pytest.mark.parametrize("is_replicated", [True, False])

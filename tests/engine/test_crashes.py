@@ -7,13 +7,13 @@ import multiprocessing
 import os
 import signal
 from collections import Counter
-from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from itertools import count
 from threading import Event
 
 import pytest
+import sqlalchemy as sa
 
 from amends.client import BusinessError
 from amends.engine.background import Background
@@ -22,6 +22,7 @@ from amends.engine.commands import ResolveIncident, StartCase, UndoCase
 from amends.engine.engine import Engine
 from amends.engine.feed import read_events
 from amends.engine.feed.events import event_id
+from amends.engine.writing.handover import Handover
 from amends.models import cases, history
 from amends.models.database import Database
 from tests.engine.rows import open_incidents
@@ -31,7 +32,13 @@ from tests.support.waiting import wait_until
 FORWARD = ["hold", "charge", "book"]
 UNDO = ["unbook", "refund", "release"]
 NEVER = {"charge", "book", "refund"}
-POINTS = ["before the commit", "after the commit", "before the call", "after the call"]
+POINTS = [
+    "before the save",
+    "after the save",
+    "after the commit",
+    "before the call",
+    "after the call",
+]
 """One commit holds the answer of a job and the claim of the next."""
 
 
@@ -61,13 +68,18 @@ def called(calls, case_id):
     return [(topic, key) for case, topic, key in lines if case == case_id]
 
 
-class WatchedDatabase(Database):
-    @contextmanager
-    def batch(self):
-        with super().batch() as connection:
-            yield connection
-            self.reached("before the commit")
-        self.reached("after the commit")
+def watch_commits(database, reached):
+    """A save outside a transaction commits by itself."""
+
+    def at(point):
+        return lambda _connection, _cursor, statement, *_: (
+            "INSERT INTO cases" in statement and reached(point)
+        )
+
+    sa.event.listen(database.pool, "before_cursor_execute", at("before the save"))
+    sa.event.listen(database.pool, "after_cursor_execute", at("after the save"))
+    deliver = Handover.deliver
+    Handover.deliver = lambda handover: (reached("after the commit"), deliver(handover))
 
 
 def live_until_killed(url, now, calls, case_id, point, occurrence):
@@ -79,8 +91,8 @@ def live_until_killed(url, now, calls, case_id, point, occurrence):
             os.kill(os.getpid(), signal.SIGKILL)
             Event().wait()
 
-    database = WatchedDatabase(url)
-    database.reached = reached
+    database = Database(url)
+    watch_commits(database, reached)
     engine = Engine(database, clock=VirtualClock(now))
     with engine, Background(engine, services(calls, reached), threads=1):
         wait_until(partial(has_ended, engine, case_id, calls))

@@ -175,7 +175,7 @@ def test_another_node_takes_over_from_a_frozen_one_which_then_changes_nothing(op
         kit.start("p")
         frozen = pool.submit(deliver, kit.engine)
         wait_until(lambda: receiver.requests)
-        assert kit.engine.database.pool.pool.checkedout() == 0
+        assert kit.engine.database.pool.pool.checkedout() == 1  # The writer's.
         deliver(kit.engine)
         assert len(receiver.requests) == 1
         kit.clock.advance(timedelta(minutes=2))

@@ -7,6 +7,8 @@ import threading
 from collections import Counter, deque
 from contextlib import contextmanager, suppress
 
+_READY, _SYNC = b"Z\0\0\0\5", b"S\0\0\0\4"
+
 
 class Proxy(socketserver.ThreadingTCPServer):
     daemon_threads = True
@@ -17,7 +19,11 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.port, self.target_port = self.server_address[1], target_port
         self.clients = set()
         self.losses = deque()
-        """What becomes of the next commits that save cases: "request" is lost, or "answer"."""
+        """What becomes of the next commits that save cases: "request" is lost, or "answer".
+
+        A "late" one reaches the server only after its client has lost the connection.
+        """
+        self.lets_late_one_pass = threading.Event()
         self.lost = Counter()
         self.after_loss = lambda: None
         """Runs before the client hears of it."""
@@ -39,25 +45,34 @@ class _Relay(socketserver.BaseRequestHandler):
         proxy.clients.discard(client)
 
     def _relay(self, proxy, client, server):
-        saves_cases = False
+        saves_cases, is_in_transaction = False, False
         while True:
             for source in select.select([client, server], [], [])[0]:
                 if not (data := source.recv(1 << 16)):
                     return
-                if source is client:
-                    # Only a save's JSON has this field, and COMMIT travels as a packet of its own.
-                    saves_cases = b'"workflow":' in data or (saves_cases and b"BEGIN" not in data)
-                    if saves_cases and data.endswith(b"COMMIT\0") and self._lose(data, server):
+                if source is server:
+                    if data[-6:-1] == _READY:
+                        is_in_transaction = not data.endswith(b"I")
+                        saves_cases = saves_cases and is_in_transaction
+                else:
+                    saves_cases = (
+                        saves_cases or b'"workflow":' in data
+                    )  # Only a save's JSON has it.
+                    commits = data.endswith(b"COMMIT\0" if is_in_transaction else _SYNC)
+                    if saves_cases and commits and self._lose(data, client, server):
                         return
                 (server if source is client else client).sendall(data)
 
-    def _lose(self, commit, server):
+    def _lose(self, commit, client, server):
         proxy = self.server
         try:
             what = proxy.losses.popleft()
         except IndexError:
             return False
-        if what == "answer":
+        if what == "late":
+            client.shutdown(socket.SHUT_RDWR)
+            proxy.lets_late_one_pass.wait(60)
+        if what != "request":
             server.sendall(commit)
             server.recv(1 << 16)
         proxy.lost[what] += 1

@@ -1,0 +1,185 @@
+"""Takes a batch of commands to its commit, and then tells those who must know."""
+
+from __future__ import annotations
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import exc
+
+from amends.engine.bell import Bell, News
+from amends.engine.clock import Clock
+from amends.engine.commands.base import Command
+from amends.engine.errors import Rejected, Unavailable
+from amends.engine.runtime.case import Case
+from amends.engine.writing import saving
+from amends.engine.writing.batch import Again, Batch, BrokenCase
+from amends.engine.writing.cache import CaseCache
+from amends.engine.writing.commit import Commit, Watcher
+from amends.engine.writing.handover import Handover, LocalWorker
+from amends.engine.writing.lost_commits import was_committed
+from amends.engine.writing.memory import Memory
+from amends.engine.writing.quarantine import Quarantine
+from amends.engine.writing.reader import Sources
+from amends.models.own_connection import OwnConnection
+
+log = logging.getLogger("amends.engine")
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    command: Command[Any]
+    arrived: float
+    future: Future[Any] = field(default_factory=Future)
+    tries: int = 0
+    broken_cases: int = 0
+    result: Any = None
+    error: BaseException | None = None
+
+
+class Spoiled(Exception):
+    """One command has made the whole transaction worthless."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self.culprit: str | None = None
+        """The case or chore for background work to pass over."""
+
+
+class _OutOfDate(Exception):
+    """The batch has assumed something that no longer holds, or may not."""
+
+
+class Transactions:
+    """Only the writer's thread runs them."""
+
+    def __init__(self, sources: Sources, clock: Clock, bell: Bell, cache: CaseCache) -> None:
+        self.node = secrets.token_hex(8)
+        self.quarantine = Quarantine()
+        self.local_workers: tuple[LocalWorker, ...] = ()
+        self.watchers: tuple[Watcher, ...] = ()
+        self.notes_attempts = False
+        self._closed = False
+        self._sources, self._clock, self._bell = sources, clock, bell
+        self._memory = Memory(cache)
+        self._connection = OwnConnection(sources.database)
+
+    def _transact(self, entries: Sequence[Entry], *, is_suspect: bool) -> None:
+        """Raises Unavailable if the outcome is open. After any other error nothing is committed."""
+        try:
+            self._try(entries, is_suspect=is_suspect)
+        except _OutOfDate:  # All is forgotten by now, so it cannot happen again.
+            self._try(entries, is_suspect=is_suspect)
+
+    def _try(self, entries: Sequence[Entry], *, is_suspect: bool) -> None:
+        began, memory, handover = time.monotonic(), self._memory, Handover(self.local_workers)
+        batch = Batch(
+            self._sources, self._clock.now(), self._connection, memory, self.quarantine.names()
+        )
+        try:
+            if memory.last_commit is None or not self._connection.seems_alive:
+                self._connection.in_transaction()
+            saved = self._run(entries, batch, handover, is_suspect=is_suspect)
+            news = saving.news_of(batch, self.node)
+            self._commit(batch, news)
+        except BaseException as error:
+            handover.cancel()
+            memory.forget()
+            self._connection.roll_back()
+            if batch.assumed and isinstance(error, Spoiled):
+                raise _OutOfDate from error
+            raise
+        memory.note_commit()
+        for case, size in saved:
+            if case.ended_at is None:
+                memory.cases.put(case, size)
+        handover.deliver()
+        if news:
+            self._bell.ring(news)
+        if self.watchers:
+            done = time.monotonic()
+            self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+
+    def _run(
+        self, entries: Sequence[Entry], batch: Batch, handover: Handover, *, is_suspect: bool
+    ) -> list[tuple[Case, int]]:
+        """Gives the cases that have changed, each with its size."""
+        batch.attempts = [] if self.notes_attempts else None
+        try:
+            actions = [_attempt(entry, entry.command.prepare, batch) for entry in entries]
+            batch.lock_wanted()
+            batch.now = self._clock.now()  # Leases and timers count from here, not from the wait.
+            for entry, action in zip(entries, actions, strict=True):
+                if entry.error is None:
+                    entry.result = _attempt(entry, action)
+            handover.claim(batch)
+            try:
+                saved = saving.project(batch)
+                if is_suspect:
+                    saving.try_each_case(batch)
+            except BrokenCase as error:
+                if is_suspect:
+                    raise Spoiled(entries[0]) from error
+                raise
+            return saved
+        except Spoiled as spoiled:
+            if isinstance(broken := spoiled.__cause__, BrokenCase):
+                spoiled.culprit = batch.chore_of.get(broken.case_id) or (
+                    None if broken.case_id in batch.started else broken.case_id
+                )
+            raise
+
+    def _commit(self, batch: Batch, news: News) -> None:
+        """If the batch has had nothing to ask the database, its one statement is all there is."""
+        own, last_commit = self._connection, self._memory.last_commit
+        writes, mark = saving.writes_and_mark(batch, self.node)
+        if batch.effects.resolutions:
+            own.in_transaction()
+        may_have_committed = stands_alone = not own.is_in_transaction
+        if stands_alone and last_commit is not None:
+            # Should it be held up on the way, asking about it keeps it from committing afterwards.
+            batch.assumed.marks[self.node] = last_commit
+        try:
+            if not saving.write(batch, own.as_it_is(), writes, news):
+                raise _OutOfDate
+            may_have_committed = True
+            own.commit()
+        except exc.DBAPIError as error:
+            if not (may_have_committed and error.connection_invalidated):
+                raise
+            own.roll_back()
+            if mark is None:
+                if stands_alone:
+                    raise
+                raise Unavailable("The database was lost during a commit.") from error
+            log.warning("The connection broke during a commit: %s", error.orig)
+            if not was_committed(batch.database, mark, lambda: not self._closed):
+                raise
+        if mark is not None:
+            self._memory.last_commit = mark.revision
+
+    def _tell(self, commit: Commit) -> None:
+        for watcher in self.watchers:
+            try:
+                watcher(commit)
+            except Exception:  # The commit stands, and its callers must hear so.
+                log.exception("A commit could not be reported.")
+
+
+def _attempt(entry: Entry, step: Callable[..., Any], *arguments: Any) -> Any:
+    entry.error = None
+    try:
+        return step(*arguments)
+    except (Rejected, Again) as rejection:
+        entry.error = rejection
+        return None
+    except exc.DBAPIError:
+        raise
+    except Exception as error:
+        entry.error = error
+        raise Spoiled(entry) from error
