@@ -50,7 +50,7 @@ def _planned(function: Callable[..., None]) -> Callable[..., None]:
 @_planned
 def dry_run(engine: Engine, plan: migrating.Plan, as_json: bool) -> None:
     """See which cases of version SOURCE fit version TARGET. Exits with 1 if some do not."""
-    tried = migrating.dry_run(engine, plan)
+    tried = migrating.dry_run(engine, plan, operator())
     if as_json:
         print_json(tried)
     else:

@@ -58,7 +58,7 @@ def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[s
     """Gives the cause for each case that stays as it is."""
     source, target = batch.version(migration.source_id), batch.version(migration.target_id)
     step_map = StepMap(source, target, decode(migration.names))
-    fitting = Fitting(batch, step_map, case_ids, batch.key_holders)
+    fitting = Fitting(batch, step_map, case_ids, migration.started_by, batch.key_holders)
     causes = {case_id: UNREADABLE for case_id in case_ids if case_id in batch.left_out}
     moved, own, taken, freed = [], [], [], []
     for case_id in (each for each in case_ids if each not in causes):

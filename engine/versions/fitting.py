@@ -48,16 +48,17 @@ class Fitting:
         reader: Reader,
         step_map: StepMap,
         case_ids: Sequence[str],
+        by: str | None,
         key_holders: Lookup[dict[str, str]] | None = None,
     ) -> None:
-        self._map = step_map
+        self._map, self._by = step_map, by
         self._histories = Histories(reader, case_ids)
         self.key_holders = key_holders or Lookup(partial(cases.key_holders, reader.connection))
 
     def fit(self, case: Case) -> Fit:
         """Raises Misfit. A case that fits counts from now on as having its key, or not."""
         source, target, key = self._map.source, self._map.target, case.business_key
-        transfer = Transfer(case, self._map, self._histories.of(case))
+        transfer = Transfer(case, self._map, self._histories.of(case), self._by)
         is_unique = target.unique_key != "no"
         if key is None or case.process is not source or is_unique == (source.unique_key != "no"):
             return Fit(transfer, takes_key=False, frees_key=False)

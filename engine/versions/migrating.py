@@ -59,7 +59,7 @@ class DryRun:
     """The most frequent cause first."""
 
 
-def dry_run(engine: Engine, plan: Plan) -> DryRun:
+def dry_run(engine: Engine, plan: Plan, by: str | None = None) -> DryRun:
     causes: dict[str, Misfits] = {}
     with engine.reading() as reader:
         step_map, case_ids = _resolve(reader, plan)
@@ -67,7 +67,7 @@ def dry_run(engine: Engine, plan: Plan) -> DryRun:
         for first in range(0, len(case_ids), _READ_TOGETHER):
             some = case_ids[first : first + _READ_TOGETHER]
             fitting, rows = (
-                Fitting(reader, step_map, some, holders),
+                Fitting(reader, step_map, some, by, holders),
                 version_cases.read(reader.connection, some),
             )
             holders = fitting.key_holders

@@ -14,7 +14,7 @@ class Workbench(Kit):
     def migrate(self, source=1, target=2, **steps):
         """Gives the migration's row, having checked that the dry run foretold it."""
         plan, before = self.plan(source, target, **steps), self.rows()
-        tried = migrating.dry_run(self.engine, plan)
+        tried = migrating.dry_run(self.engine, plan, "lead")
         assert self.rows() == before
         migration_id = migrating.start(self.engine, plan, "lead", "A better model.")
         self.advance("PT0S")

@@ -175,3 +175,50 @@ def test_a_mapping_does_not_pass_over_a_second_approval(kit):
     kit.deploy(model(line(*approvals, user("note"), job("pay", "never"))))
     assert "would skip 'second'" in kit.misfit(second="note")
     kit.moves()
+
+
+def approval(name="second", after="first"):
+    return user(name, amends={"notSameAs": after})
+
+
+@pytest.mark.parametrize("first_by", ["lead", "another lead"])
+@pytest.mark.parametrize(
+    ("new", "steps"),
+    [
+        (lambda: [user("first"), user("between")], {}),
+        (lambda: [user("first"), user("between"), user("second")], {}),
+        (lambda: [user("first"), user("between"), user("note")], {"second": "note"}),
+        (lambda: [user("renamed"), user("between"), approval(after="renamed")], {}),
+    ],
+    ids=["removed", "without its rule", "mapped away", "first one not mapped"],
+)
+def test_whoever_is_barred_from_a_task_cannot_migrate_it_away(kit, new, steps, first_by):
+    kit.deploy(model(line(user("first"), user("between"), approval(), pay())))
+    kit.start("p")
+    kit.complete("first", by=first_by)
+    kit.deploy(model(line(*new(), pay())))
+    if first_by == "lead":
+        assert "lead is barred from 'second'" in kit.misfit(**steps)
+    else:
+        kit.moves(**steps)
+
+
+@pytest.mark.parametrize("loop", [None, d.many(2, sequential=True)])
+def test_nor_can_they_map_the_open_task_to_one_that_they_may_do(kit, loop):
+    second = user("second", amends={"notSameAs": "first"}, loop=loop)
+    kit.deploy(model(line(user("first"), second, pay())))
+    kit.start("p")
+    kit.complete("first", by="lead")
+    kit.deploy(model(line(user("first"), user("note", loop=loop), pay())))
+    assert "lead is barred from 'second'" in kit.misfit(second="note")
+
+
+def test_they_can_migrate_a_case_that_keeps_the_bar_or_is_past_the_task(kit):
+    kit.deploy(model(line(user("first"), approval(), user("last"))))
+    kit.start("p")
+    kit.complete("first", by="lead")
+    kit.deploy(model(line(user("one"), approval("two", "one"), user("last"))))
+    kit.moves(first="one", second="two")
+    kit.complete("two", by="another lead")
+    kit.deploy(model(line(user("one"), user("last"))))
+    kit.moves(2, 3)

@@ -105,7 +105,7 @@ def retire(key: str) -> None:
 @routes.post("/migrations/dry-run", Permission.STEER, keeps_limits=True)
 def dry_run(body: Plan) -> migrating.DryRun:
     """See which cases fit another version, and why the others do not. It changes nothing."""
-    return migrating.dry_run(engine(), _plan(body))
+    return migrating.dry_run(engine(), _plan(body), user().name)
 
 
 @routes.post("/migrations", Permission.STEER, keeps_limits=True, status=201)

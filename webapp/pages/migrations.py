@@ -60,7 +60,7 @@ def plan(version_id: int) -> ResponseReturnValue:
             if request.form.get("start") == _fingerprint(steps):
                 reason = request.form.get("reason", "")
                 return _to(migrating.start(engine(), wanted, user().name, reason))
-            tried = migrating.dry_run(engine(), wanted)
+            tried = migrating.dry_run(engine(), wanted, user().name)
             if "start" in request.form:
                 raise Invalid(_("The mapping has changed. Look at the new result, then start."))
     return submission.render(

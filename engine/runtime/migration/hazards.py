@@ -63,6 +63,17 @@ def skipped(counterparts: Mapping[Token, Element], rename: Rename) -> Iterator[E
                 yield step
 
 
+def tasks_ahead(counterparts: Mapping[Token, Element], *, may_loop: bool) -> set[UserTask]:
+    """The tasks that are open or still to come, for tokens that stand at these elements."""
+    found: set[Element] = set()
+    for token, element in counterparts.items():
+        begun = token.stage is not Stage.ENTER
+        found |= paths.ahead_of(element, has_begun=begun, may_loop=may_loop)
+        if token.stage is Stage.WAIT:
+            found.add(element.activity)
+    return {each for each in found if isinstance(each, UserTask)}
+
+
 def sent_again(ahead: Collection[Element], sent: Iterable[tuple[Element, str]]) -> list[Element]:
     """Those ahead that have been sent, and that one of the two versions forbids to repeat."""
     earlier = set(sent)

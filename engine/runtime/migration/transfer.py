@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from operator import attrgetter
 
 from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
@@ -21,7 +22,7 @@ from amends.engine.runtime.work import FAULTS, CaseState, JobWork, Stage, TimerW
 class Transfer:
     """Making one changes nothing, and raises Misfit if the case does not fit."""
 
-    def __init__(self, case: Case, step_map: StepMap, past: Past) -> None:
+    def __init__(self, case: Case, step_map: StepMap, past: Past, by: str | None) -> None:
         self._case, self._map, self._past = case, step_map, past
         self._specs: dict[Token, Element] = {}
         self._flows: dict[Token, str] = {}
@@ -38,6 +39,8 @@ class Transfer:
             self._place(token)
         self._check_hazards()
         self._performers = self._carried_performers()
+        if by is not None and any(by in names for names in case.performers.values()):
+            self._check_four_eyes(by)
         for token, spec in self._specs.items():
             if token.stage is Stage.WAIT:
                 with self._evaluating(spec):
@@ -113,6 +116,23 @@ class Transfer:
             )
             for cause in hazards.out_of_step(before, after, rename):
                 raise Misfit(cause)
+
+    def _check_four_eyes(self, by: str) -> None:
+        """To free a case of a task, or of its rule, is to decide that task."""
+        own = {token: token.task_spec for token in self._specs}
+        for may_loop in (False, True):
+            still_barred = {
+                task.bpmn_id
+                for task in hazards.tasks_ahead(self._specs, may_loop=may_loop)
+                if by in task.barred_among(self._performers)
+            }
+            for task in sorted(hazards.tasks_ahead(own, may_loop=may_loop), key=attrgetter("name")):
+                is_barred = by in task.barred_among(self._case.performers)
+                if is_barred and self._map.name(task.bpmn_id) not in still_barred:
+                    raise Misfit(
+                        f"{by} is barred from '{task.label}', and version "
+                        f"{self._map.target.number} would lift that. Someone else must migrate it."
+                    )
 
     def _carried_performers(self) -> dict[str, list[str]]:
         """Under the new ids. Who did a task that no rule named so far is in the history alone."""

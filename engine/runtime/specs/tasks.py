@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from amends.engine.actors import Actor
@@ -67,7 +67,9 @@ class UserTask(Element):
         row.follow_up_at = work.follow_up_at
 
     def barred(self, token: Token) -> list[str]:
-        performers = token.case.performers
+        return self.barred_among(token.case.performers)
+
+    def barred_among(self, performers: Mapping[str, Sequence[str]]) -> list[str]:
         return [name for task in self.not_same_as for name in performers.get(self._key(task), ())]
 
     def candidates(self, token: Token) -> dict[str, list[str]]:
