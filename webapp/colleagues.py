@@ -6,6 +6,8 @@ from datetime import date, datetime, time
 from flask_babel import gettext as _
 
 from amends.engine.errors import Forbidden, Invalid, NotFound
+from amends.engine.phrases import Phrase
+from amends.engine.runtime.names import MAX_NAME_LENGTH
 from amends.engine.writing.reader import Reader
 from amends.models import staffing, task_lists
 from amends.models.schema import Record
@@ -22,10 +24,15 @@ def working() -> list[User]:
     return list(filter(_works, accounts.list_users(engine().database)))
 
 
-def named(name: str, process_key: str | None = None) -> User:
+def named(name: str, *process_keys: str) -> User:
+    """Someone who could open a task in cases of these processes. Else it would wait unseen."""
     found = accounts.find_user(engine().database, name)
-    if not (found and _works(found) and (process_key is None or within_limit(found, process_key))):
-        raise NotFound(_("Nobody of that name can do this work."))
+    if found is None or not _works(found):
+        raise NotFound(
+            Phrase("'%(name)s' is nobody who can do tasks.", name=name[:MAX_NAME_LENGTH])
+        )
+    if not all(within_limit(found, key) for key in process_keys):
+        raise NotFound(Phrase("'%(name)s' is limited to other processes.", name=name))
     return found
 
 

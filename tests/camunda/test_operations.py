@@ -1,6 +1,8 @@
 from datetime import timedelta
 
-from amends.webapp.accounts import create_user
+import pytest
+
+from amends.webapp.accounts import change_user, create_user
 from tests.support.diagrams import (
     catch,
     end,
@@ -106,6 +108,26 @@ def test_tasks(rest):
     [done] = rest.get("/history/activity-instance", processInstanceId=case, activityId="approve")
     assert done["assignee"] == "ada"
     assert rest.fetch("pay")[0]["variables"]["ok"]["value"] is True
+
+
+@pytest.mark.parametrize("route", ["claim", "assignee"])
+def test_a_task_does_not_go_to_an_account_that_could_not_open_it(rest, route):
+    rest.deploy(APPROVAL)
+    rest.start()
+    database, path = rest.engine.database, f"/task/{rest.get('/task')[0]['id']}"
+    create_user(database, "auditor", roles=["auditor"])
+    create_user(database, "limited", roles=["staff"], processes=["other"])
+    create_user(database, "gone", roles=["staff"])
+    change_user(database, "gone", disabled=True)
+    create_user(database, "ada", roles=["staff"], processes=["p"])
+    for name in ("auditor", "limited", "gone", " gone "):
+        assert name.strip() in rest.post(f"{path}/{route}", 400, userId=name)["message"]
+    rest.post(f"{path}/{route}", 400, userId="a\0")
+    assert rest.get(path)["assignee"] is None
+    for name in ("ada", "known to another task list"):
+        rest.post(f"{path}/{route}", 204, userId=name)
+        assert rest.get(path)["assignee"] == name
+        rest.post(f"{path}/assignee", 204, userId=None)
 
 
 def test_messages_and_signals(rest):

@@ -7,12 +7,13 @@ from flask import Blueprint, Response
 
 from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, ClaimTask, CompleteTask, ReleaseTask
-from amends.engine.errors import Forbidden
-from amends.engine.runtime.names import step_id
+from amends.engine.errors import Forbidden, Invalid, NotFound
+from amends.engine.runtime.names import checked_name, step_id
 from amends.engine.writing.reader import Reader
 from amends.models import listed
 from amends.models.listings import Criterion
 from amends.models.schema import Record
+from amends.webapp import colleagues
 from amends.webapp.accounts import find_user
 from amends.webapp.api import held_to_forms
 from amends.webapp.camunda import instances, queries, wire
@@ -129,6 +130,17 @@ def _acts_for_others() -> bool:
     return allows(user(), Permission.STEER)
 
 
+def _assign(task: Record, name: str | None, *, unless_taken: bool = False) -> None:
+    """A name with no account passes: the users of such a task list need none."""
+    name = None if name is None else checked_name("An assignee", name)
+    if name is not None and find_user(engine().database, name):
+        try:
+            colleagues.named(name, task.called_from or task.process_key)
+        except NotFound as refusal:
+            raise Invalid(*refusal.args) from None  # To a client, 404 says that the task is gone.
+    wire.execute(AssignTask(task.case_id, task.step, name, user().name, unless_taken))
+
+
 class _Person(wire.Body):
     user_id: str | None = None
 
@@ -141,7 +153,7 @@ def claim(task_id: str) -> Response:
     if name == me.name:
         wire.execute(ClaimTask(task.case_id, task.step, me.actor))
     elif _acts_for_others():
-        wire.execute(AssignTask(task.case_id, task.step, name, me.name, unless_taken=True))
+        _assign(task, name, unless_taken=True)
     else:
         raise Forbidden("Claiming a task for someone else takes the role lead.")
     return wire.done()
@@ -152,7 +164,7 @@ def claim(task_id: str) -> Response:
 def unclaim(task_id: str) -> Response:
     task = _find(task_id)
     if _acts_for_others():
-        wire.execute(AssignTask(task.case_id, task.step, None, user().name))
+        _assign(task, None)
     else:
         wire.execute(ReleaseTask(task.case_id, task.step, user().actor))
     return wire.done()
@@ -161,8 +173,7 @@ def unclaim(task_id: str) -> Response:
 @blueprint.post("/task/<task_id>/assignee")
 @needs(Permission.STEER, keeps_limits=True)
 def assign(task_id: str) -> Response:
-    task = _find(task_id)
-    wire.execute(AssignTask(task.case_id, task.step, wire.body(_Person).user_id, user().name))
+    _assign(_find(task_id), wire.body(_Person).user_id)
     return wire.done()
 
 

@@ -7,12 +7,9 @@ from typing import Any
 from amends.engine.commands import AssignTask, Command, MoveDeadline, SetPriority, UndoCase
 from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
-from amends.engine.errors import Invalid
-from amends.engine.phrases import Phrase
-from amends.models import step_lists
 from amends.models.schema import Record
-from amends.webapp.accounts import User, find_user
-from amends.webapp.permissions import Permission, allows
+from amends.webapp import colleagues
+from amends.webapp.accounts import User
 
 MAX_AT_ONCE = 5000
 
@@ -23,7 +20,7 @@ Outcomes = list[tuple[Record, Any]]
 def reassign(engine: Engine, user: User, steps: Sequence[Record], to: str | None) -> Outcomes:
     """To nobody, which gives them back to their candidates, if `to` is None."""
     if to is not None:
-        _check_could_do(engine, to, steps)
+        colleagues.named(to, *{row.called_from or row.process_key for row in steps})
     return _each(engine, steps, lambda row: AssignTask(row.case_id, row.step, to, user.name))
 
 
@@ -59,20 +56,6 @@ def cancel_with_undo(engine: Engine, user: User, steps: Sequence[Record], reason
 
 def one_a_case(steps: Sequence[Record]) -> list[Record]:
     return list({row.case_id: row for row in steps}.values())
-
-
-def _check_could_do(engine: Engine, name: str, steps: Sequence[Record]) -> None:
-    """A task that its assignee cannot open would wait unseen."""
-    assignee = find_user(engine.database, name)
-    if assignee is None or assignee.disabled or not allows(assignee, Permission.WORK):
-        raise Invalid(Phrase("'%(name)s' is nobody who can do tasks.", name=name))
-    keys = {(row.case_id, row.step) for row in steps}
-    with engine.reading() as reader:
-        anywhere = step_lists.Selection(now=reader.now, limit=None)
-        theirs = step_lists.Selection(now=reader.now, limit=assignee.processes)
-        counts = {len(step_lists.named(reader.connection, s, keys)) for s in (anywhere, theirs)}
-    if len(counts) > 1:
-        raise Invalid(Phrase("'%(name)s' is limited to other processes.", name=name))
 
 
 def _each(

@@ -14,11 +14,11 @@ from amends.engine.commands.base import required_reason
 from amends.engine.errors import Invalid, NeedsConfirmation, Rejected
 from amends.models import case_lists, overview, step_lists
 from amends.models.schema import Record
-from amends.webapp import accounts, formats
+from amends.webapp import colleagues, formats
 from amends.webapp.context import engine, user
 from amends.webapp.errors import cause_of
 from amends.webapp.oversight import bulk
-from amends.webapp.permissions import Permission, allows, needs
+from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, here, notify, page_number
 from amends.webapp.visibility import within_limit
 
@@ -136,7 +136,7 @@ def _confirmation(steps: Sequence[Record]) -> ResponseReturnValue:
 
 
 def _list(submission: Submission) -> ResponseReturnValue:
-    everyone = accounts.list_users(engine().database)
+    people = [each.name for each in colleagues.working()]
     with engine().reading() as reader:
         chosen, connection = selection(reader.now), reader.connection
         page = step_lists.page(connection, chosen, page_number())
@@ -156,5 +156,5 @@ def _list(submission: Submission) -> ResponseReturnValue:
             size=step_lists.size(connection, chosen),
             most=bulk.MAX_AT_ONCE,
             found=case_lists.search_values(connection, (row.case_id for row in page.rows)),
-            people=[u.name for u in everyone if allows(u, Permission.WORK) and not u.disabled],
+            people=people,
         )
