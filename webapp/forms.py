@@ -96,6 +96,15 @@ def inputs_of(form: Form | None, context: Standalone) -> Filling:
     return Filling(form, context, inputs, typed, draft.at if draft else None)
 
 
+def as_sent() -> list[Input]:
+    """What was typed, under the names that it came with. It tells nothing of the form."""
+    return [
+        Input(Field(field_id, field_id, "string"), text, is_json=False)
+        for name, text in request.form.items()
+        if (field_id := name.removeprefix("field.")) != name
+    ]
+
+
 def read(filling: Filling) -> dict[str, Any]:
     """The form's own writable fields, and nothing else. Notes each fault at its input."""
     sent, unreadable = {}, {}

@@ -2,7 +2,7 @@
 
 Roles say what a caller may do (`permissions`); this says to which cases.
 
-- One case: `visible_case`, also before every command on it.
+- One case: `visible_case`, or `require_case` before a command on it.
 - One process: `may_see_process`, or `require_process` where a key is all there is.
 - A list or count: `visible_keys`, handed to the conditions in `models.limits`.
 - What touches every process, such as pausing a topic: `require_no_limit`.
@@ -19,6 +19,7 @@ from amends.engine.writing.reader import Reader
 from amends.models import case_lists, processes, removals, task_lists
 from amends.models.paging import Page, Position
 from amends.models.schema import Record
+from amends.webapp import context
 from amends.webapp.accounts import User
 from amends.webapp.accounts.groups import groups_named_in
 from amends.webapp.permissions import Permission, allows
@@ -104,6 +105,12 @@ def visible_case(reader: Reader, user: User, case_id: str) -> Record:
     if case is None or not may_see_case(reader, user, case):
         raise NotFound(Phrase("There is no case %(case)s.", case=case_id))
     return case
+
+
+def require_case(case_id: str) -> Record:
+    """For the caller, before a command: its refusal could name a task and who has it."""
+    with context.engine().reading() as reader:
+        return visible_case(reader, context.user(), case_id)
 
 
 def visible_messages(reader: Reader, user: User) -> set[str] | None:

@@ -32,6 +32,16 @@ def test_a_task_is_not_assigned_to_someone_who_could_not_open_it(site, admin):
     admin.post(f"{open_task(admin)}/assign", {"assignee": "ada"})
 
 
+def test_a_refusal_names_no_task_of_a_case_that_the_caller_may_not_see(admin, person):
+    admin.start("review")
+    task, stranger = open_task(admin), person("eve")
+    person("ada", "clerks").post(f"{task}/claim")
+    bodies = {"follow-up": {"at": None}, "hand-over": {"to": "ada"}, "complete": {}}
+    for action in ("claim", "release", *bodies):
+        refusal = stranger.post(f"{task}/{action}", bodies.get(action), status=404)
+        assert refusal["detail"].startswith("There is no case")
+
+
 @pytest.mark.parametrize("role", ["staff", "service"])
 def test_every_role_is_held_to_the_form_of_a_task(site, admin, person, role):
     model = d.model(d.line(d.user("a", formRef="review"), d.receive("wait", "paid")))

@@ -96,6 +96,21 @@ def test_a_search_finds_the_cases_that_someone_takes_part_in(office, visit):
     assert found() == found("q=k-&process=p") == []
 
 
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_someone_who_may_not_see_the_case_gets_back_only_what_they_typed(office, visit, is_closed):
+    path = path_of(office.claim_to_approve("1"))
+    secrets = ["Approve", "Decision", "clerk"]
+    if is_closed:
+        visit("clerk").post(path, APPROVE)
+    else:
+        visit("clerk").post(f"{path}/claim")
+    sent = APPROVE | {"field.remark": "<b>Half an hour's work"}
+    colleague, stranger = (visit(name).send(path, sent) for name in ("colleague", "agent"))
+    assert [word for word in secrets if word in colleague] == secrets
+    assert [word for word in secrets if word in stranger] == []
+    assert "<b>Half an hour's work" in stranger
+
+
 def test_a_lane_is_a_group_while_that_has_a_member(office, visit):
     lane = d.tag("lane", d.tag("flowNodeRef", "step"), id="lane", name="Travel")
     office.engine.deploy(

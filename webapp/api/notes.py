@@ -15,7 +15,7 @@ from amends.webapp.api.writes import write, write_is_first
 from amends.webapp.context import engine, user
 from amends.webapp.pages.notes import download as download_file
 from amends.webapp.permissions import Permission, allows
-from amends.webapp.visibility import visible_case
+from amends.webapp.visibility import require_case, visible_case
 
 routes = Routes("notes")
 _CASE = "/cases/<case:case_id>"
@@ -47,7 +47,7 @@ class StatusLink(Struct):
 @routes.post(f"{_CASE}/comments", Permission.WORK, keeps_limits=True, status=201)
 def comment(case_id: str, body: Comment) -> Added:
     """Comment on a case. Comments are read in its history."""
-    _require_visible(case_id)
+    require_case(case_id)
     return Added(write(AddComment(case_id, user().name, body.text), int))
 
 
@@ -63,7 +63,7 @@ def files(case_id: str) -> Listing[Attachment]:
 @routes.post(f"{_CASE}/files", Permission.WORK, keeps_limits=True, status=201, takes_files=True)
 def attach(case_id: str) -> Added:
     """Attach one file to a case."""
-    _require_visible(case_id)
+    require_case(case_id)
     if len(sent := request.files.getlist("files")) != 1:
         refuse_field(["files"], "Send one file, as multipart/form-data.")
     content = sent[0].read(MAX_FILE_BYTES + 1)
@@ -80,7 +80,7 @@ def download(case_id: str, number: int) -> Response:
 @routes.route("DELETE", f"{_CASE}/files/<serial:number>", Permission.WORK, keeps_limits=True)
 def remove(case_id: str, number: int) -> None:
     """Remove an attachment of one's own; as a lead, any."""
-    _require_visible(case_id)
+    require_case(case_id)
     write(RemoveFile(case_id, user().name, number, not allows(user(), Permission.STEER)))
 
 
@@ -90,7 +90,7 @@ def create_link(case_id: str) -> StatusLink:
 
     The link is not stored, so a repeat under the same Idempotency-Key gives null for it.
     """
-    _require_visible(case_id)
+    require_case(case_id)
     command, address = status_links.new_link(case_id)
     return StatusLink(address if write_is_first(command) else None)
 
@@ -98,10 +98,5 @@ def create_link(case_id: str) -> StatusLink:
 @routes.route("DELETE", f"{_CASE}/status-link", Permission.WORK, keeps_limits=True)
 def revoke_link(case_id: str) -> None:
     """Revoke the status link."""
-    _require_visible(case_id)
+    require_case(case_id)
     write(SetStatusLink(case_id, user().name, None))
-
-
-def _require_visible(case_id: str) -> None:
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)

@@ -14,7 +14,7 @@ from amends.webapp.api.shapes import Input, Listing, Name, Paging, listing
 from amends.webapp.api.writes import write, write_outside_cases
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission
-from amends.webapp.visibility import visible_case
+from amends.webapp.visibility import require_case
 
 routes = Routes("staffing")
 _TASK = "/tasks/<case:case_id>/<serial:step>"
@@ -62,9 +62,7 @@ def done(query: Paging) -> Listing[DoneTask]:
 @routes.post(f"{_TASK}/hand-over", Permission.WORK, keeps_limits=True)
 def hand_over(case_id: str, step: int, body: HandOver) -> None:
     """Give one's task to a colleague who could have taken it."""
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
-    colleague = colleagues.named(body.to, case.process_key)
+    colleague = colleagues.named(body.to, require_case(case_id).process_key)
     write(HandOverTask(case_id, step, user().actor, colleague.actor))
 
 
@@ -72,6 +70,7 @@ def hand_over(case_id: str, step: int, body: HandOver) -> None:
 def follow_up(case_id: str, step: int, body: FollowUp) -> None:
     """Take a task and put it off, or with null bring it back."""
     _check_years(at=body.at)
+    require_case(case_id)
     write(SetFollowUp(case_id, step, user().actor, body.at))
 
 

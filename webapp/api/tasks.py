@@ -18,7 +18,7 @@ from amends.webapp.api.shapes import Input, Listing, Name, Paging, Step, Variabl
 from amends.webapp.api.writes import write
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows
-from amends.webapp.visibility import visible_case
+from amends.webapp.visibility import require_case, visible_case
 
 routes = Routes("tasks")
 _ONE = "/tasks/<case:case_id>/<serial:step>"
@@ -102,12 +102,14 @@ def show(case_id: str, step: int) -> OpenTask:
 @routes.post(f"{_ONE}/claim", Permission.WORK, keeps_limits=True)
 def claim(case_id: str, step: int) -> None:
     """Take a task."""
+    require_case(case_id)
     write(ClaimTask(case_id, step, user().actor))
 
 
 @routes.post(f"{_ONE}/release", Permission.WORK, keeps_limits=True)
 def release(case_id: str, step: int) -> None:
     """Give a task back."""
+    require_case(case_id)
     write(ReleaseTask(case_id, step, user().actor))
 
 
@@ -115,8 +117,7 @@ def release(case_id: str, step: int) -> None:
 def assign(case_id: str, step: int, body: Assignment) -> None:
     """Give a task to someone, or with null to nobody."""
     if body.assignee is not None:
-        with engine().reading() as reader:
-            case = visible_case(reader, user(), case_id)
+        case = require_case(case_id)
         try:
             colleagues.named(body.assignee, case.process_key)
         except NotFound as refusal:

@@ -20,7 +20,7 @@ from amends.webapp.context import engine, user
 from amends.webapp.errors import cause_of
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import notify
-from amends.webapp.visibility import visible_case
+from amends.webapp.visibility import require_case
 
 blueprint = Blueprint("holding", __name__, url_prefix="/tasks/<case:case_id>/<serial:step>")
 
@@ -73,8 +73,7 @@ def _change(
     case_id: str, step: int, command: Callable[[str], Command[None]], farewell: str | None = None
 ) -> ResponseReturnValue:
     """`command` takes the key of the case's process. With a `farewell`, the list comes next."""
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
+    case = require_case(case_id)
     try:
         engine().execute(command(case.process_key))
     except (Conflict, Invalid) as refusal:

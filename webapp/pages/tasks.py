@@ -97,6 +97,8 @@ def _task_page(case_id: str, step: int) -> ResponseReturnValue:
         may_read = is_theirs or allows(me, Permission.OVERSEE)
         if not may_read and request.method == "GET":
             raise Forbidden(_("This task is for someone else."))
+        if not (may_read or may_see_case(reader, me, case)):
+            return _typed_in_vain(Submission(_("This task is for someone else."), 403))
         process, now = reader.version(task.version_id), reader.now
     element = process.elements[task.element].activity
     try:
@@ -166,14 +168,21 @@ def _closed_page(reader: Reader, case: Record, step: int) -> ResponseReturnValue
     may_see, is_sent = may_see_case(reader, user(), case), request.method == "POST"
     if not (entries and entries[0].kind == Happened.TASK_OPENED and (may_see or is_sent)):
         raise NotFound(_("There is no such task."))
+    if not may_see:
+        return _typed_in_vain(Submission(_how_it_closed(None), 409))
     element = reader.version(entries[0].version_id).elements[entries[0].element].activity
     inputs = forms.inputs_of(element.form, Standalone({}, reader.now))
     return Submission(_how_it_closed(entries[-1]), 409 if is_sent else 200).render(
         "typed.html",
         title=element.label,
         inputs=inputs if inputs.typed else [],
-        case_id=case.id if may_see else None,
+        case_id=case.id,
     )
+
+
+def _typed_in_vain(refused: Submission) -> ResponseReturnValue:
+    """For someone who may not see the case, or no longer: it holds only what they have sent."""
+    return refused.render("typed.html", title=_("Task"), inputs=forms.as_sent(), case_id=None)
 
 
 def _how_it_closed(entry: Record | None) -> str:
