@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
 from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
 
-from amends.engine.runtime import state
+from amends.engine.runtime import runaways, state
 from amends.engine.runtime.effects import Happened, HistoryRow, ValueRow
 from amends.engine.runtime.host import Host
 from amends.engine.runtime.incidents import open_incident
@@ -24,7 +24,6 @@ from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, S
 if TYPE_CHECKING:
     from amends.engine.runtime.specs.element import Element
 
-MAX_STEPS_WITHOUT_WAITING = 200_000
 _RUNS_PER_TURN = 2_000
 
 
@@ -192,7 +191,12 @@ class Case(BpmnWorkflow):
             return
         try:
             if token.stage is Stage.ENTER:
-                self._count_step()
+                self.steps_without_waiting += 1
+                if (
+                    self.steps_without_waiting > runaways.MAX_STEPS_WITHOUT_WAITING
+                    or len(self.tasks) > runaways.MAX_BRANCHES
+                ) and runaways.stands_still(token):
+                    return
             token.touch()
             token.run()
         except FAULTS as fault:
@@ -207,14 +211,6 @@ class Case(BpmnWorkflow):
     def stop_at(self, token: Token, fault: Exception) -> None:
         kind = fault.kind if isinstance(fault, Fault) else IncidentKind.MODEL_FAULT
         open_incident(token, kind, str(fault))
-
-    def _count_step(self) -> None:
-        self.steps_without_waiting += 1
-        if self.steps_without_waiting > MAX_STEPS_WITHOUT_WAITING:
-            raise Fault(
-                f"The case has run {MAX_STEPS_WITHOUT_WAITING:,} steps without waiting once.",
-                IncidentKind.ENDLESS_LOOP,
-            )
 
     def _interject(self) -> None:
         """A condition that came true, or the case's own signal, acts before anything moves on."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from amends.engine.runtime import runaways
 from amends.engine.runtime.effects import Happened, IncidentRow, ResolutionRow
 from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import Incident, IncidentKind
@@ -55,5 +56,7 @@ def close_incident(
     case.host.effects.resolutions.append(
         ResolutionRow(case.id, number, case.host.now, by, action, reason)
     )
+    if token.incident.kind is IncidentKind.ENDLESS_LOOP:
+        runaways.release(token)
     token.incident = None
     token.touch()

@@ -3,7 +3,7 @@
 import pytest
 
 from amends.engine import commands
-from amends.engine.runtime import case
+from amends.engine.runtime import runaways
 from tests.support import diagrams as d
 
 BEFORE_THE_WORK = {
@@ -90,8 +90,8 @@ def endless():
 
 
 def test_a_loop_that_never_waits_becomes_an_incident(started, monkeypatch):
-    assert case.MAX_STEPS_WITHOUT_WAITING >= 100_000
-    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 2_501)
+    assert runaways.MAX_STEPS_WITHOUT_WAITING >= 100_000
+    monkeypatch.setattr(runaways, "MAX_STEPS_WITHOUT_WAITING", 2_501)
     kit = started(endless(), n=0, last=2_000)
     assert (kit.incidents(), kit.variables["n"]) == (["a"], 1_250)
     kit.resolve("a", "retry")
@@ -100,16 +100,69 @@ def test_a_loop_that_never_waits_becomes_an_incident(started, monkeypatch):
 
 @pytest.mark.parametrize("timer", [d.timer("PT0S"), d.timer(date="2020-01-01")])
 def test_a_timer_that_is_due_already_is_no_wait(started, monkeypatch, timer):
-    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 20)
+    monkeypatch.setattr(runaways, "MAX_STEPS_WITHOUT_WAITING", 20)
     kit = started(d.model([d.start(), d.inline("a", "${1}"), d.catch("t", timer), "a"]))
     assert len(kit.incidents()) == 1
 
 
 def test_a_loop_through_a_real_wait_goes_on(started, monkeypatch):
-    monkeypatch.setattr(case, "MAX_STEPS_WITHOUT_WAITING", 20)
+    monkeypatch.setattr(runaways, "MAX_STEPS_WITHOUT_WAITING", 20)
     kit = started(d.model([d.start(), d.inline("a", "${1}"), d.catch("t", d.timer("PT1S")), "a"]))
     kit.advance("PT30S")
     assert (kit.incidents(), kit.completed()["t"]) == ([], 30)
+
+
+def doubling(step):
+    """Each round gives two tokens, for as long as `more` holds."""
+    return d.model(
+        [d.start(), d.xor("g"), d.when("${more}"), step, d.parallel("split"), "g"],
+        ["split", "g"],
+        ["g", d.otherwise, d.end()],
+    )
+
+
+@pytest.fixture
+def few_branches(monkeypatch):
+    assert runaways.MAX_BRANCHES >= 1_000
+    monkeypatch.setattr(runaways, "MAX_BRANCHES", 50)
+
+
+@pytest.fixture(params=[None, "PT0S", "PT1S"])
+def multiplied(request, started, few_branches):
+    step = d.catch("a", d.timer(request.param)) if request.param else d.inline("a", "${1}")
+    kit = started(doubling(step), more=True)
+    kit.advance("PT1M")
+    return kit
+
+
+def test_a_loop_that_doubles_its_branches_is_one_incident(multiplied):
+    for retries in range(3):
+        assert len(multiplied.incidents()) == 1
+        assert multiplied.completed()["split"] < 60 * (retries + 1)
+        multiplied.resolve(multiplied.incidents()[0], "retry")
+        multiplied.advance("PT1M")
+
+
+@pytest.mark.parametrize("action", ["retry", "done"])
+def test_all_its_branches_go_on_once_the_data_is_corrected(multiplied, action):
+    multiplied.resolve(multiplied.incidents()[0], action, {"more": False})
+    multiplied.advance("PT1M")
+    done = multiplied.completed()
+    assert (multiplied.ended, done["g"] - done["a"]) == (True, done["split"] + 1)
+
+
+@pytest.mark.parametrize("how", ["stop", "undo"])
+def test_a_case_whose_branches_multiplied_can_be_cancelled(multiplied, how):
+    multiplied.cancel(how)
+    assert (multiplied.ended, multiplied.steps()) == (True, [])
+
+
+def test_neither_instances_nor_drawn_branches_count_as_multiplying(started, few_branches):
+    nested = d.sub("outer", d.line(d.user("a", loop=d.many(10))), loop=d.many(10))
+    wide = (["split", d.user(f"drawn{n}")] for n in range(100))
+    first = [d.start(), d.parallel("split"), d.user("b", loop=d.many(100))]
+    kit = started(d.model(first, ["split", nested], *wide))
+    assert (kit.incidents(), len(kit.open())) == ([], 300)
 
 
 def test_a_long_turn_lets_other_commands_in(deployed):

@@ -1,0 +1,63 @@
+"""Stops a case that never waits, or whose branches keep multiplying.
+
+One token gets the incident. Those of its scope that are about to begin stand still beside it,
+neither queued nor waiting, until that incident is closed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sized
+from typing import TYPE_CHECKING
+
+from amends.engine.runtime.work import Fault, IncidentKind, Stage
+
+if TYPE_CHECKING:
+    from amends.engine.runtime.token import Token
+
+MAX_STEPS_WITHOUT_WAITING = 200_000
+MAX_BRANCHES = 5_000
+
+
+def stands_still(token: Token) -> bool:
+    """Raises the fault if it is the first to be past a limit."""
+    steps, root = token.case.steps_without_waiting, token.holder
+    is_endless = steps > MAX_STEPS_WITHOUT_WAITING
+    if not (is_endless or (steps > 0 and _are_too_many(root.loaded_children, root))):
+        return False
+    if root.task_spec.is_scope_root and any(
+        each.incident is not None and each.incident.kind is IncidentKind.ENDLESS_LOOP
+        for each in reversed(list(root.loaded_children.values()))
+    ):
+        return True
+    if is_endless:
+        cause = f"The case has run {MAX_STEPS_WITHOUT_WAITING:,} steps without waiting once."
+    elif _is_crowded(root):
+        cause = f"More than {MAX_BRANCHES:,} branches are open at once."
+    else:
+        return False
+    raise Fault(cause, IncidentKind.ENDLESS_LOOP)
+
+
+def release(stopped: Token) -> None:
+    """Its incident is being closed."""
+    root = stopped.holder
+    if not root.task_spec.is_scope_root:
+        return
+    if _is_crowded(root):
+        # Steps on credit, or no branch could get to its end however the data was corrected.
+        root.case.steps_without_waiting = -MAX_BRANCHES
+    for token in root.loaded_children.values():
+        if token.stage is Stage.ENTER and token.incident is None:
+            token.wake()
+
+
+def _is_crowded(root: Token) -> bool:
+    """Listeners, and jobs that the case has moved past, are no branches."""
+    tokens = root.loaded_children.values()
+    return _are_too_many([each for each in tokens if each.task_spec.keeps_scope_open(each)], root)
+
+
+def _are_too_many(tokens: Sized, root: Token) -> bool:
+    """A model may draw as many branches as it likes, and instances have a limit of their own."""
+    spec = root.task_spec
+    return spec.is_scope_root and len(tokens) > MAX_BRANCHES + len(spec.scope.task_specs)
