@@ -64,8 +64,9 @@ def _what_is_known(
             )
         case IncidentKind.DONE_TWICE:
             return gettext(
-                "“%(step)s” must run only once, but two attempts have succeeded. "
-                "Take one of them back at the service, then mark this done."
+                "“%(step)s” must run only once, but it succeeded when it was already done. If a "
+                "person had marked it done, this may be the same run. Check with the service, and "
+                "if it happened twice, take one back there. Then mark this done."
             )
         case IncidentKind.DONE_TOO_LATE:
             return gettext(
@@ -74,8 +75,8 @@ def _what_is_known(
             )
         case IncidentKind.ENDLESS_LOOP:
             return gettext(
-                "The case goes round a loop through “%(step)s” and never waits. "
-                "Correct the data that should end the loop and retry, or cancel the case."
+                "The case goes round a loop through “%(step)s” and never waits, or keeps opening "
+                "branches. Correct the data that should end the loop and retry, or cancel the case."
             )
         case IncidentKind.MODEL_FAULT:
             return gettext(

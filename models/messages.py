@@ -94,12 +94,15 @@ def listeners(
     name: str,
     key: str | None = None,
     limit: int | None = None,
+    case_id: str | None = None,
 ) -> Sequence[Record]:
     query = sa.select(subscriptions).where(
         subscriptions.c.kind == kind, subscriptions.c.name == name
     )
     if key is not None:
         query = query.where(subscriptions.c.key == key)
+    if case_id is not None:
+        query = query.where(subscriptions.c.case_id == case_id)
     return connection.execute(query.limit(limit)).all()
 
 

@@ -13,7 +13,7 @@ from amends.engine.phrases import Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
-from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
+from amends.engine.runtime.specs.events import OWN_MESSAGE, Awaiting, ReceiveTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit_all, decode, encode, plain
 from amends.engine.runtime.work import Subscription
@@ -60,13 +60,15 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
     keep: bool = True
     """Whether one with a key and no taker waits for one."""
     from_case: str | None = None
+    to_case: str | None = None
+    """No other case takes it, and it starts none."""
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
         name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
         request = optional_name("A message's id", self.message_id)
         request = request and f"message/{name}/{request}"
         variables = admit_all(self.variables)
-        takers = messages.listeners(batch.connection, "message", name, key, limit=2)
+        takers = messages.listeners(batch.connection, "message", name, key, 2, self.to_case)
         for taker in takers:
             batch.want(taker.case_id)
         if request:
@@ -99,7 +101,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
     def _start_or_keep(
         self, batch: Batch, name: str, key: str | None, variables: Values
     ) -> Receipt:
-        for start in processes.starts_on(batch.connection, "message", name):
+        for start in () if self.to_case else processes.starts_on(batch.connection, "message", name):
             process = batch.version(start.version_id)
             try:
                 case = batch.start(
@@ -239,7 +241,13 @@ def follow_up_for(thrown: Thrown) -> messages.FollowUpRow:
     if thrown.kind == "signal":
         signal = SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id, key=thrown.key)
         return _follow_up(None, signal, thrown.case_id)
-    message = SendMessage(thrown.name, thrown.key, thrown.variables, from_case=thrown.case_id)
+    message = SendMessage(
+        thrown.name,
+        thrown.key,
+        thrown.variables,
+        from_case=thrown.case_id,
+        to_case=thrown.case_id if thrown.kind == OWN_MESSAGE else None,
+    )
     return _follow_up(None, message, thrown.case_id)
 
 

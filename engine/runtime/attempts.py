@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from amends.engine.runtime import doubts
+from amends.engine.runtime import doubts, turns
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import close_incident, open_incident
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import CaseState, Delivery, IncidentKind, JobWork
+from amends.engine.runtime.work import Aftermath, CaseState, Delivery, IncidentKind, JobWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.specs.jobs import JobTask
@@ -81,6 +81,10 @@ def succeed(token: Token, attempt: int, results: Values, local: Values) -> bool:
     work: JobWork = token.work
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False
+    if token.case.queue:
+        if (remaining := turns.take_turn(token)) is None:
+            return True
+        token = remaining
     if work.aftermath is not None:
         doubts.succeed_late(token, attempt, results | local)
         return True
@@ -102,7 +106,8 @@ def finish(
 def report_error(token: Token, attempt: int, error: Delivery) -> bool:
     work: JobWork = token.work
     if attempt != work.attempt or not work.silent or work.aftermath is not None:
-        return rule_out(token, attempt)
+        cause = f"It ended in the error {error.error_code}. {error.error_message}".strip()
+        return _refuse_late(token, attempt, cause)
     close_incident(token, "answered")
     doubts.settle(work, None, attempt)
     token.deliver(error)
@@ -120,7 +125,7 @@ def fail(
 ) -> bool:
     work: JobWork = token.work
     if attempt != work.attempt or not work.silent:
-        return outcome is Outcome.NOT_DONE and rule_out(token, attempt)
+        return outcome is Outcome.NOT_DONE and _refuse_late(token, attempt, cause)
     was_held, work.silent = work.worker is not None, False
     token.touch()
     if outcome is Outcome.NOT_DONE:
@@ -137,6 +142,14 @@ def fail(
         return False
     _after_failure(token, outcome, cause, not_before, own, trace)
     return True
+
+
+def _refuse_late(token: Token, attempt: int, cause: str) -> bool:
+    """Where the last attempt contradicts whoever marked the step done, the history says so."""
+    work: JobWork = token.work
+    if work.aftermath is Aftermath.DONE and attempt == work.attempt and attempt in work.dismissed:
+        _note_failure(token, Outcome.NOT_DONE, cause, None)
+    return rule_out(token, attempt)
 
 
 def rule_out(token: Token, attempt: int) -> bool:
@@ -179,16 +192,7 @@ def _after_failure(
 ) -> None:
     work: JobWork = token.work
     spec = _spec(token)
-    token.case.note(
-        Happened.ATTEMPT_FAILED,
-        token,
-        attempt=work.attempt,
-        worker=work.worker,
-        sent_at=work.sent_at,
-        outcome=outcome,
-        cause=cause,
-        trace=trace,
-    )
+    _note_failure(token, outcome, cause, trace)
     work.worker = work.wake_at = None
     work.last_failure, work.last_trace = cause, trace
     if own is None:
@@ -206,6 +210,20 @@ def _after_failure(
         token.deliver(Delivery(error_code=spec.exhausted_error, error_message=cause))
     else:
         open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)
+
+
+def _note_failure(token: Token, outcome: Outcome, cause: str, trace: str | None) -> None:
+    work: JobWork = token.work
+    token.case.note(
+        Happened.ATTEMPT_FAILED,
+        token,
+        attempt=work.attempt,
+        worker=work.worker,
+        sent_at=work.sent_at,
+        outcome=outcome,
+        cause=cause,
+        trace=trace,
+    )
 
 
 def _next_wait(token: Token, own: OwnRetries | None) -> timedelta | None:

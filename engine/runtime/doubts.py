@@ -47,11 +47,16 @@ def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> 
 
 
 def settle_as_done(token: Token, succeeded: int | None) -> None:
-    """A success says nothing of the attempts after it, which would do a `never` step twice."""
+    """A success says nothing of the attempts after it, which would do a `never` step twice.
+
+    None is a person's word, after which every attempt may still give its own.
+    """
     work: JobWork = token.work
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
     if not later or cast("JobTask", token.task_spec).safe_to_repeat:
         settle(work, Aftermath.DONE, succeeded)
+        if work.dismissed and succeeded and cast("JobTask", token.task_spec).safe_to_repeat:
+            work.dismissed = []
         return
     earlier = [each for each in work.unsettled if each not in later]
     work.dismissed = [each for each in work.dismissed + earlier if each != succeeded]
@@ -80,7 +85,7 @@ def must_be_remembered(token: Token) -> bool:
         return False
     spec = cast("JobTask", token.task_spec)
     if work.aftermath is Aftermath.DONE:
-        return not spec.safe_to_repeat
+        return True
     return not spec.safe_to_repeat or spec.handler is not None or spec.irreversible
 
 
@@ -127,16 +132,27 @@ def forget_if_settled(token: Token) -> None:
         token.holder.wake()
 
 
+def confirm(remnant: Token, results: Values, by: str) -> None:
+    """A person says that the latest attempt in doubt has happened. It may yet say so itself."""
+    remnant.results = results
+    succeed_late(remnant, None, results, by)
+
+
 def succeed_late(token: Token, attempt: int | None, results: Values, by: str | None = None) -> None:
     case, spec = token.case, cast("JobTask", token.task_spec)
     work: JobWork = token.work
     was_done = work.aftermath is Aftermath.DONE
+    was_confirmed = (
+        is_remnant(token) and token.results is not None and [attempt] == sorted(work.dismissed)[-1:]
+    )
     settle_as_done(token, attempt)
-    if not (was_done and spec.safe_to_repeat):
-        case.note(Happened.LATE_SUCCESS, token, by=by, variables=results, attempt=attempt)
-    if was_done:
+    number = attempt or max(work.dismissed)
+    case.note(Happened.LATE_SUCCESS, token, by=by, variables=results, attempt=number)
+    if was_confirmed:
+        token.results = None
+    elif was_done:
         if not spec.safe_to_repeat:
-            cause = f"Attempt {attempt} succeeded after the step was already done."
+            cause = f"Attempt {number} succeeded after the step was already done."
             open_incident(token, IncidentKind.DONE_TWICE, cause)
     else:
         if is_remnant(token):

@@ -95,7 +95,7 @@ def _resolve_remnant(token: Token, action: Action, values: Values, by: str | Non
     if not work.unsettled:
         doubts.forget_if_settled(token)
     elif action is Action.DONE:
-        doubts.succeed_late(token, work.unsettled[-1], values, by or "")
+        doubts.confirm(token, values, by or "")
     else:
         doubts.dismiss(token)
 
@@ -105,7 +105,7 @@ def _mark_done(token: Token, results: Values, by: str | None) -> None:
     if token.task_spec.handler is not None and token.results is None:
         token.results = {}
     if isinstance(work, JobWork):
-        attempts.finish(token, work.unsettled[-1] if work.unsettled else None, results, by)
+        attempts.finish(token, None, results, by)
     else:
         token.task_spec.complete(token, results, by)
 

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -206,13 +207,61 @@ def test_a_second_attempt_stays_in_doubt_when_the_first_succeeds(kit, action, le
     assert [row.kind for row in open_incidents(kit.engine, kit.first_case)] == left
 
 
-def test_the_real_answer_after_marking_done_is_not_a_second_payment(kit):
-    start_case(kit)
+def marked_done(kit, repeat="never"):
+    start_case(kit, repeat=repeat, undo="refund", amends={"retry": "R1/PT1M"})
     taken = kit.take("pay")
     kit.advance("PT1H")
     kit.resolve("pay", "done", {"reference": "by hand"})
-    assert not kit.execute(CompleteJob(taken.id, {"reference": "late"}))
-    assert (kit.incidents(), kit.variables["reference"]) == ([], "by hand")
+    return taken
+
+
+def late_results(kit):
+    late = entries(kit.engine, kit.first_case, "late_success")
+    return [details(row)["variables"]["small"]["reference"] for row in late]
+
+
+@pytest.mark.parametrize(("repeat", "expected"), [("never", ["pay"]), ("safe", [])])
+def test_a_success_after_marking_done_is_kept_and_may_be_a_second_payment(kit, repeat, expected):
+    taken = marked_done(kit, repeat)
+    kit.complete("next")
+    assert (kit.ended, kit.steps()) == (True, [])
+    answer = CompleteJob(taken.id, {"reference": "real"})
+    assert [kit.execute(answer), kit.execute(answer)] == [True, False]
+    assert (late_results(kit), kit.variables["reference"]) == (["real"], "by hand")
+    assert (kit.incidents(), kit.open(), kit.completed()["pay"]) == (expected, [], 1)
+    if expected:
+        assert incident(kit).kind == "done_twice"
+        assert "may be the same run" in explain(incident(kit), "Pay", str)
+        kit.resolve("pay", "done")
+    assert kit.steps() == []
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        partial(ReportJobError, code="NO_FUNDS"),
+        partial(FailJob, outcome="not-done", cause="NO_FUNDS"),
+    ],
+)
+def test_a_refusal_after_marking_done_is_in_the_history(kit, refusal):
+    answer = refusal(marked_done(kit).id)
+    assert [kit.execute(answer), kit.execute(answer)] == [True, False]
+    _expired, refused = map(details, entries(kit.engine, kit.first_case, "attempt_failed"))
+    assert (refused["outcome"], "NO_FUNDS" in refused["cause"]) == ("not-done", True)
+    assert (kit.open(), kit.incidents()) == (["next"], [])
+
+
+def test_a_success_that_a_lead_has_confirmed_is_kept_and_not_undone_again(kit):
+    start_case(kit, undo="refund")
+    taken = kit.take("pay")
+    kit.advance("PT1H")
+    kit.resolve("pay", "skip")
+    kit.advance("PT5M")
+    kit.resolve("pay", "done", {"reference": "confirmed"})
+    kit.complete("refund")
+    answer = CompleteJob(taken.id, {"reference": "real"})
+    assert [kit.execute(answer), kit.execute(answer)] == [True, False]
+    assert (late_results(kit), kit.open(), kit.incidents()) == (["confirmed", "real"], ["next"], [])
 
 
 def test_a_retry_maps_the_inputs_from_the_corrected_variables(kit):

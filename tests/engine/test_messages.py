@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from amends.engine.commands import (
     CompleteJob,
     RedirectMessage,
+    ResolveIncident,
     ResumeCase,
     SendMessage,
     StartCase,
@@ -11,17 +12,22 @@ from amends.engine.commands import (
 )
 from amends.engine.errors import Conflict, NotFound
 from amends.models.messages import messages
+from tests.engine.rows import open_incidents
 from tests.support.diagrams import (
     boundary,
     catch,
     end,
+    event_sub,
     first_of,
     job,
     line,
     message,
     model,
+    parallel,
     receive,
     start,
+    sub,
+    terminate,
     timer,
     user,
 )
@@ -94,7 +100,8 @@ def test_a_thrown_message_that_nobody_can_take_is_kept_for_a_lead_to_see(kit):
     assert (kit.ended, row.state, "Nothing waits" in row.refusal) == (True, "refused", True)
 
 
-def test_a_message_that_loses_a_race_in_a_suspended_case_goes_to_the_next_taker(kit):
+@pytest.mark.parametrize("key", [None, "4711"])
+def test_a_message_that_loses_a_race_in_a_suspended_case_goes_to_the_next_taker(kit, key):
     first = [
         start(),
         first_of("race"),
@@ -103,23 +110,73 @@ def test_a_message_that_loses_a_race_in_a_suspended_case_goes_to_the_next_taker(
         user("next"),
     ]
     kit.deploy(model(first, ["race", catch("b", message("b")), end()]))
-    case = kit.start("p", "4711")
+    case = kit.start("p", key)
     kit.execute(SuspendCase(case))
-    kit.message("a", "4711")
-    kit.message("b", "4711", {"damage": 900})
+    kit.message("a", key)
+    kit.message("b", key, {"damage": 900})
     kit.execute(ResumeCase(case))
     assert kit.sees("next") == {"damage": 900}
     assert stored(kit) == []
 
 
-@pytest.mark.parametrize(("cancels", "kept"), [(False, ["stop"]), (True, [])])
-def test_a_stored_message_outlasts_its_step_but_not_its_case(kit, cancels, kept):
-    kit.deploy(model(line(job("pay"), user("next")), boundary("b", "pay", message("stop"))))
-    case = kit.start("p", "4711")
-    taken = kit.take("pay")
+def suspended_at_payment(kit, *paths, key=None):
+    kit.deploy(model(*paths))
+    case, taken = kit.start("p", key), kit.take("pay")
     kit.execute(SuspendCase(case))
-    kit.message("stop", "4711")
+    return case, taken
+
+
+def payment():
+    return job("pay", "never", undo="refund")
+
+
+def stop_at(host, interrupting=True):
+    return [boundary("b", host, message("stop"), interrupting=interrupting), user("stopped")]
+
+
+@pytest.mark.parametrize("key", [None, "4711"])
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        (lambda: [line(payment(), user("next")), stop_at("pay")], ["refund", "stopped"]),
+        (lambda: [line(payment(), user("next")), stop_at("pay", False)], ["next", "stopped"]),
+        (lambda: [line(sub("s", line(payment()))), stop_at("s")], ["refund", "stopped"]),
+        (
+            lambda: [line(payment()), event_sub("e", message("stop"), user("stopped"))],
+            ["refund", "stopped"],
+        ),
+    ],
+    ids=["boundary", "non-interrupting", "around it", "event subprocess"],
+)
+def test_in_a_suspended_case_an_answer_comes_after_an_earlier_message(kit, paths, expected, key):
+    case, taken = suspended_at_payment(kit, *paths(), key=key)
+    kit.message("stop", key, {"why": "fraud"})
+    assert kit.execute(CompleteJob(taken.id))
+    assert kit.open() == []
+    kit.execute(ResumeCase(case))
+    assert (sorted(kit.open()), kit.variables["why"], stored(kit)) == (expected, "fraud", [])
+
+
+def test_nor_does_it_overtake_a_message_for_another_branch(kit):
+    paying = [start(), parallel("both"), payment(), end("all", terminate)]
+    case, taken = suspended_at_payment(kit, paying, ["both", receive("wait", "report"), end()])
+    kit.message("report", None, {"damage": 900})
+    kit.execute(CompleteJob(taken.id))
+    kit.execute(ResumeCase(case))
+    assert (kit.ended, kit.completed()["wait"], kit.variables["damage"]) == (True, 1, 900)
+
+
+@pytest.mark.parametrize(("key", "state"), [("4711", "kept"), (None, "refused")])
+@pytest.mark.parametrize("cancels", [False, True])
+def test_a_stored_message_outlasts_its_step_but_not_its_case(kit, key, state, cancels):
+    case, _ = suspended_at_payment(kit, line(payment(), user("next")), stop_at("pay"), key=key)
+    kit.message("stop", key)
+    kit.start("p")  # Its step is none for a message that the first case has taken.
     if cancels:
         kit.cancel("stop")
-    kit.execute(CompleteJob(taken.id))
-    assert [row.name for row in stored(kit)] == kept
+    else:
+        kit.advance("PT5M")
+        [row] = open_incidents(kit.engine, case)
+        kit.execute(ResolveIncident(case, row.step, row.number, "done", "It was paid."))
+    assert [row.state for row in stored(kit)] == ([] if cancels else [state])
+    assert "stopped" not in kit.open()

@@ -20,6 +20,9 @@ from amends.engine.runtime.work import CaseState, Delivery, Fault, Stage, Subscr
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
+OWN_MESSAGE = "own message"
+"""Stays within the case that throws it: with no key, it could reach any other."""
+
 
 class TriggeredEvent(Element):
     """A token is put here once the trigger has fired, so it passes straight through."""
@@ -61,10 +64,11 @@ class Awaiting(Element):
     def _on_cancel(self, token: Token) -> None:
         """A message that was stored for this step, and not acted on, looks for another taker."""
         work = token.work
-        is_keyed = isinstance(work, Subscription) and work.kind == "message" and work.key
-        if is_keyed and token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED):
+        is_message = isinstance(work, Subscription) and work.kind == "message"
+        if is_message and token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED):
+            kind = "message" if work.key else OWN_MESSAGE
             for delivery in token.inbox:
-                _send(token, "message", work.name, work.key, delivery.variables.unpack())
+                _send(token, kind, work.name, work.key, delivery.variables.unpack())
         super()._on_cancel(token)
 
     def retry(self, token: Token) -> None:
