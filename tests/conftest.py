@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from amends import migrations
+from amends.engine.engine import Engine
+from amends.models.database import Database
 from tests.support.browser import chromium, watched_page
 from tests.support.postgres import temporary_postgres
 from tests.support.programs import (
@@ -38,6 +41,22 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'amends.db'}"
     return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def open_node():
+    """Opens engines as a server does. They go by the database's clock, unless one is given."""
+    engines = []
+
+    def open_node(url, clock=None):
+        database = Database(url)
+        migrations.prepare(database)
+        engines.append(Engine(database, clock=clock))
+        return engines[-1]
+
+    yield open_node
+    for engine in engines:
+        engine.close()
 
 
 @pytest.fixture(scope="session")

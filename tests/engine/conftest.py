@@ -1,10 +1,9 @@
+from functools import partial
+
 import pytest
 
-from amends import migrations
 from amends.engine.clock import VirtualClock
-from amends.engine.engine import Engine
 from amends.engine.testing import Kit
-from amends.models.database import Database
 
 
 @pytest.fixture
@@ -19,19 +18,8 @@ def clock():
 
 
 @pytest.fixture
-def open_node(clock):
-    """Opens engines that keep their live cases, as a server's does."""
-    engines = []
-
-    def open_node(url):
-        database = Database(url)
-        migrations.prepare(database)
-        engines.append(Engine(database, clock=clock))
-        return engines[-1]
-
-    yield open_node
-    for engine in engines:
-        engine.close()
+def open_node(open_node, clock):
+    return partial(open_node, clock=clock)
 
 
 @pytest.fixture

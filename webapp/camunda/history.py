@@ -99,9 +99,7 @@ queries.serve(blueprint, "/history/process-instance", Permission.OVERSEE, _CASES
 @blueprint.get("/history/process-instance/<case:case_id>")
 @needs(Permission.OVERSEE, keeps_limits=True)
 def show(case_id: str) -> Response:
-    with engine().reading() as reader:
-        row = _CASES.one(reader, "process instance", "processInstanceId", case_id)
-        return wire.reply(_case(reader, row))
+    return _CASES.reply_with_one("process instance", "processInstanceId", case_id)
 
 
 def _step(reader: Reader, row: Record) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from amends.models.schema import Record
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like
 from amends.webapp.camunda.variables import date_text
-from amends.webapp.context import engine
 from amends.webapp.permissions import Permission, needs
 
 blueprint = Blueprint("incidents", __name__)
@@ -71,6 +70,4 @@ queries.serve(blueprint, "/incident", Permission.OVERSEE, _INCIDENTS)
 @blueprint.get("/incident/<incident_id>")
 @needs(Permission.OVERSEE, keeps_limits=True)
 def show(incident_id: str) -> Response:
-    with engine().reading() as reader:
-        row = _INCIDENTS.one(reader, "incident", "incidentId", incident_id)
-        return wire.reply(_present(reader, row))
+    return _INCIDENTS.reply_with_one("incident", "incidentId", incident_id)

@@ -155,6 +155,10 @@ class Query:
             raise NotFound(f"There is no {what} {value!r:.80}.")
         return rows[0]
 
+    def reply_with_one(self, what: str, name: str, value: str) -> Response:
+        with engine().reading() as reader:
+            return wire.reply(self.present(reader, self.one(reader, what, name, value)))
+
     def count(self, reader: Reader, given: Mapping[str, Any]) -> int:
         return self.listing.count(reader.connection, self._limit(reader), self._criteria(given))
 
