@@ -20,8 +20,8 @@ def _all_have(
     # A pair travels as one text, with a number of a fixed width, so that all are one parameter.
     pair = text_list(f"assumed_{key.table.name}")
     return sa.select(key).where(
-        key == sa.func.substr(pair, _WIDTH + 1),
-        number == sa.cast(sa.func.substr(pair, 1, _WIDTH), sa.BigInteger),
+        key == sa.func.substr(pair, sa.text(str(_WIDTH + 1))),
+        number == sa.cast(sa.func.substr(pair, sa.text(f"1, {_WIDTH}")), sa.BigInteger),
         *also,
     )
 

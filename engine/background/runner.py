@@ -4,14 +4,14 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from queue import SimpleQueue
 from typing import Any, cast
 
+from msgspec import Struct
 from sqlalchemy.exc import SQLAlchemyError
 
 from amends.client import Handler, Job
@@ -29,7 +29,20 @@ DEFAULT_THREADS = 32
 _HEARTBEAT_SECONDS = 5
 _DRAIN_SECONDS = 30
 _LONGEST_OVERTAKING_SECONDS = 1
+_PICKUP_SECONDS = 0.002
 _TOO_LATE = "The job reached its handler too late, and was not started."
+
+
+class _Sent(Struct):
+    then: Callable[[Job, Command[bool], BaseException | None], None]
+    job: Job
+    answer: Command[bool]
+
+    def set_result(self, _result: object) -> None:
+        self.then(self.job, self.answer, None)
+
+    def set_exception(self, error: BaseException) -> None:
+        self.then(self.job, self.answer, error)
 
 
 class JobRunner(Loop):
@@ -45,7 +58,9 @@ class JobRunner(Loop):
         self._handlers = handlers
         self._threads = threads
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
-        self._state = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._drained = threading.Condition(self._lock)
+        self._picked_up = threading.Event()
         self._busy = 0
         """Threads that run a handler or are reserved for one."""
         self._answering = 0
@@ -54,6 +69,8 @@ class JobRunner(Loop):
         self._extensions: list[Future[Any]] = []
         self._draining = False
         self._backlog_since: float | None = None
+        self._backlog_topics: set[str] = set()
+        self._has_other_topics = True
         self._polled_at = self._extended_at = 0.0
 
     def start(self) -> None:
@@ -65,15 +82,18 @@ class JobRunner(Loop):
     def stop(self) -> None:
         writer = self.engine.writer
         writer.local_workers = tuple(each for each in writer.local_workers if each is not self)
-        with self._state:
+        with self._lock:
             self._draining = True
-            self._state.wait_for(lambda: self._busy + self._answering == 0, _DRAIN_SECONDS)
+            self._drained.wait_for(lambda: self._busy + self._answering == 0, _DRAIN_SECONDS)
         super().stop()
         for _ in range(self._threads):
             self._queue.put(None)
 
     def hear(self, news: News) -> None:
-        if news.any_topic or any(map(self.serves, news.topics)):
+        topics = set(filter(self.serves, news.topics))
+        if news.any_topic or topics:
+            if news.any_topic or not topics <= self._backlog_topics:
+                self._has_other_topics = True
             self._backlog_since = self._backlog_since or time.monotonic()
             self.woken.set()
 
@@ -90,7 +110,7 @@ class JobRunner(Loop):
             follows_an_answer and time.monotonic() - since < _LONGEST_OVERTAKING_SECONDS
         ):
             return False
-        with self._state:
+        with self._lock:
             if self._draining or self._busy >= self._threads:
                 return False
             self._busy += 1
@@ -103,8 +123,13 @@ class JobRunner(Loop):
         self._held.add(job.id)
         self._queue.put(job)
 
+    def await_pickup(self) -> None:
+        self._picked_up.clear()
+        if not self._queue.empty():
+            self._picked_up.wait(_PICKUP_SECONDS)
+
     def round(self) -> float:
-        with self._state:
+        with self._lock:
             unsent, self._unsent = self._unsent, []
         for job, answer in unsent:
             self._send(job, answer)
@@ -118,20 +143,14 @@ class JobRunner(Loop):
         return POLL_SECONDS
 
     def _claim(self) -> None:
-        with self._state:
+        with self._lock:
             free = min(self._threads - self._busy - self._answering, MAX_CLAIMED)
             if free <= 0 or self._draining:
                 self._backlog_since = self._backlog_since or time.monotonic()
                 return
-        had_backlog, self._backlog_since, self._polled_at = (
-            self._backlog_since,
-            None,
-            time.monotonic(),
-        )
-        self.engine.sightings.note(self.topics)
-        with self.engine.reading() as reader:
-            topics = steps.topics_with_jobs(reader.connection, self.topics, reader.now)
-        with self._state:
+        had_backlog, self._backlog_since = self._backlog_since, None
+        topics = self._topics_with_jobs()
+        with self._lock:
             free = min(free, self._threads - self._busy)
             if not topics or self._draining:
                 return
@@ -142,22 +161,36 @@ class JobRunner(Loop):
                 jobs = self.engine.execute(
                     ClaimJobs(topics[:MAX_TOPICS], self.name, free, self.lease)
                 )
+            self._has_other_topics |= len(jobs) < free
             if len(jobs) == free or (jobs and had_backlog):
                 self._backlog_since = time.monotonic()
         finally:
             for job in jobs:
                 self.take(job)
-            with self._state:
+            with self._lock:
                 self._busy -= free - len(jobs)
-                self._state.notify_all()
+                self._drained.notify_all()
+
+    def _topics_with_jobs(self) -> list[str]:
+        """While a backlog fills every claim, the database is asked only once in a poll's time."""
+        now = time.monotonic()
+        if self._has_other_topics or now - self._polled_at >= POLL_SECONDS:
+            self._backlog_topics, self._has_other_topics, self._polled_at = set(), False, now
+            self.engine.sightings.note(self.topics)
+            with self.engine.reading() as reader:
+                found = steps.topics_with_jobs(reader.connection, self.topics, reader.now)
+            self._backlog_topics = set(found)
+        return list(self._backlog_topics)
 
     def _work(self) -> None:
         while job := self._queue.get():
+            if self._queue.empty():
+                self._picked_up.set()
             if self._still_holds(cast("ClaimedJob", job)):
                 answer = self.answer(job)
             else:
                 answer = FailJob(job.id, Outcome.NOT_DONE, _TOO_LATE)
-            with self._state:
+            with self._lock:
                 self._busy -= 1
                 self._answering += 1
             self._send(job, answer)
@@ -171,25 +204,24 @@ class JobRunner(Loop):
 
     def _send(self, job: Job, answer: Command[bool]) -> None:
         with suppress(Unavailable):  # The engine has stopped; the lease will run out.
-            self.engine.submit(answer).add_done_callback(partial(self._answered, job, answer))
+            self.engine.writer.post(answer, _Sent(self._answered, job, answer))
 
-    def _answered(self, job: Job, answer: Command[bool], sent: Future[bool]) -> None:
-        error = sent.exception()
+    def _answered(self, job: Job, answer: Command[bool], error: BaseException | None) -> None:
         if isinstance(error, Invalid):
             self._send(job, unusable_answer(job, str(error)))
         elif isinstance(error, Unavailable):
-            with self._state:
+            with self._lock:
                 self._unsent.append((job, answer))
         else:
             self._held.discard(job.id)
             self._count(answering=-1)
 
     def _count(self, busy: int = 0, answering: int = 0) -> None:
-        with self._state:
+        with self._lock:
             self._busy += busy
             self._answering += answering
             if self._draining:
-                self._state.notify_all()
+                self._drained.notify_all()
             has_room = self._busy + self._answering < self._threads
         if has_room and self._backlog_since:
             self.woken.set()

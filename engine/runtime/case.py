@@ -99,6 +99,13 @@ class Case(BpmnWorkflow):
         self.ledger.mark_saved()
         self.changes = 0
 
+    def discard(self) -> None:
+        """Unties it, so that it is freed at once: looking for cycles took a tenth of a node."""
+        for token in self.tasks.values():
+            token._children.clear()
+        self.subprocesses.clear()
+        self.__dict__.clear()
+
     def spawn(self, owner: Token | None, spec: Element, *, apart: bool = False) -> Token:
         """Create a token that has not yet run. One that is `apart` is saved in a row of its own."""
         self.token_count += 1

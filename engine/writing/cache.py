@@ -30,4 +30,6 @@ class CaseCache:
         self._entries[case.id] = case, size
         self._used += size
         while self._used > self._budget:
-            self.take(next(iter(self._entries)))
+            oldest, size = self._entries.pop(next(iter(self._entries)))
+            self._used -= size
+            oldest.discard()

@@ -8,7 +8,7 @@ from amends.engine.writing.batch import Batch
 
 class Commit(NamedTuple):
     batch: Batch
-    """Its transaction is over."""
+    """Its transaction is over, and its cases last only for the call."""
     commands: int
     seconds: float
     latency: float

@@ -23,6 +23,9 @@ class LocalWorker(Protocol):
 
     def take(self, job: Job) -> None: ...
 
+    def await_pickup(self) -> None:
+        """Give the handlers a moment to begin, so that quick answers catch the next commit."""
+
 
 class Handover:
     def __init__(self, workers: Sequence[LocalWorker]) -> None:

@@ -6,9 +6,8 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from sqlalchemy import exc
 
@@ -31,11 +30,19 @@ from amends.models.own_connection import OwnConnection
 log = logging.getLogger("amends.engine")
 
 
+class Outcome(Protocol):
+    """Hears what became of a command, on the writer's thread. A Future is one."""
+
+    def set_result(self, result: Any, /) -> None: ...
+
+    def set_exception(self, error: BaseException, /) -> None: ...
+
+
 @dataclass(slots=True, eq=False)
 class Entry:
     command: Command[Any]
     arrived: float
-    future: Future[Any] = field(default_factory=Future)
+    outcome: Outcome
     tries: int = 0
     broken_cases: int = 0
     result: Any = None
@@ -95,15 +102,17 @@ class Transactions:
                 raise _OutOfDate from error
             raise
         memory.note_commit()
-        for case, size in saved:
-            if case.ended_at is None:
-                memory.cases.put(case, size)
         handover.deliver()
         if news:
             self._bell.ring(news)
         if self.watchers:
             done = time.monotonic()
             self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+        for case, size in saved:
+            if case.ended_at is None:
+                memory.cases.put(case, size)
+            else:
+                case.discard()
 
     def _run(
         self, entries: Sequence[Entry], batch: Batch, handover: Handover, *, is_suspect: bool

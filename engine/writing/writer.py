@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
+from itertools import repeat
 from typing import Any
 
 from sqlalchemy import exc
@@ -20,7 +21,7 @@ from amends.engine.phrases import Phrase
 from amends.engine.writing.batch import Again, BrokenCase
 from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.reader import Sources
-from amends.engine.writing.transaction import Entry, Spoiled, Transactions
+from amends.engine.writing.transaction import Entry, Outcome, Spoiled, Transactions
 
 log = logging.getLogger("amends.engine")
 
@@ -35,7 +36,8 @@ class Writer(Transactions):
         super().__init__(sources, clock, bell, cache)
         self._dialect = sources.database.dialect
         self._waiting: deque[Entry] = deque()
-        self._arrived = threading.Condition(threading.Lock())
+        self._lock = threading.Lock()
+        self._arrived = threading.Condition(self._lock)
         self._busy_since: float | None = None
         self._thread = threading.Thread(target=self._serve, name="amends-writer", daemon=True)
         self._thread.start()
@@ -43,15 +45,14 @@ class Writer(Transactions):
     def submit(self, commands: Sequence[Command[Any]]) -> list[Future[Any]]:
         """Each future is set once its command is committed or refused."""
         arrived = time.monotonic()
-        entries = [Entry(command, arrived) for command in commands]
-        with self._arrived:
-            if self._closed:
-                raise Unavailable("The engine has been stopped.")
-            if self._is_behind(arrived) and not any(map(_works_off_load, commands)):
-                raise Overloaded("This node has too much to do. Nothing was changed: try again.")
-            self._waiting.extend(entries)
-            self._arrived.notify()
-        return [entry.future for entry in entries]
+        futures: list[Future[Any]] = [Future() for _ in commands]
+        self._enqueue([Entry(*each) for each in zip(commands, repeat(arrived), futures)], arrived)
+        return futures
+
+    def post(self, command: Command[Any], outcome: Outcome) -> None:
+        """For a caller who does not wait."""
+        arrived = time.monotonic()
+        self._enqueue([Entry(command, arrived, outcome)], arrived)
 
     @property
     def is_running(self) -> bool:
@@ -64,10 +65,20 @@ class Writer(Transactions):
         return since is not None and time.monotonic() - since > LONGEST_WAIT_SECONDS
 
     def close(self) -> None:
-        with self._arrived:
+        with self._lock:
             self._closed = True
             self._arrived.notify()
         self._thread.join()
+
+    def _enqueue(self, entries: list[Entry], now: float) -> None:
+        with self._lock:
+            if self._closed:
+                raise Unavailable("The engine has been stopped.")
+            if self._is_behind(now) and not any(map(_works_off_load, entries)):
+                raise Overloaded("This node has too much to do. Nothing was changed: try again.")
+            if not self._waiting:
+                self._arrived.notify()
+            self._waiting.extend(entries)
 
     def _is_behind(self, now: float) -> bool:
         waiting = self._waiting
@@ -77,7 +88,7 @@ class Writer(Transactions):
 
     def _serve(self) -> None:
         while True:
-            with self._arrived:
+            with self._lock:
                 self._arrived.wait_for(lambda: self._waiting or self._closed)
                 entries = [
                     self._waiting.popleft() for _ in range(min(len(self._waiting), MAX_BATCH))
@@ -88,6 +99,9 @@ class Writer(Transactions):
             self._busy_since = time.monotonic()
             self._apply(entries)
             self._busy_since = None
+            if self._waiting:
+                for worker in self.local_workers:
+                    worker.await_pickup()
 
     def _apply(self, entries: list[Entry], *, is_suspect: bool = False) -> None:
         """Answers every entry, or puts it back. No command's failure is another's."""
@@ -111,11 +125,11 @@ class Writer(Transactions):
         is_new = spoiled.culprit is not None and self.quarantine.add(spoiled.culprit)
         entry.broken_cases += 1
         if not (is_new and entry.command.picks_its_cases):
-            entry.future.set_exception(error)
+            entry.outcome.set_exception(error)
         elif entry.broken_cases % _MAX_TRIES:
             return entries
         else:  # It goes on finding broken cases, and the others have waited long enough.
-            with self._arrived:
+            with self._lock:
                 self._waiting.append(entry)
         return [other for other in entries if other is not entry]
 
@@ -134,7 +148,7 @@ class Writer(Transactions):
             cause = getattr(error, "orig", error)
             log.warning("The database is not available: %s", cause)
             for entry in entries:
-                entry.future.set_exception(Unavailable(f"The database is not available: {cause}"))
+                entry.outcome.set_exception(Unavailable(f"The database is not available: {cause}"))
         elif len(entries) > 1:
             # Saving failed, and nothing says whose rows were at fault: halve until it shows.
             self._apply(entries[: len(entries) // 2])
@@ -143,27 +157,27 @@ class Writer(Transactions):
             self._apply(entries, is_suspect=True)
         else:
             _log_failure(entries[0].command, error)
-            entries[0].future.set_exception(error)
+            entries[0].outcome.set_exception(error)
 
     def _answer(self, entries: list[Entry]) -> None:
         again = []
         for entry in entries:
             if entry.error is None:
-                entry.future.set_result(entry.result)
+                entry.outcome.set_result(entry.result)
             elif not isinstance(entry.error, Again):
-                entry.future.set_exception(entry.error)
+                entry.outcome.set_exception(entry.error)
             elif entry is entries[0] and entry.tries >= _MAX_TRIES:
-                entry.future.set_exception(Conflict(Phrase("The case keeps changing. Try again.")))
+                entry.outcome.set_exception(Conflict(Phrase("The case keeps changing. Try again.")))
             else:
                 entry.tries += entry is entries[0]
                 again.append(entry)
         if again:
-            with self._arrived:
+            with self._lock:
                 self._waiting.extendleft(reversed(again))
 
 
-def _works_off_load(command: Command[Any]) -> bool:
-    return command.is_answer or command.picks_its_cases
+def _works_off_load(entry: Entry) -> bool:
+    return entry.command.is_answer or entry.command.picks_its_cases
 
 
 def _log_failure(command: Command[Any], error: BaseException) -> None:
