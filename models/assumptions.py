@@ -1,6 +1,8 @@
 """What a batch has taken from its node's memory. The statement that writes it checks all of it."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 
 import sqlalchemy as sa
 
@@ -36,8 +38,8 @@ _FOUND = (
 )
 _COUNTS = (sa.select(sa.func.count()).select_from(rows.subquery()) for rows in _FOUND)
 _HOLD = sa.and_(
-    sum((count.scalar_subquery() for count in _COUNTS), -sa.bindparam("assumed", type_=sa.Integer))
-    == 0,
+    reduce(add, (count.scalar_subquery() for count in _COUNTS))
+    == sa.bindparam("assumed", type_=sa.Integer),
     sa.bindparam("may_be_paused", type_=sa.Boolean) | ~sa.select(paused_topics.c.topic).exists(),
 )
 

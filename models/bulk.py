@@ -22,7 +22,7 @@ Writes = Sequence[tuple[Bulk, Sequence[Struct]]]
 
 class Condition(NamedTuple):
     clause: ColumnElement[bool]
-    """Always the same object, since statements are cached by it."""
+    """Always the same object, since statements are cached by it. It has no other parameters."""
     parameters: Mapping[str, Any]
 
 

@@ -161,6 +161,8 @@ class Postgres(Dialect):
     insert = staticmethod(postgresql.insert)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
+        from psycopg import RawCursor  # Those who use SQLite need not load it.
+
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query}),
             isolation_level="AUTOCOMMIT",
@@ -168,7 +170,9 @@ class Postgres(Dialect):
             max_overflow=10,
             pool_use_lifo=True,
             hide_parameters=True,
-            connect_args={"client_encoding": "utf8"},
+            # PostgreSQL's own placeholders: psycopg would rewrite a long statement at every call.
+            paramstyle="numeric_dollar",
+            connect_args={"client_encoding": "utf8", "cursor_factory": RawCursor},
         )
         sa.event.listen(engine, "connect", _notice_pooler, insert=True)
         sa.event.listen(engine, "handle_error", _notice_lost_server)
@@ -232,23 +236,27 @@ class Postgres(Dialect):
                 shapes.append((bulk, rows[0].__struct_fields__))
         if not (shapes or news) and only_if is ALWAYS:
             return True
-        statement, constants = _one_statement(connection.dialect, tuple(shapes), only_if.clause)
-        return bool(connection.exec_driver_sql(statement, constants | given).scalar())
+        statement, names = _one_statement(connection.dialect, tuple(shapes), only_if.clause)
+        return bool(
+            connection.exec_driver_sql(statement, tuple(given[name] for name in names)).scalar()
+        )
 
 
 @lru_cache(maxsize=1024)
 def _one_statement(
     dialect: sa.Dialect, shapes: tuple[bulk_statements.Shape, ...], only_if: sa.ColumnElement[bool]
-) -> tuple[str, dict[str, Any]]:
+) -> tuple[str, list[str]]:
     """As text: to look it up in SQLAlchemy's own cache would hash all of it, every time."""
     statement, news = (
         bulk_statements.for_all_rows(shapes, only_if),
         sa.bindparam("news", None, sa.Text),
     )
     has_news = statement.selected_columns.holds & news.is_not(None)
-    notifying = statement.add_columns(sa.case((has_news, sa.func.pg_notify(_CHANNEL, news))))
+    notifying = statement.add_columns(
+        sa.case((has_news, sa.func.pg_notify(sa.text(f"'{_CHANNEL}'"), news)))
+    )
     compiled = notifying.compile(dialect=dialect)
-    return compiled.string, compiled.params
+    return compiled.string, compiled.positiontup or []
 
 
 def _notice_pooler(driver: Any, record: Any) -> None:

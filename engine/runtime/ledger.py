@@ -51,11 +51,12 @@ class Ledger:
         self._loaded: dict[int, UndoRow] | None = None
         self._inside: dict[int, dict[int, UndoRow]] = {}
         self._was_asked = False
+        self.may_have_records = True
         self.unsaved: dict[int, UndoRow] = {}
 
     def begin(self) -> None:
         """A new case has no records to read, so a short saga undoes itself without a query."""
-        self._loaded = {}
+        self._loaded, self.may_have_records = {}, False
 
     def mark_saved(self) -> None:
         self.unsaved.clear()
@@ -86,6 +87,7 @@ class Ledger:
 
     def append(self, token: Token, path: list[int], data: UndoData | None) -> UndoRow:
         case, spec = self._case, token.task_spec
+        self.may_have_records = True
         row = self.unsaved[token.id] = UndoRow(
             case.id,
             token.id,

@@ -1,10 +1,12 @@
 """Ids and names that leave the case: in rows, to workers and in addresses."""
 
+import re
 from datetime import datetime
 
 from amends.engine.errors import Invalid, NotFound
 
 MAX_NAME_LENGTH = 255
+_ATTEMPT_ID = re.compile(r"([^.]*)\.(\d{1,18})\.(\d{1,18})")
 
 
 def is_name(text: str) -> bool:
@@ -37,7 +39,6 @@ def attempt_id(case_id: str, step: int, attempt: int) -> str:
 
 
 def split_attempt_id(text: str) -> tuple[str, int, int]:
-    case_id, *numbers = text.split(".")
-    if len(numbers) != 2 or not all(n.isdecimal() and len(n) < 19 for n in numbers):
+    if not (found := _ATTEMPT_ID.fullmatch(text)):
         raise NotFound(f"There is no job {text!r:.80}.")
-    return case_id, int(numbers[0]), int(numbers[1])
+    return found[1], int(found[2]), int(found[3])

@@ -60,6 +60,7 @@ class SavedCase(Header, omit_defaults=True):
     performers: dict[str, list[str]] = {}
     points_of_no_return: list[str] = []
     renamings: list[Renaming] = []
+    may_have_records: bool = True
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -81,6 +82,7 @@ def serialize(case: Case) -> bytes:
             case.performers,
             case.points_of_no_return,
             case.renamings,
+            case.ledger.may_have_records,
         )
     )
 
@@ -106,6 +108,8 @@ def restore(case: Case, workflow: bytes) -> None:
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
     case.renamings = saved.renamings
+    if not saved.may_have_records:
+        case.ledger.begin()
     _restore_tokens(case, saved.tokens)
 
 
