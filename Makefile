@@ -32,6 +32,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.pages
+	$(BIN)/python -m benchmarks.features
 
 chaos: .venv/dev.installed
 	$(BIN)/python -m scripts.system_packages postgresql
