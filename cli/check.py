@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from amends.cli import model_files
-from amends.cli.environment import settings
 from amends.cli.output import as_json
 from amends.engine.bpmn import ModelRefused
 from amends.engine.checking import Verdict, check
+from amends.engine.settings import named_settings
 
 
 @click.command()
@@ -23,7 +23,7 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
     """
     try:
         files = model_files.read(paths).files
-        checked = check(files, settings(), datetime.now(UTC), mark_executable=mark_executable)
+        checked = check(files, named_settings(), datetime.now(UTC), mark_executable=mark_executable)
         verdict = Verdict.of(checked.findings)
     except ModelRefused as refused:
         verdict = Verdict.of(refused.findings)

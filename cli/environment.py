@@ -17,7 +17,6 @@ from amends.models.database import Database
 
 if TYPE_CHECKING:
     from amends.engine.engine import Engine
-    from amends.engine.settings import Settings
 
 DEFAULT_URL = "sqlite:///amends.db"
 
@@ -40,6 +39,15 @@ def describe(database: Database) -> str:
 
 
 @contextmanager
+def database_errors_in_plain_words() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        cause = printable(str(error.orig), lines=True)
+        raise click.ClickException(f"The database cannot be used: {cause}") from None
+
+
+@contextmanager
 def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
     """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
     url = os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
@@ -53,7 +61,8 @@ def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Da
         except DBAPIError as error:
             cause = printable(str(error.orig), lines=True)
             raise click.ClickException(f"Cannot use {describe(database)}: {cause}") from None
-        yield database
+        with database_errors_in_plain_words():
+            yield database
 
 
 def _require_file(path: Path) -> None:
@@ -64,18 +73,12 @@ def _require_file(path: Path) -> None:
         )
 
 
-def settings() -> "Settings":
-    from amends.engine.settings import read_settings
-
-    path = os.environ.get("AMENDS_SETTINGS")
-    return read_settings(Path(path) if path else None)
-
-
 @contextmanager
 def open_engine(*, create: bool = False) -> Iterator["Engine"]:
     from amends.engine.engine import Engine
+    from amends.engine.settings import named_settings
 
-    chosen = settings()
+    chosen = named_settings()
     with (
         open_database(create=create) as database,
         Engine(database, settings=chosen) as engine,

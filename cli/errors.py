@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
-from sqlalchemy.exc import DBAPIError
 
 from amends.cli.output import printable
 from amends.engine.errors import Rejected, Unavailable
@@ -16,6 +15,3 @@ def in_plain_words() -> Iterator[None]:
         yield
     except (Rejected, Unavailable) as error:
         raise click.ClickException(printable(str(error), lines=True)) from None
-    except DBAPIError as error:
-        cause = printable(str(error.orig), lines=True)
-        raise click.ClickException(f"The database cannot be used: {cause}") from None

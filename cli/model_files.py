@@ -10,7 +10,7 @@ from amends.cli.output import print_json, printable, say
 from amends.engine.archives import MAX_BYTES, Unpacked, unpack
 from amends.engine.bpmn import Finding
 from amends.engine.checking import Verdict
-from amends.engine.deployment import File
+from amends.engine.files import File
 
 paths = click.argument(
     "paths",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from amends.cli.environment import checked_database
+from amends.cli.environment import checked_database, database_errors_in_plain_words
 from amends.cli.output import say
 from amends.engine.testing.coverage import Coverage
 from amends.engine.testing.databases import throwaway_database
@@ -29,7 +29,7 @@ def command(paths: tuple[Path, ...], coverage: bool, postgres: str | None) -> No
             fruitless += 1
             say(f"There is no scenario.yaml at or below {path}.")
         files |= found
-    with throwaway_database(postgres) as database:
+    with database_errors_in_plain_words(), throwaway_database(postgres) as database:
         runner = Runner(database)
         for file in files.values():
             try:

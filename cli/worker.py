@@ -9,7 +9,7 @@ from amends.cli.background import handlers_option, load_handlers, threads_option
 from amends.cli.environment import describe, open_engine
 from amends.cli.logs import log_incidents, start_logging
 from amends.cli.output import printable, say
-from amends.client import ApiError, Handler, Worker
+from amends.client import ApiError, Handler
 from amends.engine.background import Background
 
 
@@ -34,6 +34,8 @@ def command(modules: tuple[str, ...], threads: int, url: str | None) -> None:
 
 
 def _work_remotely(url: str, handlers: dict[str, Handler], threads: int) -> None:
+    from amends.client import Worker
+
     try:
         worker = Worker(url, handlers, threads=threads)
         say(f"Amends is working as {worker.name}. Topics: {', '.join(sorted(handlers))}")

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
@@ -15,6 +14,7 @@ from amends.engine.bpmn.findings import refusal
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
 from amends.engine.errors import Invalid
 from amends.engine.expressions import to_text
+from amends.engine.files import File
 from amends.engine.forms import Form
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.process import Process
@@ -24,9 +24,6 @@ from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.work import FAULTS
 from amends.engine.settings import Settings
 from amends.engine.timing import parse_timer
-
-if TYPE_CHECKING:
-    from amends.engine.deployment import File
 
 MEND_START_MESSAGE = "A message starts one process. Give one of the two another name."
 MEND_START_TIMER = "Correct it. Before a case has begun, there are no variables."

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from amends.engine import checking
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.catalog import Catalog
+from amends.engine.files import File as File
 from amends.engine.limits import Limits
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger
@@ -17,12 +18,6 @@ from amends.engine.runtime.work import FAULTS
 from amends.engine.settings import Settings
 from amends.models import processes, version_calls, version_forms
 from amends.models.database import Database
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    content: bytes
 
 
 @dataclass(frozen=True)

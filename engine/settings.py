@@ -1,5 +1,6 @@
 """The settings file."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -51,3 +52,9 @@ def read_settings(path: Path | None) -> Settings:
         return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
     except (OSError, UnicodeError, msgspec.MsgspecError) as error:
         raise Invalid(f"The settings in {path} cannot be read: {error}") from None
+
+
+def named_settings() -> Settings:
+    """From the file that the environment names."""
+    path = os.environ.get("AMENDS_SETTINGS")
+    return read_settings(Path(path) if path else None)

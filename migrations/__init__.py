@@ -2,27 +2,24 @@
 
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
+import sqlalchemy as sa
 
 from amends.models.database import Database
 
 VERSION_TABLE = "amends_schema"
 MOVED = "moved "
 """Stands before the revision of a database that has been moved."""
-_OPTIONS = {"version_table": VERSION_TABLE}
+STAMP = sa.table(VERSION_TABLE, sa.column("version_num", sa.Text))
+_FOLDER = Path(__file__).parent
 
 
 class SchemaMismatch(Exception):
     """The database's schema is not the one that this release runs on."""
 
 
-def config() -> Config:
-    settings = Config()
-    settings.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    return settings
+def revisions() -> list[str]:
+    """Oldest first. The name of each migration's file begins with its revision."""
+    return sorted(path.name.partition("_")[0] for path in _FOLDER.glob("versions/[0-9]*.py"))
 
 
 def upgrade(database: Database) -> None:
@@ -35,13 +32,22 @@ def prepare(database: Database) -> None:
     _migrate(database, may_upgrade=False)
 
 
+def run_to(connection: sa.Connection, revision: str) -> None:
+    """Only this loads Alembic: every command checks the schema, and hardly any changes it."""
+    from alembic import command
+    from alembic.config import Config
+
+    settings = Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
+    command.upgrade(settings, revision)
+
+
 def _migrate(database: Database, *, may_upgrade: bool) -> None:
-    settings = config()
-    known = [script.revision for script in ScriptDirectory.from_config(settings).walk_revisions()]
+    known = revisions()
     with database.write() as connection:
         database.dialect.lock(connection, "schema")
-        found = MigrationContext.configure(connection, opts=_OPTIONS).get_current_revision()
-        if found == known[0]:
+        found = _revision_of(connection)
+        if found == known[-1]:
             return
         if found is not None and found.startswith(MOVED):
             raise SchemaMismatch(
@@ -54,8 +60,12 @@ def _migrate(database: Database, *, may_upgrade: bool) -> None:
             )
         if found is not None and not may_upgrade:
             raise SchemaMismatch(
-                f"The database has schema {found}, and this release needs {known[0]}. "
+                f"The database has schema {found}, and this release needs {known[-1]}. "
                 "Back it up, then run: amends db upgrade"
             )
-        settings.attributes["connection"] = connection
-        command.upgrade(settings, "head")
+        run_to(connection, "head")
+
+
+def _revision_of(connection: sa.Connection) -> str | None:
+    is_stamped = sa.inspect(connection).has_table(VERSION_TABLE)
+    return connection.scalar(sa.select(STAMP)) if is_stamped else None

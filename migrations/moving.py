@@ -1,8 +1,6 @@
 """Moves an installation from SQLite to PostgreSQL."""
 
-import sqlalchemy as sa
-
-from amends.migrations import MOVED, VERSION_TABLE, prepare
+from amends.migrations import MOVED, STAMP, prepare
 from amends.models.census import row_counts
 from amends.models.database import Database
 from amends.models.moving import copy_all
@@ -17,8 +15,6 @@ def move(source: Database, target: Database) -> dict[str, int]:
             target.dialect.lock(new, "schema")
             copy_all(old, new, target.dialect, counts)
             # First, so that a crash in between leaves no copy at work rather than two.
-            revision = sa.column("version_num", sa.Text)
-            marking = sa.table(VERSION_TABLE, revision).update()
-            old.execute(marking.values(version_num=MOVED + revision))
+            old.execute(STAMP.update().values(version_num=MOVED + STAMP.c.version_num))
             old.commit()
     return counts

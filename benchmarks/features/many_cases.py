@@ -101,7 +101,7 @@ def start_and_reach_the_tasks(site: Site, count: int) -> None:
 def read(site: Site, count: int) -> None:
     client, rest = site.client, site.rest
     site.shows("task list", "/tasks", "Approve")
-    site.shows("case list", "/cases", f"K{count - 1}")
+    site.shows("case list", "/cases", "Customer ")
     site.shows("search", "/cases?q=Customer+1", "Customer 1")
     site.shows("overview", "/overview", "Approve")
     site.shows("open steps", TASKS, "Approve")

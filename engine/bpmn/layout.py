@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from math import isfinite
 
-from bpmn_io import layout_process
 from lxml import etree
 
 from amends.engine.bpmn.dialects import BPMN
@@ -55,6 +54,8 @@ def add_plane(process: Node) -> None:
         if step.tag.endswith(("task", "Task", "callActivity")):
             step.xml.set("name", step.label)
     if len(steps) <= MOST_ARRANGED:
+        from bpmn_io import layout_process  # Most files come drawn.
+
         # The library is given refused models too, and fails on some in ways of its own.
         with suppress(Exception):
             arranged = etree.fromstring(layout_process(_skeleton(process)).encode())

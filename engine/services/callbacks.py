@@ -13,8 +13,7 @@ from amends.engine.commands import Command, CompleteJob, FailJob, Outcome, Repor
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid
 from amends.engine.runtime.specs.http import RESPONSE
-from amends.engine.services.hiding import HIDDEN, Hide, cleaned, hiding
-from amends.engine.services.replies import UNREADABLE
+from amends.engine.services.hiding import HIDDEN, UNREADABLE, Hide, cleaned, hiding
 from amends.models import users
 
 PATH = "/callbacks"

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+import msgspec
+
 from amends.engine.runtime.values import admit_all, encode, plain
 
 HIDDEN = "[hidden]"
 Hide = Callable[[str], str]
+UNREADABLE = (msgspec.MsgspecError, UnicodeError, RecursionError, ArithmeticError)
+"""What decoding and cleaning JSON from outside can raise."""
 
 
 def hiding(secrets: Iterable[str]) -> Hide:

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 
 import httpx
-import msgspec
 
 from amends.engine.commands import (
     AwaitCallback,
@@ -19,11 +18,9 @@ from amends.engine.commands.claims import HttpJob
 from amends.engine.errors import Invalid
 from amends.engine.runtime.specs.http import RESPONSE
 from amends.engine.runtime.values import decode, encode
-from amends.engine.services.hiding import Hide, cleaned
+from amends.engine.services.hiding import UNREADABLE, Hide, cleaned
 from amends.engine.services.wire import Reply
 
-UNREADABLE = (msgspec.MsgspecError, UnicodeError, RecursionError, ArithmeticError)
-"""What decoding JSON from outside can raise."""
 _EXCERPT_LENGTH = 500
 
 

@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from amends.engine.errors import Conflict, Forbidden
 from amends.engine.oidc_settings import Oidc
 from amends.engine.settings import Settings
-from amends.webapp import accounts, oidc
+from amends.webapp import accounts, oidc, oidc_provider
 from amends.webapp.accounts import claims, links
 from tests.support.identity_provider import AUDIENCE, IdentityProvider, running
 from tests.support.office import open_office
@@ -172,7 +172,7 @@ def test_a_service_presents_a_token_of_the_provider(office, provider, monkeypatc
         assert status(bad) == 401, bad
 
     provider.process.close()
-    monkeypatch.setattr(oidc, "ASK_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(oidc_provider, "ASK_AGAIN_SECONDS", 0)
     assert (status(signed(kid="unknown")), status(token)) == (401, 200)
 
 
@@ -181,7 +181,7 @@ def test_a_new_key_is_fetched_and_the_old_one_forgotten(office, provider, node, 
         headers = {"Authorization": f"Bearer {token}"}
         return office.app.test_client().get("/api/v1/overview", headers=headers).status_code
 
-    monkeypatch.setattr(oidc, "ASK_AGAIN_SECONDS", 0)
+    monkeypatch.setattr(oidc_provider, "ASK_AGAIN_SECONDS", 0)
     old = provider.access_token("billing")
     assert status(old) == 200
     provider.process.close()

@@ -5,7 +5,6 @@ import json
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from alembic import command
 
 from amends import migrations
 
@@ -25,9 +24,7 @@ def load(text, database):
     """Into an empty database, which is left at the dump's revision."""
     head, *rows = map(json.loads, text.splitlines())
     with database.write() as connection:
-        settings = migrations.config()
-        settings.attributes["connection"] = connection
-        command.upgrade(settings, head["schema"])
+        migrations.run_to(connection, head["schema"])
         tables = _tables(connection)
         for name, row in rows:
             columns = tables[name].c

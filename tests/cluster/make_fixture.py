@@ -7,8 +7,6 @@ either, and never change a file that has been released: every later release must
 from decimal import Decimal
 from pathlib import Path
 
-from alembic.script import ScriptDirectory
-
 from amends import migrations
 from amends.engine.commands import SuspendCase, UndoCase
 from amends.engine.runtime.state import FORMAT
@@ -39,7 +37,7 @@ from tests.support.diagrams import (
 )
 
 FOLDER = Path(__file__).parent / "stored"
-_REVISION = ScriptDirectory.from_config(migrations.config()).get_current_head()
+_REVISION = migrations.revisions()[-1]
 PRESENT = FOLDER / f"schema-{_REVISION}-format-{FORMAT}.jsonl"
 LETTER = "Grüße, 日本語. " + "Long. " * 700
 VARIABLES = {"letter": LETTER, "amount": Decimal("10000.10"), "ready": False, "items": [*range(20)]}

@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from amends import migrations
 from amends.models.database import Database
@@ -15,6 +17,11 @@ def test_the_migrated_schema_is_the_declared_one(engine):
             connection, opts={"version_table": migrations.VERSION_TABLE}
         )
         assert compare_metadata(context, all_tables()) == []
+
+
+def test_each_migration_is_named_for_its_revision():
+    scripts = ScriptDirectory(Path(migrations.__file__).parent).walk_revisions()
+    assert migrations.revisions() == [script.revision for script in scripts][::-1]
 
 
 def test_nodes_that_start_together_create_the_schema_once(open_node, database_url):

@@ -2,6 +2,7 @@
 
 import re
 from ipaddress import IPv6Address, IPv6Network, ip_address
+from typing import TYPE_CHECKING
 
 from flask import Blueprint, Flask, abort, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -15,6 +16,9 @@ from amends.webapp.accounts import signing_in
 from amends.webapp.context import engine, start_session, user
 from amends.webapp.permissions import Permission, allows, needs
 from amends.webapp.rendering import Submission
+
+if TYPE_CHECKING:
+    from amends.webapp.oidc_provider import Provider
 
 _LOCAL_PATH = re.compile(r"/(?!/)[\w/.~%?=&+:,@!$'()*;-]{0,1000}", re.ASCII)
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
@@ -58,7 +62,7 @@ def _address() -> str:
     return str(address)
 
 
-def _provider() -> oidc.Provider:
+def _provider() -> "Provider":
     settings = engine().settings.oidc
     return (oidc.provider() if settings and settings.client_id else None) or abort(404)
 
