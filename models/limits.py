@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from amends.models.cases import cases
+from amends.models.planning import only_filters
 from amends.models.steps import steps
 
 Limit: TypeAlias = Collection[str] | None
@@ -22,4 +23,5 @@ def case_within(case_id: sa.ColumnElement[Any], limit: Limit) -> sa.ColumnElemen
     if case_id is steps.c.case_id:  # The overview would look up every open case.
         return process_within(sa.func.coalesce(steps.c.called_from, steps.c.process_key), limit)
     owner = cases.alias()
-    return sa.exists().where(owner.c.id == case_id, process_within(owner.c.process_key, limit))
+    is_within = only_filters(process_within(owner.c.process_key, limit))
+    return sa.exists().where(owner.c.id == case_id, is_within)

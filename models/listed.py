@@ -1,6 +1,7 @@
 """The listings of versions, cases, jobs, tasks, incidents and steps."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -10,9 +11,11 @@ from amends.models.cases import cases
 from amends.models.history import history
 from amends.models.incidents import incidents
 from amends.models.listings import Listing
+from amends.models.planning import only_filters
 from amends.models.processes import processes, versions
 from amends.models.schema import Moment
 from amends.models.steps import candidates, steps
+from amends.models.task_queues import IS_TASK
 
 _OF_THE_CASE = cases.c.process_key.label("owner"), cases.c.business_key
 
@@ -28,9 +31,8 @@ def _step_of_case(*conditions: Any) -> sa.Exists:
 
 
 def _has_candidate(*conditions: Any) -> sa.Exists:
-    return sa.exists().where(
-        candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, *conditions
-    )
+    of_step = candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step
+    return sa.exists().where(*of_step, only_filters(sa.and_(*conditions)))
 
 
 def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
@@ -66,13 +68,14 @@ CASES = Listing(
 )
 
 TASKS = Listing(
-    _of_cases(steps).where(steps.c.kind == sa.literal_column("'task'")),
+    _of_cases(steps).where(IS_TASK),
     key=["case_id", "step"],
     related={
         "candidate_group": lambda test: _has_candidate(
             candidates.c.kind == "group", test(candidates.c.name)
         ),
     },
+    looks_up_owner=True,
 )
 
 OPEN_INCIDENTS = Listing(
@@ -82,6 +85,7 @@ OPEN_INCIDENTS = Listing(
     )
     .where(incidents.c.resolved_at.is_(None)),
     key=["case_id", "number"],
+    looks_up_owner=True,
 )
 
 JOBS = Listing(
@@ -92,6 +96,7 @@ JOBS = Listing(
         ),
     ).where(steps.c.kind == "job"),
     key=["case_id", "step"],
+    looks_up_owner=True,
 )
 
 
@@ -102,7 +107,7 @@ def tasks_open_to(name: str, groups: Collection[str]) -> Listing:
         sa.and_(candidates.c.kind == "group", candidates.c.name.in_(groups)),
     )
     barred = _has_candidate(candidates.c.kind == "barred", candidates.c.name == name)
-    return Listing(TASKS.query.where(_has_candidate(named), ~barred), TASKS.key, TASKS.related)
+    return replace(TASKS, query=TASKS.query.where(_has_candidate(named), ~barred))
 
 
 def steps_ever(endings: Collection[str]) -> Listing:

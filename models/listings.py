@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from amends.models.dialects import like
 from amends.models.limits import Limit, process_within
+from amends.models.planning import only_filters
 from amends.models.schema import Record
 
 Condition = sa.ColumnElement[bool]
@@ -46,6 +47,8 @@ class Listing:
         default_factory=dict
     )
     """Fields in other rows. Each is given the test to apply to its column."""
+    looks_up_owner: bool = False
+    """Whether each row's `owner` is found by key, and no rows are found by their owner."""
 
     def rows(
         self,
@@ -70,6 +73,8 @@ class Listing:
 
     def _matching(self, limit: Limit, criteria: Sequence[Criterion]) -> sa.Select[*tuple[Any, ...]]:
         owned = process_within(self.query.selected_columns.owner, limit)
+        if self.looks_up_owner and limit is not None:
+            owned = only_filters(owned)
         return self.query.where(owned, *map(self._condition, criteria))
 
     def _condition(self, criterion: Criterion) -> Condition:

@@ -9,14 +9,16 @@ import sqlalchemy as sa
 from amends.models.cases import cases
 from amends.models.dialects import epoch
 from amends.models.limits import Limit, case_within
+from amends.models.planning import only_filters
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
+from amends.models.task_queues import IS_TASK
 
-IS_TASK = steps.c.kind == sa.literal_column("'task'")
+IS_FREE_TASK = only_filters(IS_TASK & steps.c.assignee.is_(None))
 IS_GROUP_OF_STEP = sa.and_(
     candidates.c.case_id == steps.c.case_id,
     candidates.c.step == steps.c.step,
-    candidates.c.kind == "group",
+    only_filters(candidates.c.kind == "group"),
 )
 
 
@@ -62,7 +64,7 @@ def free_tasks_by_group(connection: sa.Connection, now: datetime, limit: Limit) 
     """Those that nobody has taken. A task counts for each of its groups, or else under None."""
     query = _counted(now, limit).add_columns(candidates.c.name)
     query = query.select_from(steps.outerjoin(candidates, IS_GROUP_OF_STEP))
-    query = query.where(IS_TASK, steps.c.assignee.is_(None)).group_by(candidates.c.name)
+    query = query.where(IS_FREE_TASK).group_by(candidates.c.name)
     return connection.execute(query.order_by(sa.desc("waiting"), candidates.c.name)).all()
 
 

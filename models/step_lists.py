@@ -10,10 +10,11 @@ from msgspec import Struct
 from amends.models.case_lists import with_cases
 from amends.models.dialects import as_list, text_list
 from amends.models.limits import Limit, case_within
-from amends.models.overview import IS_GROUP_OF_STEP, IS_TASK, conditions_at
+from amends.models.overview import IS_FREE_TASK, IS_GROUP_OF_STEP, conditions_at
 from amends.models.paging import Page, Position, read_page
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
+from amends.models.task_queues import IS_TASK
 
 _LONGEST_WAITING_FIRST = steps.c.since, steps.c.case_id, steps.c.step
 
@@ -49,7 +50,7 @@ def _selected(query: sa.Select[*tuple[Any, ...]], chosen: Selection) -> sa.Selec
     if chosen.free:
         group = sa.exists().where(IS_GROUP_OF_STEP)
         meant = ~group if chosen.group is None else group.where(candidates.c.name == chosen.group)
-        query = query.where(IS_TASK, steps.c.assignee.is_(None), meant)
+        query = query.where(IS_FREE_TASK, meant)
     return query
 
 

@@ -14,15 +14,15 @@ from amends.models.done_tasks import done_tasks
 from amends.models.history import history
 from amends.models.limits import Limit, case_within, process_within
 from amends.models.paging import Page, Position, head_of, read_page
+from amends.models.planning import only_filters
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
-from amends.models.task_queues import Queue, by_urgency
+from amends.models.task_queues import IS_TASK, Queue, by_urgency
 
-# A literal, so that a prepared statement can use the partial indexes too.
-_IS_TASK = steps.c.kind == sa.literal_column("'task'")
-_CAN_BE_DONE = sa.and_(_IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
+_CAN_BE_DONE = sa.and_(IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
 _MAX_QUEUES = 24
 """Someone with more has a share of so many tasks that reading them all soon fills a page."""
+_FEW_TASKS = 1000
 _Condition = sa.ColumnElement[bool]
 
 
@@ -55,7 +55,9 @@ def person(connection: sa.Connection, name: str, groups: Collection[str], now: d
 def _count(condition: _Condition) -> sa.ColumnElement[int]:
     """1 or 0. PostgreSQL answers EXISTS by hashing all that match, and LIMIT by a look-up a row."""
     found = sa.select(sa.literal_column("1", sa.Integer)).where(
-        candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step, condition
+        candidates.c.case_id == steps.c.case_id,
+        candidates.c.step == steps.c.step,
+        only_filters(condition),
     )
     return sa.func.coalesce(found.correlate(steps).limit(1).scalar_subquery(), 0)
 
@@ -113,7 +115,7 @@ def _queues(connection: sa.Connection, who: Person, *, taken_too: bool) -> list[
 
 
 def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
-    conditions = [case_within(table.c.case_id, wanted.limit)]
+    conditions = []
     if wanted.text:
         conditions.append(case_matches(connection, table.c.case_id, wanted.text))
     if wanted.process_key:
@@ -121,6 +123,12 @@ def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> lis
     if wanted.element:
         conditions.append(table.c.element == wanted.element)
     return conditions
+
+
+def _are_few(connection: sa.Connection, conditions: Sequence[_Condition]) -> bool:
+    """A queue would be read to its end for them."""
+    one_more = sa.select(steps.c.step).where(IS_TASK, *conditions).offset(_FEW_TASKS).limit(1)
+    return connection.scalar(one_more) is None
 
 
 def _read(
@@ -131,13 +139,15 @@ def _read(
     queues: Sequence[sa.Select[Any]] = (),
 ) -> Page:
     """`queues` only make it quicker: they must hold every task that meets the condition."""
-    condition = sa.and_(_CAN_BE_DONE, condition, *_narrowed(connection, steps, wanted))
+    narrowed = _narrowed(connection, steps, wanted)
     if wanted.deadline is not None:
         moment = steps.c.due_at if wanted.deadline == "overdue" else steps.c.warn_at
-        condition &= moment <= wanted.now
-    if not 0 < len(queues) <= _MAX_QUEUES:
+        narrowed.append(moment <= wanted.now)
+    within = case_within(steps.c.case_id, wanted.limit)
+    condition = sa.and_(*narrowed, within, _CAN_BE_DONE, condition)
+    if not 0 < len(queues) <= _MAX_QUEUES or (narrowed and _are_few(connection, narrowed)):
         return read_page(connection, by_urgency(with_cases(steps).where(condition)), number)
-    heads = (head_of(each.where(condition), number).subquery() for each in queues)
+    heads = (head_of(each.where(only_filters(condition)), number).subquery() for each in queues)
     tasks = sa.union(*map(sa.select, heads)).subquery()
     return read_page(connection, by_urgency(with_cases(tasks), tasks), number)
 
@@ -181,23 +191,25 @@ def done(connection: sa.Connection, who: Person, wanted: Filter, number: Positio
     """Latest first."""
     query = with_cases(done_tasks).where(done_tasks.c.actor == who.name)
     order = done_tasks.c.at.desc(), done_tasks.c.case_id.desc(), done_tasks.c.step.desc()
+    query = query.where(case_within(done_tasks.c.case_id, wanted.limit))
     query = query.where(*_narrowed(connection, done_tasks, wanted)).order_by(*order)
     return read_page(connection, query, number)
 
 
 def find(connection: sa.Connection, case_id: str, step: int) -> Record | None:
-    query = with_cases(steps).where(_IS_TASK, steps.c.case_id == case_id, steps.c.step == step)
+    query = with_cases(steps).where(IS_TASK, steps.c.case_id == case_id, steps.c.step == step)
     return connection.execute(query).first()
 
 
 def steps_meant_for(connection: sa.Connection, case_id: str, who: Person) -> set[int]:
-    query = sa.select(steps.c.step).where(steps.c.case_id == case_id, _IS_TASK)
+    query = sa.select(steps.c.step).where(steps.c.case_id == case_id, IS_TASK)
     return set(connection.scalars(query.where(_meant_for(who))))
 
 
 def cases_involving(who: Person, limit: Limit) -> _Condition:
     """Those in which they have a task, or have acted. It asks each case, so narrow them first."""
-    task = sa.select(steps.c.step).where(steps.c.case_id == cases.c.id, _IS_TASK, _meant_for(who))
+    is_theirs = only_filters(IS_TASK & _meant_for(who))
+    task = sa.select(steps.c.step).where(steps.c.case_id == cases.c.id, is_theirs)
     act = sa.select(history.c.number).where(
         history.c.case_id == cases.c.id, history.c.actor == who.name
     )

@@ -11,6 +11,8 @@ import sqlalchemy as sa
 from amends.models.dialects import as_list, text_list
 from amends.models.steps import candidates, steps
 
+# A literal, so that a prepared statement can use the partial indexes too.
+IS_TASK = steps.c.kind == sa.literal_column("'task'")
 _QUEUED = candidates.alias("queued")
 _OF_STEP = (_QUEUED.c.case_id == steps.c.case_id) & (_QUEUED.c.step == steps.c.step)
 
@@ -33,7 +35,7 @@ def tasks_in(queue: Queue) -> sa.Select[Any]:
 
 
 def tasks_of(assignee: str) -> sa.Select[Any]:
-    return by_urgency(sa.select(steps).where(steps.c.assignee == assignee))
+    return by_urgency(sa.select(steps).where(IS_TASK, steps.c.assignee == assignee))
 
 
 def _first_name(kind: str, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[Any]:

@@ -1,0 +1,81 @@
+"""Until PostgreSQL has analysed a burst of new cases, its planner expects next to none of them."""
+
+from contextlib import contextmanager
+
+import pytest
+import sqlalchemy as sa
+
+from amends.engine.commands import StartCase
+from amends.engine.testing import Kit
+from amends.models.schema import all_tables
+from amends.webapp import accounts, create_app, tokens
+from tests.support import diagrams as d
+
+CASES = 1200
+MODEL = d.model(
+    [d.start(), d.parallel("fork"), d.user("ask", candidateGroups="clerks", dueDate="PT1S")],
+    ["fork", d.inline("fail", "${missing}")],
+)
+PATHS = [
+    "/tasks",
+    "/tasks?show=groups",
+    "/tasks?kind=p+ask",
+    "/tasks?deadline=at_risk",
+    "/workload",
+    "/overview/steps?free",
+    "/overview/steps?free&group=clerks",
+    "/incidents",
+    "/engine-rest/task/count?candidateGroup=clerks&processDefinitionKey=p",
+    "/engine-rest/incident/count?processDefinitionKeyIn=p",
+]
+
+
+@pytest.mark.parametrize("analysed_at", [None, 1, 300])
+def test_no_list_reads_all_rows_again_for_each_row(postgres_url, analysed_at):
+    with Kit(MODEL, d.model(d.line(d.user("other")), key="old"), database_url=postgres_url) as kit:
+        database = kit.engine.database
+        with database.pool.connect() as connection:
+            for table in all_tables().tables:
+                connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+            if analysed_at:
+                kit.engine.execute_all([StartCase("old")] * analysed_at)
+                connection.exec_driver_sql("VACUUM ANALYZE")
+        kit.engine.execute_all([StartCase("p")] * CASES)
+        kit.advance("PT1M")
+        lead = accounts.create_user(
+            database, "lead", roles=["lead"], groups=["clerks"], processes=["p"]
+        )
+        token = tokens.create_token(database, "lead", "lead", processes=["p"])
+        client = create_app(kit.engine).test_client()
+        with client.session_transaction() as session:
+            session.update(user=lead.name, stamp=lead.stamp)
+
+        rows = {}
+        for path in PATHS:
+            with plans(database) as found:
+                response = client.get(path, headers={"Authorization": f"Bearer {token}"})
+            assert response.status_code == 200
+            rows[path] = max(map(most_rows, found))
+    assert {path: count for path, count in rows.items() if count > 20 * CASES} == {}
+
+
+@contextmanager
+def plans(database):
+    found = []
+
+    def explain(_connection, cursor, statement, parameters, *_):
+        if statement.startswith("SELECT"):
+            cursor.execute(f"EXPLAIN (ANALYZE, TIMING off, FORMAT json) {statement}", parameters)
+            found.append(cursor.fetchone()[0][0]["Plan"])
+
+    sa.event.listen(database.pool, "before_cursor_execute", explain)
+    try:
+        yield found
+    finally:
+        sa.event.remove(database.pool, "before_cursor_execute", explain)
+
+
+def most_rows(plan):
+    """That any one node of a plan has looked at."""
+    rows = plan["Actual Rows"] + plan.get("Rows Removed by Filter", 0)
+    return max([rows * plan["Actual Loops"], *map(most_rows, plan.get("Plans", ()))])
