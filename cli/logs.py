@@ -3,14 +3,12 @@
 import json
 import logging
 import os
-import sqlite3
 import traceback
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 import click
-import psycopg
 from flask import has_request_context, request
 
 from amends.engine.writing.commit import Commit
@@ -18,6 +16,8 @@ from amends.engine.writing.commit import Commit
 log = logging.getLogger("amends.engine")
 
 _IDS = "case_id", "step", "job_id", "element"
+# By name, so that a node on SQLite need not load psycopg.
+_UNREACHABLE = {("psycopg", "OperationalError"), ("sqlite3", "OperationalError")}
 
 
 def start_logging() -> None:
@@ -91,7 +91,7 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
 def _named(error: BaseException) -> str:
     name = type(error).__name__
     # These say why the database cannot be reached. Rows come only in the lines after the first.
-    if isinstance(error, psycopg.OperationalError | sqlite3.OperationalError):
+    if any((kind.__module__, kind.__name__) in _UNREACHABLE for kind in type(error).__mro__):
         return f"{name}: {str(error).partition(chr(10))[0]}"
     return name
 

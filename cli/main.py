@@ -1,6 +1,9 @@
 """The `amends` command. Each subcommand's module is imported only when it is called."""
 
+import gc
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
@@ -27,6 +30,18 @@ COMMANDS = {
 """Each is the `command` of the module with its name."""
 
 
+def _loaded(name: str) -> ModuleType:
+    """What imports make stays for good, so no garbage collection should walk it, now or later."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+            gc.freeze()
+        finally:
+            gc.enable()
+    return sys.modules[name]
+
+
 class _Amends(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -34,7 +49,7 @@ class _Amends(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"amends.cli.{cmd_name}").command
+        command: click.Command = _loaded(f"amends.cli.{cmd_name}").command
         command.help = command.help or COMMANDS[cmd_name]
         return command
 

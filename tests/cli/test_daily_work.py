@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -29,11 +30,22 @@ def kit(database_url, monkeypatch, deploy):
         yield kit
 
 
-def test_help_does_not_load_the_engine():
-    command = [sys.executable, "-X", "importtime", "-m", "amends.cli", "--help"]
+@pytest.mark.parametrize(
+    ("arguments", "needless"),
+    [
+        ("--help", "sqlalchemy"),
+        ("check p.bpmn", "sqlalchemy bpmn_io"),
+        ("case start p", "alembic flask httpx psycopg"),
+        ("user list", "alembic flask SpiffWorkflow"),
+        ("serve --help", "alembic authlib joserfc bpmn_io psycopg"),
+    ],
+)
+def test_a_command_loads_no_library_that_it_does_not_need(deploy, arguments, needless):
+    deploy(MODEL)
+    command = [sys.executable, "-X", "importtime", "-m", "amends.cli", *arguments.split()]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "incident" in result.stdout
-    assert "sqlalchemy" not in result.stderr
+    loaded = set(re.findall(r"\| +(\w+)", result.stderr))
+    assert loaded & {"click", *needless.split()} == {"click"}
 
 
 def test_deploy_makes_a_version_only_of_a_change(amends, deploy):
