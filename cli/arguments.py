@@ -1,8 +1,7 @@
 """Arguments that the commands for daily work share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from itertools import count
 from typing import IO, Any
 
 import click
@@ -13,8 +12,8 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.values import decode
-from amends.models import case_lists, case_lookup
-from amends.models.paging import Page
+from amends.models import case_lookup
+from amends.models.paging import Cursor, Page
 from amends.models.schema import Record
 
 reason = click.option("--reason", required=True, help="Why, for the history.")
@@ -55,26 +54,28 @@ def _json(what: str, content: bytes) -> Any:
 
 
 def find_case(engine: Engine, id_or_key: str) -> str:
-    wanted = checked_name("A case's id or key", id_or_key)
+    return find_cases(engine, [id_or_key])[0]
+
+
+def find_cases(engine: Engine, ids_or_keys: Iterable[str]) -> list[str]:
+    names = [checked_name("A case's id or key", each) for each in ids_or_keys]
     with engine.reading() as reader:
-        if case_lists.head(reader.connection, wanted):
-            return wanted
-        found = case_lookup.with_key(reader.connection, wanted, limit=20)
+        ids = case_lookup.existing(reader.connection, names)
+        by_key = case_lookup.with_keys(reader.connection, set(names) - ids)
+    return [name if name in ids else _only_one(name, by_key.get(name, [])) for name in names]
+
+
+def _only_one(key: str, found: Sequence[Record]) -> str:
     if not found:
-        raise NotFound(f"No case has the id or key '{wanted}'.")
+        raise NotFound(f"No case has the id or key '{key}'.")
     if len(found) > 1:
-        choices = "".join(f"\n  {row.id}  {row.process_key}, {row.state}" for row in found)
-        raise Conflict(f"Several cases have the key '{wanted}'. Name one by its id:{choices}")
+        choices = "".join(f"\n  {row.id}  {row.process_key}, {row.state}" for row in found[:20])
+        raise Conflict(f"Several cases have the key '{key}'. Name one by its id:{choices}")
     return str(found[0].id)
 
 
-def first_rows(read_page: Callable[[int], Page], most: int) -> list[Record]:
-    rows: list[Record] = []
-    for number in count(1):
-        page = read_page(number)
-        rows += page.rows
-        if len(rows) > most or not page.has_more:
-            break
-    if len(rows) > most:
+def first_rows(read_page: Callable[[Cursor], Page], most: int) -> Sequence[Record]:
+    page = read_page(Cursor("", min(most, 2**30)))
+    if page.has_more:
         say(f"There are more than {most}. Raise --limit to see them.", err=True)
-    return rows[:most]
+    return page.rows

@@ -37,6 +37,7 @@ def list_cases(
             raise NotFound(f"The process '{process}' is not deployed.")
         wanted = [process] if process else keys, states or tuple(CaseState), folded(text)
         rows = first_rows(partial(case_lists.newest, reader.connection, *wanted), limit)
+        positions = case_lists.positions(reader.connection, (row.id for row in rows))
         cases = [
             {
                 "id": row.id,
@@ -45,10 +46,7 @@ def list_cases(
                 "version": reader.version(row.version_id).number,
                 "state": row.state,
                 "started_at": row.started_at,
-                "at": [
-                    place.element
-                    for place in case_lists.positions(reader.connection, [row.id]).get(row.id, [])
-                ],
+                "at": [place.element for place in positions.get(row.id, [])],
             }
             for row in rows
         ]

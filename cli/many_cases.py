@@ -59,7 +59,7 @@ def cancel_many(file: IO[bytes], undo: bool, reason: str, as_json: bool) -> None
     """Stop the cases whose ids or keys are the lines of FILE; - is stdin."""
     kind, decision = UndoCase if undo else CancelCase, (operator(), required_reason(reason))
     with open_engine() as engine:
-        ids = [arguments.find_case(engine, name) for name in bulk.lines_of(file).values()]
+        ids = arguments.find_cases(engine, bulk.lines_of(file).values())
         outcomes = bulk.execute(engine, {case_id: kind(case_id, *decision) for case_id in ids})
     cure = " Cancel it by itself, with --override."
     bulk.report("cancelled", outcomes, as_json=as_json, cure=cure)

@@ -20,6 +20,7 @@ from amends.models.schema import Record
 
 _WHILE_ANOTHER_NODE_HAS_IT = 0.1
 _SHOWN = ("id", "process_key", "source", "target", "state", "total", "moved", "left_behind")
+_OF_A_MISFIT = ("case_id", "business_key", "cause")
 
 command = click.Group()
 _migration_id = click.argument("migration_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
@@ -40,7 +41,7 @@ def _planned(function: Callable[..., None]) -> Callable[..., None]:
             raise Invalid("Write --map OLD=NEW, with the ids of two elements.")
         steps = dict(pair.split("=", 1) for pair in pairs)
         with open_engine() as engine:
-            case_ids = [arguments.find_case(engine, case) for case in cases] or None
+            case_ids = arguments.find_cases(engine, cases) or None
             function(engine, migrating.Plan(process, source, target, steps, case_ids), **others)
 
     return with_plan
@@ -136,12 +137,13 @@ def _report(engine: Engine, migration_id: int, most: int = 50, *, as_json: bool)
         left = arguments.first_rows(
             lambda page: migration_runs.left_behind(reader.connection, row.id, None, page), most
         )
+    misfits = [{name: getattr(each, name) for name in _OF_A_MISFIT} for each in left]
     if as_json:
-        print_json(_summary(row) | {"misfits": [each._asdict() for each in left]})
+        print_json(_summary(row) | {"misfits": misfits})
         return
     say(f"Migration {row.id} is {row.state}: {row.moved:,} of {row.total:,} migrated.")
     if left:
-        print_table(("Id", "Key", "Why it did not fit"), left)
+        print_table(("Id", "Key", "Why it did not fit"), [list(m.values()) for m in misfits])
 
 
 def _find(engine: Engine, migration_id: int) -> Record:

@@ -99,12 +99,12 @@ def positions(connection: sa.Connection, ids: Iterable[str]) -> dict[str, list[R
     place = steps.c.case_id, steps.c.version_id, steps.c.element
     query = (
         sa.select(*place, sa.func.count(steps.c.incident).label("incidents"))
-        .where(steps.c.case_id.in_(list(ids)))
+        .where(steps.c.case_id.in_(sa.select(text_list("ids"))))
         .group_by(*place)
         .order_by(sa.func.min(steps.c.since), steps.c.element)
     )
     found: dict[str, list[Record]] = {}
-    for row in connection.execute(query):
+    for row in connection.execute(query, {"ids": as_list(ids)}):
         found.setdefault(row.case_id, []).append(row)
     return found
 

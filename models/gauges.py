@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -18,44 +19,56 @@ MOST_COUNTED = 10_000
 MOST_TOPICS = 500
 
 _OFFERED = steps.c.available_at.is_not(None)
-_NEXT_TOPIC = (
-    sa.select(steps.c.topic, steps.c.available_at)
-    .where(_OFFERED, steps.c.topic > sa.bindparam("after"))
-    .order_by(steps.c.topic, steps.c.available_at)
-    .limit(1)
-)
+_IS_UNDOING = cases.c.state == "compensating"
 
 
-def _count(connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
+def _count(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
     some = sa.select(sa.literal_column("1", sa.Integer)).select_from(table).where(*conditions)
-    query = sa.select(sa.func.count()).select_from(some.limit(MOST_COUNTED).subquery())
-    return connection.execute(query).scalar_one()
+    counted = some.correlate_except(table).limit(MOST_COUNTED).subquery()
+    return sa.select(sa.func.count()).select_from(counted).scalar_subquery()
 
 
-def jobs_by_topic(connection: sa.Connection, now: datetime) -> Iterator[tuple[str, datetime, int]]:
+def _first_offered(column: sa.Column[Any], *conditions: Any) -> sa.ScalarSelect[Any]:
+    query = sa.select(column).where(_OFFERED, *conditions)
+    return query.order_by(steps.c.topic, steps.c.available_at).limit(1).scalar_subquery()
+
+
+def jobs_by_topic(connection: sa.Connection, now: datetime) -> Sequence[Record]:
     """Since when the oldest is on offer, and how many are. It hops along the index."""
-    topic = ""
-    for _ in range(MOST_TOPICS):
-        if (row := connection.execute(_NEXT_TOPIC, {"after": topic}).first()) is None:
-            return
-        topic = row.topic
-        offered = steps.c.topic == topic, _OFFERED, steps.c.available_at <= now
-        yield topic, row.available_at, _count(connection, steps, *offered)
+    found = sa.select(_first_offered(steps.c.topic).label("topic")).cte("offered", recursive=True)
+    following = sa.select(_first_offered(steps.c.topic, steps.c.topic > found.c.topic))
+    found = found.union_all(following.select_from(found).where(found.c.topic.is_not(None)))
+    of_topic = steps.c.topic == found.c.topic
+    query = sa.select(
+        found.c.topic,
+        _first_offered(steps.c.available_at, of_topic),
+        _count(steps, of_topic, _OFFERED, steps.c.available_at <= now),
+    )
+    return connection.execute(query.where(found.c.topic.is_not(None)).limit(MOST_TOPICS)).all()
 
 
 def by_process(connection: sa.Connection) -> Iterator[tuple[str, int, int, int]]:
     """Open incidents, cases that are being undone, and the steps that those have yet to undo."""
-    for key in connection.scalars(sa.select(processes.c.key)).all():
-        is_open = incidents.c.process_key == key, incidents.c.resolved_at.is_(None)
-        undoing = cases.c.process_key == key, cases.c.state == "compensating"
-        left = (
-            undo_records.c.case_id.in_(sa.select(cases.c.id).where(*undoing).limit(MOST_COUNTED)),
-            undo_records.c.state.in_(["open", "undoing"]),
-            undo_records.c.handler.is_not(None),
-        )
-        undone = _count(connection, cases, *undoing)
-        steps_left = undone and _count(connection, undo_records, *left)
-        yield key, _count(connection, incidents, *is_open), undone, steps_left
+    key = processes.c.key
+    query = sa.select(
+        key,
+        _count(incidents, incidents.c.process_key == key, incidents.c.resolved_at.is_(None)),
+        _count(cases, cases.c.process_key == key, _IS_UNDOING),
+    )
+    for process_key, stopped, undoing in connection.execute(query).all():
+        steps_left = undoing and _steps_left(connection, process_key)
+        yield process_key, stopped, undoing, steps_left
+
+
+def _steps_left(connection: sa.Connection, process_key: str) -> int:
+    undoing = sa.select(cases.c.id).where(cases.c.process_key == process_key, _IS_UNDOING)
+    left = _count(
+        undo_records,
+        undo_records.c.case_id.in_(undoing.limit(MOST_COUNTED)),
+        undo_records.c.state.in_(["open", "undoing"]),
+        undo_records.c.handler.is_not(None),
+    )
+    return connection.execute(sa.select(left)).scalar_one()
 
 
 def last_progress(connection: sa.Connection) -> datetime | None:

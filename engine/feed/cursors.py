@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.feed import positions
-from amends.engine.feed.events import NOTHING_PRIVATE, Disclosure, Event, event_of
+from amends.engine.feed.events import NOTHING_PRIVATE, Disclosure, Event, events_of
 from amends.models import outbox
 
 MAX_PAGE = 1000
@@ -47,7 +47,7 @@ def read_events(
         start = oldest if after is None else _position_of(reader.connection, after, oldest, head)
         end = min(start + limit, head)
         entries = positions.entries_between(reader.connection, start + 1, end)
-        events = [event_of(reader, entry, disclosure) for _, entry in entries]
+        events = events_of(reader, [entry for _, entry in entries], disclosure)
         return EventPage(events, _cursor_at(reader.connection, end), more_to_place or end < head)
 
 

@@ -1,7 +1,8 @@
 """A history entry as a CloudEvent."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -9,8 +10,10 @@ from msgspec import Struct
 
 from amends.engine import inspection
 from amends.engine.event_types import event_type
+from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.values import Packed, decode
+from amends.engine.writing.lookup import Lookup
 from amends.engine.writing.reader import Reader
 from amends.models.schema import Record
 
@@ -67,7 +70,14 @@ def event_id(case_id: str, number: int) -> str:
     return f"{case_id}_{number}"
 
 
-def event_of(reader: Reader, entry: Record, disclosure: Disclosure) -> Event:
+def events_of(reader: Reader, entries: Sequence[Record], disclosure: Disclosure) -> list[Event]:
+    cases = Lookup(partial(inspection.load_all, reader))
+    for entry in entries:
+        cases.want(entry.case_id)
+    return [_event(reader, cases, entry, disclosure) for entry in entries]
+
+
+def _event(reader: Reader, cases: Lookup[Case], entry: Record, disclosure: Disclosure) -> Event:
     process = reader.version(entry.case_version_id)
     data = EventData(process.key, process.number, entry.case_id, entry.business_key, entry.number)
     data.step, data.by = entry.step, entry.actor
@@ -90,7 +100,7 @@ def event_of(reader: Reader, entry: Record, disclosure: Disclosure) -> Event:
         data.details["incident"] = entry.number
     if disclosure.variables:
         written = Packed(**details.get("variables", {}))
-        data.variables = _variables(reader, entry.case_id, written, disclosure.variables)
+        data.variables = _variables(reader, cases, entry.case_id, written, disclosure.variables)
     return Event(
         id=event_id(entry.case_id, entry.number),
         source=f"/amends/processes/{quote(process.key, safe='')}",
@@ -102,14 +112,14 @@ def event_of(reader: Reader, entry: Record, disclosure: Disclosure) -> Event:
 
 
 def _variables(
-    reader: Reader, case_id: str, written: Packed, names: Collection[str]
+    reader: Reader, cases: Lookup[Case], case_id: str, written: Packed, names: Collection[str]
 ) -> dict[str, Any]:
     """What the entry itself recorded, and otherwise what the case holds now."""
     found = {name: written.small[name] for name in names if name in written.small}
     for name in written.large.keys() & names:
         found[name] = decode(reader.large_value(case_id, written.large[name]))
-    if missing := [name for name in names if name not in found]:
-        case = inspection.load(reader, case_id)
+    missing = [name for name in names if name not in found]
+    if missing and (case := cases.get(case_id)) is not None:
         held = case.task_tree.data
         found |= {name: case.read(held[name]) for name in missing if name in held}
     return found

@@ -13,7 +13,7 @@ from amends.engine.background.loop import Loop
 from amends.engine.bell import News
 from amends.engine.engine import Engine
 from amends.engine.feed.endpoint import Endpoint, Failure
-from amends.engine.feed.events import Disclosure, event_id, event_of
+from amends.engine.feed.events import Disclosure, event_id, events_of
 from amends.engine.feed.following import Follower, is_of
 from amends.engine.receivers import length_of
 from amends.engine.runtime.values import encode
@@ -129,7 +129,9 @@ class WebhookSender(Loop):
 
     def _body(self, reader: Reader, entry: Record | None) -> bytes | Failure | None:
         try:
-            return None if entry is None else encode(event_of(reader, entry, self._disclosure))
+            if entry is None:
+                return None
+            return encode(events_of(reader, [entry], self._disclosure)[0])
         except DBAPIError:
             raise
         except Exception:  # One case that cannot be read must not hold up the others.

@@ -106,7 +106,7 @@ def _delays(reader: Reader) -> Iterator[Metric]:
 
 
 def _work(reader: Reader) -> Iterator[Metric]:
-    jobs = list(gauges.jobs_by_topic(reader.connection, reader.now))
+    jobs = gauges.jobs_by_topic(reader.connection, reader.now)
     ages = {topic: _age(since, reader.now) for topic, since, _ in jobs}
     yield _gauge("oldest_job_seconds", "How long the oldest job is on offer.", "topic", ages)
     yield _gauge("jobs_available", "Jobs on offer.", "topic", {row[0]: row[2] for row in jobs})

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from flask import Blueprint, Response
 
+from amends.engine import inspection
 from amends.engine.errors import Invalid
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.names import step_id
@@ -155,10 +156,14 @@ def variables() -> Response:
     with engine().reading() as reader:
         rows = _CASES.rows(reader, {by_id[each]: value for each, value in given.items()})
         cases = {row.id: wire.of_definition(reader.version(row.version_id)) for row in rows}
+        held = {
+            case.id: reader.snapshot(case.id, case.task_tree.visible())
+            for case in inspection.load_all(reader, cases).values()
+        }
     found = [
         (case_id, each, values)
         for case_id in cases
-        for values in [engine().variables(case_id)]
+        for values in [held[case_id]]
         for each in sorted(values)
         if name in ("", each)
     ]

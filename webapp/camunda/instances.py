@@ -154,8 +154,9 @@ def activity_tree(case_id: str) -> Response:
             name=case.process.name,
         )
         nodes: dict[int, dict[str, Any]] = {}
+        tokens = {token.id: token for token in case.all_tokens()}
         for row in steps.of_case(reader.connection, case_id):
-            token = case.token(row.step)
+            token = tokens.get(row.step)
             if token is None or row.kind == StepKind.DOUBT:
                 continue
             around = [each for each in token.holder.upwards() if each.task_spec.runs_a_scope]

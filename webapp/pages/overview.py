@@ -50,7 +50,8 @@ def show() -> ResponseReturnValue:
         current = processes.current_versions(connection)
         theirs = [row.process_key for row in current if within_limit(me, row.process_key)]
         # Their cases may stand in a process that one of theirs has called.
-        shown = [row for row in current if row.process_key in {*theirs, *lines}]
+        keys = {*theirs, *lines}
+        shown = [row for row in current if row.process_key in keys]
         open_cases = overview.case_counts(connection, theirs, OPEN_STATES)
         incidents = incident_groups.open_count(connection, me.processes)
         topics = health.topic_states(reader, me)
