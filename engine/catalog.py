@@ -7,8 +7,9 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from amends.engine.bpmn import read_model
 from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.bpmn.model import read_version
+from amends.engine.bpmn.nodes import Document
 from amends.engine.errors import NotFound
 from amends.engine.runtime.process import Process
 from amends.models import processes, version_calls, version_forms
@@ -25,6 +26,8 @@ class Catalog:
         self._built: WeakValueDictionary[int, Process] = WeakValueDictionary()
         self._recent: deque[Process] = deque(maxlen=_KEPT_WITHOUT_CASES)
         self._building = threading.Lock()
+        self._last_read: dict[str, Document] = {}
+        """A file with many processes is not read again for each of them."""
 
     def version(self, connection: Connection, version_id: int) -> Process:
         return self._built.get(version_id) or self._build(connection, version_id)
@@ -37,17 +40,13 @@ class Catalog:
         row = processes.version_with_file(connection, version_id)
         if row is None:
             raise NotFound(f"There is no version with the id {version_id}.")
-        # Findings are not looked at again: what was deployed keeps running under stricter checks.
         kept = version_forms.of_version(connection, version_id)
         forms = read_form_files((each.file_name, each.content) for each in kept)
-        model = read_model(
-            row.file_name,
-            row.content,
-            forms=forms,
-            default_properties=self.default_properties,
-            only=row.process_key,
-        )
-        process = next(each for each in model.processes if each.key == row.process_key)
+        # It is taken out, so that no two threads build from one.
+        document = self._last_read.pop(row.file_digest, None) or Document("", row.content)
+        process = read_version(document, row.process_key, forms, self.default_properties)
+        if len(document.root.children("process")) > 1:
+            self._last_read = {row.file_digest: document}
         process.version_id, process.number = row.id, row.number
         process.deployed_with = version_calls.of_version(connection, version_id)
         with self._building:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -91,7 +92,15 @@ def _add_all(
     by: str | None,
     now: datetime,
 ) -> list[Deployed]:
-    added = {key: _add(database, connection, *source, by, now) for key, source in sources.items()}
+    contents = {file.content for file, _ in sources.values()}
+    contents.update(*(checking.forms_of(process).values() for _, process in sources.values()))
+    digests = {content: hashlib.sha256(content).hexdigest() for content in contents}
+    for content, digest in digests.items():
+        database.dialect.write(
+            connection, [(processes.KEEP_FILES, [processes.FileRow(digest, content)])]
+        )
+    add = partial(_add, database, connection, digests, by=by, now=now)
+    added = {key: add(*source) for key, source in sources.items()}
 
     def bindings(key: str) -> dict[str, int]:
         called = [call.called for call in checking.bound_calls(sources[key][1])]
@@ -106,7 +115,7 @@ def _add_all(
         and bindings(key) != version_calls.of_version(connection, each.version_id)
     ]:
         for key in stale:
-            added[key] = _add(database, connection, *sources[key], by, now, even_unchanged=True)
+            added[key] = add(*sources[key], even_unchanged=True)
     calls = [
         version_calls.CallRow(each.version_id, *binding)
         for key, each in added.items()
@@ -120,6 +129,7 @@ def _add_all(
 def _add(
     database: Database,
     connection: Connection,
+    digests: dict[bytes, str],
     file: File,
     process: Process,
     by: str | None,
@@ -127,15 +137,13 @@ def _add(
     *,
     even_unchanged: bool = False,
 ) -> Deployed:
-    digest = hashlib.sha256(file.content).hexdigest()
+    digest = digests[file.content]
     row = processes.current_version(connection, process.key)
     forms = checking.forms_of(process)
     if row is not None and row.file_digest == digest and not even_unchanged:
         earlier = version_forms.of_version(connection, row.id)
         if forms == {each.file_name: each.content for each in earlier}:
             return Deployed(process.key, process.name, row.id, row.number, is_new=False)
-    write = database.dialect.write
-    write(connection, [(processes.KEEP_FILES, [processes.FileRow(digest, file.content)])])
     row = processes.add_version(
         connection,
         process.key,
@@ -145,10 +153,8 @@ def _add(
         deployed_at=now,
         deployed_by=by,
     )
-    for name, content in forms.items():
-        digest = hashlib.sha256(content).hexdigest()
-        write(connection, [(processes.KEEP_FILES, [processes.FileRow(digest, content)])])
-        write(connection, [(version_forms.ADD, [version_forms.FormRow(row.id, name, digest)])])
+    used = [version_forms.FormRow(row.id, name, digests[form]) for name, form in forms.items()]
+    database.dialect.write(connection, [(version_forms.ADD, used)])
     processes.remove_starts(connection, process.key)
     return Deployed(process.key, process.name, row.id, row.number, is_new=True)
 

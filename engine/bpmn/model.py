@@ -41,23 +41,17 @@ def read_model(
     forms: Sequence[Form] | None = None,
     default_properties: Mapping[str, str] | None = None,
     mark_executable: bool = False,
-    only: str | None = None,
 ) -> Model:
-    """Raises ModelRefused only if the file cannot be read. It checks the names it is given.
-
-    `only` is the key of a deployed version, which runs whether or not its file marks it.
-    """
+    """Raises ModelRefused only if the file cannot be read. It checks the names it is given."""
     document = Document(name, content)
     document.forms = forms
-    defaults = Properties(document.root, {}, calendars)
-    for property_name, value in (default_properties or {}).items():
-        defaults.add(document.root, property_name, value)
+    defaults = _defaults(document, default_properties or {}, calendars)
     declared = document.root.children("process")
     # Some tools add an empty process for the canvas, or for each closed pool.
     filled = [node for node in declared if any(map(is_flow_node, node.nodes))] or declared
     marked = [node for node in filled if node.flag("isExecutable")]
-    chosen = [node for node in declared if node.id == only] if only else marked or filled
-    is_unmarked = bool(declared) and not (marked or mark_executable or only)
+    chosen = marked or filled
+    is_unmarked = bool(declared) and not (marked or mark_executable)
     if not declared:
         document.root.refuse(
             "The file has no process.", "Draw one, or open the pool that should run."
@@ -72,6 +66,24 @@ def read_model(
     if services is not None:
         _check_services(document, processes, services)
     return Model(processes, document, is_unmarked)
+
+
+def read_version(
+    document: Document, key: str, forms: Sequence[Form], default_properties: Mapping[str, str]
+) -> Process:
+    """What was deployed keeps running: unmarked, and under checks that have become stricter."""
+    document.forms, document.findings = forms, []
+    node = next(each for each in document.root.children("process") if each.id == key)
+    return _build_process(node, _defaults(document, default_properties, None).inside(node))
+
+
+def _defaults(
+    document: Document, values: Mapping[str, str], calendars: Collection[str] | None
+) -> Properties:
+    defaults = Properties(document.root, {}, calendars)
+    for name, value in values.items():
+        defaults.add(document.root, name, value)
+    return defaults
 
 
 def _build_process(node: Node, properties: Properties) -> Process:

@@ -1,5 +1,7 @@
 """Migrating cases to another version, and moving one case to another step."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from flask import Blueprint, redirect, request, url_for
@@ -9,7 +11,7 @@ from flask_babel import gettext as _
 from amends.engine import inspection
 from amends.engine.commands import MoveStep
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
-from amends.engine.runtime.migration.mapping import is_alike, steps_of
+from amends.engine.runtime.migration.mapping import is_alike, kind_of, steps_of
 from amends.engine.runtime.migration.moving import destinations
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
@@ -23,6 +25,8 @@ from amends.webapp.rendering import Submission, page_number, render_live
 from amends.webapp.visibility import visible_case
 
 _STEP_FIELD = "step."
+_MOST_IN_A_MENU = 50
+"""A menu repeats its choices in every row. More are typed, with suggestions that rows share."""
 
 blueprint = Blueprint("migrations", __name__)
 
@@ -31,6 +35,10 @@ class MapRow(NamedTuple):
     step: Element
     waiting: int
     choices: list[Element]
+    """Of the same tag. Rows of one kind share the list."""
+    kind: int
+    other: Element | None
+    """The step with its id, if that is alike, and has another tag."""
     chosen: str
 
 
@@ -69,6 +77,7 @@ def plan(version_id: int) -> ResponseReturnValue:
         target=target,
         others=others,
         rows=_map_rows(source, target, waiting, steps),
+        most_in_a_menu=_MOST_IN_A_MENU,
         tried=tried,
         fingerprint=_fingerprint(steps),
     )
@@ -133,15 +142,25 @@ def _map_rows(
     source: Process, target: Process, waiting: dict[str, int], chosen: dict[str, str]
 ) -> list[MapRow]:
     """The steps at which cases wait, and those that the target lacks."""
-    possible, rows = steps_of(target), []
+    by_kind: dict[Hashable, list[Element]] = defaultdict(list)
+    for each in steps_of(target):
+        by_kind[each.tag, kind_of(each)].append(each)
+    numbers: dict[Hashable, int] = {}
+    rows = []
     for step in steps_of(source):
-        same = target.elements.get(step.name)
-        is_kept = same is not None and is_alike(step, same)
-        if step.name in waiting or not is_kept:
-            choices = [each for each in possible if each.tag == step.tag and is_alike(step, each)]
-            choices += [same] if same and is_kept and same not in choices else []
-            default = chosen.get(step.name, step.name if is_kept else "")
-            rows.append(MapRow(step, waiting.get(step.name, 0), choices, default))
+        same, kind = target.elements.get(step.name), (step.tag, kind_of(step))
+        same = same if same is not None and is_alike(step, same) else None
+        if step.name in waiting or same is None:
+            rows.append(
+                MapRow(
+                    step,
+                    waiting.get(step.name, 0),
+                    by_kind[kind],
+                    numbers.setdefault(kind, len(numbers)),
+                    same if same is not None and same.tag != step.tag else None,
+                    chosen.get(step.name, "" if same is None else step.name),
+                )
+            )
     return rows
 
 

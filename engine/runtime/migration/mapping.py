@@ -1,6 +1,6 @@
 """Which element of one version stands for which of another."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.runtime.migration import paths
@@ -88,15 +88,15 @@ def step_of(process: Process, element_id: str) -> Element:
 
 def is_alike(one: Element, other: Element) -> bool:
     """Whether what a token remembers at one means the same at the other."""
-    return _kind(one) == _kind(other)
+    return kind_of(one) == kind_of(other)
 
 
-def _kind(element: Element) -> object:
+def kind_of(element: Element) -> Hashable:
     if isinstance(element, MultiInstance):
         collects = element.collection is None, element.body.collected_output
-        return MultiInstance, element.sequential, collects, _kind(element.body)
+        return MultiInstance, element.sequential, collects, kind_of(element.body)
     if isinstance(element, Repeated):
-        return Repeated, _kind(element.body)
+        return Repeated, kind_of(element.body)
     if isinstance(element, JobTask):
         return JobTask
     trigger = getattr(element, "trigger", None)
