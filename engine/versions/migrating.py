@@ -59,7 +59,7 @@ class DryRun:
     """The most frequent cause first."""
 
 
-def dry_run(engine: Engine, plan: Plan) -> DryRun:
+def dry_run(engine: Engine, plan: Plan, by: str | None = None) -> DryRun:
     causes: dict[str, Misfits] = {}
     with engine.reading() as reader:
         step_map, case_ids = _resolve(reader, plan)
@@ -67,7 +67,7 @@ def dry_run(engine: Engine, plan: Plan) -> DryRun:
         for first in range(0, len(case_ids), _READ_TOGETHER):
             some = case_ids[first : first + _READ_TOGETHER]
             fitting, rows = (
-                Fitting(reader, step_map, some, holders),
+                Fitting(reader, step_map, some, by, holders),
                 version_cases.read(reader.connection, some),
             )
             holders = fitting.key_holders
@@ -88,7 +88,7 @@ def start(engine: Engine, plan: Plan, by: str | None, reason: str) -> int:
     reason, database, now = required_reason(reason), engine.database, engine.clock.now()
     with database.write() as connection:
         database.dialect.lock(connection, "migration")
-        reader = Reader(database, connection, engine.catalog, engine.settings, now)
+        reader = engine.reader(connection, now)
         step_map, case_ids = _resolve(reader, plan)
         if not case_ids:
             raise Conflict(Phrase("No case runs on version %(version)s.", version=plan.source))
