@@ -1,7 +1,9 @@
 """Copies every row of one database into another that is empty."""
 
+import msgspec
 import sqlalchemy as sa
 
+from amends.models.bulk import Bulk
 from amends.models.census import row_counts
 from amends.models.dialects import Dialect
 from amends.models.schema import all_tables
@@ -17,15 +19,16 @@ def copy_all(
     if any(row_counts(target).values()):
         raise ValueError("The target already holds data of Amends. Give an empty database.")
     for table in all_tables().sorted_tables:
+        insert = Bulk(table, "insert")
+        shape = msgspec.defstruct("Row", [str(column.name) for column in table.c])
         rows, size = [], 0
         for row in source.execute(sa.select(table)):
-            rows.append(row._asdict())
+            rows.append(shape(*row))
             size += sum(len(value) for value in row if isinstance(value, bytes | str))
             if len(rows) >= _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE:
-                target.execute(sa.insert(table), rows)
+                dialect.write(target, [(insert, rows)])
                 rows, size = [], 0
-        if rows:
-            target.execute(sa.insert(table), rows)
+        dialect.write(target, [(insert, rows)])
         dialect.adopt_rows(target, table)
     if counts != row_counts(target):
         raise ValueError("The target does not have all rows, so nothing was moved.")

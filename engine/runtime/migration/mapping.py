@@ -1,6 +1,6 @@
 """Which element of one version stands for which of another."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.runtime.migration import paths
@@ -91,14 +91,14 @@ def is_alike(one: Element, other: Element) -> bool:
     return kind_of(one) == kind_of(other)
 
 
-def kind_of(element: Element) -> Hashable:
+def kind_of(element: Element) -> tuple[object, ...]:
     if isinstance(element, MultiInstance):
         collects = element.collection is None, element.body.collected_output
         return MultiInstance, element.sequential, collects, kind_of(element.body)
     if isinstance(element, Repeated):
         return Repeated, kind_of(element.body)
     if isinstance(element, JobTask):
-        return JobTask
+        return (JobTask,)
     trigger = getattr(element, "trigger", None)
     # An event that has happened is only passed through.
     awaits = None if trigger is None or isinstance(element, TriggeredEvent) else trigger.kind
