@@ -88,17 +88,17 @@ def step_of(process: Process, element_id: str) -> Element:
 
 def is_alike(one: Element, other: Element) -> bool:
     """Whether what a token remembers at one means the same at the other."""
-    return _kind(one) == _kind(other)
+    return kind_of(one) == kind_of(other)
 
 
-def _kind(element: Element) -> object:
+def kind_of(element: Element) -> tuple[object, ...]:
     if isinstance(element, MultiInstance):
         collects = element.collection is None, element.body.collected_output
-        return MultiInstance, element.sequential, collects, _kind(element.body)
+        return MultiInstance, element.sequential, collects, kind_of(element.body)
     if isinstance(element, Repeated):
-        return Repeated, _kind(element.body)
+        return Repeated, kind_of(element.body)
     if isinstance(element, JobTask):
-        return JobTask
+        return (JobTask,)
     trigger = getattr(element, "trigger", None)
     # An event that has happened is only passed through.
     awaits = None if trigger is None or isinstance(element, TriggeredEvent) else trigger.kind
