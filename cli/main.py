@@ -28,6 +28,8 @@ COMMANDS = {
     "db": "Look after the database.",
 }
 """Each is the `command` of the module with its name."""
+_OBJECTS_OF_A_BATCH = 10_000
+"""They go with their commit, and collecting more often would only walk them in vain."""
 
 
 def _loaded(name: str) -> ModuleType:
@@ -37,6 +39,7 @@ def _loaded(name: str) -> ModuleType:
         try:
             import_module(name)
             gc.freeze()
+            gc.set_threshold(_OBJECTS_OF_A_BATCH)
         finally:
             gc.enable()
     return sys.modules[name]
