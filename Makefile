@@ -4,7 +4,7 @@ CATALOGUES := $(wildcard webapp/translations/*/LC_MESSAGES/messages.po)
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: chaos check-deploy demo test lint bench lock translations
+.PHONY: chaos check-deploy demo test lint bench soak lock translations
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
@@ -33,6 +33,10 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.features
+
+soak: .venv/bench.installed
+	$(BIN)/python -m scripts.system_packages postgresql
+	$(BIN)/python -m benchmarks.soak
 
 chaos: .venv/dev.installed
 	$(BIN)/python -m scripts.system_packages postgresql

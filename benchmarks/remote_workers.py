@@ -1,4 +1,7 @@
-"""Durable cases a second when the cases are started, and their jobs done, over HTTP."""
+"""Durable cases a second when the cases are started, and their jobs done, over HTTP.
+
+DBOS takes turns with it, in process as ever.
+"""
 
 import argparse
 import multiprocessing
@@ -7,14 +10,14 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from amends.client import Client, Worker
 from amends.client.shapes import NewCase
-from amends.engine.runtime.effects import Happened
-from amends.models import census
+from benchmarks.compare import best_shape
 from benchmarks.contenders import MODELS, STEPS
-from benchmarks.contenders.with_amends import HANDLERS
+from benchmarks.contenders.with_amends import HANDLERS, steps_run
+from benchmarks.soak.load import wait_for_all
+from benchmarks.teams import team
 from tests.support.postgres import temporary_postgres
 from tests.support.server import running_server
 
@@ -27,21 +30,8 @@ def work(url: str, token: str, workload: str, threads: int) -> None:
 def cases_a_second(client: Client, workload: str, count: int) -> float:
     began = time.perf_counter()
     client.start_cases([NewCase(workload, variables={"amount": 800})] * count)
-    open_cases = {"process": workload, "state": "active", "limit": 1}
-    while client.request("GET", "/cases", dict[str, Any], params=open_cases)["items"]:
-        time.sleep(0.05)
+    wait_for_all(client, workload)
     return count / (time.perf_counter() - began)
-
-
-def check_every_step_ran_once(server: Any, workload: str, count: int) -> None:
-    with server.engine.database.read() as connection:
-        runs = {
-            row.element: row.times
-            for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED)
-            for row in census.entry_counts(connection, kind)
-        }
-    if any(runs.get(step) != count for step in STEPS[workload]):
-        raise RuntimeError(f"Each step should have run {count} times: {runs}")
 
 
 def main() -> None:
@@ -54,7 +44,9 @@ def main() -> None:
     options = parser.parse_args()
     workload, warm_up = options.workload, 200
     with ExitStack() as stack:
-        url = stack.enter_context(stack.enter_context(temporary_postgres(fsync=True)).database())
+        postgres = stack.enter_context(temporary_postgres(fsync=True))
+        size, callers = best_shape(postgres, "dbos", workload, quick=True)
+        url = stack.enter_context(postgres.database())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(running_server(url, folder))
         client = stack.enter_context(Client(server.url, server.token))
@@ -66,13 +58,26 @@ def main() -> None:
             worker.start()
             stack.callback(worker.join)
             stack.callback(worker.kill)
+        peer = stack.enter_context(
+            team("dbos", stack.enter_context(postgres.database()), workload, size)
+        )
         cases_a_second(client, workload, warm_up)
-        speeds = [cases_a_second(client, workload, options.cases) for _ in range(options.runs)]
-        check_every_step_ran_once(server, workload, warm_up + options.runs * options.cases)
+        turns = [
+            (cases_a_second(client, workload, options.cases), peer.run(callers, 3).per_second)
+            for _ in range(options.runs)
+        ]
+        runs, count = steps_run(server.engine), warm_up + options.runs * options.cases
+    if any(runs[step] != count for step in STEPS[workload]):
+        raise RuntimeError(f"Each step should have run {count} times: {runs}")
+    ours, theirs = zip(*turns, strict=True)
+    for name, speeds in (("Amends over HTTP", ours), ("DBOS in process", theirs)):
+        print(
+            f"{workload}, {name}: {statistics.median(speeds):.0f} cases/s "
+            f"({min(speeds):.0f} to {max(speeds):.0f})"
+        )
     print(
-        f"{workload} over HTTP: {statistics.median(speeds):.0f} cases/s "
-        f"({min(speeds):.0f} to {max(speeds):.0f}); "
-        f"{options.workers} workers with {options.threads} threads each"
+        f"{statistics.median(ours) / statistics.median(theirs):.1f} times, "
+        f"with {options.workers} workers of {options.threads} threads each"
     )
 
 

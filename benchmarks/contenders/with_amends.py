@@ -46,6 +46,14 @@ def open_engine(url: str, *models: str, cache_bytes: int = DEFAULT_BYTES) -> Eng
     return engine
 
 
+def steps_run(engine: Engine) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with engine.database.read() as connection:
+        for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED):
+            counts.update({row.element: row.times for row in census.entry_counts(connection, kind)})
+    return counts
+
+
 class Contender:
     def __init__(self, url: str, workload: str) -> None:
         self.workload = workload
@@ -81,13 +89,7 @@ class Contender:
                         return
 
     def steps_run(self) -> dict[str, int]:
-        counts: Counter[str] = Counter()
-        with self.engine.database.read() as connection:
-            for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED):
-                counts.update(
-                    {row.element: row.times for row in census.entry_counts(connection, kind)}
-                )
-        return counts
+        return steps_run(self.engine)
 
     def close(self) -> None:
         self.background.stop()

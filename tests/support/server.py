@@ -19,16 +19,16 @@ AMENDS = (sys.executable, "-P", "-m", "amends.cli")
 class Server:
     """`engine` is a second node on the same database, which does no work by itself."""
 
-    def __init__(self, database_url, engine, log):
+    def __init__(self, database_url, engine, log, options=()):
         self.engine, self.log, self.port = engine, log, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.token = create_token(engine.database, "tests", "admin")
-        self.database_url = database_url
+        self.database_url, self.options = database_url, options
 
     def start(self):
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
-                [*AMENDS, "serve", "--port", str(self.port)],
+                [*AMENDS, "serve", "--port", str(self.port), *self.options],
                 stdout=output,
                 stderr=output,
                 env=os.environ | {"AMENDS_DATABASE_URL": self.database_url},
@@ -57,11 +57,11 @@ class Server:
 
 
 @contextmanager
-def running_server(database_url, folder):
+def running_server(database_url, folder, *options):
     database = Database(database_url)
     prepare(database)
     with Engine(database) as engine:
-        server = Server(database_url, engine, folder / "server.log")
+        server = Server(database_url, engine, folder / "server.log", options)
         try:
             server.start()
             yield server

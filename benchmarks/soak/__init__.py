@@ -1,0 +1,1 @@
+"""Half an hour of full load on one node: python -m benchmarks.soak [MINUTES]"""
