@@ -16,6 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from amends.client import Handler, Job
 from amends.engine.background.answers import answer_of, unusable_answer
+from amends.engine.background.backlog import Backlog
 from amends.engine.background.loop import Loop
 from amends.engine.bell import News
 from amends.engine.commands import ClaimJobs, Command, ExtendLease, FailJob, Outcome
@@ -23,12 +24,10 @@ from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, Unavailable
 from amends.engine.writing.saving import POLL_SECONDS
-from amends.models import steps
 
 DEFAULT_THREADS = 32
 _HEARTBEAT_SECONDS = 5
 _DRAIN_SECONDS = 30
-_LONGEST_OVERTAKING_SECONDS = 1
 _PICKUP_SECONDS = 0.002
 _TOO_LATE = "The job reached its handler too late, and was not started."
 
@@ -68,10 +67,8 @@ class JobRunner(Loop):
         self._unsent: list[tuple[Job, Command[bool]]] = []
         self._extensions: list[Future[Any]] = []
         self._draining = False
-        self._backlog_since: float | None = None
-        self._backlog_topics: set[str] = set()
-        self._has_other_topics = True
-        self._polled_at = self._extended_at = 0.0
+        self._backlog = Backlog(engine)
+        self._extended_at = 0.0
 
     def start(self) -> None:
         for _ in range(self._threads):
@@ -90,11 +87,7 @@ class JobRunner(Loop):
             self._queue.put(None)
 
     def hear(self, news: News) -> None:
-        topics = set(filter(self.serves, news.topics))
-        if news.any_topic or topics:
-            if news.any_topic or not topics <= self._backlog_topics:
-                self._has_other_topics = True
-            self._backlog_since = self._backlog_since or time.monotonic()
+        if self._backlog.hear(news, self.topics):
             self.woken.set()
 
     def serves(self, topic: str) -> bool:
@@ -105,10 +98,7 @@ class JobRunner(Loop):
 
     def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
         """A case may keep its thread from step to step, but older jobs do not wait for ever."""
-        since = self._backlog_since
-        if since and not (
-            follows_an_answer and time.monotonic() - since < _LONGEST_OVERTAKING_SECONDS
-        ):
+        if self._backlog and not (follows_an_answer and self._backlog.may_be_overtaken):
             return False
         with self._lock:
             if self._draining or self._busy >= self._threads:
@@ -138,7 +128,7 @@ class JobRunner(Loop):
             self._extended_at = now
             beats = [ExtendLease(job_id, self.lease) for job_id in self._held.copy()]
             self._extensions = self.engine.writer.submit(beats) if beats else []
-        if self._backlog_since or now - self._polled_at >= POLL_SECONDS:
+        if self._backlog or self._backlog.needs_a_poll:
             self._claim()
         return POLL_SECONDS
 
@@ -146,10 +136,9 @@ class JobRunner(Loop):
         with self._lock:
             free = min(self._threads - self._busy - self._answering, MAX_CLAIMED)
             if free <= 0 or self._draining:
-                self._backlog_since = self._backlog_since or time.monotonic()
+                self._backlog.assume_some()
                 return
-        had_backlog, self._backlog_since = self._backlog_since, None
-        topics = self._topics_with_jobs()
+        had_backlog, topics = bool(self._backlog), self._backlog.take_topics(self.topics)
         with self._lock:
             free = min(free, self._threads - self._busy)
             if not topics or self._draining:
@@ -161,26 +150,15 @@ class JobRunner(Loop):
                 jobs = self.engine.execute(
                     ClaimJobs(topics[:MAX_TOPICS], self.name, free, self.lease)
                 )
-            self._has_other_topics |= len(jobs) < free
-            if len(jobs) == free or (jobs and had_backlog):
-                self._backlog_since = time.monotonic()
+            self._backlog.note_claim(
+                was_full=len(jobs) == free, may_have_left_some=bool(jobs) and had_backlog
+            )
         finally:
             for job in jobs:
                 self.take(job)
             with self._lock:
                 self._busy -= free - len(jobs)
                 self._drained.notify_all()
-
-    def _topics_with_jobs(self) -> list[str]:
-        """While a backlog fills every claim, the database is asked only once in a poll's time."""
-        now = time.monotonic()
-        if self._has_other_topics or now - self._polled_at >= POLL_SECONDS:
-            self._backlog_topics, self._has_other_topics, self._polled_at = set(), False, now
-            self.engine.sightings.note(self.topics)
-            with self.engine.reading() as reader:
-                found = steps.topics_with_jobs(reader.connection, self.topics, reader.now)
-            self._backlog_topics = set(found)
-        return list(self._backlog_topics)
 
     def _work(self) -> None:
         while job := self._queue.get():
@@ -223,5 +201,5 @@ class JobRunner(Loop):
             if self._draining:
                 self._drained.notify_all()
             has_room = self._busy + self._answering < self._threads
-        if has_room and self._backlog_since:
+        if has_room and self._backlog:
             self.woken.set()

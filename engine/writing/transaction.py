@@ -30,7 +30,7 @@ from amends.models.own_connection import OwnConnection
 log = logging.getLogger("amends.engine")
 
 
-class Outcome(Protocol):
+class Recipient(Protocol):
     """Hears what became of a command, on the writer's thread. A Future is one."""
 
     def set_result(self, result: Any, /) -> None: ...
@@ -42,7 +42,7 @@ class Outcome(Protocol):
 class Entry:
     command: Command[Any]
     arrived: float
-    outcome: Outcome
+    recipient: Recipient
     tries: int = 0
     broken_cases: int = 0
     result: Any = None

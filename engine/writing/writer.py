@@ -21,7 +21,7 @@ from amends.engine.phrases import Phrase
 from amends.engine.writing.batch import Again, BrokenCase
 from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.reader import Sources
-from amends.engine.writing.transaction import Entry, Outcome, Spoiled, Transactions
+from amends.engine.writing.transaction import Entry, Recipient, Spoiled, Transactions
 
 log = logging.getLogger("amends.engine")
 
@@ -46,13 +46,13 @@ class Writer(Transactions):
         """Each future is set once its command is committed or refused."""
         arrived = time.monotonic()
         futures: list[Future[Any]] = [Future() for _ in commands]
-        self._enqueue([Entry(*each) for each in zip(commands, repeat(arrived), futures)], arrived)
+        self._enqueue(list(map(Entry, commands, repeat(arrived), futures)), arrived)
         return futures
 
-    def post(self, command: Command[Any], outcome: Outcome) -> None:
+    def post(self, command: Command[Any], recipient: Recipient) -> None:
         """For a caller who does not wait."""
         arrived = time.monotonic()
-        self._enqueue([Entry(command, arrived, outcome)], arrived)
+        self._enqueue([Entry(command, arrived, recipient)], arrived)
 
     @property
     def is_running(self) -> bool:
@@ -99,7 +99,7 @@ class Writer(Transactions):
             self._busy_since = time.monotonic()
             self._apply(entries)
             self._busy_since = None
-            if self._waiting:
+            if self._waiting:  # Or these and the new jobs would take turns in half-full batches.
                 for worker in self.local_workers:
                     worker.await_pickup()
 
@@ -125,7 +125,7 @@ class Writer(Transactions):
         is_new = spoiled.culprit is not None and self.quarantine.add(spoiled.culprit)
         entry.broken_cases += 1
         if not (is_new and entry.command.picks_its_cases):
-            entry.outcome.set_exception(error)
+            entry.recipient.set_exception(error)
         elif entry.broken_cases % _MAX_TRIES:
             return entries
         else:  # It goes on finding broken cases, and the others have waited long enough.
@@ -148,7 +148,9 @@ class Writer(Transactions):
             cause = getattr(error, "orig", error)
             log.warning("The database is not available: %s", cause)
             for entry in entries:
-                entry.outcome.set_exception(Unavailable(f"The database is not available: {cause}"))
+                entry.recipient.set_exception(
+                    Unavailable(f"The database is not available: {cause}")
+                )
         elif len(entries) > 1:
             # Saving failed, and nothing says whose rows were at fault: halve until it shows.
             self._apply(entries[: len(entries) // 2])
@@ -157,17 +159,19 @@ class Writer(Transactions):
             self._apply(entries, is_suspect=True)
         else:
             _log_failure(entries[0].command, error)
-            entries[0].outcome.set_exception(error)
+            entries[0].recipient.set_exception(error)
 
     def _answer(self, entries: list[Entry]) -> None:
         again = []
         for entry in entries:
             if entry.error is None:
-                entry.outcome.set_result(entry.result)
+                entry.recipient.set_result(entry.result)
             elif not isinstance(entry.error, Again):
-                entry.outcome.set_exception(entry.error)
+                entry.recipient.set_exception(entry.error)
             elif entry is entries[0] and entry.tries >= _MAX_TRIES:
-                entry.outcome.set_exception(Conflict(Phrase("The case keeps changing. Try again.")))
+                entry.recipient.set_exception(
+                    Conflict(Phrase("The case keeps changing. Try again."))
+                )
             else:
                 entry.tries += entry is entries[0]
                 again.append(entry)
