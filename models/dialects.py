@@ -147,6 +147,16 @@ _BATCH_PLANS = [
         "jit",
     )
 ]
+# A statement that commits by itself has no BEGIN, so its connection must hold what that would set.
+_LONE_STATEMENTS = [
+    *_BATCH_PLANS,
+    "default_transaction_isolation = 'read committed'",
+    # Should the node vanish before the statement's last packet, no other timeout frees its locks.
+    "tcp_keepalives_idle = 4",
+    "tcp_keepalives_interval = 2",
+    "tcp_keepalives_count = 3",
+    "tcp_user_timeout = '10s'",
+]
 
 
 class Postgres(Dialect):
@@ -192,8 +202,9 @@ class Postgres(Dialect):
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
     def dedicate(self, connection: sa.Connection) -> int | None:
-        if not connection.info["is_pooled"]:  # There, no plan is kept.
-            connection.exec_driver_sql("; ".join(f"SET {each}" for each in _BATCH_PLANS))
+        if connection.info["is_pooled"]:
+            return None  # The settings would go to whoever has the server's connection next.
+        connection.exec_driver_sql("; ".join(f"SET {each}" for each in _LONE_STATEMENTS))
         driver: Any = connection.connection.driver_connection
         return int(driver.fileno())
 

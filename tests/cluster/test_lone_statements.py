@@ -5,13 +5,13 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-import sqlalchemy as sa
 
 from amends.engine import doctor
-from amends.engine.commands import CompleteTask, SetVariables, StartCase
+from amends.engine.commands import CompleteTask, StartCase
 from amends.engine.errors import Conflict
+from tests.cluster.saves import settings_of_saves
 from tests.engine.rows import entries, open_steps
-from tests.support.diagrams import inline, line, model, start, user
+from tests.support.diagrams import inline, model, start, user
 
 COUNTER = model([start(), user("a"), inline("count", "${n + 1}", "n"), "a"])
 
@@ -22,17 +22,11 @@ def test_a_save_is_read_committed_whatever_the_servers_default(
 ):
     name = postgres_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET default_transaction_isolation = '{default}'")
-    node = open_node(postgres_url)
-    node.deploy([model(line(user("a")))])
-    with node.database.write() as connection:
-        connection.exec_driver_sql(
-            "ALTER TABLE history ADD level text DEFAULT current_setting('transaction_isolation')"
-        )
-    case = node.execute(StartCase("p")).case_id
-    node.execute(SetVariables(case, {"x": 1}))
-    with node.database.read() as connection:
-        levels = set(connection.scalars(sa.text("SELECT level FROM history")))
-    assert levels == {"read committed"}
+    assert settings_of_saves(open_node(postgres_url), "transaction_isolation") == {"read committed"}
+
+
+def test_the_server_gives_up_on_a_writer_that_has_vanished(open_node, postgres_url):
+    assert settings_of_saves(open_node(postgres_url), "tcp_user_timeout") == {"10000"}
 
 
 def test_nodes_that_race_for_the_tasks_they_remember_complete_each_once(

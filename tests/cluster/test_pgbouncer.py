@@ -10,6 +10,7 @@ from amends.engine import doctor
 from amends.engine.background import Background
 from amends.engine.commands import StartCase
 from tests.cluster.payments import Bank, wait_for_completion
+from tests.cluster.saves import settings_of_saves
 from tests.support.diagrams import catch, job, line, model, timer
 from tests.support.ports import free_port
 from tests.support.programs import NO_PGBOUNCER, find_pgbouncer, is_root
@@ -69,3 +70,7 @@ def test_cases_pass_between_nodes_behind_transaction_pooling(pooled_url, open_no
     for _ in range(8):
         with starter.database.read() as connection:
             assert connection.exec_driver_sql(left_behind).one() == (0, 0, "on")
+
+
+def test_saves_use_their_indexes_behind_transaction_pooling(pooled_url, open_node):
+    assert settings_of_saves(open_node(pooled_url), "enable_seqscan") == {"off"}
