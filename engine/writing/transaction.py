@@ -48,6 +48,15 @@ class Entry:
     result: Any = None
     error: BaseException | None = None
 
+    def answer(self, error: BaseException | None) -> None:
+        try:
+            if error is None:
+                self.recipient.set_result(self.result)
+            else:
+                self.recipient.set_exception(error)
+        except Exception:  # Such as a cancelled Future. The writer must go on for the others.
+            log.exception("A %s command could not be answered.", type(self.command).__name__)
+
 
 class Spoiled(Exception):
     """One command has made the whole transaction worthless."""

@@ -125,7 +125,7 @@ class Writer(Transactions):
         is_new = spoiled.culprit is not None and self.quarantine.add(spoiled.culprit)
         entry.broken_cases += 1
         if not (is_new and entry.command.picks_its_cases):
-            entry.recipient.set_exception(error)
+            entry.answer(error)
         elif entry.broken_cases % _MAX_TRIES:
             return entries
         else:  # It goes on finding broken cases, and the others have waited long enough.
@@ -148,9 +148,7 @@ class Writer(Transactions):
             cause = getattr(error, "orig", error)
             log.warning("The database is not available: %s", cause)
             for entry in entries:
-                entry.recipient.set_exception(
-                    Unavailable(f"The database is not available: {cause}")
-                )
+                entry.answer(Unavailable(f"The database is not available: {cause}"))
         elif len(entries) > 1:
             # Saving failed, and nothing says whose rows were at fault: halve until it shows.
             self._apply(entries[: len(entries) // 2])
@@ -159,19 +157,15 @@ class Writer(Transactions):
             self._apply(entries, is_suspect=True)
         else:
             _log_failure(entries[0].command, error)
-            entries[0].recipient.set_exception(error)
+            entries[0].answer(error)
 
     def _answer(self, entries: list[Entry]) -> None:
         again = []
         for entry in entries:
-            if entry.error is None:
-                entry.recipient.set_result(entry.result)
-            elif not isinstance(entry.error, Again):
-                entry.recipient.set_exception(entry.error)
+            if not isinstance(entry.error, Again):
+                entry.answer(entry.error)
             elif entry is entries[0] and entry.tries >= _MAX_TRIES:
-                entry.recipient.set_exception(
-                    Conflict(Phrase("The case keeps changing. Try again."))
-                )
+                entry.answer(Conflict(Phrase("The case keeps changing. Try again.")))
             else:
                 entry.tries += entry is entries[0]
                 again.append(entry)

@@ -5,7 +5,7 @@ from threading import Event, Thread
 import pytest
 
 from amends.client import BusinessError, NotDone
-from amends.engine.background import Background, runner
+from amends.engine.background import Background, backlog, runner
 from amends.engine.commands import PauseTopic, ResumeTopic, StartCase
 from amends.models import census
 from tests.engine.rows import details, entries, open_incidents, open_steps
@@ -85,7 +85,7 @@ def test_no_more_jobs_are_claimed_than_there_are_threads(engine):
 
 
 def test_a_case_that_always_has_a_next_job_does_not_starve_the_others(engine, clock, monkeypatch):
-    monkeypatch.setattr(runner, "_LONGEST_OVERTAKING_SECONDS", 0.05)
+    monkeypatch.setattr(backlog, "_LONGEST_OVERTAKING_SECONDS", 0.05)
     called = set()
 
     def poll(job):

@@ -1,4 +1,4 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import timedelta
 from decimal import Decimal
 from threading import Barrier
@@ -308,3 +308,12 @@ def test_a_key_or_name_may_hold_the_joiners_of_its_script(engine):
     assert dict(engine.variables(case)) == {word: 1}
     with pytest.raises(Invalid, match="printable"):
         engine.execute(StartCase("p", "\u200c"))
+
+
+def test_a_recipient_that_fails_does_not_stop_the_writer(engine, caplog):
+    engine.deploy([TWO_TASKS])
+    cancelled = Future()
+    cancelled.cancel()
+    engine.writer.post(StartCase("p"), cancelled)
+    assert engine.submit(StartCase("p")).result(30).case_id
+    assert "A StartCase command could not be answered." in caplog.text
