@@ -1,13 +1,17 @@
 """A large model, and a large deployment."""
 
+from amends.client.shapes import NewCase
 from benchmarks.checking import saga
 from benchmarks.features.site import API, CLIENT, COMMAND, PAGE, REST, Site, changed, upload
+from tests.support import diagrams as d
 from tests.support.archives import zipped
 
 
 def measure(site: Site, times: int) -> None:
     one_model(site, 100 * times)
+    renamed_steps(site, 100 * times)
     many_files(site, 20 * times)
+    many_processes_in_one_file(site, 20 * times)
 
 
 def one_model(site: Site, size: int) -> None:
@@ -48,6 +52,18 @@ def one_model(site: Site, size: int) -> None:
     site.shows("case of a large model", f"/cases/{case_id}", "book0")
 
 
+def renamed_steps(site: Site, count: int) -> None:
+    site.size = f"{count} steps"
+    old, new = (
+        d.model(d.line(*(d.user(f"{name}{n}") for n in range(count))), key="renamed")
+        for name in ("old", "new")
+    )
+    [source] = site.api("/deployments", files=upload(old))["processes"]
+    site.api("/deployments", files=upload(new))
+    plan = f"/processes/versions/{source['version_id']}/migrate"
+    site.shows("plan a migration, all renamed", plan, f"new{count - 1}")
+
+
 def many_files(site: Site, count: int) -> None:
     site.size, model = f"{count} files", saga(30)
     archive = zipped(
@@ -57,3 +73,14 @@ def many_files(site: Site, count: int) -> None:
         assert f"{count - 1}.bpmn" in site.submit("/processes/upload", {}, upload(archive))
     with site.timing("deploy a zip file", API):
         assert len(site.api("/deployments", files=upload(archive))["processes"]) == count
+
+
+def many_processes_in_one_file(site: Site, count: int) -> None:
+    site.size, keys = f"{count} processes", [f"pool{n}" for n in range(count)]
+    lines = {key: d.line(*(d.user(f"{key}_{n}") for n in range(10))) for key in keys}
+    file = d.file(*(d.process(key, line) for key, line in lines.items()))
+    with site.timing("deploy one file of many", API):
+        assert len(site.api("/deployments", files=upload(file))["processes"]) == count
+    with site.timing("start the first case of each", CLIENT):
+        started = site.client.start_cases(map(NewCase, keys))
+        assert sum(each.problem is None for each in started) == count
