@@ -1,9 +1,11 @@
 """Tables for people, JSON for scripts. Users' text is never markup or a terminal's escape."""
 
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 import click
@@ -13,6 +15,7 @@ from amends.engine.runtime.values import encode
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 
+_GAP, _NARROWEST = "  ", 4
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -32,20 +35,36 @@ def print_json(value: Any) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str = "") -> None:
     """Without headings, each row is a name and its value."""
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
+    from wcwidth import ljust, width, wrap
 
-    if not (cells := [[Text(_cell(value)) for value in row] for row in rows]):
+    if not (cells := [[_cell(value) for value in row] for row in rows]):
         say(empty)
         return
-    names = headings or ("", "")
-    # An id must stay in one piece, to be copied.
-    columns = (Column(name, overflow="fold", no_wrap=name == "Id") for name in names)
-    table = Table(*columns, box=None, pad_edge=False, show_header=bool(headings))
-    for row in cells:
-        table.add_row(*row)
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    table = [headings, *cells] if headings else cells
+    widths = [max(map(width, column)) for column in zip(*table, strict=True)]
+    if sys.stdout.isatty():
+        _narrow(widths, headings, shutil.get_terminal_size().columns)
+    lines = []
+    for row in table:
+        pairs = zip(row, widths, strict=True)
+        folded = (wrap(cell, most) if width(cell) > most else [cell] for cell, most in pairs)
+        lines += [
+            _GAP.join(map(ljust, parts, widths)).rstrip()
+            for parts in zip_longest(*folded, fillvalue="")
+        ]
+    click.echo("\n".join(lines))
+
+
+def _narrow(widths: list[int], headings: Sequence[str], room: int) -> None:
+    """The widest columns give way. An id stays in one piece, to be copied."""
+    room -= len(_GAP) * (len(widths) - 1)
+    others = sorted(range(len(widths)), key=widths.__getitem__, reverse=True)
+    if "Id" in headings:
+        room -= widths[others.pop(others.index(headings.index("Id")))]
+    while others:
+        share, column = max(room // len(others), _NARROWEST), others.pop()
+        widths[column] = min(widths[column], share)
+        room -= widths[column]
 
 
 def format_time(moment: datetime) -> str:

@@ -16,6 +16,7 @@ _IDLE = {
     "waiting": 0,
     "running": 0,
     "failed": 0,
+    "available_since": None,
     "paused_at": None,
     "paused_by": None,
     "reason": None,
@@ -33,7 +34,7 @@ def list_topics(as_json: bool) -> None:
     if as_json:
         print_json(found)
     else:
-        headings = "Topic", "Waiting", "Running", "Incidents", "Paused", "By", "Why"
+        headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
         print_table(headings, [list(each.values()) for each in found], "No topic has jobs.")
 
 

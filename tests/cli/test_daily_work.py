@@ -134,6 +134,8 @@ def test_topics(amends, kit):
     amends("topic", "pause", "book", *WHY)
     (topic,) = amends("topic", "list", "--json")
     assert (topic["topic"], topic["waiting"], topic["reason"]) == ("book", 1, WHY[1])
+    heading, row = amends("topic", "list").splitlines()
+    assert row[heading.index("Why") :] == WHY[1]
     kit.use({"book": lambda job: None})
     assert kit.open() == ["book"]
     amends("topic", "resume", "book")
