@@ -40,13 +40,15 @@ class Catalog:
         return None if version_id is None else self.version(connection, version_id)
 
     def _build(self, connection: Connection, version_id: int) -> Process:
-        row = processes.version_with_file(connection, version_id)
+        row = processes.version(connection, version_id)
         if row is None:
             raise NotFound(f"There is no version with the id {version_id}.")
         kept = version_forms.of_version(connection, version_id)
         forms = read_form_files((each.file_name, each.content) for each in kept)
         # It is taken out, so that no two threads build from one.
-        document = self._last_read.pop(row.file_digest, None) or Document("", row.content)
+        document = self._last_read.pop(row.file_digest, None) or Document(
+            "", processes.file_content(connection, row.file_digest)
+        )
         process = read_version(document, row.process_key, forms, self.default_properties)
         if len(document.root.children("process")) > 1:
             self._last_read = {row.file_digest: document}

@@ -126,6 +126,15 @@ def version_id(connection: sa.Connection, key: str, number: int) -> int | None:
     return connection.execute(query).scalar_one_or_none()
 
 
+def version(connection: sa.Connection, wanted: int) -> Record | None:
+    return connection.execute(sa.select(versions).where(versions.c.id == wanted)).first()
+
+
+def file_content(connection: sa.Connection, digest: str) -> bytes:
+    query = sa.select(files.c.content).where(files.c.digest == digest)
+    return bytes(connection.execute(query).scalar_one())
+
+
 def version_with_file(connection: sa.Connection, wanted: int) -> Record | None:
     query = sa.select(versions, files.c.content).join(files).where(versions.c.id == wanted)
     return connection.execute(query).first()
