@@ -43,9 +43,12 @@ def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[s
             )
             for name in names
         }
+        # First, and in short turns: after a run at full load the disk is still busy.
+        for _ in range(10 if quick else 50):
+            for name in names:
+                alone[name].append(teams[name].time_alone(10))
         for _ in range(3 if quick else 5):
             for name in names:
-                alone[name].append(teams[name].time_alone(20 if quick else 100))
                 runs[name].append(teams[name].run(shapes[name][1], 2 if quick else 4))
     speeds = {name: [run.per_second for run in runs[name]] for name in names}
     medians = {name: statistics.median(speeds[name]) for name in names}
