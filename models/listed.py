@@ -11,7 +11,7 @@ from amends.models.cases import cases
 from amends.models.history import history
 from amends.models.incidents import incidents
 from amends.models.listings import Listing
-from amends.models.planning import only_filters
+from amends.models.planning import among_few, only_filters
 from amends.models.processes import processes, versions
 from amends.models.schema import Moment
 from amends.models.steps import candidates, steps
@@ -33,6 +33,11 @@ def _step_of_case(*conditions: Any) -> sa.Exists:
 def _has_candidate(*conditions: Any) -> sa.Exists:
     of_step = candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step
     return sa.exists().where(*of_step, only_filters(sa.and_(*conditions)))
+
+
+def _offered_to(connection: sa.Connection, *conditions: Any) -> sa.ColumnElement[bool]:
+    found = sa.select(candidates.c.case_id).where(*conditions)
+    return _has_candidate(*conditions) & among_few(connection, steps.c.case_id, found)
 
 
 def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
@@ -62,8 +67,8 @@ CASES = Listing(
     ),
     key=["id"],
     related={
-        "waits_at": lambda test: _step_of_case(test(steps.c.element)),
-        "incident": lambda test: _step_of_case(test(steps.c.incident)),
+        "waits_at": lambda _, test: _step_of_case(test(steps.c.element)),
+        "incident": lambda _, test: _step_of_case(test(steps.c.incident)),
     },
 )
 
@@ -71,8 +76,8 @@ TASKS = Listing(
     _of_cases(steps).where(IS_TASK),
     key=["case_id", "step"],
     related={
-        "candidate_group": lambda test: _has_candidate(
-            candidates.c.kind == "group", test(candidates.c.name)
+        "candidate_group": lambda connection, test: _offered_to(
+            connection, candidates.c.kind == "group", test(candidates.c.name)
         ),
     },
     looks_up_owner=True,
@@ -100,14 +105,14 @@ JOBS = Listing(
 )
 
 
-def tasks_open_to(name: str, groups: Collection[str]) -> Listing:
+def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str]) -> Listing:
     """Those for which they are a candidate, by name or by group, and are not barred."""
     named = sa.or_(
         sa.and_(candidates.c.kind == "user", candidates.c.name == name),
         sa.and_(candidates.c.kind == "group", candidates.c.name.in_(groups)),
     )
     barred = _has_candidate(candidates.c.kind == "barred", candidates.c.name == name)
-    return replace(TASKS, query=TASKS.query.where(_has_candidate(named), ~barred))
+    return replace(TASKS, query=TASKS.query.where(_offered_to(connection, named), ~barred))
 
 
 def steps_ever(endings: Collection[str]) -> Listing:

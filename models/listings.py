@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from amends.models.cases import cases
 from amends.models.dialects import like
 from amends.models.limits import Limit, process_within
-from amends.models.planning import only_filters
+from amends.models.planning import among_few, only_filters
 from amends.models.schema import Record
 
 Condition = sa.ColumnElement[bool]
+Test = Callable[[Any], Condition]
 _TESTS: dict[str, Callable[[Any, Any], Condition]] = {
     "is": operator.eq,
     "in": lambda column, values: column.in_(values),
@@ -43,12 +45,10 @@ class Listing:
     """Its column `owner` is the process by which a caller may be limited."""
     key: Sequence[str]
     """The columns that break ties, so that windows do not overlap."""
-    related: Mapping[str, Callable[[Callable[[Any], Condition]], Condition]] = field(
-        default_factory=dict
-    )
+    related: Mapping[str, Callable[[sa.Connection, Test], Condition]] = field(default_factory=dict)
     """Fields in other rows. Each is given the test to apply to its column."""
     looks_up_owner: bool = False
-    """Whether each row's `owner` is found by key, and no rows are found by their owner."""
+    """Whether each row's `owner` is that of the case in its `case_id`, and is found by that key."""
 
     def rows(
         self,
@@ -64,23 +64,27 @@ class Listing:
             columns[name].desc() if descending else columns[name].asc()
             for name, descending in (*orders, *map(Order, self.key))
         ]
-        query = self._matching(limit, criteria).order_by(*order).offset(first).limit(most)
-        return connection.execute(query).all()
+        query = self._matching(connection, limit, criteria).order_by(*order)
+        return connection.execute(query.offset(first).limit(most)).all()
 
     def count(self, connection: sa.Connection, limit: Limit, criteria: Sequence[Criterion]) -> int:
-        query = sa.select(sa.func.count()).select_from(self._matching(limit, criteria).subquery())
-        return connection.execute(query).scalar_one()
+        matching = self._matching(connection, limit, criteria).subquery()
+        return connection.execute(sa.select(sa.func.count()).select_from(matching)).scalar_one()
 
-    def _matching(self, limit: Limit, criteria: Sequence[Criterion]) -> sa.Select[*tuple[Any, ...]]:
-        owned = process_within(self.query.selected_columns.owner, limit)
+    def _matching(
+        self, connection: sa.Connection, limit: Limit, criteria: Sequence[Criterion]
+    ) -> sa.Select[*tuple[Any, ...]]:
+        columns = self.query.selected_columns
+        owned = process_within(columns.owner, limit)
         if self.looks_up_owner and limit is not None:
-            owned = only_filters(owned)
-        return self.query.where(owned, *map(self._condition, criteria))
+            theirs = sa.select(cases.c.id).where(process_within(cases.c.process_key, limit))
+            owned = only_filters(owned) & among_few(connection, columns.case_id, theirs)
+        return self.query.where(owned, *(self._condition(connection, each) for each in criteria))
 
-    def _condition(self, criterion: Criterion) -> Condition:
+    def _condition(self, connection: sa.Connection, criterion: Criterion) -> Condition:
         def test(column: Any) -> Condition:
             return _TESTS[criterion.test](column, criterion.value)
 
         if criterion.field in self.related:
-            return self.related[criterion.field](test)
+            return self.related[criterion.field](connection, test)
         return test(self.query.selected_columns[criterion.field])

@@ -1,7 +1,10 @@
 """Keeps a plan from resting on statistics that are out of date."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
+_FEW_CASES = 5000
 _ZERO, _ONE = (sa.literal_column(digit, sa.Integer) for digit in "01")
 
 
@@ -13,3 +16,13 @@ def only_filters(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     looking one up by its key.
     """
     return sa.case((condition, _ONE), else_=_ZERO) != _ZERO
+
+
+def among_few(
+    connection: sa.Connection, case_id: sa.ColumnElement[str], found: sa.Select[Any]
+) -> sa.ColumnElement[bool]:
+    """Goes with `only_filters`: if it lets few cases pass, they are named, and so found by key."""
+    one_more = found.offset(_FEW_CASES).limit(1)
+    if connection.scalar(one_more) is not None:
+        return sa.true()
+    return case_id.in_(connection.scalars(found).all())

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from amends.engine.commands import StartCase
 from amends.engine.testing import Kit
+from amends.models import planning
 from amends.models.schema import all_tables
 from amends.webapp import accounts, create_app, tokens
 from tests.support import diagrams as d
@@ -30,8 +31,10 @@ PATHS = [
 ]
 
 
+@pytest.mark.parametrize("few", [CASES // 2, CASES * 2])
 @pytest.mark.parametrize("analysed_at", [None, 1, 300])
-def test_no_list_reads_all_rows_again_for_each_row(postgres_url, analysed_at):
+def test_no_list_reads_all_rows_again_for_each_row(postgres_url, monkeypatch, analysed_at, few):
+    monkeypatch.setattr(planning, "_FEW_CASES", few)
     with Kit(MODEL, d.model(d.line(d.user("other")), key="old"), database_url=postgres_url) as kit:
         database = kit.engine.database
         with database.pool.connect() as connection:
@@ -57,6 +60,35 @@ def test_no_list_reads_all_rows_again_for_each_row(postgres_url, analysed_at):
             assert response.status_code == 200
             rows[path] = max(map(most_rows, found))
     assert {path: count for path, count in rows.items() if count > 20 * CASES} == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "processes"),
+    [
+        ("/task/count?candidateGroup=rare", []),
+        ("/task/count?candidateUser=ann", []),
+        ("/task/count", ["small"]),
+        ("/external-task/count", ["small"]),
+    ],
+)
+def test_a_few_among_many_are_found_without_reading_the_others(postgres_url, path, processes):
+    def offered_to(group, key):
+        fork = [d.start(), d.parallel("fork"), d.user("ask", candidateGroups=group)]
+        return d.model(fork, ["fork", d.job("work")], key=key)
+
+    with Kit(offered_to("clerks", "p"), database_url=postgres_url) as kit:
+        kit.deploy(offered_to("rare", "small"))
+        kit.engine.execute_all([StartCase("p")] * CASES + [StartCase("small")] * 3)
+        database = kit.engine.database
+        with database.pool.connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
+        accounts.create_user(database, "ann", roles=["staff"], groups=["rare"])
+        token = tokens.create_token(database, "lead", "lead", processes=processes)
+        with plans(database) as found:
+            client = create_app(kit.engine).test_client()
+            answer = client.get(f"/engine-rest{path}", headers={"Authorization": f"Bearer {token}"})
+    assert answer.json == {"count": 3}
+    assert max(map(most_rows, found)) < CASES / 10
 
 
 @contextmanager

@@ -87,14 +87,13 @@ _TASKS = Query(
 )
 
 
-def _tasks(_reader: Reader, given: dict[str, Any]) -> Query:
+def _tasks(reader: Reader, given: dict[str, Any]) -> Query:
     query = _TASKS
     if "candidateUser" in given:
         name = queries.parsed("candidateUser", queries.text, given["candidateUser"])
         account = find_user(engine().database, name)
-        query = replace(
-            query, listing=listed.tasks_open_to(name, account.groups if account else ())
-        )
+        groups = account.groups if account else ()
+        query = replace(query, listing=listed.tasks_open_to(reader.connection, name, groups))
     by_candidate = given.keys() & {"candidateUser", "candidateGroup", "candidateGroups"}
     if by_candidate and given.get("includeAssignedTasks") not in (True, "true"):
         query = replace(query, always=[is_set("assignee", False)])
