@@ -100,7 +100,7 @@ class Case(BpmnWorkflow):
         self.changes = 0
 
     def discard(self) -> None:
-        """Unties it, so that it is freed at once: looking for cycles took a tenth of a node."""
+        """Unties it, so that it is freed at once, with no costly search for cycles."""
         for token in self.tasks.values():
             token._children.clear()
         self.subprocesses.clear()

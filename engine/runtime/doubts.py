@@ -138,13 +138,17 @@ def confirm(remnant: Token, results: Values, by: str) -> None:
     succeed_late(remnant, None, results, by)
 
 
+def _confirmed_attempt(token: Token) -> int | None:
+    """A remnant has results only from `confirm`, and until that attempt has spoken for itself."""
+    is_confirmed = is_remnant(token) and token.results is not None
+    return max(token.work.dismissed, default=None) if is_confirmed else None
+
+
 def succeed_late(token: Token, attempt: int | None, results: Values, by: str | None = None) -> None:
     case, spec = token.case, cast("JobTask", token.task_spec)
     work: JobWork = token.work
     was_done = work.aftermath is Aftermath.DONE
-    was_confirmed = (
-        is_remnant(token) and token.results is not None and [attempt] == sorted(work.dismissed)[-1:]
-    )
+    was_confirmed = attempt is not None and attempt == _confirmed_attempt(token)
     settle_as_done(token, attempt)
     number = attempt or max(work.dismissed)
     case.note(Happened.LATE_SUCCESS, token, by=by, variables=results, attempt=number)

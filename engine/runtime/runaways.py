@@ -6,7 +6,6 @@ neither queued nor waiting, until that incident is closed.
 
 from __future__ import annotations
 
-from collections.abc import Sized
 from typing import TYPE_CHECKING
 
 from amends.engine.runtime.work import Fault, IncidentKind, Stage
@@ -22,8 +21,9 @@ def stands_still(token: Token) -> bool:
     """Raises the fault if it is the first to be past a limit."""
     steps, root = token.case.steps_without_waiting, token.holder
     is_endless = steps > MAX_STEPS_WITHOUT_WAITING
-    if not (is_endless or (steps > 0 and _are_too_many(root.loaded_children, root))):
+    if not (is_endless or (steps > 0 and _may_be_crowded(root))):
         return False
+    root.has_room_until = 0
     if root.task_spec.is_scope_root and any(
         each.incident is not None and each.incident.kind is IncidentKind.ENDLESS_LOOP
         for each in reversed(list(root.loaded_children.values()))
@@ -31,9 +31,10 @@ def stands_still(token: Token) -> bool:
         return True
     if is_endless:
         cause = f"The case has run {MAX_STEPS_WITHOUT_WAITING:,} steps without waiting once."
-    elif _is_crowded(root):
+    elif (room := _room(root)) < 0:
         cause = f"More than {MAX_BRANCHES:,} branches are open at once."
     else:
+        root.has_room_until = token.case.token_count + room
         return False
     raise Fault(cause, IncidentKind.ENDLESS_LOOP)
 
@@ -43,7 +44,7 @@ def release(stopped: Token) -> None:
     root = stopped.holder
     if not root.task_spec.is_scope_root:
         return
-    if _is_crowded(root):
+    if _room(root) < 0:
         # Steps on credit, or no branch could get to its end however the data was corrected.
         root.case.steps_without_waiting = -MAX_BRANCHES
     for token in root.loaded_children.values():
@@ -51,13 +52,21 @@ def release(stopped: Token) -> None:
             token.wake()
 
 
-def _is_crowded(root: Token) -> bool:
+def _may_be_crowded(root: Token) -> bool:
+    """Instances have a limit of their own."""
+    return (
+        root.task_spec.is_scope_root
+        and len(root.loaded_children) > _most_branches(root)
+        and root.case.token_count > root.has_room_until
+    )
+
+
+def _room(root: Token) -> int:
     """Listeners, and jobs that the case has moved past, are no branches."""
     tokens = root.loaded_children.values()
-    return _are_too_many([each for each in tokens if each.task_spec.keeps_scope_open(each)], root)
+    return _most_branches(root) - sum(each.task_spec.keeps_scope_open(each) for each in tokens)
 
 
-def _are_too_many(tokens: Sized, root: Token) -> bool:
-    """A model may draw as many branches as it likes, and instances have a limit of their own."""
-    spec = root.task_spec
-    return spec.is_scope_root and len(tokens) > MAX_BRANCHES + len(spec.scope.task_specs)
+def _most_branches(root: Token) -> int:
+    """A model may draw as many as it likes."""
+    return MAX_BRANCHES + len(root.task_spec.scope.task_specs)

@@ -50,6 +50,8 @@ class Token(Task):
     failed = False
     interrupted = False
     """A scope root whose listeners are not to be armed any further."""
+    has_room_until = 0
+    """Up to this count of the case's tokens, a scope root cannot have too many branches."""
     exits: Sequence[Flow] = ()
     undo_plan: list[UndoRow] | None = None
     """The records that an undo has yet to take, next one last. Worked out again after a reload."""

@@ -165,6 +165,23 @@ def test_neither_instances_nor_drawn_branches_count_as_multiplying(started, few_
     assert (kit.incidents(), len(kit.open())) == ([], 300)
 
 
+def test_jobs_that_were_marked_done_are_not_counted_again_at_every_step(
+    started, few_branches, monkeypatch
+):
+    pay = d.job("pay", repeat="never", loop=d.many(100))
+    loop = [d.start(), pay, d.user("go"), d.inline("a", "${n + 1}", "n"), d.xor("g")]
+    kit = started(d.model([*loop, d.otherwise, "a"], ["g", d.when("${n >= 200}"), d.end()]), n=0)
+    kit.use({"pay": lambda job: 1 / 0})
+    kit.advance("PT1S")
+    for _ in range(100):
+        kit.resolve("pay", "done")
+    room, counts = runaways._room, []
+    monkeypatch.setattr(runaways, "_room", lambda root: counts.append(root) or room(root))
+    kit.complete("go")
+    assert kit.ended
+    assert 0 < len(counts) < 10
+
+
 def test_a_long_turn_lets_other_commands_in(deployed):
     kit = deployed(endless())
     busy = kit.engine.execute(commands.StartCase("p", None, {"n": 0, "last": 10**9})).case_id
