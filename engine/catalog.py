@@ -15,6 +15,7 @@ from amends.engine.runtime.process import Process
 from amends.models import processes, version_calls, version_forms
 
 _KEPT_WITHOUT_CASES = 256
+_KEPT_FILES = 8
 
 
 class Catalog:
@@ -45,16 +46,16 @@ class Catalog:
             raise NotFound(f"There is no version with the id {version_id}.")
         kept = version_forms.of_version(connection, version_id)
         forms = read_form_files((each.file_name, each.content) for each in kept)
-        # It is taken out, so that no two threads build from one.
-        document = self._last_read.pop(row.file_digest, None) or Document(
-            "", processes.file_content(connection, row.file_digest)
-        )
+        with self._building:  # It is taken out, so that no two threads build from one.
+            document = self._last_read.pop(row.file_digest, None)
+        document = document or Document("", processes.file_content(connection, row.file_digest))
         process = read_version(document, row.process_key, forms, self.default_properties)
-        if len(document.root.children("process")) > 1:
-            self._last_read = {row.file_digest: document}
         process.version_id, process.number = row.id, row.number
         process.deployed_with = version_calls.of_version(connection, version_id)
         with self._building:
             process = self._built.setdefault(version_id, process)
             self._recent.append(process)
+            if len(document.root.children("process")) > 1:
+                files = [*self._last_read.items(), (row.file_digest, document)]
+                self._last_read = dict(files[-_KEPT_FILES:])
         return process

@@ -1,5 +1,6 @@
 from amends.engine.bpmn import nodes
 from amends.engine.commands import StartCase
+from amends.engine.files import File
 from amends.engine.testing import Kit
 from amends.webapp import accounts, create_app
 from tests.support import diagrams as d
@@ -8,13 +9,16 @@ from tests.support.visitor import Visitor, tree_of
 
 
 def test_a_file_is_read_once_for_all_its_processes(monkeypatch):
-    keys = [f"p{n}" for n in range(5)]
-    with Kit(d.file(*(d.process(key, d.line(d.user(f"ask_{key}"))) for key in keys))) as kit:
+    def file(letter):
+        lines = (d.process(f"p{n}{letter}", d.line(d.user(f"ask{n}"))) for n in range(5))
+        return File(f"{letter}.bpmn", d.file(*lines).content)
+
+    with Kit(file("a"), file("b")) as kit:
         parse, read = nodes.parse, []
         monkeypatch.setattr(nodes, "parse", lambda *file: read.append(file) or parse(*file))
-        kit.engine.execute_all([StartCase(key) for key in keys])
-        assert kit.open() == [f"ask_{key}" for key in keys]
-    assert len(read) == 1
+        kit.engine.execute_all([StartCase(f"p{n}{letter}") for n in range(5) for letter in "ab"])
+        assert kit.open() == [f"ask{n}" for n in range(5) for _ in "ab"]
+    assert len(read) == 2
 
 
 def test_the_plan_of_a_migration_lists_many_choices_once():
@@ -29,5 +33,10 @@ def test_the_plan_of_a_migration_lists_many_choices_once():
         assert suggestions.xpath("option/@value") == [f"b{n}" for n in range(60)]
         assert len(page.xpath("//main//option")) == 60
         assert "Cases that fit: 1 of 1" in lead.send(
-            "/processes/versions/1/migrate", {"step.a0": "b0"}
+            "/processes/versions/1/migrate", {"step.a0": "b0 "}
         )
+        assert page.xpath("//input[@name = 'step.a0']/@placeholder") == ["No counterpart"]
+
+        kit.deploy(d.model(d.line(*(d.user(f"a{n}") for n in range(61)))))
+        page = tree_of(lead.get("/processes/versions/1/migrate"))
+        assert page.xpath("//input[@name = 'step.a0']/@placeholder") == ["a0"]

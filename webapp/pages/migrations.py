@@ -37,8 +37,8 @@ class MapRow(NamedTuple):
     choices: list[Element]
     """Of the same tag. Rows of one kind share the list."""
     kind: int
-    other: Element | None
-    """The step with its id, if that is alike, and has another tag."""
+    same: Element | None
+    """The step with its id, if that is alike."""
     chosen: str
 
 
@@ -57,9 +57,9 @@ def plan(version_id: int) -> ResponseReturnValue:
         target = reader.version(others[0].id) if target is source else target
         waiting = version_cases.open_steps(connection, source.key, version_id)
     steps = {
-        name.removeprefix(_STEP_FIELD): chosen
+        name.removeprefix(_STEP_FIELD): chosen.strip()
         for name, chosen in request.form.items()
-        if name.startswith(_STEP_FIELD) and chosen
+        if name.startswith(_STEP_FIELD) and chosen.strip()
     }
     wanted = migrating.Plan(source.key, source.number, target.number, steps, limits=user().limits)
     if request.method == "POST":
@@ -157,7 +157,7 @@ def _map_rows(
                     waiting.get(step.name, 0),
                     by_kind[kind],
                     numbers.setdefault(kind, len(numbers)),
-                    same if same is not None and same.tag != step.tag else None,
+                    same,
                     chosen.get(step.name, "" if same is None else step.name),
                 )
             )
