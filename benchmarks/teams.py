@@ -1,6 +1,5 @@
 """Runs one contender in several processes, and measures them together with the database."""
 
-import importlib
 import multiprocessing
 import statistics
 import time
@@ -14,6 +13,7 @@ from typing import Any
 import psutil
 import psycopg
 
+from amends.engine.collector import import_for_good
 from benchmarks.contenders import STEPS, Contender
 
 
@@ -28,7 +28,8 @@ class _Member:
     """One process of a team."""
 
     def __init__(self, name: str, url: str, workload: str) -> None:
-        module = importlib.import_module(f"benchmarks.contenders.with_{name}")
+        # As the `amends` command sets up its process. The peers get the same.
+        module = import_for_good(f"benchmarks.contenders.with_{name}")
         self.contender: Contender = module.Contender(url, workload)
 
     def run(self, callers: int, seconds: float) -> tuple[int, float]:

@@ -1,12 +1,11 @@
 """The `amends` command. Each subcommand's module is imported only when it is called."""
 
-import gc
 import sys
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import click
+
+from amends.engine.collector import import_for_good
 
 COMMANDS = {
     "demo": "Open a living system with sample cases, on a throw-away database.",
@@ -28,21 +27,6 @@ COMMANDS = {
     "db": "Look after the database.",
 }
 """Each is the `command` of the module with its name."""
-_OBJECTS_OF_A_BATCH = 10_000
-"""They go with their commit, and collecting more often would only walk them in vain."""
-
-
-def _loaded(name: str) -> ModuleType:
-    """What imports make stays for good, so no garbage collection should walk it, now or later."""
-    if name not in sys.modules:
-        gc.disable()
-        try:
-            import_module(name)
-            gc.freeze()
-            gc.set_threshold(_OBJECTS_OF_A_BATCH)
-        finally:
-            gc.enable()
-    return sys.modules[name]
 
 
 class _Amends(click.Group):
@@ -52,7 +36,8 @@ class _Amends(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = _loaded(f"amends.cli.{cmd_name}").command
+        name = f"amends.cli.{cmd_name}"
+        command: click.Command = (sys.modules.get(name) or import_for_good(name)).command
         command.help = command.help or COMMANDS[cmd_name]
         return command
 
