@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from amends.engine.checking import check
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 

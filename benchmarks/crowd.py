@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from amends.client import handlers_in
 from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage, StartCase, UndoCase
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.testing import Kit
 from amends.models import steps
 from amends.models.database import Database

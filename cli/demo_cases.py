@@ -10,7 +10,7 @@ from itertools import count
 
 from amends.client import handlers_in
 from amends.engine.actors import Actor
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.testing import Kit
 from amends.models.database import Database
 from amends.samples.claim import services as claim_services

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from amends.engine import checking
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.catalog import Catalog
-from amends.engine.files import File as File
+from amends.engine.files import File
 from amends.engine.limits import Limits
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger

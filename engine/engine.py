@@ -16,6 +16,7 @@ from amends.engine.catalog import Catalog
 from amends.engine.clock import Clock, DatabaseClock
 from amends.engine.commands import CarryOnMigration, Command, sweeps
 from amends.engine.errors import Rejected
+from amends.engine.files import File
 from amends.engine.limits import NO_LIMITS, Limits
 from amends.engine.settings import Settings
 from amends.engine.sightings import Sightings
@@ -64,7 +65,7 @@ class Engine:
 
     def deploy(
         self,
-        files: Sequence[deployment.File],
+        files: Sequence[File],
         by: str | None = None,
         limits: Limits = NO_LIMITS,
         *,

@@ -1,6 +1,6 @@
 """Looks inside one case, and changes nothing. Lists and counts read rows instead."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -16,7 +16,7 @@ from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.token import NUMBER_MASK
 from amends.engine.runtime.work import CaseState, JobWork, Reach
 from amends.engine.writing.reader import Reader
-from amends.models import cases, history, version_cases
+from amends.models import cases, history
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,9 @@ def load(reader: Reader, case_id: str) -> Case:
     return reader.restore(row)
 
 
-def load_all(reader: Reader, case_ids: Iterable[str]) -> dict[str, Case]:
-    return {row.id: reader.restore(row) for row in version_cases.read(reader.connection, case_ids)}
+def load_all(reader: Reader, case_ids: Iterable[str]) -> Iterator[Case]:
+    """Each is restored only when its turn comes."""
+    return map(reader.restore, cases.read(reader.connection, case_ids))
 
 
 def variables(reader: Reader, case_id: str, step: int | None) -> Mapping[str, Any]:

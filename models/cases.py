@@ -121,6 +121,10 @@ def lock(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
     return connection.execute(_LOCK, {"ids": as_list(ids)}).all()
 
 
+def read(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
+    return connection.execute(_BY_IDS, {"ids": as_list(ids)}).all()
+
+
 def find(connection: sa.Connection, case_id: str) -> Record | None:
     return connection.execute(_BY_IDS, {"ids": as_list([case_id])}).first()
 

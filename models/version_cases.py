@@ -53,11 +53,6 @@ def open_steps(connection: sa.Connection, key: str, version_id: int) -> dict[str
     return {row.element: row.steps for row in connection.execute(query.group_by(steps.c.element))}
 
 
-def read(connection: sa.Connection, case_ids: Iterable[str]) -> Sequence[Record]:
-    query = sa.select(cases).where(cases.c.id.in_(_IDS)).order_by(cases.c.id)
-    return connection.execute(query, {"ids": as_list(case_ids)}).all()
-
-
 def entries(
     connection: sa.Connection, case_ids: Iterable[str], kinds: Collection[str]
 ) -> Sequence[Record]:

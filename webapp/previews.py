@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from amends.engine import checking
 from amends.engine.bpmn.nodes import Node
 from amends.engine.checking import Checked
-from amends.engine.deployment import File, check_for
+from amends.engine.deployment import check_for
+from amends.engine.files import File
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.http import HttpTask

@@ -10,8 +10,8 @@ from amends import migrations
 from amends.client import BusinessError, Handler, Job
 from amends.engine.background import Background
 from amends.engine.commands import CompleteTask, StartCase
-from amends.engine.deployment import File
 from amends.engine.engine import Engine
+from amends.engine.files import File
 from amends.engine.runtime.effects import Happened
 from amends.engine.writing.cache import DEFAULT_BYTES
 from amends.engine.writing.commit import Commit

@@ -8,8 +8,8 @@ from typing import Any
 
 from amends.client.shapes import NewCase
 from amends.engine.clock import VirtualClock
-from amends.engine.deployment import File
 from amends.engine.engine import Engine
+from amends.engine.files import File
 from amends.engine.retention.periods import Retention
 from amends.engine.retention.sweep import sweep
 from amends.engine.settings import Settings

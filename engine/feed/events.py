@@ -1,6 +1,6 @@
 """A history entry as a CloudEvent."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from amends.engine import inspection
 from amends.engine.event_types import event_type
-from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.values import Packed, decode
 from amends.engine.writing.lookup import Lookup
@@ -71,13 +70,22 @@ def event_id(case_id: str, number: int) -> str:
 
 
 def events_of(reader: Reader, entries: Sequence[Record], disclosure: Disclosure) -> list[Event]:
-    cases = Lookup(partial(inspection.load_all, reader))
+    cases = Lookup(partial(_held_now, reader, disclosure.variables))
     for entry in entries:
         cases.want(entry.case_id)
     return [_event(reader, cases, entry, disclosure) for entry in entries]
 
 
-def _event(reader: Reader, cases: Lookup[Case], entry: Record, disclosure: Disclosure) -> Event:
+def _held_now(reader: Reader, names: Collection[str], case_ids: Iterable[str]) -> dict[str, Packed]:
+    """Only these variables are kept: a page of whole cases could fill the memory."""
+    found: dict[str, Packed] = {}
+    for case in inspection.load_all(reader, case_ids):
+        held = case.task_tree.data
+        found[case.id] = case.pack({name: held[name] for name in names if name in held})
+    return found
+
+
+def _event(reader: Reader, cases: Lookup[Packed], entry: Record, disclosure: Disclosure) -> Event:
     process = reader.version(entry.case_version_id)
     data = EventData(process.key, process.number, entry.case_id, entry.business_key, entry.number)
     data.step, data.by = entry.step, entry.actor
@@ -112,14 +120,20 @@ def _event(reader: Reader, cases: Lookup[Case], entry: Record, disclosure: Discl
 
 
 def _variables(
-    reader: Reader, cases: Lookup[Case], case_id: str, written: Packed, names: Collection[str]
+    reader: Reader, cases: Lookup[Packed], case_id: str, written: Packed, names: Collection[str]
 ) -> dict[str, Any]:
     """What the entry itself recorded, and otherwise what the case holds now."""
-    found = {name: written.small[name] for name in names if name in written.small}
-    for name in written.large.keys() & names:
-        found[name] = decode(reader.large_value(case_id, written.large[name]))
+    found = _unpacked(reader, case_id, written, names)
     missing = [name for name in names if name not in found]
-    if missing and (case := cases.get(case_id)) is not None:
-        held = case.task_tree.data
-        found |= {name: case.read(held[name]) for name in missing if name in held}
+    if missing and (held := cases.get(case_id)) is not None:
+        found |= _unpacked(reader, case_id, held, missing)
+    return found
+
+
+def _unpacked(
+    reader: Reader, case_id: str, packed: Packed, names: Collection[str]
+) -> dict[str, Any]:
+    found = {name: packed.small[name] for name in names if name in packed.small}
+    for name in packed.large.keys() & names:
+        found[name] = decode(reader.large_value(case_id, packed.large[name]))
     return found

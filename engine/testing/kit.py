@@ -14,9 +14,10 @@ from amends.engine.actors import Actor
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
-from amends.engine.deployment import Deployment, File
+from amends.engine.deployment import Deployment
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid
+from amends.engine.files import File
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.values import admit_all
 from amends.engine.settings import Settings

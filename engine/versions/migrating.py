@@ -17,7 +17,7 @@ from amends.engine.runtime.values import encode
 from amends.engine.versions.current import numbered
 from amends.engine.versions.fitting import UNREADABLE, Fitting
 from amends.engine.writing.reader import Reader
-from amends.models import migration_runs, version_cases
+from amends.models import cases, migration_runs, version_cases
 from amends.models.schema import Record
 
 log = logging.getLogger("amends.engine")
@@ -59,17 +59,15 @@ class DryRun:
     """The most frequent cause first."""
 
 
-def dry_run(engine: Engine, plan: Plan, by: str | None = None) -> DryRun:
+def dry_run(engine: Engine, plan: Plan, by: str) -> DryRun:
     causes: dict[str, Misfits] = {}
     with engine.reading() as reader:
         step_map, case_ids = _resolve(reader, plan)
         holders = None
         for first in range(0, len(case_ids), _READ_TOGETHER):
             some = case_ids[first : first + _READ_TOGETHER]
-            fitting, rows = (
-                Fitting(reader, step_map, some, by, holders),
-                version_cases.read(reader.connection, some),
-            )
+            fitting = Fitting(reader, step_map, some, by, holders)
+            rows = cases.read(reader.connection, some)
             holders = fitting.key_holders
             for key in filter(None, (row.business_key for row in rows)):
                 holders.want(key)

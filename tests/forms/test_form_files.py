@@ -5,8 +5,8 @@ import pytest
 
 from amends.engine.bpmn import ModelRefused
 from amends.engine.bpmn.form_files import read_form_files
-from amends.engine.deployment import File
 from amends.engine.errors import Invalid
+from amends.engine.files import File
 from amends.engine.form_checks import Flaw, check
 from amends.engine.runtime.standalone import Standalone
 from tests.support.review import CLAIM, REVIEW_FORM, form_file

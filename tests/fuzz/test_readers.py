@@ -13,8 +13,8 @@ from lxml import etree
 from amends.engine import checking, form_checks
 from amends.engine.bpmn import ModelRefused
 from amends.engine.bpmn.form_files import read_form_files
-from amends.engine.deployment import File
 from amends.engine.errors import Invalid
+from amends.engine.files import File
 from amends.engine.runtime.standalone import Standalone
 from amends.engine.settings import Settings
 from tests.cluster.make_fixture import SCOPES

@@ -4,7 +4,7 @@ import pytest
 
 from amends.engine import archives
 from amends.engine.bpmn import ModelRefused
-from amends.engine.deployment import File
+from amends.engine.files import File
 from tests.support.archives import zipped
 
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 import pytest
 
 from amends.engine.checking import check
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 

@@ -1,7 +1,7 @@
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from amends.engine.deployment import File
+from amends.engine.files import File
 
 
 def zipped(entries, method=ZIP_DEFLATED):

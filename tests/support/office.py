@@ -12,8 +12,8 @@ from amends.client import handlers_in
 from amends.engine.background import Background
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import CompleteTask, SendMessage, StartCase
-from amends.engine.deployment import File
 from amends.engine.engine import Engine
+from amends.engine.files import File
 from amends.migrations import prepare
 from amends.models import case_lists, steps
 from amends.models.database import Database

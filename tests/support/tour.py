@@ -3,7 +3,7 @@
 from flask import url_for
 
 from amends.engine.commands import CancelCase, SendMessage
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.versions import migrating
 from amends.models import processes
 from amends.webapp.accounts import groups, links

@@ -52,7 +52,7 @@ def test_none_is_lost_and_none_skips_the_new_approval(postgres_url, tmp_path):
             with engine.reading() as reader:
                 return migrating.find(reader, migration_id)
 
-        assert migrating.dry_run(engine, plan).fitting == CLAIMS
+        assert migrating.dry_run(engine, plan, "lead").fitting == CLAIMS
         migration_id = migrating.start(engine, plan, "lead", "Finance releases each payment.")
         wait_until(lambda: progress().moved >= CLAIMS / 2, timeout=120)
         server.kill()

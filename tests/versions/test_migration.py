@@ -265,7 +265,7 @@ def test_a_stopped_migration_leaves_the_rest_and_a_new_one_takes_it(
     kit.advance("PT1M")
     assert kit.migrate().total == 3
     with pytest.raises(NotFound, match="runs on version 1"):
-        migrating.dry_run(kit.engine, migrating.Plan("p", 1, 2, cases=ids))
+        migrating.dry_run(kit.engine, migrating.Plan("p", 1, 2, cases=ids), "lead")
 
 
 def test_a_case_that_ends_before_its_turn_is_left_behind(kit):

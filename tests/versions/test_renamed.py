@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from amends.engine import commands
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.runtime import case as case_module
 from amends.engine.runtime.migration.mapping import steps_of
 from amends.engine.runtime.specs import loops
@@ -65,7 +65,7 @@ def migrate(kit, key):
     ids = [step.name for step in steps_of(source)]
     steps = {old: PREFIX + old if source.number == 1 else old.removeprefix(PREFIX) for old in ids}
     plan = migrating.Plan(key, source.number, 3 - source.number, steps)
-    tried = migrating.dry_run(kit.engine, plan)
+    tried = migrating.dry_run(kit.engine, plan, "lead")
     # A called process may be left with nothing but an undo handler.
     assert all("no longer runs" in each.cause and key != "p" for each in tried.misfits)
     migrating.start(kit.engine, plan, None, "A test.")

@@ -6,8 +6,8 @@ import pytest
 
 from amends.engine.bpmn import ModelRefused
 from amends.engine.catalog import Catalog
-from amends.engine.deployment import File
 from amends.engine.errors import Invalid
+from amends.engine.files import File
 from amends.models import processes
 from tests.support import diagrams as d
 from tests.support.review import CLAIM, REVIEW_FORM, form_file, review_files

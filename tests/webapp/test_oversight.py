@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from flask import has_request_context
 
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.models.heartbeat import heartbeat
 from amends.webapp import accounts
 from amends.webapp.pages import exports

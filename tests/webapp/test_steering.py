@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from flask import has_request_context
 
 from amends.engine.commands import ClaimJobs, CompleteJob, FailJob, Outcome, SendMessage
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.engine.runtime.values import decode
 from amends.models.paging import PAGE_SIZE
 from amends.samples.claim.services import ledger

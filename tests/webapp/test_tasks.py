@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
-from amends.engine.deployment import File
 from amends.engine.errors import Forbidden
+from amends.engine.files import File
 from amends.models import case_lists, drafts
 from amends.webapp import accounts
 from tests.support import diagrams as d

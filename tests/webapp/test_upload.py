@@ -2,7 +2,7 @@ from io import BytesIO
 
 import pytest
 
-from amends.engine.deployment import File
+from amends.engine.files import File
 from amends.models import processes
 from tests.support import diagrams as d
 from tests.support.archives import zipped

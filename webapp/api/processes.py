@@ -8,8 +8,9 @@ from msgspec import Struct
 from amends.engine.archives import Unpacked, unpack
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.checking import Verdict
-from amends.engine.deployment import Deployment, File
+from amends.engine.deployment import Deployment
 from amends.engine.errors import NotFound
+from amends.engine.files import File
 from amends.models import processes
 from amends.models.schema import Record
 from amends.webapp.api.routing import Routes, refuse_field

@@ -7,8 +7,8 @@ from flask import Blueprint, Response, request
 
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.commands import StartCase
-from amends.engine.deployment import File
 from amends.engine.errors import NotFound
+from amends.engine.files import File
 from amends.engine.writing.reader import Reader
 from amends.models import case_lists, listed
 from amends.models.listings import Criterion

@@ -156,7 +156,7 @@ def variables() -> Response:
         cases = {row.id: wire.of_definition(reader.version(row.version_id)) for row in rows}
         held = {
             case.id: reader.snapshot(case.id, case.task_tree.visible())
-            for case in inspection.load_all(reader, cases).values()
+            for case in inspection.load_all(reader, cases)
         }
     found = [
         (case_id, each, values)

@@ -12,8 +12,9 @@ from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.bpmn.drawing import Drawing, draw
 from amends.engine.bpmn.element_templates import element_templates
 from amends.engine.checking import Checked, Verdict
-from amends.engine.deployment import Deployed, File
+from amends.engine.deployment import Deployed
 from amends.engine.errors import Invalid
+from amends.engine.files import File
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.previews import preview
