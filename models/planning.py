@@ -18,11 +18,15 @@ def only_filters(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     return sa.case((condition, _ONE), else_=_ZERO) != _ZERO
 
 
+def has_more_than(connection: sa.Connection, query: sa.Select[Any], rows: int) -> bool:
+    """Unlike a count, it stops once it knows."""
+    return connection.execute(query.offset(rows).limit(1)).first() is not None
+
+
 def among_few(
     connection: sa.Connection, case_id: sa.ColumnElement[str], found: sa.Select[Any]
 ) -> sa.ColumnElement[bool]:
     """Goes with `only_filters`: if it lets few cases pass, they are named, and so found by key."""
-    one_more = found.offset(_FEW_CASES).limit(1)
-    if connection.scalar(one_more) is not None:
+    if has_more_than(connection, found, _FEW_CASES):
         return sa.true()
     return case_id.in_(connection.scalars(found).all())

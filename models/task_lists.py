@@ -14,7 +14,7 @@ from amends.models.done_tasks import done_tasks
 from amends.models.history import history
 from amends.models.limits import Limit, case_within, process_within
 from amends.models.paging import Page, Position, head_of, read_page
-from amends.models.planning import only_filters
+from amends.models.planning import has_more_than, only_filters
 from amends.models.schema import Record
 from amends.models.steps import candidates, steps
 from amends.models.task_queues import IS_TASK, Queue, by_urgency
@@ -127,8 +127,8 @@ def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> lis
 
 def _are_few(connection: sa.Connection, conditions: Sequence[_Condition]) -> bool:
     """A queue would be read to its end for them."""
-    one_more = sa.select(steps.c.step).where(IS_TASK, *conditions).offset(_FEW_TASKS).limit(1)
-    return connection.scalar(one_more) is None
+    tasks = sa.select(steps.c.step).where(IS_TASK, *conditions)
+    return not has_more_than(connection, tasks, _FEW_TASKS)
 
 
 def _read(
