@@ -34,6 +34,11 @@ class Criterion(NamedTuple):
     value: Any
 
 
+def _names_cases(criterion: Criterion) -> bool:
+    """Then its rows are found by key already."""
+    return criterion.field == "case_id" and criterion.test in ("is", "in")
+
+
 class Order(NamedTuple):
     field: str
     descending: bool = False
@@ -77,8 +82,10 @@ class Listing:
         columns = self.query.selected_columns
         owned = process_within(columns.owner, limit)
         if self.looks_up_owner and limit is not None:
-            theirs = sa.select(cases.c.id).where(process_within(cases.c.process_key, limit))
-            owned = only_filters(owned) & among_few(connection, columns.case_id, theirs)
+            owned = only_filters(owned)
+            if not any(map(_names_cases, criteria)):
+                theirs = sa.select(cases.c.id).where(process_within(cases.c.process_key, limit))
+                owned &= among_few(connection, columns.case_id, theirs)
         return self.query.where(owned, *(self._condition(connection, each) for each in criteria))
 
     def _condition(self, connection: sa.Connection, criterion: Criterion) -> Condition:

@@ -91,6 +91,20 @@ def test_a_few_among_many_are_found_without_reading_the_others(postgres_url, pat
     assert max(map(most_rows, found)) < CASES / 10
 
 
+def test_a_limited_token_reads_one_task_without_listing_its_cases(postgres_url):
+    with Kit(MODEL, database_url=postgres_url) as kit:
+        kit.engine.execute_all([StartCase("p")] * CASES)
+        database = kit.engine.database
+        with database.pool.connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
+        token = tokens.create_token(database, "lead", "lead", processes=["p"])
+        client, bearer = create_app(kit.engine).test_client(), {"Authorization": f"Bearer {token}"}
+        [task] = client.get("/engine-rest/task?maxResults=1", headers=bearer).json
+        with plans(database) as found:
+            assert client.get(f"/engine-rest/task/{task['id']}", headers=bearer).json == task
+    assert max(map(most_rows, found)) < CASES / 10
+
+
 @contextmanager
 def plans(database):
     found = []
