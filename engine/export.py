@@ -17,7 +17,7 @@ def export_case(engine: Engine, case_id: str) -> dict[str, Any]:
     """All of it is from one moment. Encode it with `values.encode`, which keeps decimals exact."""
     with engine.reading() as reader:
         case, connection = inspection.load(reader, case_id), reader.connection
-        version = processes.version_with_file(connection, case.process.version_id)
+        version = processes.version(connection, case.process.version_id)
         assert version is not None
         return {
             "format": FORMAT,
