@@ -7,8 +7,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from amends.engine.checking import check
-from amends.engine.files import File
+from amends.engine.deployment.checking import check
+from amends.engine.deployment.files import File
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 from amends.client import handlers_in
 from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage, StartCase, UndoCase
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from amends.engine.testing import Kit
-from amends.models import steps
-from amends.models.database import Database
-from amends.models.schema import Moment, all_tables
+from amends.models.db.database import Database
+from amends.models.db.schema import Moment, all_tables
+from amends.models.work import steps
 from amends.samples.claim import services
 
 ORIGINALS = 20

@@ -8,7 +8,7 @@ from typing import Any
 from amends.client import Job
 from amends.engine.commands import ClaimJobs, CompleteJob, StartCase
 from amends.engine.engine import Engine
-from amends.engine.writing.cache import DEFAULT_BYTES
+from amends.engine.transactions.cache import DEFAULT_BYTES
 from benchmarks.contenders.with_amends import open_engine
 from tests.support.postgres import temporary_postgres
 

@@ -17,7 +17,7 @@ from flask import Flask
 from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
 from amends.engine.feed.roll_ups import roll_up
-from amends.models.database import Database
+from amends.models.db.database import Database
 from amends.webapp import accounts, create_app
 from benchmarks import crowd
 from tests.support.postgres import temporary_postgres

@@ -13,7 +13,7 @@ from typing import Any
 import psutil
 import psycopg
 
-from amends.engine.collector import import_for_good
+from amends.cli.support.imports import import_for_good
 from benchmarks.contenders import STEPS, Contender
 
 

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import click
 
-from amends.cli.environment import checked_database, describe, open_database
-from amends.cli.output import say
-from amends.migrations import SchemaMismatch, moving
+from amends.cli.support.environment import checked_database, describe, open_database
+from amends.cli.support.output import say
+from amends.migrations import SchemaMismatch, to_postgres
 
 command = click.Group()
 
@@ -28,7 +28,7 @@ def move(url: str) -> None:
                 "This moves the SQLite file in AMENDS_DATABASE_URL to a postgresql:// URL."
             )
         try:
-            counts = moving.move(source, target)
+            counts = to_postgres.move(source, target)
         except (ValueError, SchemaMismatch) as error:
             raise click.ClickException(str(error)) from None
         say(f"Moved to {describe(target)}. Cases: {counts['cases']:,}.")

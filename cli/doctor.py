@@ -2,9 +2,9 @@
 
 import click
 
-from amends.cli.environment import open_engine
-from amends.cli.output import as_json, print_json, print_table, say
-from amends.engine import doctor
+from amends.cli.support.environment import open_engine
+from amends.cli.support.output import as_json, print_json, print_table, say
+from amends.engine.operations import doctor
 
 
 @click.command()

@@ -8,19 +8,20 @@ from typing import Any
 
 import click
 
-from amends.cli import arguments, bulk
-from amends.cli.arguments import find_case, first_rows
-from amends.cli.environment import open_engine, operator
-from amends.cli.output import as_json, format_time, print_json, print_table, printable, say
+from amends.cli.support import arguments, bulk
+from amends.cli.support.arguments import find_case, first_rows
+from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.output import as_json, format_time, print_json, print_table, printable, say
+from amends.client.values import encode
 from amends.engine.commands import Action, ResolveIncident
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.explanations import explain
-from amends.engine.export import present
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.values import encode
-from amends.models import incident_groups, incidents, timelines
-from amends.models.schema import Record
+from amends.engine.views.explanations import explain
+from amends.engine.views.export import present
+from amends.models.cases import timelines
+from amends.models.db.schema import Record
+from amends.models.work import incident_groups, incidents
 
 _BATCH = 200
 _ANY_TIME = datetime.max.replace(tzinfo=UTC)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from amends.engine.collector import import_for_good
+from amends.cli.support.imports import import_for_good
 
 COMMANDS = {
     "demo": "Open a living system with sample cases, on a throw-away database.",
@@ -26,7 +26,12 @@ COMMANDS = {
     "doctor": "Check that every case's rows agree with its state, and rebuild them.",
     "db": "Look after the database.",
 }
-"""Each is the `command` of the module with its name."""
+"""Each is the `command` of the module with its name, unless `_MODULES` says where it is."""
+_MODULES = {
+    "case": "case.steering",
+    **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
+    **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
+}
 
 
 class _Amends(click.Group):
@@ -36,7 +41,7 @@ class _Amends(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        name = f"amends.cli.{cmd_name}"
+        name = f"amends.cli.{_MODULES.get(cmd_name, cmd_name)}"
         command: click.Command = (sys.modules.get(name) or import_for_good(name)).command
         command.help = command.help or COMMANDS[cmd_name]
         return command
@@ -46,7 +51,7 @@ class _Amends(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from amends.cli.errors import in_plain_words
+        from amends.cli.support.errors import in_plain_words
 
         with in_plain_words():
             return super().invoke(ctx)

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from amends.cli import arguments
-from amends.cli.environment import open_engine, operator
-from amends.cli.output import as_json, print_json, say
+from amends.cli.support import arguments
+from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.output import as_json, print_json, say
 from amends.engine.commands import SendMessage
 
 _OUTCOMES = {

@@ -11,7 +11,7 @@ import pytest
 
 if TYPE_CHECKING:
     from amends.engine.testing import Kit
-    from amends.models.database import Database
+    from amends.models.db.database import Database
 
 _DATABASE: pytest.StashKey[Database] = pytest.StashKey()
 
@@ -26,7 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def amends_kit(request: pytest.FixtureRequest) -> Iterator[Kit]:
     """A Kit on an empty database."""
     from amends.engine.testing import Kit
-    from amends.models import scratch
+    from amends.models.db import scratch
 
     scratch.empty(database := _database(request.config))
     with Kit(database=database) as kit:

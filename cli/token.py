@@ -2,8 +2,8 @@
 
 import click
 
-from amends.cli.environment import open_database, operator
-from amends.cli.output import as_json, print_json, print_table, say
+from amends.cli.support.environment import open_database, operator
+from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.webapp import tokens
 from amends.webapp.accounts import Role
 

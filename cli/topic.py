@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from amends.cli import arguments
-from amends.cli.environment import open_engine, operator
-from amends.cli.output import as_json, print_json, print_table, say
+from amends.cli.support import arguments
+from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.engine.commands import PauseTopic, ResumeTopic
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict
-from amends.models import overview, topics
+from amends.models.work import overview, topics
 
 _IDLE = {
     "waiting": 0,

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from amends.cli.environment import open_database
-from amends.cli.output import as_json, print_json, print_table, say
+from amends.cli.support.environment import open_database
+from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.webapp import accounts
 
 command = click.Group()

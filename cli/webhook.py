@@ -3,11 +3,11 @@
 import click
 from msgspec.structs import astuple
 
-from amends.cli import arguments
-from amends.cli.environment import open_engine
-from amends.cli.output import as_json, print_json, print_table, say
+from amends.cli.support import arguments
+from amends.cli.support.environment import open_engine
+from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.engine.feed import dead_letters
-from amends.models import deliveries
+from amends.models.feed import deliveries
 
 _number = click.argument("number", required=False, type=click.IntRange(1, 2**63 - 1))
 _all = click.option("--all", "is_all", is_flag=True, help="Every dead letter of this webhook.")

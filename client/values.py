@@ -12,6 +12,7 @@ MAX_DIGITS = 1000
 _INTEGER_BOUND = 10**MAX_DIGITS
 
 encode: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
+decode: Callable[[bytes | str], Any] = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 def checked(name: str, value: Any) -> tuple[Any, bytes]:

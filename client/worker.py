@@ -12,11 +12,11 @@ from datetime import timedelta
 from queue import SimpleQueue
 from typing import Any
 
-from amends.client import answers, outbox
+from amends.client import answer_queue, answers
+from amends.client.answer_queue import Letter
 from amends.client.connection import Connection, Token, new_key, pauses
 from amends.client.errors import ApiError, Unreachable
 from amends.client.handlers import Handler, Job
-from amends.client.outbox import Letter
 from amends.client.shapes import Exchanged, Problem
 
 log = logging.getLogger("amends.worker")
@@ -108,7 +108,7 @@ class Worker:
 
     def _work(self) -> None:
         while job := self._queue.get():
-            letter = outbox.sealed(answers.call(self._handlers[job.topic], job))
+            letter = answer_queue.sealed(answers.call(self._handlers[job.topic], job))
             with self._lock:
                 self._running.discard(job.id)
                 self._outbox.append(letter)
@@ -148,9 +148,9 @@ class Worker:
                 if time.monotonic() >= next_beat:
                     next_beat = time.monotonic() + beat
                     self._outbox.extendleft(
-                        outbox.extension(each, self._lease) for each in self._running
+                        answer_queue.extension(each, self._lease) for each in self._running
                     )
-                batch = outbox.take_batch(self._outbox)
+                batch = answer_queue.take_batch(self._outbox)
             if batch:
                 self._send(batch)
 
@@ -198,7 +198,7 @@ class Worker:
         if has_values and problem.status in _UNUSABLE:
             with self._lock:
                 self._free -= 1  # It holds a place of its own, so that a drain waits for it.
-                self._post(outbox.sealed(answers.unusable(job_id, problem.detail)))
+                self._post(answer_queue.sealed(answers.unusable(job_id, problem.detail)))
 
     def _insist(self, path: str, body: Any, key: str) -> tuple[Exchanged, bool]:
         """Also says whether the reply may be old: an earlier try arrived, or we were frozen."""
@@ -252,13 +252,13 @@ class Worker:
         """After an old reply the lease may have run out, and the job gone to someone else."""
         with self._lock:
             if is_stale:
-                self._post(outbox.extension(job.id, self._lease, admits=job))
+                self._post(answer_queue.extension(job.id, self._lease, admits=job))
             elif is_held:
                 self._running.add(job.id)
                 self._queue.put(job)
             else:
                 cause = "The job reached its worker too late, and was not started."
-                self._post(outbox.sealed(answers.Failure(job.id, "not-done", cause)))
+                self._post(answer_queue.sealed(answers.Failure(job.id, "not-done", cause)))
 
     def _post(self, letter: Letter) -> None:
         self._outbox.append(letter)

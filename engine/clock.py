@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from amends.models.database import Database
+from amends.models.db.database import Database
 
 _RESYNC_SECONDS = 30
 _TOLERANCE_SECONDS = 2

@@ -10,21 +10,22 @@ from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection
 
-from amends.engine import deployment, inspection
-from amends.engine.bell import Bell, News
-from amends.engine.catalog import Catalog
+from amends.engine.actors import NO_LIMITS, Limits
 from amends.engine.clock import Clock, DatabaseClock
 from amends.engine.commands import CarryOnMigration, Command, sweeps
+from amends.engine.deployment import deploying
+from amends.engine.deployment.catalog import Catalog
+from amends.engine.deployment.files import File
+from amends.engine.deployment.served_topics import ServedTopics
 from amends.engine.errors import Rejected
-from amends.engine.files import File
-from amends.engine.limits import NO_LIMITS, Limits
 from amends.engine.settings import Settings
-from amends.engine.sightings import Sightings
-from amends.engine.writing.cache import DEFAULT_BYTES, CaseCache
-from amends.engine.writing.reader import Reader, Sources
+from amends.engine.transactions import inspection
+from amends.engine.transactions.cache import DEFAULT_BYTES, CaseCache
+from amends.engine.transactions.reader import Reader, Sources
+from amends.engine.wakeups import News, Wakeups
 from amends.engine.writing.writer import Writer
-from amends.models import agenda
-from amends.models.database import Database
+from amends.models.db.database import Database
+from amends.models.work import agenda
 
 R = TypeVar("R")
 
@@ -48,10 +49,10 @@ class Engine:
         self.settings = settings or Settings()
         self.clock = clock or DatabaseClock(database)
         self.catalog = Catalog(default_properties or {})
-        self.bell = Bell()
-        self.sightings = Sightings(database)
+        self.wakeups = Wakeups()
+        self.served_topics = ServedTopics(database)
         self._sources = Sources(database, self.catalog, self.settings)
-        self.writer = Writer(self._sources, self.clock, self.bell, CaseCache(cache_bytes))
+        self.writer = Writer(self._sources, self.clock, self.wakeups, CaseCache(cache_bytes))
 
     def __enter__(self) -> Self:
         return self
@@ -70,10 +71,10 @@ class Engine:
         limits: Limits = NO_LIMITS,
         *,
         mark_executable: bool = False,
-    ) -> deployment.Deployment:
+    ) -> deploying.Deployment:
         """Raises ModelRefused, with all findings, if any file has an error."""
         now = self.clock.now()
-        deployed = deployment.deploy(
+        deployed = deploying.deploy(
             self.database,
             self.catalog,
             self.settings,
@@ -121,7 +122,7 @@ class Engine:
 
     def wake(self) -> None:
         """Have this node's background work look at once, as after moving a virtual clock."""
-        self.bell.ring(News(any_topic=True, agenda=True))
+        self.wakeups.announce(News(any_topic=True, agenda=True))
 
     def sweep(self) -> tuple[int, datetime | None]:
         """Do one round of what is due. Gives how much that was, and when the next thing was due."""

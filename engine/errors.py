@@ -1,5 +1,23 @@
 """Why a command was turned down. A rejected command has changed nothing."""
 
+from collections.abc import Callable
+
+
+class Phrase:
+    """Reads as English. The template must be a literal, or `make translations` cannot find it."""
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        self.template, self.values = template, values
+
+    def __str__(self) -> str:
+        return self.translated(str)
+
+    def translated(self, gettext: Callable[[str], str]) -> str:
+        return gettext(self.template) % {
+            name: value.translated(gettext) if isinstance(value, Phrase) else value
+            for name, value in self.values.items()
+        }
+
 
 class Rejected(Exception):
     """The message names the cause, in words for the person who sent the command.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from amends.models.database import Database
+from amends.models.db.database import Database
 
 VERSION_TABLE = "amends_schema"
 MOVED = "moved "

@@ -3,7 +3,7 @@
 from alembic import context
 
 from amends.migrations import VERSION_TABLE
-from amends.models.schema import all_tables
+from amends.models.db.schema import all_tables
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -7,7 +7,7 @@ import pytest
 
 from amends import migrations
 from amends.engine.engine import Engine
-from amends.models.database import Database
+from amends.models.db.database import Database
 from tests.support.browser import chromium, watched_page
 from tests.support.postgres import temporary_postgres
 from tests.support.programs import (

@@ -5,7 +5,7 @@ from flask_babel import Babel
 from jinja2 import StrictUndefined
 
 from amends.engine.engine import Engine
-from amends.engine.polling import JobPolls
+from amends.engine.operations.long_polls import JobPolls
 from amends.webapp import (
     accounts,
     api,
@@ -13,11 +13,9 @@ from amends.webapp import (
     camunda,
     context,
     errors,
-    formats,
     monitoring,
     rendering,
     security,
-    words,
 )
 from amends.webapp.context import Demo
 from amends.webapp.pages import (
@@ -50,6 +48,7 @@ from amends.webapp.pages import (
     versions,
     webhooks,
 )
+from amends.webapp.presenting import formats, words
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1"]
 _PAGES = (cases, incidents, messages, overview, processes, steering, tasks, topics, users)

@@ -5,16 +5,17 @@ from datetime import date, datetime, time
 
 from flask_babel import gettext as _
 
-from amends.engine.errors import Forbidden, Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Forbidden, Invalid, NotFound, Phrase
 from amends.engine.runtime.names import MAX_NAME_LENGTH
-from amends.engine.writing.reader import Reader
-from amends.models import staffing, task_lists
-from amends.models.schema import Record
-from amends.webapp import accounts, formats
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.people import staffing
+from amends.models.work import task_lists
+from amends.webapp import accounts
 from amends.webapp.accounts import User
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows
+from amends.webapp.presenting import formats
 from amends.webapp.visibility import require_no_limit, within_limit
 
 YEARS = range(2000, 3000)

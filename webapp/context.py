@@ -8,7 +8,7 @@ from flask import current_app, g, request, session
 
 from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
-from amends.engine.polling import JobPolls
+from amends.engine.operations.long_polls import JobPolls
 from amends.webapp.accounts import User, find_user
 from amends.webapp.tokens import caller_with
 

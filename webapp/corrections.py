@@ -8,9 +8,9 @@ import msgspec
 from flask import request
 from flask_babel import gettext as _
 
+from amends.client.values import decode, encode
 from amends.engine.errors import Invalid
-from amends.engine.runtime.values import decode, encode
-from amends.webapp import formats
+from amends.webapp.presenting import formats
 
 
 class Row(NamedTuple):

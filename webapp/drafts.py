@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from flask import request
 
-from amends.models import case_lists, drafts
+from amends.models.cases import case_lists
+from amends.models.people import drafts
 from amends.webapp.context import engine, user
 
 

@@ -13,12 +13,19 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as NoConnection
 from werkzeug.exceptions import HTTPException, SecurityError
 
-from amends.engine.errors import Conflict, Forbidden, NotFound, Overloaded, Rejected, Unavailable
-from amends.engine.phrases import Phrase
+from amends.client.values import encode
+from amends.engine.errors import (
+    Conflict,
+    Forbidden,
+    NotFound,
+    Overloaded,
+    Phrase,
+    Rejected,
+    Unavailable,
+)
 from amends.engine.runtime.state import UnknownFormat
-from amends.engine.runtime.values import encode
-from amends.engine.writing.batch import BrokenCase
-from amends.models.paging import BadCursor
+from amends.engine.transactions.batch import BrokenCase
+from amends.models.db.paging import BadCursor
 from amends.webapp.context import is_api_request
 
 PROBLEM = "application/problem+json"

@@ -9,12 +9,13 @@ from babel import numbers
 from flask import request
 from flask_babel import gettext as _
 
-from amends.engine import form_checks
+from amends.client.values import encode
 from amends.engine.errors import Invalid
-from amends.engine.forms import Field, Form
-from amends.engine.runtime.standalone import Standalone
-from amends.engine.runtime.values import encode
-from amends.webapp import drafts, field_texts, formats
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms import validation
+from amends.engine.forms.fields import Field, Form
+from amends.webapp import drafts
+from amends.webapp.presenting import field_texts, formats
 
 _LONG_TEXT = 200
 
@@ -58,7 +59,7 @@ class Filling:
         assert self.form.file is not None
         form, held, locale = self.form, self.context.variables, formats.browser_locale()
         source = encode(self.form.file.schema).decode()
-        initial = form_checks.initial_values(form, self.context)
+        initial = validation.initial_values(form, self.context)
         fields = [
             {"path": each.field.path, "type": each.field.type, "asText": each.field.as_text}
             | {"name": each.name, "text": each.text, "error": each.error}
@@ -68,7 +69,7 @@ class Filling:
             {
                 "schema": self.form.file.schema,
                 "data": {name: held[name] for name in held if name in source}
-                | form_checks.written(form.fields, initial, held),
+                | validation.written(form.fields, initial, held),
                 "fields": fields,
                 "today": self.context.now.date(),
                 "decimalSymbol": numbers.get_decimal_symbol(locale),
@@ -83,7 +84,7 @@ def inputs_of(form: Form | None, context: Standalone) -> Filling:
     is_sent = request.method == "POST"
     draft = None if is_sent else drafts.find()
     typed = request.form.to_dict() if is_sent else draft.texts if draft else {}
-    initial, inputs = form_checks.initial_values(form, context), []
+    initial, inputs = validation.initial_values(form, context), []
     for field in form.fields:
         is_json = form.file is not None and field.type in ("enum", "list")
         text = field_texts.as_text(form, field, initial[field.id], context.now)
@@ -115,7 +116,7 @@ def read(filling: Filling) -> dict[str, Any]:
             )
         except Invalid as fault:
             sent[each.field.id], unreadable[each.field.id] = None, str(fault)
-    checked = form_checks.check(filling.form, sent, filling.context)
+    checked = validation.check(filling.form, sent, filling.context)
     for each in filling:
         if (name := each.field.id) in checked.writable and name in unreadable:
             each.error = unreadable[name]

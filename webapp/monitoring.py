@@ -5,7 +5,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from amends.engine.engine import Engine
 from amends.engine.telemetry.metrics import Metrics
-from amends.models import heartbeat
+from amends.models.work import heartbeat
 from amends.webapp.permissions import Permission, needs
 
 

@@ -18,10 +18,9 @@ from werkzeug import Response
 from werkzeug.exceptions import BadGateway
 
 from amends.engine.engine import Engine
-from amends.engine.errors import Forbidden
-from amends.engine.oidc_settings import Oidc
-from amends.engine.phrases import Phrase
-from amends.engine.receivers import from_environment
+from amends.engine.errors import Forbidden, Phrase
+from amends.engine.settings.oidc import Oidc
+from amends.engine.settings.receivers import from_environment
 from amends.webapp.accounts import Role, User, claims
 from amends.webapp.accounts.signing_in import vouched_for
 from amends.webapp.oidc import CALLBACK_PATH

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from amends.engine import checking
 from amends.engine.bpmn.nodes import Node
-from amends.engine.checking import Checked
-from amends.engine.deployment import check_for
-from amends.engine.files import File
+from amends.engine.deployment import checking
+from amends.engine.deployment.checking import Checked
+from amends.engine.deployment.deploying import check_for
+from amends.engine.deployment.files import File
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.http import HttpTask
@@ -15,8 +15,9 @@ from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.triggers import MessageTrigger
-from amends.engine.writing.reader import Reader
-from amends.models import processes, users
+from amends.engine.transactions.reader import Reader
+from amends.models.people import users
+from amends.models.versions import processes
 from amends.webapp.context import engine, user
 
 
@@ -27,7 +28,7 @@ def preview(files: Sequence[File], *, mark_executable: bool) -> Checked:
     )
     for key in checked.sources:
         user().limits.check_process(key)
-    topics = here.sightings.served_topics()
+    topics = here.served_topics.recent()
     with here.reading() as reader:
         server = _Server(reader, topics, checked)
         for model, process in checked.processes():

@@ -17,9 +17,9 @@ from amends.engine.errors import Rejected
 from amends.webapp.accounts import MIN_PASSWORD_LENGTH
 from amends.webapp.context import demo, engine, visitor
 from amends.webapp.errors import cause_of, status_of
-from amends.webapp.formats import languages
 from amends.webapp.oversight.health import background_state
 from amends.webapp.permissions import Permission, allows
+from amends.webapp.presenting.formats import languages
 
 _LAST_PAGE = 100_000
 _MAX_NOTICE_LENGTH = 400

@@ -11,7 +11,7 @@ from flask_wtf import CSRFProtect
 from werkzeug.datastructures import MultiDict, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
-from amends.engine.limits import NO_LIMITS
+from amends.engine.actors import NO_LIMITS
 from amends.webapp.context import is_api_request, visitor
 from amends.webapp.permissions import Permission, allows, keeps_limits, permission_of
 

@@ -8,9 +8,9 @@ from flask_babel import gettext as _
 
 from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.writing.reader import Reader
-from amends.models import task_lists
-from amends.models.paging import Page
+from amends.engine.transactions.reader import Reader
+from amends.models.db.paging import Page
+from amends.models.work import task_lists
 from amends.webapp.context import user
 from amends.webapp.permissions import Permission, allows
 from amends.webapp.visibility import visible_processes

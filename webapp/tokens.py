@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
 from amends.engine.runtime.names import checked_name
-from amends.models import tokens, users
-from amends.models.database import Database
-from amends.models.schema import Record
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.people import tokens, users
 from amends.webapp import oidc
 from amends.webapp.accounts import Role, User, find_user
 

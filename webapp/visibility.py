@@ -10,15 +10,16 @@ Roles say what a caller may do (`permissions`); this says to which cases.
 
 from collections.abc import Collection, Sequence
 
-from amends.engine.errors import Forbidden, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Forbidden, NotFound, Phrase
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.writing.reader import Reader
-from amends.models import case_lists, processes, removals, task_lists
-from amends.models.paging import Page, Position
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import case_lists, removals
+from amends.models.db.paging import Page, Position
+from amends.models.db.schema import Record
+from amends.models.versions import processes
+from amends.models.work import task_lists
 from amends.webapp import context
 from amends.webapp.accounts import User
 from amends.webapp.accounts.groups import groups_named_in

@@ -10,14 +10,14 @@ from amends import migrations
 from amends.client import BusinessError, Handler, Job
 from amends.engine.background import Background
 from amends.engine.commands import CompleteTask, StartCase
+from amends.engine.deployment.files import File
 from amends.engine.engine import Engine
-from amends.engine.files import File
 from amends.engine.runtime.effects import Happened
-from amends.engine.writing.cache import DEFAULT_BYTES
+from amends.engine.transactions.cache import DEFAULT_BYTES
 from amends.engine.writing.commit import Commit
-from amends.models import census
-from amends.models.cases import cases
-from amends.models.database import Database
+from amends.models.cases import whole_database
+from amends.models.cases.cases import cases
+from amends.models.db.database import Database
 from benchmarks.contenders import MODELS, STEPS
 
 
@@ -50,7 +50,9 @@ def steps_run(engine: Engine) -> Counter[str]:
     counts: Counter[str] = Counter()
     with engine.database.read() as connection:
         for kind in (Happened.STEP_COMPLETED, Happened.STEP_FAILED):
-            counts.update({row.element: row.times for row in census.entry_counts(connection, kind)})
+            counts.update(
+                {row.element: row.times for row in whole_database.entry_counts(connection, kind)}
+            )
     return counts
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from amends.client.shapes import NewCase
 from amends.engine.clock import VirtualClock
+from amends.engine.deployment.files import File
 from amends.engine.engine import Engine
-from amends.engine.files import File
-from amends.engine.retention.periods import Retention
 from amends.engine.retention.sweep import sweep
 from amends.engine.settings import Settings
-from amends.models.database import Database
+from amends.engine.settings.retention import Retention
+from amends.models.db.database import Database
 from benchmarks.features.site import (
     API,
     CLIENT,

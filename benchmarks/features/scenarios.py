@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from benchmarks.features.site import COMMAND, Site
 from tests.support import diagrams as d
 

@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 
 from amends.client import Client
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from amends.webapp import accounts
 from tests.support.postgres import Postgres
 from tests.support.server import AMENDS, Server, running_server

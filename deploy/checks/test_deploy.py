@@ -11,7 +11,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from amends.models.sign_in_attempts import sign_in_attempts
+from amends.models.people.sign_in_attempts import sign_in_attempts
 from amends.webapp import accounts
 from tests.support.ports import free_port
 from tests.support.server import running_server

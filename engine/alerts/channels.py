@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from amends.engine.alerts.messages import Message
 from amends.engine.errors import Invalid
-from amends.engine.receivers import from_environment
+from amends.engine.settings.receivers import from_environment
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

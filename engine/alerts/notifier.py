@@ -8,15 +8,15 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection
 
 from amends.engine.alerts.channels import NotSent
-from amends.engine.background.loop import Loop
-from amends.engine.bell import News
 from amends.engine.engine import Engine
 from amends.engine.feed.following import Follower
-from amends.engine.receivers import Alert, TaskMail, length_of
-from amends.engine.writing.reader import Reader
-from amends.models import alerts
-from amends.models.bulk import Writes
-from amends.models.schema import Record
+from amends.engine.loop import Loop
+from amends.engine.settings.receivers import Alert, TaskMail, length_of
+from amends.engine.transactions.reader import Reader
+from amends.engine.wakeups import News
+from amends.models.db.bulk import Writes
+from amends.models.db.schema import Record
+from amends.models.feed import alerts
 
 log = logging.getLogger("amends.alerts")
 

@@ -13,11 +13,12 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Invalid
 from amends.engine.feed.following import TASK_MAIL
 from amends.engine.runtime.effects import Happened
-from amends.engine.writing.reader import Reader
-from amends.models import alerts, task_mail
-from amends.models.bulk import Writes
-from amends.models.schema import Record
-from amends.models.staffing import WORKING_ROLES
+from amends.engine.transactions.reader import Reader
+from amends.models.db.bulk import Writes
+from amends.models.db.schema import Record
+from amends.models.feed import alerts
+from amends.models.people import task_mail
+from amends.models.people.staffing import WORKING_ROLES
 
 _ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+'-]{0,63}@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
 _MAX_ADDRESS = 254

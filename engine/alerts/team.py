@@ -8,13 +8,13 @@ from amends.engine.alerts.messages import Message, counted, linked, quoted, shor
 from amends.engine.alerts.notifier import Notifier
 from amends.engine.engine import Engine
 from amends.engine.feed.following import is_of
-from amends.engine.receivers import length_of
 from amends.engine.runtime.effects import Happened
-from amends.engine.writing.reader import Reader
-from amends.models import alerts
-from amends.models.alerts import NoticeRow, StalledRow
-from amends.models.bulk import Writes
-from amends.models.schema import Record
+from amends.engine.settings.receivers import length_of
+from amends.engine.transactions.reader import Reader
+from amends.models.db.bulk import Writes
+from amends.models.db.schema import Record
+from amends.models.feed import alerts
+from amends.models.feed.alerts import NoticeRow, StalledRow
 
 _ABOUT: dict[str, str] = {
     Happened.INCIDENT_OPENED: "incidents",

@@ -6,13 +6,13 @@ from typing import Self
 from amends.client import Handler
 from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
-from amends.engine.background.loop import Loop
 from amends.engine.background.publishers import publishers
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
 from amends.engine.background.service_runner import ServiceRunner
 from amends.engine.background.statistician import Statistician
 from amends.engine.engine import Engine
+from amends.engine.loop import Loop
 
 
 class Background:

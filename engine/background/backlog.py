@@ -3,10 +3,10 @@
 import time
 from collections.abc import Collection
 
-from amends.engine.bell import News
 from amends.engine.engine import Engine
+from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
-from amends.models import steps
+from amends.models.work import steps
 
 _LONGEST_OVERTAKING_SECONDS = 1
 
@@ -49,7 +49,7 @@ class Backlog:
         if self._may_have_other_topics or self.needs_a_poll:
             self._topics, self._may_have_other_topics = set(), False
             self._polled_at = time.monotonic()
-            self._engine.sightings.note(served)
+            self._engine.served_topics.note(served)
             with self._engine.reading() as reader:
                 self._topics = set(steps.topics_with_jobs(reader.connection, served, reader.now))
         return list(self._topics)

@@ -4,10 +4,10 @@ import logging
 import time
 from collections import Counter
 
-from amends.engine.background.loop import Loop
+from amends.engine.loop import Loop
 from amends.engine.retention.sweep import sweep
 from amends.engine.writing.lost_commits import KEEP_MARKS
-from amends.models import commit_marks
+from amends.models.db import commit_marks
 
 log = logging.getLogger("amends.engine")
 

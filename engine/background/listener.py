@@ -1,9 +1,9 @@
-"""Rings this node's bell when another node has news."""
+"""Passes the news of other nodes on to this node's waiting loops."""
 
 import msgspec
 
-from amends.engine.background.loop import Loop
-from amends.engine.bell import News
+from amends.engine.loop import Loop
+from amends.engine.wakeups import News
 
 _BEHIND_A_POOLER_SECONDS = 60
 
@@ -17,4 +17,4 @@ class Listener(Loop):
     def _heard(self, payload: str) -> None:
         news = msgspec.json.decode(payload, type=News)
         if news.node != self.engine.writer.node:
-            self.engine.bell.ring(news)
+            self.engine.wakeups.announce(news)

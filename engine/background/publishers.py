@@ -1,7 +1,7 @@
 """The loops that tell others what happens. A node without any in its settings loads none."""
 
-from amends.engine.background.loop import Loop
 from amends.engine.engine import Engine
+from amends.engine.loop import Loop
 
 
 def publishers(engine: Engine) -> list[Loop]:

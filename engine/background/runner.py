@@ -17,12 +17,12 @@ from sqlalchemy.exc import SQLAlchemyError
 from amends.client import Handler, Job
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.background.backlog import Backlog
-from amends.engine.background.loop import Loop
-from amends.engine.bell import News
 from amends.engine.commands import ClaimJobs, Command, ExtendLease, FailJob, Outcome
 from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, Unavailable
+from amends.engine.loop import Loop
+from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
 
 DEFAULT_THREADS = 32

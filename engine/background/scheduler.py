@@ -2,10 +2,10 @@
 
 import time
 
-from amends.engine.background.loop import Loop
-from amends.engine.bell import News
+from amends.engine.loop import Loop
+from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
-from amends.models import heartbeat
+from amends.models.work import heartbeat
 
 BEAT_SECONDS = 30
 _WHILE_ANOTHER_NODE_HAS_IT = 0.05

@@ -1,7 +1,7 @@
 """Keeps the daily figures up to date, in few and large rounds."""
 
-from amends.engine.background.loop import Loop
 from amends.engine.feed.roll_ups import roll_up
+from amends.engine.loop import Loop
 
 _EVERY_SECONDS = 60
 

@@ -10,14 +10,14 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from amends.client.values import decode
 from amends.engine.bpmn.data import Constant
 from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.expressions import ExpressionError
 from amends.engine.expressions.feel import Feel, compile_condition, compile_feel
 from amends.engine.expressions.values import bounded
-from amends.engine.form_checks import finds
-from amends.engine.forms import Field, FieldType, Form, FormFile
-from amends.engine.runtime.values import decode
+from amends.engine.forms.fields import Field, FieldType, Form, FormFile
+from amends.engine.forms.validation import finds
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_FIELDS = 200

@@ -7,7 +7,7 @@ from typing import Any, cast
 from amends.engine.bpmn.data import juel, number, variable_name
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import nearest
-from amends.engine.forms import Field, FieldType, Form, FormFile
+from amends.engine.forms.fields import Field, FieldType, Form, FormFile
 
 _DEPLOYED = "camunda-forms:deployment:"
 _TYPES = ("string", "long", "decimal", "boolean", "date", "enum")

@@ -12,7 +12,7 @@ from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.parsing import parse
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
-from amends.engine.forms import Form
+from amends.engine.forms.fields import Form
 
 _CAMUNDA_8 = "This is a Camunda 8 model; save it for Camunda 7."
 T = TypeVar("T")

@@ -10,6 +10,7 @@ from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.expressions import Expression, compile_juel, compile_value, to_text
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.triggers import (
     CancelTrigger,
@@ -23,7 +24,6 @@ from amends.engine.runtime.specs.triggers import (
     TimerTrigger,
     Trigger,
 )
-from amends.engine.runtime.standalone import Standalone
 from amends.engine.timing import parse_timer
 
 _TIMER_FORMS: dict[str, TimerKind] = {

@@ -16,7 +16,7 @@ from amends.engine.runtime.names import split_attempt_id
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import JobWork
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 R = TypeVar("R")
 

@@ -5,12 +5,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
-from amends.engine.errors import Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH, storable
 from amends.engine.runtime.token import Token
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 R = TypeVar("R")
 Variables = Mapping[str, Any]

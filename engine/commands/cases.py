@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from amends.engine.commands.base import CaseCommand, Command, Variables, checked_reason
 from amends.engine.errors import NotFound
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.projection import waiting_kind
-from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import admit_all, plain
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 
 class OpenStep(NamedTuple):

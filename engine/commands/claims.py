@@ -9,18 +9,18 @@ from typing import cast
 from msgspec import Struct
 
 from amends.client import Job
+from amends.engine.actors import Limits
 from amends.engine.commands.base import Command, find_step
 from amends.engine.errors import Conflict, Invalid
-from amends.engine.limits import Limits
 from amends.engine.runtime import attempts
 from amends.engine.runtime.doubts import DEFAULT_LEASE
 from amends.engine.runtime.names import attempt_id, checked_name
 from amends.engine.runtime.specs.http import Call, HttpTask
 from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_key
 from amends.engine.runtime.token import Token
-from amends.engine.writing.batch import Batch
-from amends.models import steps
-from amends.models.job_offers import Choice
+from amends.engine.transactions.batch import Batch
+from amends.models.work import steps
+from amends.models.work.job_offers import Choice
 
 MAX_TOPICS = 200
 MAX_CLAIMED = 1000

@@ -6,21 +6,22 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from amends.client.values import decode, encode
 from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
-from amends.engine.errors import Conflict, Forbidden, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.events import OWN_MESSAGE, Awaiting, ReceiveTask
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import Values, admit_all, decode, encode, plain
+from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.runtime.work import Subscription
 from amends.engine.timing import Place, parse_duration
-from amends.engine.writing.batch import Again, Batch
-from amends.models import messages, processes
-from amends.models.schema import Record
+from amends.engine.transactions.batch import Again, Batch
+from amends.models.cases import messages
+from amends.models.db.schema import Record
+from amends.models.versions import processes
 
 
 class Receipt(NamedTuple):

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 
 from amends.engine.commands.base import CaseCommand, Variables, find_step, required_reason
-from amends.engine.errors import Conflict, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.resolution import Action, resolve
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import IncidentKind, JobWork, Stage
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 
 class ResolveIncident(CaseCommand[None], frozen=True):

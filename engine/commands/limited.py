@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from amends.engine.actors import NO_LIMITS, Limits
 from amends.engine.commands.base import Command
-from amends.engine.limits import NO_LIMITS, Limits
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 R = TypeVar("R")
 

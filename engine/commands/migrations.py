@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
+from amends.client.values import decode
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
 from amends.engine.commands.sweeps import Sweep
-from amends.engine.errors import Conflict, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, NotFound, Phrase
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
-from amends.engine.runtime.migration.moving import move
-from amends.engine.runtime.values import decode
+from amends.engine.runtime.migration.step_moves import move
+from amends.engine.transactions.batch import Batch
 from amends.engine.versions.fitting import UNREADABLE, Fitting, Histories
-from amends.engine.writing.batch import Batch
-from amends.models import cases, migration_runs, version_cases
-from amends.models.schema import Record
+from amends.models.cases import cases
+from amends.models.db.schema import Record
+from amends.models.versions import migration_runs, version_cases
 
 CASES_PER_BATCH = 100
 

@@ -6,14 +6,13 @@ from pathlib import PureWindowsPath
 from typing import TypeVar
 
 from amends.engine.commands.base import Command
-from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import checked_name
-from amends.engine.writing.batch import Batch
-from amends.models import attachments, status_links
+from amends.engine.transactions.batch import Batch
+from amends.models.cases import attachments, status_links
 
 MAX_COMMENT_LENGTH = 10_000
 MAX_FILE_MB = 10

@@ -8,11 +8,11 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
+from amends.client.values import encode
 from amends.engine.commands.limited import Wrapper
 from amends.engine.errors import Conflict, Rejected
-from amends.engine.runtime.values import encode
-from amends.engine.writing.batch import Batch
-from amends.models import replays
+from amends.engine.transactions.batch import Batch
+from amends.models.cases import replays
 
 R = TypeVar("R")
 

@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+from amends.client.values import decode, encode
 from amends.engine.commands.base import Command
 from amends.engine.commands.events import SendMessage, StartAtEvent, offer, read_follow_up
 from amends.engine.errors import Rejected
 from amends.engine.runtime.projection import NEXT_TURN
 from amends.engine.runtime.reminders import remind
 from amends.engine.runtime.specs.triggers import TimerTrigger
-from amends.engine.runtime.values import admit_all, decode, encode
-from amends.engine.writing.batch import Again, Batch
-from amends.models import messages, processes, steps
-from amends.models.schema import Record
+from amends.engine.runtime.values import admit_all
+from amends.engine.transactions.batch import Again, Batch
+from amends.models.cases import messages
+from amends.models.db.schema import Record
+from amends.models.versions import processes
+from amends.models.work import steps
 
 LIMIT = 200
 

@@ -5,8 +5,7 @@ from datetime import datetime
 
 from amends.engine.actors import Actor
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
@@ -15,8 +14,8 @@ from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage
-from amends.engine.writing.batch import Batch
-from amends.models import done_tasks
+from amends.engine.transactions.batch import Batch
+from amends.models.work import done_tasks
 
 
 class _TaskCommand(CaseCommand[None], frozen=True):

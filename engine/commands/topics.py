@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from amends.engine.actors import Limits
 from amends.engine.commands.base import Command, required_reason
-from amends.engine.limits import Limits
 from amends.engine.runtime.names import checked_name
-from amends.engine.writing.batch import Batch
-from amends.models import topics
+from amends.engine.transactions.batch import Batch
+from amends.models.work import topics
 
 
 def _check_may_steer(limits: Limits, topic: str) -> None:

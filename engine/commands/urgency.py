@@ -3,8 +3,7 @@
 from datetime import datetime, timedelta
 
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
-from amends.engine.errors import Conflict, Invalid
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Invalid, Phrase
 from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, StepKind

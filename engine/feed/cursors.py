@@ -10,7 +10,7 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.feed import positions
 from amends.engine.feed.events import NOTHING_PRIVATE, Disclosure, Event, events_of
-from amends.models import outbox
+from amends.models.feed import outbox
 
 MAX_PAGE = 1000
 _CURSOR = re.compile(r"([0-9]{1,18})-[0-9a-f]{8}")

@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.event_types import event_type
 from amends.engine.feed.events import event_id
+from amends.engine.runtime.event_types import event_type
 from amends.engine.runtime.names import checked_name
-from amends.engine.writing.reader import Reader
-from amends.models import deliveries
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.feed import deliveries
 
 
 class DeadLetter(Struct):

@@ -9,7 +9,7 @@ from datetime import timedelta
 import httpx
 
 from amends.engine.errors import Invalid
-from amends.engine.receivers import Webhook, from_environment, length_of
+from amends.engine.settings.receivers import Webhook, from_environment, length_of
 
 _MIN_KEY_BYTES = 24
 _MAX_RETRY_AFTER_SECONDS = 24 * 3600

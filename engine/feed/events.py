@@ -8,13 +8,14 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from amends.engine import inspection
-from amends.engine.event_types import event_type
+from amends.client.values import decode
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.values import Packed, decode
-from amends.engine.writing.lookup import Lookup
-from amends.engine.writing.reader import Reader
-from amends.models.schema import Record
+from amends.engine.runtime.event_types import event_type
+from amends.engine.runtime.values import Packed
+from amends.engine.transactions import inspection
+from amends.engine.transactions.lookup import Lookup
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
 
 # Only what is named here leaves the system, so a new detail in the history stays private.
 _FACTS = frozenset(

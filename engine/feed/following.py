@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from amends.engine.engine import Engine
 from amends.engine.feed import positions
 from amends.engine.settings import Settings
-from amends.engine.writing.reader import Reader
-from amends.models import followers
-from amends.models.bulk import Writes
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.db.bulk import Writes
+from amends.models.db.schema import Record
+from amends.models.feed import followers
 
 TASK_MAIL = "tasks"
 _ENTRIES_AT_ONCE = 2000

@@ -5,10 +5,10 @@ from collections.abc import Collection
 import msgspec
 from sqlalchemy import Connection
 
-from amends.models import outbox
-from amends.models.database import Database
-from amends.models.outbox import Span
-from amends.models.schema import Record
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.feed import outbox
+from amends.models.feed.outbox import Span
 
 _ROWS_AT_ONCE = 2000
 _read_spans = msgspec.json.Decoder(list[Span]).decode

@@ -9,8 +9,8 @@ import msgspec
 from amends.engine.engine import Engine
 from amends.engine.feed import positions
 from amends.engine.runtime.effects import Happened
-from amends.models import daily_figures, followers, outbox
-from amends.models.daily_figures import SLOT_SECONDS, FigureRow
+from amends.models.feed import daily_figures, followers, outbox
+from amends.models.feed.daily_figures import SLOT_SECONDS, FigureRow
 
 FOLLOWER = "daily figures"
 _ENTRIES_AT_ONCE = 20_000

@@ -9,21 +9,21 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.background.loop import Loop
-from amends.engine.bell import News
+from amends.client.values import encode
 from amends.engine.engine import Engine
 from amends.engine.feed.endpoint import Endpoint, Failure
 from amends.engine.feed.events import Disclosure, event_id, events_of
 from amends.engine.feed.following import Follower, is_of
-from amends.engine.receivers import length_of
-from amends.engine.runtime.values import encode
+from amends.engine.loop import Loop
+from amends.engine.settings.receivers import length_of
 from amends.engine.timing import parse_retry
-from amends.engine.writing.reader import Reader
+from amends.engine.transactions.reader import Reader
+from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
-from amends.models import deliveries, outbox
-from amends.models.bulk import Writes
-from amends.models.deliveries import DeliveryKey, DeliveryRow
-from amends.models.schema import Record
+from amends.models.db.bulk import Writes
+from amends.models.db.schema import Record
+from amends.models.feed import deliveries, outbox
+from amends.models.feed.deliveries import DeliveryKey, DeliveryRow
 
 log = logging.getLogger("amends.webhooks")
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
+from amends.client.values import decode
 from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.runtime.values import decode
-from amends.engine.writing.reader import Reader
-from amends.models import case_tables, cases, removals
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import case_tables, cases, removals
+from amends.models.db.schema import Record
 
 
 def remove(reader: Reader, rows: Sequence[Record]) -> None:

@@ -11,15 +11,15 @@ from sqlalchemy import Connection
 from amends.engine.engine import Engine
 from amends.engine.feed import roll_ups
 from amends.engine.feed.following import follower_names
-from amends.engine.retention.periods import cutoff
 from amends.engine.retention.removal import remove
 from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.names import case_id_prefix
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
-from amends.engine.writing.batch import KEEP_REPLAYS
-from amends.engine.writing.reader import Reader
-from amends.models import removals, replays, trimming
+from amends.engine.settings.retention import cutoff
+from amends.engine.transactions.batch import KEEP_REPLAYS
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import removals, replays, trimming
 
 log = logging.getLogger("amends.engine")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
 from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
 
+from amends.client.values import decode, encode
 from amends.engine.runtime import runaways, state
 from amends.engine.runtime.effects import Happened, HistoryRow, ValueRow
 from amends.engine.runtime.host import Host
@@ -17,7 +18,7 @@ from amends.engine.runtime.ledger import Ledger
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import NUMBER_MASK, PART_SHIFT, Token
-from amends.engine.runtime.values import LargeValue, Packed, Values, decode, encode
+from amends.engine.runtime.values import LargeValue, Packed, Values
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
 from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from amends.client.values import encode
 from amends.engine.runtime import runaways
 from amends.engine.runtime.effects import Happened, IncidentRow, ResolutionRow
-from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import Incident, IncidentKind
 
 if TYPE_CHECKING:

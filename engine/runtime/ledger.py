@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from amends.client.values import encode
 from amends.engine.runtime.effects import RecordState, UndoRow
 from amends.engine.runtime.renamings import name_in
 from amends.engine.runtime.token import LOOP_ITEMS
-from amends.engine.runtime.values import Values, encode
+from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import Reach, UndoData, UndoWork
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, Phrase
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime import doubts
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, UndoRow
@@ -15,7 +15,6 @@ from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.specs.triggers import ConditionTrigger
 from amends.engine.runtime.specs.undo import running_undos, start_undo, stop_undo
-from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import CaseState, JobWork, Reach, UndoWork
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from amends.engine.errors import Conflict, NeedsConfirmation
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, NeedsConfirmation, Phrase
 from amends.engine.runtime import attempts, doubts
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import close_incident

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import msgspec
 from SpiffWorkflow import TaskState
 
+from amends.client.values import encode
 from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import Packed, encode
+from amends.engine.runtime.values import Packed
 from amends.engine.runtime.work import Deadline, Delivery, Incident, Saved, Stage, Work
 
 if TYPE_CHECKING:

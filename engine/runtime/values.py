@@ -3,14 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from decimal import Decimal
 from typing import Any
 
 import msgspec
 
 from amends.client.values import MAX_DEPTH as MAX_DEPTH
 from amends.client.values import MAX_DIGITS as MAX_DIGITS
-from amends.client.values import checked
+from amends.client.values import checked, decode
 from amends.client.values import encode as encode
 from amends.engine.errors import Invalid
 from amends.engine.runtime.names import MAX_NAME_LENGTH, is_name
@@ -18,7 +17,6 @@ from amends.engine.runtime.names import MAX_NAME_LENGTH, is_name
 LARGE_BYTES = 4096
 MAX_BYTES = 16 * 1024 * 1024
 
-decode: Callable[[bytes | str], Any] = msgspec.json.Decoder(float_hook=Decimal).decode
 
 Values = dict[str, Any]
 """Admitted values by name: each is plain JSON or a LargeValue, and is never changed in place."""

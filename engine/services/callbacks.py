@@ -14,7 +14,7 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid
 from amends.engine.runtime.specs.http import RESPONSE
 from amends.engine.services.hiding import HIDDEN, UNREADABLE, Hide, cleaned, hiding
-from amends.models import users
+from amends.models.people import users
 
 PATH = "/callbacks"
 ADDRESS_HEADER = "Amends-Callback"

@@ -3,10 +3,10 @@
 import httpx
 
 from amends.client import NotDone
+from amends.client.values import encode
 from amends.engine.commands import Command, FailJob, Outcome
 from amends.engine.commands.claims import HttpJob
 from amends.engine.engine import Engine
-from amends.engine.runtime.values import encode
 from amends.engine.services.callbacks import ADDRESS_HEADER, SIGNATURE_HEADER, Callbacks
 from amends.engine.services.credentials import credentials_for
 from amends.engine.services.hiding import hiding

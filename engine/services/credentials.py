@@ -15,8 +15,8 @@ import msgspec
 from amends.client import NotDone
 from amends.engine.clock import Clock
 from amends.engine.errors import Invalid
-from amends.engine.services.config import OAuth, Service
 from amends.engine.services.wire import NoReply, Wire
+from amends.engine.settings.services import OAuth, Service
 
 _FITS_A_HEADER = r"^[!-~]+\Z"
 _EARLIER_TOKENS_HIDDEN = 8

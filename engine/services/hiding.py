@@ -6,7 +6,8 @@ from urllib.parse import quote, quote_plus
 
 import msgspec
 
-from amends.engine.runtime.values import admit_all, encode, plain
+from amends.client.values import encode
+from amends.engine.runtime.values import admit_all, plain
 
 HIDDEN = "[hidden]"
 Hide = Callable[[str], str]

@@ -6,6 +6,7 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
+from amends.client.values import decode, encode
 from amends.engine.commands import (
     AwaitCallback,
     Command,
@@ -17,7 +18,6 @@ from amends.engine.commands import (
 from amends.engine.commands.claims import HttpJob
 from amends.engine.errors import Invalid
 from amends.engine.runtime.specs.http import RESPONSE
-from amends.engine.runtime.values import decode, encode
 from amends.engine.services.hiding import UNREADABLE, Hide, cleaned
 from amends.engine.services.wire import Reply
 

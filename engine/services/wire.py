@@ -11,7 +11,7 @@ import anyio
 import httpx
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 
-from amends.engine.services.config import Service
+from amends.engine.settings.services import Service
 
 _IDLE_SECONDS = 1
 """Servers close an idle connection after two seconds or more, so a request rarely meets that."""

@@ -13,9 +13,10 @@ from sqlalchemy import exc
 from amends.engine.engine import Engine
 from amends.engine.feed.following import follower_names
 from amends.engine.runtime.effects import Happened
+from amends.engine.transactions.reader import Reader
 from amends.engine.writing.commit import Commit
-from amends.engine.writing.reader import Reader
-from amends.models import agenda, deliveries, gauges, heartbeat, outbox, topics
+from amends.models.feed import deliveries, outbox
+from amends.models.work import agenda, gauges, heartbeat, topics
 
 _SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10
 _kind_of = attrgetter("kind")

@@ -14,11 +14,11 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from amends.client.handlers import span_id, trace_id
+from amends.client.values import decode
 from amends.engine.engine import Engine
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, HistoryRow
 from amends.engine.runtime.names import attempt_id, step_id
-from amends.engine.runtime.values import decode
 from amends.engine.writing.commit import Commit
 
 _STEP_ENDS = {

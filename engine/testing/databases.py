@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from amends import migrations
-from amends.models import scratch
-from amends.models.database import Database
+from amends.models.db import scratch
+from amends.models.db.database import Database
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from amends.engine.runtime.values import encode
+from amends.client.values import encode
 from amends.engine.testing.matching import Mismatch, has
 from amends.engine.testing.observer import Observer
 

@@ -14,10 +14,10 @@ from amends.engine.actors import Actor
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
-from amends.engine.deployment import Deployment
+from amends.engine.deployment.deploying import Deployment
+from amends.engine.deployment.files import File
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid
-from amends.engine.files import File
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.values import admit_all
 from amends.engine.settings import Settings
@@ -25,9 +25,9 @@ from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
-from amends.models import topics
-from amends.models.database import Database
-from amends.models.schema import Record
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.work import topics
 
 R = TypeVar("R")
 

@@ -8,8 +8,8 @@ from amends.engine.engine import Engine
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.token import NUMBER_MASK
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
-from amends.models import census
-from amends.models.schema import Record
+from amends.models.cases import whole_database
+from amends.models.db.schema import Record
 
 WORK = (StepKind.JOB, StepKind.TASK, StepKind.RECEIVE)
 
@@ -23,7 +23,9 @@ class Observer:
     def steps(self) -> list[Record]:
         """The rows of all open steps, oldest first."""
         with self.engine.database.read() as connection:
-            rows = sorted(census.open_steps(connection), key=lambda row: row.step & NUMBER_MASK)
+            rows = sorted(
+                whole_database.open_steps(connection), key=lambda row: row.step & NUMBER_MASK
+            )
         # The clock stands still between steps, so it cannot tell which came first.
         for row in rows:
             self._arrival.setdefault((row.case_id, row.step), len(self._arrival))
@@ -47,14 +49,14 @@ class Observer:
     def completed(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         with self.engine.database.read() as connection:
-            for row in census.entry_counts(connection, Happened.STEP_COMPLETED):
+            for row in whole_database.entry_counts(connection, Happened.STEP_COMPLETED):
                 counts[row.element] += row.times
         return counts
 
     def cases(self) -> list[Record]:
         """In the order of their starts."""
         with self.engine.database.read() as connection:
-            rows = {row.id: row for row in census.case_states(connection)}
+            rows = {row.id: row for row in whole_database.case_states(connection)}
         self._case_order.update(dict.fromkeys(rows))
         return [rows[case_id] for case_id in self._case_order]
 

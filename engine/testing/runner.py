@@ -16,9 +16,12 @@ from amends.engine.testing.matching import Mismatch, NothingReady
 from amends.engine.testing.scenario import Scenario, Step, read_scenario
 from amends.engine.testing.yaml_values import Malformed
 from amends.engine.timing import TimeError
-from amends.models import census, incidents, processes, scratch
-from amends.models.database import Database
-from amends.models.schema import Record
+from amends.models.cases import whole_database
+from amends.models.db import scratch
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.versions import processes
+from amends.models.work import incidents
 
 
 class ScenarioFailed(AssertionError):
@@ -70,7 +73,7 @@ class _Play:
 
     def add_to(self, coverage: Coverage) -> None:
         with self._kit.engine.database.read() as connection:
-            reached = census.reached_elements(connection)
+            reached = whole_database.reached_elements(connection)
         for process, file in self._versions.items():
             covered = coverage.setdefault((file, process.key), Covered(model_elements(process)))
             covered.add(process, {r.element for r in reached if r.version_id == process.version_id})
@@ -146,7 +149,7 @@ class _Play:
 
     def _all_rows(self) -> dict[str, Counter[Record]]:
         with self._kit.engine.database.read() as connection:
-            return census.all_rows(connection)
+            return whole_database.all_rows(connection)
 
     def _incident_causes(self) -> Iterator[str]:
         for step in self._kit.steps():

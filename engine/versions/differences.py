@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from lxml import etree
 
 from amends.engine.bpmn.nodes import Document, Node
-from amends.engine.writing.reader import Reader
-from amends.models import processes, version_forms
+from amends.engine.transactions.reader import Reader
+from amends.models.versions import processes, version_forms
 
 _NOT_SETTINGS = ("incoming", "outgoing", "laneSet")
 _WRAPPERS = ("extensionElements", "properties", "inputOutput", "formData", "validation")

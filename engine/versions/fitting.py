@@ -9,9 +9,10 @@ from amends.engine.runtime.effects import HistoryRow
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
 from amends.engine.runtime.migration.past import KINDS, Past
 from amends.engine.runtime.migration.transfer import Transfer
-from amends.engine.writing.lookup import Lookup
-from amends.engine.writing.reader import Reader
-from amends.models import cases, version_cases
+from amends.engine.transactions.lookup import Lookup
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import cases
+from amends.models.versions import version_cases
 
 UNREADABLE = "Something unforeseen went wrong with it. The server's log has the cause."
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 
 class Commit(NamedTuple):

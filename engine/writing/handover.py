@@ -7,7 +7,7 @@ from typing import Protocol
 from amends.client import Job
 from amends.engine.commands.claims import claim_job
 from amends.engine.runtime import attempts
-from amends.engine.writing.batch import Batch
+from amends.engine.transactions.batch import Batch
 
 
 class LocalWorker(Protocol):

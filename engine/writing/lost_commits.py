@@ -8,8 +8,8 @@ from datetime import timedelta
 from sqlalchemy import exc
 
 from amends.engine.errors import Unavailable
-from amends.models import commit_marks
-from amends.models.database import Database
+from amends.models.db import commit_marks
+from amends.models.db.database import Database
 
 KEEP_MARKS = timedelta(days=1)
 _LONGEST_SECONDS = 30

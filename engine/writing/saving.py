@@ -8,23 +8,17 @@ from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.bell import News
 from amends.engine.commands.events import follow_up_for
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
-from amends.engine.writing.batch import Batch, BrokenCase, holds_key
-from amends.engine.writing.outbox import outbox_rows
-from amends.models import (
-    cases,
-    commit_marks,
-    history,
-    incidents,
-    messages,
-    outbox,
-    steps,
-    undo_records,
-)
-from amends.models.bulk import Bulk, Writes
+from amends.engine.transactions.batch import Batch, BrokenCase, holds_key
+from amends.engine.wakeups import News
+from amends.engine.writing.publishing import outbox_rows
+from amends.models.cases import cases, history, messages, undo_records
+from amends.models.db import commit_marks
+from amends.models.db.bulk import Bulk, Writes
+from amends.models.feed import outbox
+from amends.models.work import incidents, steps
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)

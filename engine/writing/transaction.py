@@ -11,21 +11,21 @@ from typing import Any, Protocol
 
 from sqlalchemy import exc
 
-from amends.engine.bell import Bell, News
 from amends.engine.clock import Clock
 from amends.engine.commands.base import Command
 from amends.engine.errors import Rejected, Unavailable
 from amends.engine.runtime.case import Case
+from amends.engine.transactions.batch import Again, Batch, BrokenCase
+from amends.engine.transactions.cache import CaseCache
+from amends.engine.transactions.memory import Memory
+from amends.engine.transactions.reader import Sources
+from amends.engine.wakeups import News, Wakeups
 from amends.engine.writing import saving
-from amends.engine.writing.batch import Again, Batch, BrokenCase
-from amends.engine.writing.cache import CaseCache
 from amends.engine.writing.commit import Commit, Watcher
 from amends.engine.writing.handover import Handover, LocalWorker
 from amends.engine.writing.lost_commits import was_committed
-from amends.engine.writing.memory import Memory
 from amends.engine.writing.quarantine import Quarantine
-from amends.engine.writing.reader import Sources
-from amends.models.own_connection import OwnConnection
+from amends.models.db.own_connection import OwnConnection
 
 log = logging.getLogger("amends.engine")
 
@@ -74,14 +74,14 @@ class _OutOfDate(Exception):
 class Transactions:
     """Only the writer's thread runs them."""
 
-    def __init__(self, sources: Sources, clock: Clock, bell: Bell, cache: CaseCache) -> None:
+    def __init__(self, sources: Sources, clock: Clock, wakeups: Wakeups, cache: CaseCache) -> None:
         self.node = secrets.token_hex(8)
         self.quarantine = Quarantine()
         self.local_workers: tuple[LocalWorker, ...] = ()
         self.watchers: tuple[Watcher, ...] = ()
         self.notes_attempts = False
         self._closed = False
-        self._sources, self._clock, self._bell = sources, clock, bell
+        self._sources, self._clock, self._wakeups = sources, clock, wakeups
         self._memory = Memory(cache)
         self._connection = OwnConnection(sources.database)
 
@@ -113,7 +113,7 @@ class Transactions:
         memory.note_commit()
         handover.deliver()
         if news:
-            self._bell.ring(news)
+            self._wakeups.announce(news)
         if self.watchers:
             done = time.monotonic()
             self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))

@@ -13,14 +13,13 @@ from typing import Any
 
 from sqlalchemy import exc
 
-from amends.engine.bell import Bell
 from amends.engine.clock import Clock
 from amends.engine.commands.base import Command
-from amends.engine.errors import Conflict, Overloaded, Unavailable
-from amends.engine.phrases import Phrase
-from amends.engine.writing.batch import Again, BrokenCase
-from amends.engine.writing.cache import CaseCache
-from amends.engine.writing.reader import Sources
+from amends.engine.errors import Conflict, Overloaded, Phrase, Unavailable
+from amends.engine.transactions.batch import Again, BrokenCase
+from amends.engine.transactions.cache import CaseCache
+from amends.engine.transactions.reader import Sources
+from amends.engine.wakeups import Wakeups
 from amends.engine.writing.transaction import Entry, Recipient, Spoiled, Transactions
 
 log = logging.getLogger("amends.engine")
@@ -32,8 +31,8 @@ _MAX_TRIES = 10
 
 
 class Writer(Transactions):
-    def __init__(self, sources: Sources, clock: Clock, bell: Bell, cache: CaseCache) -> None:
-        super().__init__(sources, clock, bell, cache)
+    def __init__(self, sources: Sources, clock: Clock, wakeups: Wakeups, cache: CaseCache) -> None:
+        super().__init__(sources, clock, wakeups, cache)
         self._dialect = sources.database.dialect
         self._waiting: deque[Entry] = deque()
         self._lock = threading.Lock()

@@ -4,12 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 from amends.engine.actors import Actor
-from amends.engine.alerts.tasks import WORKING_ROLES, TaskMailer, address_of, set_address
+from amends.engine.alerts.tasks import TaskMailer, address_of, set_address
 from amends.engine.commands import AssignTask, StartCase
 from amends.engine.errors import Invalid
-from amends.engine.receivers import TaskMail
 from amends.engine.settings import Settings
+from amends.engine.settings.receivers import TaskMail
 from amends.engine.testing.kit import Kit
+from amends.models.people.staffing import WORKING_ROLES
 from amends.webapp import accounts, create_app
 from amends.webapp.permissions import ROLES_WITH, Permission
 from tests.support.diagrams import line, model, user

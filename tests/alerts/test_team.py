@@ -11,10 +11,10 @@ from amends.engine.alerts.team import TeamAlerts
 from amends.engine.background import Background
 from amends.engine.commands import PauseTopic, ResumeTopic, StartCase
 from amends.engine.errors import Invalid
-from amends.engine.receivers import Alert
 from amends.engine.settings import Settings
+from amends.engine.settings.receivers import Alert
 from amends.engine.testing.kit import Kit
-from amends.models import alerts
+from amends.models.feed import alerts
 from tests.support.diagrams import file, inline, job, line, process, user
 from tests.support.receivers import web_receiver
 from tests.support.waiting import wait_until

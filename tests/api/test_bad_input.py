@@ -2,7 +2,8 @@ from decimal import Decimal
 
 import pytest
 
-from amends.engine.runtime.values import MAX_BYTES, MAX_DEPTH
+from amends.engine.expressions.values import MAX_DEPTH
+from amends.engine.runtime.values import MAX_BYTES
 from amends.webapp.security import MAX_UPLOAD_BYTES
 
 

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from amends.engine.engine import Engine
-from amends.models.database import Database
+from amends.models.db.database import Database
 from amends.webapp import create_app
 from tests.support.api import Caller
 from tests.support.diagrams import job, line, model

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from amends.engine.commands import ClaimJobs, FailJob, Outcome, Wanted
-from amends.engine.polling import JobPolls
+from amends.engine.operations.long_polls import JobPolls
 from amends.webapp import tokens
 from tests.support.diagrams import job, line, model
 from tests.support.waiting import wait_until

@@ -5,7 +5,7 @@ import pytest
 from amends.engine.bpmn import read_model
 from amends.engine.bpmn.dialects import CAMUNDA, DIALECTS
 from amends.engine.bpmn.findings import ModelRefused
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from tests.support import diagrams as d
 
 SPIFF = """<bpmn:definitions xmlns:bpmn="http://www.omg.org/spec/BPMN/20100524/MODEL"

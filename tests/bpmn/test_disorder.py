@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from amends.engine.engine import Engine
 from amends.engine.errors import Rejected
 from amends.engine.runtime.specs import loops, undo
+from amends.engine.testing import Mismatch
 from amends.engine.testing import kit as kit_module
-from amends.engine.testing.kit import Kit, Mismatch
-from amends.models import history
-from amends.models.schema import metadata
+from amends.engine.testing.kit import Kit
+from amends.models.cases import history
+from amends.models.db.schema import metadata
 from tests.support import diagrams as d
 
 

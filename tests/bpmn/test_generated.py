@@ -12,8 +12,8 @@ from amends.engine.engine import Engine
 from amends.engine.runtime import case as case_module
 from amends.engine.runtime.specs import loops
 from amends.engine.testing.kit import DEFAULT_START
-from amends.models import census, history
-from amends.models.database import Database
+from amends.models.cases import history, whole_database
+from amends.models.db.database import Database
 from tests.bpmn.blocks import Oracle, Place, generate, scope_of
 from tests.support import diagrams as d
 
@@ -45,7 +45,7 @@ class Game:
 
     def open_steps(self):
         steps = {}
-        for row in self.read(census.open_steps):
+        for row in self.read(whole_database.open_steps):
             assert row.incident is None
             seen = self.engine.variables(self.case_id, row.step)
             indices = frozenset((name, seen[name]) for name in seen if name.startswith("index_"))
@@ -58,7 +58,7 @@ class Game:
             return list(query(connection, *arguments))
 
     def state(self):
-        return self.read(census.case_states)[0].state
+        return self.read(whole_database.case_states)[0].state
 
 
 def play(seed, path, **options):

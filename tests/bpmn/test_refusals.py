@@ -4,7 +4,7 @@ import pytest
 
 from amends.engine.bpmn import ModelRefused, read_model
 from amends.engine.bpmn.parsing import MAX_FILE_BYTES
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from tests.support import diagrams as d
 
 

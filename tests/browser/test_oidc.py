@@ -12,8 +12,8 @@ from joserfc.util import json_b64encode
 from playwright.sync_api import expect
 
 from amends.engine.errors import Conflict, Forbidden
-from amends.engine.oidc_settings import Oidc
 from amends.engine.settings import Settings
+from amends.engine.settings.oidc import Oidc
 from amends.webapp import accounts, oidc, oidc_provider
 from amends.webapp.accounts import claims, links
 from tests.support.identity_provider import AUDIENCE, IdentityProvider, running

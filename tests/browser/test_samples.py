@@ -6,7 +6,7 @@ from decimal import Decimal
 from playwright.sync_api import expect
 
 from amends.engine.commands import SendMessage
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from amends.samples.claim import services as insurer
 from amends.samples.trip import services as agency
 from tests.support.office import CLAIM, TRIP, TRIP_DATA

@@ -4,11 +4,11 @@ from typing import Any
 
 import pytest
 
+from amends.client.values import decode, encode
 from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
-from amends.engine.runtime.values import decode, encode
 from amends.migrations import prepare
-from amends.models.database import Database
+from amends.models.db.database import Database
 from amends.webapp import create_app
 from amends.webapp.tokens import create_token
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from tests.support.server import running_server
 
 with warnings.catch_warnings(action="ignore"):  # It uses pydantic's old validators.

@@ -7,10 +7,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from amends.engine.runtime.names import split_attempt_id
-from amends.models.cases import cases
-from amends.models.history import history
-from amends.models.incidents import incidents
-from amends.models.messages import messages
+from amends.models.cases.cases import cases
+from amends.models.cases.history import history
+from amends.models.cases.messages import messages
+from amends.models.work.incidents import incidents
 from tests.chaos.customers import TIMER_SECONDS
 
 _BOOKINGS = {"declined": 0, "booked": 4, "other hotel": 4, "undone": 4}

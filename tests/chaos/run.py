@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from amends.client import Client, Worker
 from amends.engine.background.runner import JobRunner
 from amends.migrations import prepare
-from amends.models.database import Database
-from amends.models.steps import steps
+from amends.models.db.database import Database
+from amends.models.work.steps import steps
 from amends.webapp.tokens import create_token
 from tests.chaos import checker
 from tests.chaos.calls import calling

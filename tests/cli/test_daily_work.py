@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from amends.engine.testing import Kit
-from amends.models.database import Database
+from amends.models.db.database import Database
 from amends.webapp import accounts
 from tests.support.diagrams import job, line, model, receive
 

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from amends.cli import demo_cases
+from amends.cli.serving import demo_cases
 from amends.engine.testing.databases import throwaway_database
-from amends.models import census, overview
+from amends.models.cases import whole_database
+from amends.models.work import overview
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -21,8 +22,11 @@ def test_where_the_demos_cases_stand():
         demo_cases.populate(database, now)
         with database.read() as connection:
             steps = overview.step_counts(connection, now)
-            states = Counter(row.state for row in census.case_states(connection))
-            done = {r.element: r.times for r in census.entry_counts(connection, "step_completed")}
+            states = Counter(row.state for row in whole_database.case_states(connection))
+            done = {
+                r.element: r.times
+                for r in whole_database.entry_counts(connection, "step_completed")
+            }
     assert {row.element: (row.waiting, row.at_risk, row.overdue, row.failed) for row in steps} == {
         "wait_for_report": (37, 5, 0, 0),
         "approve_claim": (3, 0, 0, 0),

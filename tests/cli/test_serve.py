@@ -11,8 +11,8 @@ import pytest
 
 from amends.engine.commands import SendMessage, StartCase
 from amends.engine.engine import Engine
-from amends.models import census
-from amends.models.database import Database
+from amends.models.cases import whole_database
+from amends.models.db.database import Database
 from tests.support.diagrams import boundary, end, job, line, model, receive, timer
 from tests.support.ports import free_port
 from tests.support.waiting import wait_until
@@ -56,7 +56,7 @@ def engine(postgres_url, monkeypatch, amends):
 
 def open_steps(engine):
     with engine.reading() as reader:
-        return Counter(row.element for row in census.open_steps(reader.connection))
+        return Counter(row.element for row in whole_database.open_steps(reader.connection))
 
 
 def test_after_sigkill_every_case_goes_on_and_overdue_timers_fire_once(

@@ -3,7 +3,7 @@ import sys
 import pytest
 from wcwidth import width
 
-from amends.cli.output import print_table
+from amends.cli.support.output import print_table
 
 ID = "01a2d2f4d364fdb6aca938a73c"
 HEADINGS = ("Id", "Key", "Cause")

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from amends.engine.commands import StartCase
 from amends.engine.errors import Unavailable
-from amends.models import census, incidents
+from amends.models.cases import whole_database
+from amends.models.work import incidents
 from tests.support.diagrams import job, line, model
 from tests.support.waiting import wait_until
 
@@ -19,7 +20,7 @@ class Bank:
 
 def states(engine):
     with engine.database.read() as connection:
-        return {row.id: row.state for row in census.case_states(connection)}
+        return {row.id: row.state for row in whole_database.case_states(connection)}
 
 
 def incidents_of(engine, case_id):

@@ -7,9 +7,9 @@ from amends.engine.clock import VirtualClock
 from amends.engine.commands import ClaimJobs, StartCase
 from amends.engine.runtime import projection
 from amends.engine.telemetry.metrics import Metrics
-from amends.models.cases import cases
-from amends.models.history import history
-from amends.models.messages import follow_ups
+from amends.models.cases.cases import cases
+from amends.models.cases.history import history
+from amends.models.cases.messages import follow_ups
 from tests.cluster.payments import start, states
 from tests.engine.rows import open_steps
 from tests.support import diagrams

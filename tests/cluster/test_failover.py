@@ -3,7 +3,7 @@ import pytest
 from amends.engine.background import Background
 from amends.engine.errors import Unavailable
 from amends.engine.writing import lost_commits
-from amends.models.database import Database
+from amends.models.db.database import Database
 from tests.cluster.payments import (
     PAYMENT,
     Bank,

@@ -22,7 +22,7 @@ from amends.engine.commands import (
 )
 from amends.engine.feed.positions import end_of_feed
 from amends.engine.writing.handover import Handover
-from amends.models import cases
+from amends.models.cases import cases
 from tests.cluster.payments import PAYMENT, Bank, incidents_of, start, states
 from tests.engine.rows import entries, open_steps
 from tests.support.diagrams import catch, line, model, script, timer, user
@@ -124,8 +124,8 @@ def test_a_command_goes_by_the_time_at_which_it_gets_its_lock(open_node, postgre
 
 
 def test_a_slow_batch_is_not_taken_for_a_frozen_one(open_node, postgres_url, monkeypatch):
-    monkeypatch.setattr("amends.engine.writing.batch._LONGEST_SECONDS", 0)
-    monkeypatch.setattr("amends.engine.writing.batch._SIGN_OF_LIFE_SECONDS", 0)
+    monkeypatch.setattr("amends.engine.transactions.batch._LONGEST_SECONDS", 0)
+    monkeypatch.setattr("amends.engine.transactions.batch._SIGN_OF_LIFE_SECONDS", 0)
     node, statements = open_node(postgres_url), []
     node.deploy([model(line(script("a", "x = 1")))])
     node.clock.now()

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from amends.engine import doctor
 from amends.engine.background import Background
 from amends.engine.errors import Unavailable
+from amends.engine.operations import doctor
 from amends.engine.writing import lost_commits
 from tests.cluster.payments import (
     PAYMENT,

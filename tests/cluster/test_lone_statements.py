@@ -6,9 +6,9 @@ from random import Random
 
 import pytest
 
-from amends.engine import doctor
 from amends.engine.commands import CompleteTask, StartCase
 from amends.engine.errors import Conflict
+from amends.engine.operations import doctor
 from tests.cluster.saves import settings_of_saves
 from tests.engine.rows import entries, open_steps
 from tests.support.diagrams import inline, model, start, user
@@ -32,7 +32,7 @@ def test_the_server_gives_up_on_a_writer_that_has_vanished(open_node, postgres_u
 def test_nodes_that_race_for_the_tasks_they_remember_complete_each_once(
     open_node, database_url, monkeypatch
 ):
-    monkeypatch.setattr("amends.engine.writing.memory._BATCHES_TO_REGAIN_TRUST", 1)
+    monkeypatch.setattr("amends.engine.transactions.memory._BATCHES_TO_REGAIN_TRUST", 1)
     nodes = [open_node(database_url) for _ in range(3)]
     nodes[0].deploy([COUNTER])
     cases = [node.execute(StartCase("p", variables={"n": 0})).case_id for node in nodes]

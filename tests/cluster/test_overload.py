@@ -3,9 +3,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from amends.engine.actors import Limits
 from amends.engine.commands import Command, CompleteJob, StartCase, within
 from amends.engine.errors import Overloaded
-from amends.engine.limits import Limits
 from amends.engine.writing import writer
 from tests.support.api import open_site
 from tests.support.waiting import wait_until

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from amends.engine import doctor
 from amends.engine.background import Background
 from amends.engine.commands import StartCase
+from amends.engine.operations import doctor
 from tests.cluster.payments import Bank, wait_for_completion
 from tests.cluster.saves import settings_of_saves
 from tests.support.diagrams import catch, job, line, model, timer

@@ -5,15 +5,15 @@ from decimal import Decimal
 import pytest
 
 from amends import migrations
-from amends.engine import doctor
 from amends.engine.commands import CompleteJob, ResumeCase, SetVariables, UndoCase
+from amends.engine.operations import doctor
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import attempt_id
 from amends.engine.testing import Kit
 from amends.engine.testing.kit import DEFAULT_START
-from amends.models import census
-from amends.models.cases import cases
-from amends.models.database import Database
+from amends.models.cases import whole_database
+from amends.models.cases.cases import cases
+from amends.models.db.database import Database
 from tests.cluster.dumps import load
 from tests.cluster.make_fixture import FOLDER, LETTER, PRESENT
 
@@ -36,7 +36,7 @@ def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
     with opened(PRESENT, f"sqlite:///{tmp_path / 'amends.db'}") as kit:
         assert {step.kind for step in kit.steps()} == set(StepKind)
         with kit.engine.database.read() as connection:
-            counts = census.row_counts(connection)
+            counts = whole_database.row_counts(connection)
     assert all(counts[name] for name in ("case_parts", "case_values", "undo_records", "messages"))
 
 

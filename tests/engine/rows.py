@@ -1,7 +1,8 @@
 """Reads what a case has stored."""
 
-from amends.engine.runtime.values import decode
-from amends.models import history, incidents, steps
+from amends.client.values import decode
+from amends.models.cases import history
+from amends.models.work import incidents, steps
 
 
 def _read(engine, subject, case_id):

@@ -14,7 +14,7 @@ from amends.engine.commands import (
     ResumeTopic,
 )
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, NotFound
-from amends.engine.explanations import explain
+from amends.engine.views.explanations import explain
 from tests.engine.rows import details, entries, open_incidents
 from tests.support.diagrams import (
     boundary,

@@ -7,7 +7,7 @@ import pytest
 from amends.client import BusinessError, NotDone
 from amends.engine.background import Background, backlog, runner
 from amends.engine.commands import PauseTopic, ResumeTopic, StartCase
-from amends.models import census
+from amends.models.cases import whole_database
 from tests.engine.rows import details, entries, open_incidents, open_steps
 from tests.support.diagrams import (
     job,
@@ -26,7 +26,7 @@ def start_case(engine):
 
 def all_ended(engine):
     with engine.database.read() as connection:
-        return all(row.ended_at for row in census.case_states(connection))
+        return all(row.ended_at for row in whole_database.case_states(connection))
 
 
 def raises(error):
@@ -144,7 +144,7 @@ def test_a_worker_node_hears_of_another_nodes_job_without_polling(open_node, pos
     front, worker = open_node(postgres_url), open_node(postgres_url)
     front.deploy([PAYMENT])
     heard = []
-    worker.bell.subscribe(heard.append)
+    worker.wakeups.subscribe(heard.append)
     with Background(worker):
         wait_until(lambda: start_case(front) and heard)
     assert heard[0].topics == ["pay"]

@@ -23,8 +23,8 @@ from amends.engine.engine import Engine
 from amends.engine.feed import read_events
 from amends.engine.feed.events import event_id
 from amends.engine.writing.handover import Handover
-from amends.models import cases, history
-from amends.models.database import Database
+from amends.models.cases import cases, history
+from amends.models.db.database import Database
 from tests.engine.rows import open_incidents
 from tests.support.diagrams import boundary, compensation, error, job, line, model, throw, user
 from tests.support.waiting import wait_until

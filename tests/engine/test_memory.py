@@ -15,7 +15,7 @@ from amends.engine.commands import (
     SuspendCase,
 )
 from amends.engine.errors import Conflict
-from amends.engine.versions.current import retire
+from amends.engine.operations.versions import retire
 from tests.engine.rows import entries, open_steps
 from tests.support.diagrams import job, line, model, user
 

@@ -11,7 +11,7 @@ from amends.engine.commands import (
     SuspendCase,
 )
 from amends.engine.errors import Conflict, NotFound
-from amends.models.messages import messages
+from amends.models.cases.messages import messages
 from tests.engine.rows import open_incidents
 from tests.support.diagrams import (
     boundary,

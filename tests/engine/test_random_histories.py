@@ -10,7 +10,7 @@ import pytest
 from amends.engine import commands
 from amends.engine.errors import Conflict, NeedsConfirmation
 from amends.engine.testing import Kit
-from amends.models import incidents
+from amends.models.work import incidents
 from tests.engine.random_sagas import RandomSaga
 from tests.engine.rows import open_incidents
 

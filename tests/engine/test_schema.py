@@ -7,8 +7,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from amends import migrations
-from amends.models.database import Database
-from amends.models.schema import all_tables
+from amends.models.db.database import Database
+from amends.models.db.schema import all_tables
 
 
 def test_the_migrated_schema_is_the_declared_one(engine):

@@ -6,8 +6,8 @@ import pytest
 
 from amends.engine.commands import AssignTask, SetPriority
 from amends.engine.testing.kit import Kit
-from amends.models import task_lists
-from amends.models.paging import Cursor
+from amends.models.db.paging import Cursor
+from amends.models.work import task_lists
 from tests.support import diagrams as d
 
 PEOPLE = [

@@ -11,7 +11,7 @@ from amends.engine.commands import (
     UndoLeftStanding,
 )
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
-from amends.engine.export import export_case
+from amends.engine.views.export import export_case
 from tests.engine.rows import details, entries, open_incidents
 from tests.support.diagrams import (
     boundary,

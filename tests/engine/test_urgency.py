@@ -6,7 +6,7 @@ from amends.engine.commands import MoveDeadline, ResumeCase, SetPriority, Suspen
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.feed import read_events
 from amends.engine.testing.kit import DEFAULT_START, Kit
-from amends.models import steps
+from amends.models.work import steps
 from tests.support.diagrams import (
     boundary,
     end,

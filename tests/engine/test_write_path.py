@@ -19,9 +19,9 @@ from amends.engine.commands import (
 from amends.engine.commands.base import CaseCommand
 from amends.engine.errors import Conflict, Invalid, NotFound, Rejected
 from amends.engine.runtime.state import UnknownFormat
-from amends.engine.writing.batch import BrokenCase
-from amends.models import census
-from amends.models.cases import cases
+from amends.engine.transactions.batch import BrokenCase
+from amends.models.cases import whole_database
+from amends.models.cases.cases import cases
 from tests.engine.rows import entries, open_steps
 from tests.support.diagrams import (
     boundary,
@@ -202,7 +202,7 @@ def test_a_message_that_races_its_subscription_arrives_once(nodes):
         )
         assert (elements(one, case), len(entries(one, case, "message_received"))) == (["b"], 1)
     with one.database.read() as connection:
-        assert census.row_counts(connection)["messages"] == 0
+        assert whole_database.row_counts(connection)["messages"] == 0
 
 
 def test_two_nodes_never_claim_one_job(nodes):

@@ -7,7 +7,7 @@ from amends.engine.commands import AssignTask, ResumeCase, StartCase, SuspendCas
 from amends.engine.engine import Engine
 from amends.engine.feed import read_events
 from amends.engine.testing.kit import DEFAULT_START, Kit
-from amends.models.database import Database
+from amends.models.db.database import Database
 from tests.support.diagrams import boundary, end, event_sub, line, model, sub, timer, user
 
 WITH_TIMER = model(line(user("ask")), [boundary("late", "ask", timer("PT10H")), end()])

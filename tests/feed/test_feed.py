@@ -10,15 +10,15 @@ import pytest
 import sqlalchemy as sa
 from cloudevents.core.formats.json import JSONFormat
 
+from amends.client.values import encode
 from amends.engine.commands import SetVariables, StartCase, SuspendCase
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.feed import Disclosure, event_type, read_events
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.values import encode
 from amends.engine.testing.kit import Kit
-from amends.models.database import Database
-from amends.models.history import history
+from amends.models.cases.history import history
+from amends.models.db.database import Database
 from tests.support.diagrams import call, file, job, line, model, process, user
 from tests.support.programs import find_postgres
 from tests.support.writes import write_transactions

@@ -15,12 +15,12 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.feed import dead_letters
 from amends.engine.feed.webhooks import WebhookSender
-from amends.engine.receivers import Webhook
 from amends.engine.settings import Settings, read_settings
+from amends.engine.settings.receivers import Webhook
 from amends.engine.testing.kit import Kit
-from amends.models import deliveries
-from amends.models.database import Database
-from amends.models.history import history
+from amends.models.cases.history import history
+from amends.models.db.database import Database
+from amends.models.feed import deliveries
 from tests.support.diagrams import job, line, model, user
 from tests.support.receivers import web_receiver
 from tests.support.waiting import wait_until

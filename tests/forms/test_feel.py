@@ -5,9 +5,9 @@ from decimal import Decimal
 from importlib.resources import files
 from itertools import product
 
+from amends.client.values import decode, encode
 from amends.engine.expressions.feel import compile_condition, compile_feel
 from amends.engine.expressions.feel.functions import FUNCTIONS
-from amends.engine.runtime.values import decode, encode
 
 TODAY = date(2030, 3, 4)
 SCALARS = [None, True, False, 0, 2, Decimal("2.5"), "", "a", "Ab", "1", "2030-03-04"]

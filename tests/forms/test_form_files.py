@@ -5,10 +5,10 @@ import pytest
 
 from amends.engine.bpmn import ModelRefused
 from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
-from amends.engine.files import File
-from amends.engine.form_checks import Flaw, check
-from amends.engine.runtime.standalone import Standalone
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms.validation import Flaw, check
 from tests.support.review import CLAIM, REVIEW_FORM, form_file
 
 NOW = datetime(2030, 3, 4, tzinfo=UTC)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from amends.engine.expressions import ExpressionError, compile_juel, feel, to_text
 from amends.engine.expressions.feel.functions import FUNCTIONS as FEEL_FUNCTIONS
 from amends.engine.expressions.juel import functions, methods
-from amends.engine.runtime.standalone import Standalone
+from amends.engine.expressions.standalone import Standalone
 from tests.fuzz.budget import examples
 from tests.fuzz.texts import NUMBERS, damaged, joined, listed, words
 

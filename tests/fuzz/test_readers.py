@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
-from amends.engine import checking, form_checks
 from amends.engine.bpmn import ModelRefused
 from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.deployment import checking
+from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
-from amends.engine.files import File
-from amends.engine.runtime.standalone import Standalone
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms import validation
 from amends.engine.settings import Settings
 from tests.cluster.make_fixture import SCOPES
 from tests.fuzz.budget import examples
@@ -171,4 +172,4 @@ def test_damaged_forms_and_what_is_sent_to_them(chance, changes, sent):
     with suppress(ModelRefused, Invalid):
         [form] = read_form_files([("f.form", json.dumps(content).encode())])
         given_values = {each.id: sent for each in form.fields if chance.random() < 0.5}
-        form_checks.check(form, given_values, Standalone(CLAIM, NOW))
+        validation.check(form, given_values, Standalone(CLAIM, NOW))

@@ -1,6 +1,6 @@
 from amends.engine.bpmn import nodes
 from amends.engine.commands import StartCase
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from amends.engine.testing import Kit
 from amends.webapp import accounts, create_app
 from tests.support import diagrams as d

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from amends.engine.commands import StartCase
 from amends.engine.testing import Kit
-from amends.models import planning
-from amends.models.schema import all_tables
+from amends.models.db import planning
+from amends.models.db.schema import all_tables
 from amends.webapp import accounts, create_app, tokens
 from tests.support import diagrams as d
 

@@ -2,9 +2,9 @@ from zipfile import ZIP_BZIP2, ZipFile
 
 import pytest
 
-from amends.engine import archives
 from amends.engine.bpmn import ModelRefused
-from amends.engine.files import File
+from amends.engine.deployment import archives
+from amends.engine.deployment.files import File
 from tests.support.archives import zipped
 
 

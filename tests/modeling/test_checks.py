@@ -5,8 +5,8 @@ from importlib.resources import files
 
 import pytest
 
-from amends.engine.checking import check
-from amends.engine.files import File
+from amends.engine.deployment.checking import check
+from amends.engine.deployment.files import File
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 

@@ -5,7 +5,7 @@ import pytest
 
 from amends.engine.bpmn.element_templates import element_templates
 from amends.engine.bpmn.properties import _PROPERTIES
-from amends.engine.checking import check
+from amends.engine.deployment.checking import check
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 

@@ -11,8 +11,8 @@ from amends.engine.bpmn.layout import MOST_ARRANGED
 from amends.engine.bpmn.nodes import Document
 from amends.engine.bpmn.parsing import parse
 from amends.engine.bpmn.scopes import is_flow_node
-from amends.engine.checking import check
-from amends.engine.files import File
+from amends.engine.deployment.checking import check
+from amends.engine.deployment.files import File
 from amends.engine.settings import Settings
 from amends.engine.testing.kit import Kit
 from tests.support import diagrams as d

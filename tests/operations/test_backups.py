@@ -8,12 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from amends.cli.main import main
-from amends.engine import doctor
 from amends.engine.feed.cursors import read_events
+from amends.engine.operations import doctor
 from amends.engine.testing import Kit
 from amends.migrations import SchemaMismatch, prepare
-from amends.models import census
-from amends.models.database import Database
+from amends.models.cases import whole_database
+from amends.models.db.database import Database
 from amends.webapp import accounts
 from tests.operations.busy import busy_model, start_busy
 from tests.support.diagrams import job, line, model
@@ -22,7 +22,7 @@ from tests.support.programs import NO_SQLITE, find_postgres, find_sqlite
 
 def rows_of(kit):
     with kit.engine.database.read() as connection:
-        return census.all_rows(connection)
+        return whole_database.all_rows(connection)
 
 
 def fill(kit):

@@ -5,9 +5,9 @@ import pytest
 from click.testing import CliRunner
 
 from amends.cli.main import main
-from amends.engine import doctor
 from amends.engine.commands import ResumeCase, SendSignal, StartCase, SuspendCase
 from amends.engine.errors import NotFound
+from amends.engine.operations import doctor
 from tests.operations.busy import NAME, busy_model, run_sql, start_busy
 from tests.support.diagrams import end, line, model, signal, start, throw, user
 

@@ -9,11 +9,11 @@ from click.testing import CliRunner
 from amends.cli.main import main
 from amends.engine.commands import CancelCase, StartCase
 from amends.engine.errors import Conflict
-from amends.engine.retention.periods import Retention
 from amends.engine.retention.removal import erase_case
 from amends.engine.settings import Settings
+from amends.engine.settings.retention import Retention
 from amends.engine.testing import Kit
-from amends.models import census
+from amends.models.cases import whole_database
 from amends.webapp import accounts, create_app
 from tests.operations.busy import NAME
 from tests.support.api import open_site
@@ -88,7 +88,7 @@ def test_a_repeated_claim_still_gets_the_jobs_of_the_other_cases(database_url):
 def test_a_message_that_the_case_threw_holds_it_until_it_expires_and_then_goes_with_it(kit):
     def stored():
         with kit.engine.database.read() as connection:
-            return repr(census.all_rows(connection)["messages"])
+            return repr(whole_database.all_rows(connection)["messages"])
 
     kit.deploy(model(line(throw("tell", message("news"), inputs={"who": "${customer}"}))))
     kit.deploy(model(line(), key="other"))
@@ -112,4 +112,4 @@ def test_a_page_that_was_left_open_saves_no_draft_for_an_erased_case():
         erase_case(kit.engine, case_id := kit.start("p"), "admin", "Asked.")
         assert clerk.post(f"/drafts?page=/tasks/{case_id}/3", {"who": NAME}).status_code == 204
         with kit.engine.database.read() as connection:
-            assert census.row_counts(connection)["drafts"] == 0
+            assert whole_database.row_counts(connection)["drafts"] == 0

@@ -11,13 +11,13 @@ import yaml
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from amends.cli.logs import JsonLines, log_incidents, start_logging
+from amends.cli.serving.logs import JsonLines, log_incidents, start_logging
 from amends.client.handlers import span_id, trace_id
 from amends.engine.commands import PauseTopic, UndoCase
 from amends.engine.settings import Settings
 from amends.engine.telemetry.traces import tracing
 from amends.engine.testing import Kit
-from amends.models import cases
+from amends.models.cases import cases
 from amends.webapp import create_app, tokens
 from amends.webapp.permissions import Permission, needs
 from tests.operations.busy import NAME, busy_model, start_busy

@@ -1,19 +1,20 @@
 import pytest
 import sqlalchemy as sa
 
-from amends.engine import doctor
 from amends.engine.commands import AddComment, AttachFile, CancelCase, UndoCase
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.feed.cursors import CursorTooOld, read_events
 from amends.engine.feed.following import Follower
-from amends.engine.receivers import Webhook
+from amends.engine.operations import doctor
 from amends.engine.retention import sweep as sweeping
-from amends.engine.retention.periods import Retention
 from amends.engine.retention.removal import erase_case
 from amends.engine.settings import Settings, read_settings
+from amends.engine.settings.receivers import Webhook
+from amends.engine.settings.retention import Retention
 from amends.engine.testing import Kit
-from amends.models import case_tables, census, deliveries, removals
-from amends.models.schema import all_tables
+from amends.models.cases import case_tables, removals, whole_database
+from amends.models.db.schema import all_tables
+from amends.models.feed import deliveries
 from tests.operations.busy import NAME, busy_model, run_sql, start_busy
 from tests.support.diagrams import job, line, model
 
@@ -33,17 +34,17 @@ def sweep(kit):
 
 def counts(kit):
     with kit.engine.database.read() as connection:
-        return census.row_counts(connection)
+        return whole_database.row_counts(connection)
 
 
 def everything(kit):
     with kit.engine.database.read() as connection:
-        return repr(census.all_rows(connection))
+        return repr(whole_database.all_rows(connection))
 
 
 def ids(kit):
     with kit.engine.database.read() as connection:
-        return [row.id for row in census.case_states(connection)]
+        return [row.id for row in whole_database.case_states(connection)]
 
 
 def finished(kit, key=None, process="p"):

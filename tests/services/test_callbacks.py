@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from amends.client.values import encode
 from amends.engine.commands import ExtendLease
-from amends.engine.runtime.values import encode
 from amends.engine.testing import Kit
 from amends.webapp import create_app
 from tests.support.diagrams import boundary, end, error, line, model, timer, user

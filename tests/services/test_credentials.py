@@ -7,8 +7,8 @@ import pytest
 
 from amends.engine.background import Background
 from amends.engine.errors import Invalid
-from amends.engine.services.config import OAuth, Service
 from amends.engine.settings import Settings
+from amends.engine.settings.services import OAuth, Service
 from amends.engine.testing import Kit
 from tests.support.diagrams import line, model
 from tests.support.services import drop, http, reply

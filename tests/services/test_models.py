@@ -8,7 +8,7 @@ from amends.engine.errors import Invalid
 from amends.engine.settings import read_settings
 from amends.engine.testing import Kit
 from amends.migrations import prepare
-from amends.models.database import Database
+from amends.models.db.database import Database
 from tests.support.diagrams import job, line, many, model, user
 from tests.support.services import http
 

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 from flask import Flask
 
+from amends.client.values import decode, encode
 from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
-from amends.engine.runtime.values import decode, encode
 from amends.migrations import prepare
-from amends.models import census
-from amends.models.database import Database
+from amends.models.cases import whole_database
+from amends.models.db.database import Database
 from amends.webapp import create_app, tokens
 from tests.support.diagrams import job, line, model, receive, user
 
@@ -71,7 +71,7 @@ class Site:
 
     def rows(self):
         with self.engine.reading() as reader:
-            return census.all_rows(reader.connection)
+            return whole_database.all_rows(reader.connection)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 
 
 def zipped(entries, method=ZIP_DEFLATED):

@@ -1,6 +1,6 @@
 """The claim sample's next version."""
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from tests.support.office import CLAIM
 
 _TO_PAYMENT = (

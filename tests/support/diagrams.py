@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from xml.sax.saxutils import escape, quoteattr
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 
 CAMUNDA = "http://camunda.org/schema/1.0/bpmn"
 

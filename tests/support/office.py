@@ -12,11 +12,12 @@ from amends.client import handlers_in
 from amends.engine.background import Background
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import CompleteTask, SendMessage, StartCase
+from amends.engine.deployment.files import File
 from amends.engine.engine import Engine
-from amends.engine.files import File
 from amends.migrations import prepare
-from amends.models import case_lists, steps
-from amends.models.database import Database
+from amends.models.cases import case_lists
+from amends.models.db.database import Database
+from amends.models.work import steps
 from amends.samples.claim import services as claim_services
 from amends.samples.trip import services as trip_services
 from amends.webapp import Demo, accounts, create_app

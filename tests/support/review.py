@@ -4,7 +4,7 @@ import json
 from decimal import Decimal
 from pathlib import Path
 
-from amends.engine.files import File
+from amends.engine.deployment.files import File
 from tests.support import diagrams as d
 
 REVIEW_FORM = File("review.form", Path(__file__).with_name("review.form").read_bytes())

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from amends.engine.engine import Engine
 from amends.migrations import prepare
-from amends.models import case_lists, history, incidents
-from amends.models.database import Database
+from amends.models.cases import case_lists, history
+from amends.models.db.database import Database
+from amends.models.work import incidents
 from amends.webapp.tokens import create_token
 from tests.support.ports import free_port
 from tests.support.waiting import wait_until

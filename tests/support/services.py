@@ -10,11 +10,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 from werkzeug.serving import make_server
 
+from amends.client.values import decode, encode
 from amends.engine.background import Background
-from amends.engine.export import export_case
-from amends.engine.runtime.values import decode, encode
 from amends.engine.settings import Settings
 from amends.engine.testing import Kit
+from amends.engine.views.export import export_case
 from tests.support.diagrams import job
 from tests.support.waiting import wait_until
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from amends.models.cases import case_parts, case_values, cases
+from amends.models.cases.cases import case_parts, case_values, cases
 
 
 class Stored(NamedTuple):

@@ -3,9 +3,9 @@
 from flask import url_for
 
 from amends.engine.commands import CancelCase, SendMessage
-from amends.engine.files import File
-from amends.engine.versions import migrating
-from amends.models import processes
+from amends.engine.deployment.files import File
+from amends.engine.operations import migrations
+from amends.models.versions import processes
 from amends.webapp.accounts import groups, links
 from tests.support.office import CLAIM
 from tests.support.review import CLAIM as REVIEWED
@@ -66,7 +66,7 @@ def fill(office):
     renamed = CLAIM.read_bytes().replace(b"Approve the claim", b"Check the claim")
     engine.deploy([File(CLAIM.name, renamed)])
     office.waiting_claim("4006")
-    migration = migrating.start(engine, migrating.Plan("claim", 2, 1, {}), "lead", "A trial")
+    migration = migrations.start(engine, migrations.Plan("claim", 2, 1, {}), "lead", "A trial")
     with engine.reading() as reader:
         new, old = (row.id for row in processes.versions_of(reader.connection, "claim"))
     admin, case = Visitor(office, "admin"), {"case_id": waiting.case_id}

@@ -1,25 +1,25 @@
 import pytest
 
+from amends.engine.operations import migrations
 from amends.engine.testing.kit import Kit
-from amends.engine.versions import migrating
-from amends.models import census, history
+from amends.models.cases import history, whole_database
 
 
 class Workbench(Kit):
     """A kit whose process is `p`."""
 
     def plan(self, source=1, target=2, **steps):
-        return migrating.Plan("p", source, target, steps)
+        return migrations.Plan("p", source, target, steps)
 
     def migrate(self, source=1, target=2, **steps):
         """Gives the migration's row, having checked that the dry run foretold it."""
         plan, before = self.plan(source, target, **steps), self.rows()
-        tried = migrating.dry_run(self.engine, plan, "lead")
+        tried = migrations.dry_run(self.engine, plan, "lead")
         assert self.rows() == before
-        migration_id = migrating.start(self.engine, plan, "lead", "A better model.")
+        migration_id = migrations.start(self.engine, plan, "lead", "A better model.")
         self.advance("PT0S")
         with self.engine.reading() as reader:
-            row = migrating.find(reader, migration_id)
+            row = migrations.find(reader, migration_id)
         assert (row.state, row.total, row.moved) == ("finished", tried.total, tried.fitting)
         self.causes = [each.cause for each in tried.misfits]
         return row
@@ -39,7 +39,7 @@ class Workbench(Kit):
             return query(connection, *arguments)
 
     def rows(self):
-        return self.read(census.all_rows)
+        return self.read(whole_database.all_rows)
 
     def of_cases(self):
         return {name: rows for name, rows in self.rows().items() if "migration" not in name}

@@ -5,13 +5,14 @@ from collections import Counter
 import sqlalchemy as sa
 
 from amends.engine.commands import CompleteTask
+from amends.engine.operations import migrations
 from amends.engine.testing.kit import Kit
-from amends.engine.versions import migrating
-from amends.models import census, version_cases
-from amends.models.cases import cases
-from amends.models.history import history
-from amends.models.steps import candidates, steps, timers
-from amends.models.undo_records import undo_records
+from amends.models.cases import whole_database
+from amends.models.cases.cases import cases
+from amends.models.cases.history import history
+from amends.models.cases.undo_records import undo_records
+from amends.models.versions import version_cases
+from amends.models.work.steps import candidates, steps, timers
 from amends.samples.claim import services
 from tests.support.claims import with_one_more_approval
 from tests.support.office import CLAIM
@@ -42,7 +43,7 @@ def test_none_is_lost_and_none_skips_the_new_approval(postgres_url, tmp_path):
         multiply_the_case(kit.engine.database)
 
     with running_server(postgres_url, tmp_path) as server:
-        engine, plan = server.engine, migrating.Plan("claim", 1, 2)
+        engine, plan = server.engine, migrations.Plan("claim", 1, 2)
 
         def read(query, *arguments):
             with engine.database.read() as connection:
@@ -50,14 +51,14 @@ def test_none_is_lost_and_none_skips_the_new_approval(postgres_url, tmp_path):
 
         def progress():
             with engine.reading() as reader:
-                return migrating.find(reader, migration_id)
+                return migrations.find(reader, migration_id)
 
-        assert migrating.dry_run(engine, plan, "lead").fitting == CLAIMS
-        migration_id = migrating.start(engine, plan, "lead", "Finance releases each payment.")
+        assert migrations.dry_run(engine, plan, "lead").fitting == CLAIMS
+        migration_id = migrations.start(engine, plan, "lead", "Finance releases each payment.")
         wait_until(lambda: progress().moved >= CLAIMS / 2, timeout=120)
         server.kill()
         with engine.reading() as reader:
-            halfway = migrating.find(reader, migration_id).moved
+            halfway = migrations.find(reader, migration_id).moved
             assert version_cases.counts(reader.connection, "claim")[target] == halfway < CLAIMS
         server.start()
         wait_until(lambda: progress().ended_at, timeout=120)
@@ -69,8 +70,8 @@ def test_none_is_lost_and_none_skips_the_new_approval(postgres_url, tmp_path):
         entries = Counter(read(lambda connection: connection.scalars(migrated).all()))
         assert (len(entries), entries.total()) == (CLAIMS, CLAIMS)
         approval = {"decision": "approve"}
-        waiting = read(census.open_steps)
+        waiting = read(whole_database.open_steps)
         engine.execute_all([CompleteTask(row.case_id, row.step, approval) for row in waiting])
-        assert Counter(row.element for row in read(census.open_steps)) == {
+        assert Counter(row.element for row in read(whole_database.open_steps)) == {
             "release_payment": CLAIMS
         }

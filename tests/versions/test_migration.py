@@ -8,8 +8,8 @@ from amends.engine import commands
 from amends.engine.actors import Actor
 from amends.engine.commands import migrations as migration_commands
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound
+from amends.engine.operations import migrations
 from amends.engine.runtime.specs import loops
-from amends.engine.versions import migrating
 from tests.support import diagrams as d
 from tests.support.diagrams import boundary, job, line, model, timer, user
 
@@ -208,7 +208,7 @@ def test_a_call_stays_on_its_version_until_that_process_is_migrated(kit):
     kit.start("outer")
     kit.deploy(model(line(user("a"), user("b"))))
     kit.deploy(model(line(d.call("call", "p"), user("after")), key="outer"))
-    migrating.start(kit.engine, migrating.Plan("outer", 1, 2), None, "First the caller.")
+    migrations.start(kit.engine, migrations.Plan("outer", 1, 2), None, "First the caller.")
     kit.advance("PT0S")
     assert kit.migrate().moved == 1
     for element in ("a", "b", "after"):
@@ -257,23 +257,23 @@ def test_a_stopped_migration_leaves_the_rest_and_a_new_one_takes_it(
     kit.deploy(model(line(user("a"))))
     ids = [kit.start("p") for _ in range(5)]
     kit.deploy(model(line(user("a"), user("b"))))
-    first = migrating.start(kit.engine, kit.plan(), "lead", "Why not.")
+    first = migrations.start(kit.engine, kit.plan(), "lead", "Why not.")
     with pytest.raises(Conflict, match="still moving"):
-        migrating.start(kit.engine, kit.plan(), "lead", "Again.")
+        migrations.start(kit.engine, kit.plan(), "lead", "Again.")
     assert kit.engine.execute(commands.CarryOnMigration()) == 2
-    migrating.stop(kit.engine, first, "lead")
+    migrations.stop(kit.engine, first, "lead")
     kit.advance("PT1M")
     assert kit.migrate().total == 3
     with pytest.raises(NotFound, match="runs on version 1"):
-        migrating.dry_run(kit.engine, migrating.Plan("p", 1, 2, cases=ids), "lead")
+        migrations.dry_run(kit.engine, migrations.Plan("p", 1, 2, cases=ids), "lead")
 
 
 def test_a_case_that_ends_before_its_turn_is_left_behind(kit):
     begin(kit, model(line(user("a"))), model(line(user("a"), user("b"))))
-    migration_id = migrating.start(kit.engine, kit.plan(), None, "Why not.")
+    migration_id = migrations.start(kit.engine, kit.plan(), None, "Why not.")
     kit.complete("a")
     with kit.engine.reading() as reader:
-        assert migrating.find(reader, migration_id).left_behind == 1
+        assert migrations.find(reader, migration_id).left_behind == 1
     assert kit.state == "completed"
 
 
@@ -290,4 +290,4 @@ def test_a_case_that_ends_before_its_turn_is_left_behind(kit):
 def test_a_bad_plan_is_refused(kit, plan, error, words):
     begin(kit, model(line(user("a"))), model(line(user("a"), job("b"))))
     with pytest.raises(error, match=words):
-        migrating.start(kit.engine, migrating.Plan("p", *plan), None, "Why not.")
+        migrations.start(kit.engine, migrations.Plan("p", *plan), None, "Why not.")

@@ -6,12 +6,13 @@ from random import Random
 import pytest
 
 from amends.engine import commands
-from amends.engine.files import File
+from amends.engine.deployment.files import File
+from amends.engine.operations import migrations
 from amends.engine.runtime import case as case_module
 from amends.engine.runtime.migration.mapping import steps_of
 from amends.engine.runtime.specs import loops
-from amends.engine.versions import migrating
-from amends.models import history, version_cases
+from amends.models.cases import history
+from amends.models.versions import version_cases
 from tests.bpmn.blocks import generate, scope_of
 from tests.support import diagrams as d
 from tests.versions.conftest import Workbench
@@ -64,11 +65,11 @@ def migrate(kit, key):
         source = reader.version(min(running))
     ids = [step.name for step in steps_of(source)]
     steps = {old: PREFIX + old if source.number == 1 else old.removeprefix(PREFIX) for old in ids}
-    plan = migrating.Plan(key, source.number, 3 - source.number, steps)
-    tried = migrating.dry_run(kit.engine, plan, "lead")
+    plan = migrations.Plan(key, source.number, 3 - source.number, steps)
+    tried = migrations.dry_run(kit.engine, plan, "lead")
     # A called process may be left with nothing but an undo handler.
     assert all("no longer runs" in each.cause and key != "p" for each in tried.misfits)
-    migrating.start(kit.engine, plan, None, "A test.")
+    migrations.start(kit.engine, plan, None, "A test.")
     kit.engine.execute(commands.CarryOnMigration())
     return tried.fitting
 

@@ -3,16 +3,17 @@
 import pytest
 
 from amends.engine.errors import Conflict
-from amends.engine.versions import current, differences
+from amends.engine.operations import versions
+from amends.engine.versions import differences
 from amends.engine.versions.contract import contract_of
-from amends.models import version_cases
+from amends.models.versions import version_cases
 from tests.support import diagrams as d
 from tests.support.diagrams import boundary, job, line, model, user
 
 
 def version(kit, number=None):
     with kit.engine.reading() as reader:
-        return current.numbered(reader, "p", number)
+        return versions.numbered(reader, "p", number)
 
 
 def started_by(name, task, cycle):
@@ -27,7 +28,7 @@ def test_start_events_follow_the_current_version(kit_on_each_database):
     kit.deploy(started_by("first", "a", "R/P1D"))
     kit.deploy(started_by("second", "b", "R/PT1H"))
     kit.message("second")
-    current.make_current(kit.engine, version(kit, 1), "modeler")
+    versions.make_current(kit.engine, version(kit, 1), "modeler")
     kit.message("first")
     assert kit.message("second", "k").outcome == "kept"
     kit.advance("P1D")
@@ -41,7 +42,7 @@ def test_a_version_whose_message_starts_another_process_now_cannot_be_current(ki
     kit.deploy(model(line(user("b"))))
     kit.deploy(model([d.start("s", d.message("first")), user("c")], key="other"))
     with pytest.raises(Conflict, match="already starts the process 'other'"):
-        current.make_current(kit.engine, version(kit, 1), None)
+        versions.make_current(kit.engine, version(kit, 1), None)
     assert version(kit).number == 2
 
 
@@ -50,7 +51,7 @@ def test_a_retired_process_starts_no_case_until_it_is_revived(kit, revival):
     file = started_by("go", "a", "R/P1D")
     kit.deploy(file, model(line(user("first"), d.call("call", "p")), key="caller"))
     kit.start("caller")
-    current.retire(kit.engine, "p", "modeler")
+    versions.retire(kit.engine, "p", "modeler")
     with pytest.raises(Conflict, match="retired"):
         kit.start("p")
     kit.message("go", "k")
@@ -60,7 +61,7 @@ def test_a_retired_process_starts_no_case_until_it_is_revived(kit, revival):
     if revival == "upload":
         kit.deploy(file)
     else:
-        current.make_current(kit.engine, version(kit), None)
+        versions.make_current(kit.engine, version(kit), None)
     kit.start("p")
     kit.message("go", "other")
     kit.advance("P1D")

@@ -5,10 +5,10 @@ from io import BytesIO
 import pytest
 
 from amends.engine.bpmn import ModelRefused
-from amends.engine.catalog import Catalog
+from amends.engine.deployment.catalog import Catalog
+from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
-from amends.engine.files import File
-from amends.models import processes
+from amends.models.versions import processes
 from tests.support import diagrams as d
 from tests.support.review import CLAIM, REVIEW_FORM, form_file, review_files
 from tests.support.visitor import text_of, tree_of

@@ -3,7 +3,7 @@ from io import BytesIO
 
 from amends.engine.commands import CancelCase
 from amends.engine.commands.notes import MAX_FILE_BYTES
-from amends.models import census
+from amends.models.cases import whole_database
 from tests.support.visitor import text_of, tree_of
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -86,7 +86,7 @@ def test_the_status_link_shows_the_status_alone_until_it_is_revoked(office, visi
     assert "Set-Cookie" not in response.headers
     assert not any(word in response.text for word in (case_id, "4711", "Ada", "claim", "report"))
     with office.engine.reading() as reader:
-        assert link.rpartition("/")[2] not in repr(census.all_rows(reader.connection))
+        assert link.rpartition("/")[2] not in repr(whole_database.all_rows(reader.connection))
     office.engine.execute(CancelCase(case_id))
     assert "was cancelled" in visit().read(link)
     clerk.post(f"{make}/revoke")

@@ -6,9 +6,9 @@ from flask import Flask
 from flask_babel import Babel
 
 from amends.engine.commands import ClaimJobs, FailJob, Outcome, SendMessage
+from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
-from amends.engine.files import File
-from amends.webapp import formats
+from amends.webapp.presenting import formats
 from tests.support.visitor import one_step, text_of, tree_of
 
 NEW_CLAIM = {

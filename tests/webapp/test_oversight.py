@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from flask import has_request_context
 
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage
-from amends.engine.files import File
-from amends.models.heartbeat import heartbeat
+from amends.engine.deployment.files import File
+from amends.models.work.heartbeat import heartbeat
 from amends.webapp import accounts
 from amends.webapp.pages import exports
 from tests.support.diagrams import call, job, line, model, user

@@ -61,7 +61,7 @@ EXPECTED = [
     (SENDERS, "camunda_definitions.start camunda_events.*"),
     (READERS | {"modeler"}, "api_versions.contract api_versions.changes"),
     ({"admin", "modeler"}, "api_versions.make_current api_versions.retire"),
-    (READERS, "api_versions.migrations api_versions.migration api_versions.left_behind"),
+    (READERS, "api_versions.list_migrations api_versions.migration api_versions.left_behind"),
     (LEADS, "api_versions.*"),
     ({"admin", "service"}, "api_jobs.* camunda_workers.*"),
     (READERS, "api_cases.export api_steering.preview api_topics.index api_messages.index"),

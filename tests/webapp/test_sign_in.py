@@ -3,8 +3,8 @@ import pytest
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.migrations import prepare
-from amends.models import users
-from amends.models.database import Database
+from amends.models.db.database import Database
+from amends.models.people import users
 from amends.webapp import accounts, create_app
 from tests.support.office import Office
 from tests.support.visitor import Visitor

@@ -4,10 +4,10 @@ from decimal import Decimal
 import sqlalchemy as sa
 from flask import has_request_context
 
+from amends.client.values import decode
 from amends.engine.commands import ClaimJobs, CompleteJob, FailJob, Outcome, SendMessage
-from amends.engine.files import File
-from amends.engine.runtime.values import decode
-from amends.models.paging import PAGE_SIZE
+from amends.engine.deployment.files import File
+from amends.models.db.paging import PAGE_SIZE
 from amends.samples.claim.services import ledger
 from tests.support.visitor import one_step, tree_of
 from tests.support.waiting import wait_until

@@ -3,9 +3,10 @@ from datetime import timedelta
 import pytest
 
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
+from amends.engine.deployment.files import File
 from amends.engine.errors import Forbidden
-from amends.engine.files import File
-from amends.models import case_lists, drafts
+from amends.models.cases import case_lists
+from amends.models.people import drafts
 from amends.webapp import accounts
 from tests.support import diagrams as d
 from tests.support.visitor import one_step, tree_of

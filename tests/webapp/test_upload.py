@@ -2,8 +2,8 @@ from io import BytesIO
 
 import pytest
 
-from amends.engine.files import File
-from amends.models import processes
+from amends.engine.deployment.files import File
+from amends.models.versions import processes
 from tests.support import diagrams as d
 from tests.support.archives import zipped
 from tests.support.visitor import text_of
@@ -51,8 +51,8 @@ def test_a_marked_file_is_kept_as_it_was_uploaded(office, visit, upload):
 
 
 def test_the_preview_says_what_this_server_lacks(office, upload):
-    wait_until(office.engine.sightings.served_topics)
-    served = min(office.engine.sightings.served_topics())
+    wait_until(office.engine.served_topics.served_topics)
+    served = min(office.engine.served_topics.recent())
     office.engine.deploy([d.model([d.start("s", d.message("m"))], key="other")])
     steps = d.job("a", topic=served), d.job("b"), d.user("c", candidateGroups="clerks, clercs")
     model = d.model([d.start("s", d.message("m")), *steps, d.call("d", "nowhere")])

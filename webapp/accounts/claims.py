@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from amends.engine.errors import Forbidden
-from amends.engine.oidc_settings import Oidc
+from amends.engine.settings.oidc import Oidc
 from amends.webapp.accounts.user import Role
 
 Claims = Mapping[str, Any]

@@ -4,10 +4,9 @@ import secrets
 from collections.abc import Iterable
 from typing import Any
 
-from amends.engine.errors import Conflict
-from amends.engine.phrases import Phrase
-from amends.models import grants, users
-from amends.models.database import Database
+from amends.engine.errors import Conflict, Phrase
+from amends.models.db.database import Database
+from amends.models.people import grants, users
 from amends.webapp.accounts import rows
 from amends.webapp.accounts.passwords import password_columns, signed_out
 from amends.webapp.accounts.user import Role, User

@@ -9,9 +9,10 @@ from msgspec import Struct
 from amends.engine.errors import NotFound
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.writing.reader import Reader
-from amends.models import grants, processes, users
-from amends.models.database import Database
+from amends.engine.transactions.reader import Reader
+from amends.models.db.database import Database
+from amends.models.people import grants, users
+from amends.models.versions import processes
 from amends.webapp.accounts import rows
 
 Holder = Literal["user", "group"]

@@ -5,11 +5,10 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection
 
-from amends.engine.errors import Conflict, NotFound
-from amends.engine.phrases import Phrase
-from amends.models import users
-from amends.models.database import Database
-from amends.models.schema import Record
+from amends.engine.errors import Conflict, NotFound, Phrase
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.people import users
 from amends.webapp.accounts import rows
 from amends.webapp.accounts.passwords import digest, password_columns
 from amends.webapp.accounts.user import Role, User

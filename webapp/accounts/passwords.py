@@ -7,8 +7,7 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from amends.engine.errors import Invalid
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Invalid, Phrase
 
 MIN_PASSWORD_LENGTH = 12
 MAX_PASSWORD_LENGTH = 1024

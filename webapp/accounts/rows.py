@@ -7,12 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.phrases import Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
 from amends.engine.runtime.names import checked_name
-from amends.models import grants, users
-from amends.models.database import Database
-from amends.models.schema import Record
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.people import grants, users
 from amends.webapp.accounts.passwords import signed_out
 from amends.webapp.accounts.user import Role, User
 

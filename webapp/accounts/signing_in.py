@@ -4,10 +4,9 @@ import json
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from amends.engine.errors import Forbidden
-from amends.engine.phrases import Phrase
-from amends.models import sign_in_attempts, users
-from amends.models.database import Database
+from amends.engine.errors import Forbidden, Phrase
+from amends.models.db.database import Database
+from amends.models.people import sign_in_attempts, users
 from amends.webapp.accounts import rows
 from amends.webapp.accounts.passwords import digest, matches, signed_out
 from amends.webapp.accounts.user import Role, User

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from amends.engine.actors import Actor
-from amends.engine.limits import Limits
+from amends.engine.actors import Actor, Limits
 
 
 class Role(StrEnum):

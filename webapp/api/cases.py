@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from amends.engine import inspection
 from amends.engine.commands import StartCase, Started
 from amends.engine.errors import Rejected
-from amends.engine.export import export_case
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.work import CaseState
-from amends.engine.writing.reader import Reader
-from amends.models import case_lists, timelines
-from amends.models.schema import Record
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.export import export_case
+from amends.models.cases import case_lists, timelines
+from amends.models.db.schema import Record
 from amends.webapp.api import held_to_forms
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import (

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from amends.engine import form_checks, inspection
 from amends.engine.errors import Forbidden
-from amends.engine.forms import Form
-from amends.engine.runtime.standalone import Standalone
-from amends.models import case_lists
-from amends.webapp import field_texts, formats
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms import validation
+from amends.engine.forms.fields import Form
+from amends.engine.transactions import inspection
+from amends.models.cases import case_lists
 from amends.webapp.api.routing import refuse_field
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows
+from amends.webapp.presenting import field_texts, formats
 from amends.webapp.visibility import require_process, visible_case
 
 Variables = Mapping[str, Any]
@@ -52,7 +53,7 @@ def _checked(
     form = form or Form(())
     context = replace(context, now=context.now.astimezone(formats.zone()))
     values = dict(_by_field(sent, (), {field.path for field in form.fields}))
-    checked = form_checks.check(form, values, context)
+    checked = validation.check(form, values, context)
     for name in values:
         if name not in checked.writable:
             refuse_field([*path, "variables", name[:255]], "The form has no such field to fill in.")

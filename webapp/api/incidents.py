@@ -7,11 +7,11 @@ from msgspec import Meta, Struct
 
 from amends.engine.commands import Action, ResolveIncident
 from amends.engine.errors import NotFound
-from amends.engine.explanations import explain
 from amends.engine.runtime.work import IncidentKind
-from amends.engine.writing.reader import Reader
-from amends.models import incident_groups, incidents
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.explanations import explain
+from amends.models.db.schema import Record
+from amends.models.work import incident_groups, incidents
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import (
     Input,

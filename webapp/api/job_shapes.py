@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from amends import client
 from amends.engine.commands import CompleteJob, ExtendLease, FailJob, Outcome, ReportJobError
 from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS
-from amends.engine.polling import LONGEST_WAIT
+from amends.engine.operations.long_polls import LONGEST_WAIT
 from amends.engine.runtime.doubts import DEFAULT_LEASE
 from amends.webapp.api.shapes import MAX_ITEMS, Input, Name, Number, Result, Variables
 

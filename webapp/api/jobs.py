@@ -8,13 +8,13 @@ from typing import Any
 from flask import Response
 from msgspec.structs import replace
 
+from amends.client.values import encode
 from amends.engine.commands import ClaimJobs, Command, Wanted, within
 from amends.engine.commands.once import Key, Once
 from amends.engine.errors import NotFound, Rejected
 from amends.engine.runtime.names import checked_name
-from amends.engine.runtime.values import encode
-from amends.models import processes
-from amends.models.replays import CLAIM_PART
+from amends.models.cases.replays import CLAIM_PART
+from amends.models.versions import processes
 from amends.webapp.api.job_shapes import (
     Acknowledgement,
     Acknowledgements,
@@ -107,7 +107,7 @@ def _claim(asked: Claim) -> ClaimJobs:
     topics = [Wanted(topic, only, versions, asked.business_key) for topic in asked.topics]
     worker = checked_name("A worker's id", asked.worker)
     command = ClaimJobs(topics, worker, asked.limit, timedelta(seconds=asked.lease_seconds))
-    engine().sightings.note(choice.topic for choice in command.choices(user().limits))
+    engine().served_topics.note(choice.topic for choice in command.choices(user().limits))
     return command
 
 

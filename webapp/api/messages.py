@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from amends.engine import commands
 from amends.engine.commands import DeliverEvent, RedirectMessage, SendMessage, SendSignal
-from amends.models import message_lists
+from amends.models.cases import message_lists
 from amends.webapp.api import held_to_forms
 from amends.webapp.api.cases import ONE_CASE
 from amends.webapp.api.routing import Routes

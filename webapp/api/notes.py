@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from amends.engine.commands import AddComment, AttachFile, RemoveFile, SetStatusLink
 from amends.engine.commands.notes import MAX_FILE_BYTES
-from amends.models import attachments
+from amends.models.cases import attachments
 from amends.webapp import status_links
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Input, Listing, listing

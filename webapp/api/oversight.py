@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from amends.models import overview
+from amends.models.work import overview
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Name, from_row
 from amends.webapp.context import engine, user

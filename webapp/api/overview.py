@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from amends.engine.runtime.lifecycle import OPEN_STATES
-from amends.models import incident_groups, overview, step_lists
+from amends.models.work import incident_groups, overview, step_lists
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Listing, Name, Paging, Step, listing, shaped
 from amends.webapp.context import engine, user

@@ -5,14 +5,14 @@ from datetime import datetime
 from flask import Response, abort, make_response, request
 from msgspec import Struct
 
-from amends.engine.archives import Unpacked, unpack
 from amends.engine.bpmn import Finding, ModelRefused
-from amends.engine.checking import Verdict
-from amends.engine.deployment import Deployment
+from amends.engine.deployment.archives import Unpacked, unpack
+from amends.engine.deployment.checking import Verdict
+from amends.engine.deployment.deploying import Deployment
+from amends.engine.deployment.files import File
 from amends.engine.errors import NotFound
-from amends.engine.files import File
-from amends.models import processes
-from amends.models.schema import Record
+from amends.models.db.schema import Record
+from amends.models.versions import processes
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Listing, listing
 from amends.webapp.api.writes import write_outside_cases

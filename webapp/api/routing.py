@@ -12,8 +12,10 @@ from typing import Any, NoReturn, TypeVar, get_origin, get_type_hints
 import msgspec
 from flask import Blueprint, Response, abort, request
 
+from amends.client.values import MAX_DEPTH as MAX_DEPTH
+from amends.client.values import MAX_DIGITS as MAX_DIGITS
+from amends.client.values import encode
 from amends.engine.commands.once import decoder_of
-from amends.engine.runtime.values import MAX_DEPTH, MAX_DIGITS, encode
 from amends.webapp.api.shapes import Input
 from amends.webapp.api.writes import given_key
 from amends.webapp.errors import problem

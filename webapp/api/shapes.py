@@ -10,13 +10,13 @@ from msgspec import Meta, Struct
 
 from amends.engine.bpmn import Finding
 from amends.engine.errors import Rejected
-from amends.engine.export import present
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH
 from amends.engine.runtime.names import MAX_NAME_LENGTH
-from amends.engine.writing.reader import Reader
-from amends.models.paging import PAGE_SIZE, Cursor, Page
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.export import present
+from amends.models.db.paging import PAGE_SIZE, Cursor, Page
+from amends.models.db.schema import Record
 from amends.webapp.errors import kind_of, status_of
 
 T = TypeVar("T")

@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 
 from amends.engine.commands import HandOverTask, SetFollowUp
 from amends.engine.errors import NotFound
-from amends.models import staffing, task_lists
+from amends.models.people import staffing
+from amends.models.work import task_lists
 from amends.webapp import colleagues
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Input, Listing, Name, Paging, listing

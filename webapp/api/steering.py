@@ -12,7 +12,7 @@ from amends.engine.commands import (
     UndoCase,
     UndoLeftStanding,
 )
-from amends.engine.inspection import UndoPreview
+from amends.engine.transactions.inspection import UndoPreview
 from amends.webapp.api.cases import ONE_CASE, require_case
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Reason, Variables

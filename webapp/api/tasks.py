@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from amends.engine import inspection
 from amends.engine.commands import AssignTask, ClaimTask, CompleteTask, ReleaseTask, ReportTaskError
 from amends.engine.errors import Forbidden, NotFound
-from amends.engine.forms import Field, FieldType
+from amends.engine.forms.fields import Field, FieldType
 from amends.engine.runtime.search import folded
-from amends.models import task_lists
+from amends.engine.transactions import inspection
+from amends.models.work import task_lists
 from amends.webapp import colleagues
 from amends.webapp.api import held_to_forms
 from amends.webapp.api.job_shapes import BusinessError, Completion

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from amends.client.values import decode
 from amends.engine.commands import MoveStep
+from amends.engine.operations import migrations, versions
 from amends.engine.runtime.process import Process
-from amends.engine.runtime.values import decode
-from amends.engine.versions import current, differences, migrating
+from amends.engine.versions import differences
 from amends.engine.versions.contract import Contract, contract_of
-from amends.models import migration_runs
-from amends.models.schema import Record
+from amends.models.db.schema import Record
+from amends.models.versions import migration_runs
 from amends.webapp.api.cases import ONE_CASE
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Items, Listing, Name, Number, Paging, Reason, listing
@@ -92,20 +93,20 @@ def changes(key: str, number: int, query: Since) -> Listing[differences.Differen
 def make_current(key: str, number: int) -> None:
     """Have new cases use this version. It revives a retired process."""
     process = _version(key, number)
-    write_outside_cases(lambda: current.make_current(engine(), process, user().name))
+    write_outside_cases(lambda: versions.make_current(engine(), process, user().name))
 
 
 @routes.post("/processes/<key>/retire", Permission.DEPLOY, keeps_limits=True)
 def retire(key: str) -> None:
     """Let no new case start. Running cases go on."""
     process = _version(key, None)
-    write_outside_cases(lambda: current.retire(engine(), process.key, user().name))
+    write_outside_cases(lambda: versions.retire(engine(), process.key, user().name))
 
 
 @routes.post("/migrations/dry-run", Permission.STEER, keeps_limits=True)
-def dry_run(body: Plan) -> migrating.DryRun:
+def dry_run(body: Plan) -> migrations.DryRun:
     """See which cases fit another version, and why the others do not. It changes nothing."""
-    return migrating.dry_run(engine(), _plan(body), user().name)
+    return migrations.dry_run(engine(), _plan(body), user().name)
 
 
 @routes.post("/migrations", Permission.STEER, keeps_limits=True, status=201)
@@ -113,13 +114,13 @@ def migrate(body: NewMigration) -> Migration:
     """Start a migration. It goes on in the background."""
     return migration(
         write_outside_cases(
-            lambda: migrating.start(engine(), _plan(body), user().name, body.reason), int
+            lambda: migrations.start(engine(), _plan(body), user().name, body.reason), int
         )
     )
 
 
 @routes.get("/migrations", Permission.OVERSEE, keeps_limits=True)
-def migrations() -> Listing[Migration]:
+def list_migrations() -> Listing[Migration]:
     """List the latest 100 migrations, newest first."""
     with engine().reading() as reader:
         rows = migration_runs.latest(reader.connection, user().processes, _MIGRATIONS_LISTED)
@@ -130,14 +131,14 @@ def migrations() -> Listing[Migration]:
 def migration(migration_id: int) -> Migration:
     """See how far a migration is."""
     with engine().reading() as reader:
-        return _migration(migrating.find(reader, migration_id, user().limits))
+        return _migration(migrations.find(reader, migration_id, user().limits))
 
 
 @routes.get(f"{ONE_MIGRATION}/left-behind", Permission.OVERSEE, keeps_limits=True)
 def left_behind(migration_id: int, query: Paging) -> Listing[LeftBehind]:
     """List the cases that did not fit, each with the cause."""
     with engine().reading() as reader:
-        migrating.find(reader, migration_id, user().limits)
+        migrations.find(reader, migration_id, user().limits)
         page = migration_runs.left_behind(
             reader.connection, migration_id, user().processes, query.cursor
         )
@@ -149,7 +150,7 @@ def left_behind(migration_id: int, query: Paging) -> Listing[LeftBehind]:
 @routes.post(f"{ONE_MIGRATION}/stop", Permission.STEER, keeps_limits=True)
 def stop(migration_id: int) -> None:
     """Stop a migration. The cases that it has moved stay moved."""
-    write_outside_cases(lambda: migrating.stop(engine(), migration_id, user().name, user().limits))
+    write_outside_cases(lambda: migrations.stop(engine(), migration_id, user().name, user().limits))
 
 
 @routes.post(f"{ONE_CASE}/steps/<serial:step>/move", Permission.STEER, keeps_limits=True)
@@ -160,12 +161,12 @@ def move(case_id: str, step: int, body: Move) -> None:
 
 def _version(key: str, number: int | None) -> Process:
     with engine().reading() as reader:
-        return current.numbered(reader, key, number, user().limits)
+        return versions.numbered(reader, key, number, user().limits)
 
 
-def _plan(body: Plan) -> migrating.Plan:
+def _plan(body: Plan) -> migrations.Plan:
     versions = body.source, body.target
-    return migrating.Plan(body.process, *versions, body.steps, body.cases, user().limits)
+    return migrations.Plan(body.process, *versions, body.steps, body.cases, user().limits)
 
 
 def _migration(row: Record) -> Migration:

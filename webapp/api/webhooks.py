@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from amends.engine.feed import dead_letters
 from amends.engine.feed.dead_letters import DeadLetter, Standing
-from amends.models import deliveries
+from amends.models.feed import deliveries
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Listing, Name, Paging, Serial, listing
 from amends.webapp.api.writes import write_outside_cases

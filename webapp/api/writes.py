@@ -7,13 +7,13 @@ from typing import Any, TypeVar, cast
 from flask import request
 from msgspec.structs import replace
 
+from amends.client.values import encode
 from amends.engine.commands import Command, within
 from amends.engine.commands.once import Key, KeyReused, Once, decoder_of
 from amends.engine.errors import Rejected
 from amends.engine.runtime.names import checked_name
-from amends.engine.runtime.values import encode
-from amends.engine.writing.batch import KEEP_REPLAYS
-from amends.models import replays
+from amends.engine.transactions.batch import KEEP_REPLAYS
+from amends.models.cases import replays
 from amends.webapp.context import engine, user
 
 R = TypeVar("R")

@@ -7,18 +7,19 @@ from flask import Blueprint, Response, request
 
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.commands import StartCase
+from amends.engine.deployment.files import File
 from amends.engine.errors import NotFound
-from amends.engine.files import File
-from amends.engine.writing.reader import Reader
-from amends.models import case_lists, listed
-from amends.models.listings import Criterion
-from amends.models.schema import Record
-from amends.webapp import diagrams
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import case_lists
+from amends.models.db.schema import Record
+from amends.models.work import queryables
+from amends.models.work.queries import Criterion
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, like, number, switch, version
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import diagrams
 from amends.webapp.visibility import require_process
 
 PROTOCOL_VERSION = "7.22.0"
@@ -55,7 +56,7 @@ def _deployment(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _DEFINITIONS = Query(
-    listed.VERSIONS,
+    queryables.VERSIONS,
     queries.NO_TENANTS
     | {
         "processDefinitionId": equal("id", version),
@@ -77,7 +78,7 @@ _DEFINITIONS = Query(
     are_models=True,
 )
 _DEPLOYMENTS = Query(
-    listed.VERSIONS,
+    queryables.VERSIONS,
     queries.NO_TENANTS
     | {
         "id": equal("id", version),

@@ -7,7 +7,7 @@ from flask import Blueprint, Response
 from amends.engine.commands import DeliverEvent, Receipt, SendMessage, SendSignal
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.runtime.names import checked_name
-from amends.models import case_lists, messages
+from amends.models.cases import case_lists, messages
 from amends.webapp.camunda import instances, wire
 from amends.webapp.camunda.variables import TypedVariables, read_all, write_all
 from amends.webapp.context import engine, user

@@ -4,14 +4,14 @@ from typing import Any
 
 from flask import Blueprint, Response
 
+from amends.client.values import decode
 from amends.engine.commands import SetRetries
 from amends.engine.errors import Conflict, NeedsConfirmation
 from amends.engine.runtime.names import attempt_id
-from amends.engine.runtime.values import decode
-from amends.engine.writing.reader import Reader
-from amends.models import listed
-from amends.models.listings import Criterion
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.work import queryables
+from amends.models.work.queries import Criterion
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, switch
 from amends.webapp.camunda.variables import date_text
@@ -52,7 +52,7 @@ def _by_id(job_id: Any) -> list[Criterion]:
 def _jobs(*_request: object) -> Query:
     topics = user().limits.topics
     return Query(
-        listed.JOBS,
+        queryables.JOBS,
         queries.OF_A_CASE
         | {
             "externalTaskId": _by_id,

@@ -7,15 +7,15 @@ from typing import Any
 import msgspec
 from flask import Blueprint, Response
 
-from amends.engine import inspection
 from amends.engine.errors import Invalid
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.names import step_id
 from amends.engine.runtime.work import CaseState
-from amends.engine.writing.reader import Reader
-from amends.models import listed
-from amends.models.listings import Criterion
-from amends.models.schema import Record
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.work import queryables
+from amends.models.work.queries import Criterion
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
 from amends.webapp.camunda.variables import date_text, write
@@ -71,7 +71,7 @@ def _case(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _CASES = Query(
-    listed.CASES,
+    queryables.CASES,
     instances.SHARED_FILTERS
     | _by_time("started_at")
     | {
@@ -121,7 +121,7 @@ def _step(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _STEPS = Query(
-    listed.steps_ever([Happened.STEP_COMPLETED, *_CUT_SHORT]),
+    queryables.steps_ever([Happened.STEP_COMPLETED, *_CUT_SHORT]),
     queries.OF_A_CASE
     | _by_time("since")
     | {"activityId": equal("element"), "canceled": switch(Criterion("ending", "in", _CUT_SHORT))},

@@ -5,10 +5,10 @@ from typing import Any
 from flask import Blueprint, Response
 
 from amends.engine.runtime.names import attempt_id
-from amends.engine.writing.reader import Reader
-from amends.models import listed
-from amends.models.listings import Criterion
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.work import queryables
+from amends.models.work.queries import Criterion
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like
 from amends.webapp.camunda.variables import date_text
@@ -41,7 +41,7 @@ def _by_type(kind: Any) -> list[Criterion]:
 
 
 _INCIDENTS = Query(
-    listed.OPEN_INCIDENTS,
+    queryables.OPEN_INCIDENTS,
     queries.OF_A_CASE
     | {
         "incidentId": queries.one_id("incident", "number"),

@@ -4,17 +4,17 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
-from amends.engine import inspection
 from amends.engine.commands import CancelCase, SetVariables
 from amends.engine.errors import NotFound
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import step_id
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import CaseState
-from amends.engine.writing.reader import Reader
-from amends.models import listed, steps
-from amends.models.listings import Criterion
-from amends.models.schema import Record
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.work import queryables, steps
+from amends.models.work.queries import Criterion
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, switch, version
 from amends.webapp.camunda.variables import Typed, TypedVariables, read, read_all, write, write_all
@@ -52,7 +52,7 @@ def present(reader: Reader, case: Record) -> dict[str, Any]:
 
 
 _INSTANCES = Query(
-    listed.CASES,
+    queryables.CASES,
     SHARED_FILTERS
     | {
         "businessKey": equal("business_key"),

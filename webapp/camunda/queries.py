@@ -9,10 +9,10 @@ import msgspec
 from flask import Blueprint, Response, request
 
 from amends.engine.errors import Invalid, NotFound
-from amends.engine.writing.reader import Reader
-from amends.models.limits import Limit
-from amends.models.listings import Criterion, Listing, Order
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.cases.limits import Limit
+from amends.models.db.schema import Record
+from amends.models.work.queries import Criterion, Listing, Order
 from amends.webapp.camunda import wire
 from amends.webapp.camunda.variables import read_date
 from amends.webapp.context import engine, user

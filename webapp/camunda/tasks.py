@@ -9,10 +9,10 @@ from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, ClaimTask, CompleteTask, ReleaseTask
 from amends.engine.errors import Forbidden, Invalid, NotFound
 from amends.engine.runtime.names import checked_name, step_id
-from amends.engine.writing.reader import Reader
-from amends.models import listed
-from amends.models.listings import Criterion
-from amends.models.schema import Record
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.work import queryables
+from amends.models.work.queries import Criterion
 from amends.webapp import colleagues
 from amends.webapp.accounts import find_user
 from amends.webapp.api import held_to_forms
@@ -45,7 +45,7 @@ def _present(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _TASKS = Query(
-    listed.TASKS,
+    queryables.TASKS,
     queries.OF_A_CASE
     | {
         "taskId": queries.one_id("task", "step"),
@@ -93,7 +93,7 @@ def _tasks(reader: Reader, given: dict[str, Any]) -> Query:
         name = queries.parsed("candidateUser", queries.text, given["candidateUser"])
         account = find_user(engine().database, name)
         groups = account.groups if account else ()
-        query = replace(query, listing=listed.tasks_open_to(reader.connection, name, groups))
+        query = replace(query, listing=queryables.tasks_open_to(reader.connection, name, groups))
     by_candidate = given.keys() & {"candidateUser", "candidateGroup", "candidateGroups"}
     if by_candidate and given.get("includeAssignedTasks") not in (True, "true"):
         query = replace(query, always=[is_set("assignee", False)])

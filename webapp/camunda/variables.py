@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
+from amends.client.values import decode, encode
 from amends.engine.errors import Invalid
-from amends.engine.runtime.values import decode, encode
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}[+-]\d{4}", re.ASCII)
 _JAVA_TYPES = {dict: "java.util.LinkedHashMap", list: "java.util.ArrayList"}

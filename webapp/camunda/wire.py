@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from flask import Response, request
 
+from amends.client.values import decode, encode
 from amends.engine.commands import Command, within
 from amends.engine.errors import Invalid, NotFound
 from amends.engine.runtime.names import step_id
 from amends.engine.runtime.process import Process
-from amends.engine.runtime.values import decode, encode
 from amends.webapp.context import engine, user
 from amends.webapp.errors import PROBLEM
 

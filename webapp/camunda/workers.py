@@ -8,6 +8,7 @@ import msgspec
 from flask import Blueprint, Response
 
 from amends.client import Job
+from amends.client.values import encode
 from amends.engine.commands import (
     ClaimJob,
     ClaimJobs,
@@ -24,8 +25,8 @@ from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.names import split_attempt_id, step_id
 from amends.engine.runtime.specs.jobs import JobTask
-from amends.engine.runtime.values import admit_all, encode, plain
-from amends.models import processes
+from amends.engine.runtime.values import admit_all, plain
+from amends.models.versions import processes
 from amends.webapp.camunda import wire
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
 from amends.webapp.context import engine, user
@@ -118,7 +119,7 @@ def fetch_and_lock() -> Response:
     wanted = [topic.wanted() for topic in topics.values()]
     claim = ClaimJobs(wanted, sent.worker_id, min(sent.max_tasks, MAX_CLAIMED))
     render = partial(_render, topics, sent.worker_id)
-    engine().sightings.note(choice.topic for choice in claim.choices(user().limits))
+    engine().served_topics.note(choice.topic for choice in claim.choices(user().limits))
     jobs = wire.execute(claim)
     if jobs or not sent.async_response_timeout:
         return Response(render(jobs), content_type="application/json")

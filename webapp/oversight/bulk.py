@@ -7,7 +7,7 @@ from typing import Any
 from amends.engine.commands import AssignTask, Command, MoveDeadline, SetPriority, UndoCase
 from amends.engine.commands.base import required_reason
 from amends.engine.engine import Engine
-from amends.models.schema import Record
+from amends.models.db.schema import Record
 from amends.webapp import colleagues
 from amends.webapp.accounts import User
 

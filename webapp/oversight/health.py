@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from amends.engine.background.scheduler import BEAT_SECONDS
 from amends.engine.runtime.specs.jobs import JobTask
-from amends.engine.writing.reader import Reader
-from amends.models import heartbeat, overview, topics
-from amends.models.database import Database
+from amends.engine.transactions.reader import Reader
+from amends.models.db.database import Database
+from amends.models.work import heartbeat, overview, topics
 from amends.webapp.accounts import User
 from amends.webapp.visibility import visible_processes
 

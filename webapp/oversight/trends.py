@@ -9,8 +9,8 @@ from msgspec import Struct
 from amends.engine.engine import Engine
 from amends.engine.feed.roll_ups import Figure, roll_up
 from amends.engine.runtime.process import Process
-from amends.engine.writing.reader import Reader
-from amends.models import daily_figures
+from amends.engine.transactions.reader import Reader
+from amends.models.feed import daily_figures
 from amends.webapp.accounts import User
 from amends.webapp.visibility import require_process
 

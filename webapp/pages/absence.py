@@ -6,10 +6,11 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.models import staffing
-from amends.webapp import colleagues, formats
+from amends.models.people import staffing
+from amends.webapp import colleagues
 from amends.webapp.context import engine
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, notify
 
 _DAY = timedelta(days=1)

@@ -5,11 +5,12 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.errors import Forbidden, Invalid
-from amends.webapp import accounts, formats
+from amends.webapp import accounts
 from amends.webapp.accounts import links
 from amends.webapp.context import engine, start_session, user
 from amends.webapp.pages.sessions import redirect_to_next, try_password
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, notify
 
 _A_YEAR = 365 * 24 * 3600

@@ -4,30 +4,31 @@ from flask import Blueprint, Response, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine import inspection
+from amends.client.values import encode
 from amends.engine.commands import DeliverEvent
 from amends.engine.errors import NotFound
-from amends.engine.export import export_case
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, RecordState, StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
-from amends.engine.runtime.standalone import Standalone
-from amends.engine.runtime.values import encode
 from amends.engine.runtime.work import CaseState
-from amends.engine.writing.reader import Reader
-from amends.models import (
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.export import export_case
+from amends.models.cases import (
     attachments,
     case_lists,
     messages,
     status_links,
-    task_lists,
     timelines,
     undo_records,
 )
-from amends.models.paging import PAGE_SIZE
-from amends.models.schema import Record
-from amends.webapp import diagrams, drafts, forms, standing, timeline, words
+from amends.models.db.paging import PAGE_SIZE
+from amends.models.db.schema import Record
+from amends.models.work import task_lists
+from amends.webapp import drafts, forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import case_summary, diagrams, timeline, words
 from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
 from amends.webapp.visibility import find_cases, visible_case, visible_processes
 
@@ -78,8 +79,8 @@ def show(case_id: str) -> ResponseReturnValue:
             case=case,
             process=process,
             version=reader.version,
-            sentence=standing.sentence(reader, case, steps.rows),
-            marks=standing.marks(reader, case, positions),
+            sentence=case_summary.sentence(reader, case, steps.rows),
+            marks=case_summary.marks(reader, case, positions),
             steps=steps,
             my_tasks=task_lists.steps_meant_for(connection, case_id, reader.person(me.actor)),
             awaited={row.step: row for row in awaited[:PAGE_SIZE]},

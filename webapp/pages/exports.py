@@ -11,16 +11,17 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.runtime.names import case_id_prefix
-from amends.engine.writing.reader import Reader
-from amends.models import case_exports, case_lists, step_lists
-from amends.models.schema import Record
-from amends.webapp import words
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import case_exports, case_lists
+from amends.models.db.schema import Record
+from amends.models.work import step_lists
 from amends.webapp.context import engine, user
 from amends.webapp.oversight import trends
 from amends.webapp.pages.steps import selection
 from amends.webapp.pages.trends import period
 from amends.webapp.permissions import Permission, needs
-from amends.webapp.spreadsheets import ROWS_AT_ONCE, Cell, download, in_pieces
+from amends.webapp.presenting import words
+from amends.webapp.presenting.spreadsheets import ROWS_AT_ONCE, Cell, download, in_pieces
 from amends.webapp.visibility import require_process
 
 blueprint = Blueprint("exports", __name__, url_prefix="/exports")

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.errors import Invalid
-from amends.models import processes
+from amends.models.versions import processes
 from amends.webapp import accounts
 from amends.webapp.accounts import groups
 from amends.webapp.context import engine, user

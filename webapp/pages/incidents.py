@@ -10,17 +10,19 @@ from flask_babel import ngettext
 from amends.engine.commands import Action, ResolveIncident
 from amends.engine.commands.base import required_reason
 from amends.engine.errors import Invalid, NeedsConfirmation, NotFound, Rejected
-from amends.engine.explanations import explain
-from amends.engine.export import present
 from amends.engine.runtime.effects import Happened
-from amends.engine.writing.reader import Reader
-from amends.models import case_lists, incident_groups, incidents, timelines
-from amends.models.schema import Record
-from amends.webapp import corrections, formats, words
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.explanations import explain
+from amends.engine.views.export import present
+from amends.models.cases import case_lists, timelines
+from amends.models.db.schema import Record
+from amends.models.work import incident_groups, incidents
+from amends.webapp import corrections
 from amends.webapp.context import engine, user
 from amends.webapp.errors import cause_of
 from amends.webapp.oversight.bulk import MAX_AT_ONCE
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats, words
 from amends.webapp.rendering import Submission, notify, page_number, render_live
 from amends.webapp.visibility import visible_case
 

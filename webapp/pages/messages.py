@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.commands import RedirectMessage
-from amends.models import message_lists
+from amends.models.cases import message_lists
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import Submission, notify, page_number

@@ -8,16 +8,16 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine import inspection
+from amends.client.values import decode
 from amends.engine.commands import MoveStep
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.operations import migrations, versions
 from amends.engine.runtime.migration.mapping import is_alike, kind_of, steps_of
-from amends.engine.runtime.migration.moving import destinations
+from amends.engine.runtime.migration.step_moves import destinations
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
-from amends.engine.runtime.values import decode
-from amends.engine.versions import current, migrating
-from amends.models import migration_runs, processes, version_cases
+from amends.engine.transactions import inspection
+from amends.models.versions import migration_runs, processes, version_cases
 from amends.webapp.context import engine, user
 from amends.webapp.pages.versions import visible_version
 from amends.webapp.permissions import Permission, needs
@@ -53,7 +53,7 @@ def plan(version_id: int) -> ResponseReturnValue:
         ]
         if not others:
             raise Conflict(_("This process has no other version."))
-        target = current.numbered(reader, source.key, request.args.get("to", type=int))
+        target = versions.numbered(reader, source.key, request.args.get("to", type=int))
         target = reader.version(others[0].id) if target is source else target
         waiting = version_cases.open_steps(connection, source.key, version_id)
     steps = {
@@ -61,14 +61,14 @@ def plan(version_id: int) -> ResponseReturnValue:
         for name, chosen in request.form.items()
         if name.startswith(_STEP_FIELD) and chosen.strip()
     }
-    wanted = migrating.Plan(source.key, source.number, target.number, steps, limits=user().limits)
+    wanted = migrations.Plan(source.key, source.number, target.number, steps, limits=user().limits)
     if request.method == "POST":
         with submission.trying():
             # Only the mapping that has been tried is started.
             if request.form.get("start") == _fingerprint(steps):
                 reason = request.form.get("reason", "")
-                return _to(migrating.start(engine(), wanted, user().name, reason))
-            tried = migrating.dry_run(engine(), wanted, user().name)
+                return _to(migrations.start(engine(), wanted, user().name, reason))
+            tried = migrations.dry_run(engine(), wanted, user().name)
             if "start" in request.form:
                 raise Invalid(_("The mapping has changed. Look at the new result, then start."))
     return submission.render(
@@ -87,7 +87,7 @@ def plan(version_id: int) -> ResponseReturnValue:
 @needs(Permission.OVERSEE)
 def show(migration_id: int) -> ResponseReturnValue:
     with engine().reading() as reader:
-        row = migrating.find(reader, migration_id, user().limits)
+        row = migrations.find(reader, migration_id, user().limits)
         return render_live(
             "migrations/show.html",
             row,
@@ -104,7 +104,7 @@ def show(migration_id: int) -> ResponseReturnValue:
 @blueprint.post("/processes/migrations/<version:migration_id>/stop")
 @needs(Permission.STEER)
 def stop(migration_id: int) -> ResponseReturnValue:
-    migrating.stop(engine(), migration_id, user().name, user().limits)
+    migrations.stop(engine(), migration_id, user().name, user().limits)
     return _to(migration_id)
 
 

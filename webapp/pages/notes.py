@@ -8,7 +8,7 @@ from flask_babel import gettext as _
 
 from amends.engine.commands import AddComment, AttachFile, RemoveFile, notes
 from amends.engine.errors import Invalid, NotFound
-from amends.models import attachments
+from amends.models.cases import attachments
 from amends.webapp import task_views
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs

@@ -11,13 +11,15 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 
 from amends.engine.runtime.lifecycle import OPEN_STATES
-from amends.engine.writing.reader import Reader
-from amends.models import incident_groups, overview, processes
-from amends.models.schema import Record
-from amends.webapp import accounts, formats
+from amends.engine.transactions.reader import Reader
+from amends.models.db.schema import Record
+from amends.models.versions import processes
+from amends.models.work import incident_groups, overview
+from amends.webapp import accounts
 from amends.webapp.context import engine, user
 from amends.webapp.oversight import health
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import render_live
 from amends.webapp.visibility import within_limit
 

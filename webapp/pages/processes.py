@@ -7,12 +7,12 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from amends.client.values import encode
 from amends.engine.commands import StartCase
 from amends.engine.errors import Invalid, NotFound
 from amends.engine.expressions import to_text
-from amends.engine.runtime.standalone import Standalone
-from amends.engine.runtime.values import encode
-from amends.models import processes
+from amends.engine.expressions.standalone import Standalone
+from amends.models.versions import processes
 from amends.webapp import corrections, drafts, forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs

@@ -4,10 +4,11 @@ from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.models.status_links import status_behind
-from amends.webapp import formats, status_links
+from amends.models.cases.status_links import status_behind
+from amends.webapp import status_links
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import notify
 from amends.webapp.visibility import visible_case
 

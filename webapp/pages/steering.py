@@ -4,7 +4,6 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine import inspection
 from amends.engine.commands import (
     CancelCase,
     ResumeCase,
@@ -15,6 +14,7 @@ from amends.engine.commands import (
 )
 from amends.engine.commands.base import required_reason
 from amends.engine.errors import Invalid
+from amends.engine.transactions import inspection
 from amends.webapp import corrections
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs

@@ -9,16 +9,18 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
 
-from amends.engine import inspection
 from amends.engine.commands.base import required_reason
 from amends.engine.errors import Invalid, NeedsConfirmation, Rejected
-from amends.models import case_lists, overview, step_lists
-from amends.models.schema import Record
-from amends.webapp import colleagues, formats
+from amends.engine.transactions import inspection
+from amends.models.cases import case_lists
+from amends.models.db.schema import Record
+from amends.models.work import overview, step_lists
+from amends.webapp import colleagues
 from amends.webapp.context import engine, user
 from amends.webapp.errors import cause_of
 from amends.webapp.oversight import bulk
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, here, notify, page_number
 from amends.webapp.visibility import within_limit
 

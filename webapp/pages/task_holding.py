@@ -15,10 +15,11 @@ from amends.engine.commands import (
     SetFollowUp,
 )
 from amends.engine.errors import Conflict, Invalid
-from amends.webapp import colleagues, formats, task_views
+from amends.webapp import colleagues, task_views
 from amends.webapp.context import engine, user
 from amends.webapp.errors import cause_of
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import formats
 from amends.webapp.rendering import notify
 from amends.webapp.visibility import require_case
 

@@ -9,14 +9,17 @@ from flask_babel import gettext as _
 
 from amends.engine.commands import ClaimTask, CompleteTask
 from amends.engine.errors import Conflict, Forbidden, NotFound
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.standalone import Standalone
-from amends.engine.writing.reader import Reader
-from amends.models import attachments, case_lists, staffing, task_lists, timelines
-from amends.models.schema import Record
-from amends.webapp import colleagues, drafts, formats, forms, task_views, timeline, words
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import attachments, case_lists, timelines
+from amends.models.db.schema import Record
+from amends.models.people import staffing
+from amends.models.work import task_lists
+from amends.webapp import colleagues, drafts, forms, task_views
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, allows, needs
+from amends.webapp.presenting import formats, timeline, words
 from amends.webapp.rendering import Submission, notify, page_number, render_live
 from amends.webapp.visibility import may_see_case, visible_case, within_limit
 

@@ -7,14 +7,14 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.archives import unpack
 from amends.engine.bpmn import Finding, ModelRefused
 from amends.engine.bpmn.drawing import Drawing, draw
 from amends.engine.bpmn.element_templates import element_templates
-from amends.engine.checking import Checked, Verdict
-from amends.engine.deployment import Deployed
+from amends.engine.deployment.archives import unpack
+from amends.engine.deployment.checking import Checked, Verdict
+from amends.engine.deployment.deploying import Deployed
+from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
-from amends.engine.files import File
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.previews import preview

@@ -7,14 +7,15 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.errors import NotFound
+from amends.engine.operations import versions
 from amends.engine.runtime.process import Process
-from amends.engine.versions import current, differences
+from amends.engine.transactions.reader import Reader
+from amends.engine.versions import differences
 from amends.engine.versions.contract import contract_of
-from amends.engine.writing.reader import Reader
-from amends.models import migration_runs, processes, version_cases, version_forms
-from amends.webapp import diagrams
+from amends.models.versions import migration_runs, processes, version_cases, version_forms
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
+from amends.webapp.presenting import diagrams
 from amends.webapp.rendering import Submission, notify
 from amends.webapp.visibility import within_limit
 
@@ -71,7 +72,7 @@ def compare(version_id: int) -> ResponseReturnValue:
     with engine().reading() as reader:
         shown = visible_version(reader, version_id)
         old, new = (
-            current.numbered(reader, shown.key, request.args.get(name, default, type=int))
+            versions.numbered(reader, shown.key, request.args.get(name, default, type=int))
             for name, default in (("old", max(shown.number - 1, 1)), ("new", shown.number))
         )
         found = differences.compare(reader, old.version_id, new.version_id)
@@ -96,9 +97,9 @@ def decide(version_id: int, choice: str) -> ResponseReturnValue:
     if request.method == "POST":
         with submission.trying():
             if choice == "retire":
-                current.retire(engine(), process.key, user().name)
+                versions.retire(engine(), process.key, user().name)
             else:
-                current.make_current(engine(), process, user().name)
+                versions.make_current(engine(), process, user().name)
                 notify(_("New cases now use version %(number)s.", number=process.number))
             return redirect(url_for("versions.show", version_id=version_id), 303)
     return submission.render("versions/decide.html", process=process, choice=choice)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import ngettext
 
 from amends.engine.feed import dead_letters
-from amends.models import deliveries
+from amends.models.feed import deliveries
 from amends.webapp.context import engine, user
 from amends.webapp.permissions import Permission, needs
 from amends.webapp.rendering import notify, page_number

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from amends.client.values import decode
 from amends.engine.runtime.attempts import Outcome
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, HistoryRow
@@ -10,7 +11,6 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.renamings import name_in
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import decode
 from amends.engine.runtime.work import IncidentKind, JobWork
 
 _DECIDED = (Happened.STEP_COMPLETED, Happened.STEP_FAILED, Happened.STEP_SKIPPED)

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, cast
 
 from amends.engine.expressions import Expression, to_text
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.migration import hazards
 from amends.engine.runtime.migration.mapping import Misfit
@@ -28,7 +29,6 @@ from amends.engine.runtime.specs.triggers import (
     TimerTrigger,
     Trigger,
 )
-from amends.engine.runtime.standalone import Standalone
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Snapshot, admit
 from amends.engine.runtime.watchers import PERFORMERS, watch

@@ -16,7 +16,7 @@ from amends.engine.runtime.values import Values, admit
 from amends.engine.runtime.work import FAULTS, Delivery, Fault, JobWork, Stage
 
 if TYPE_CHECKING:
-    from amends.engine.forms import Form
+    from amends.engine.forms.fields import Form
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.process import Process
     from amends.engine.runtime.specs.listeners import Listener

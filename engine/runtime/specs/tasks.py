@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from amends.engine.actors import Actor
-from amends.engine.errors import Conflict, Forbidden
+from amends.engine.errors import Conflict, Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
-from amends.engine.phrases import Phrase
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element

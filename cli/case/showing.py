@@ -1,0 +1,128 @@
+"""The commands that show cases."""
+
+from functools import partial
+
+import click
+
+from amends.cli.support import arguments
+from amends.cli.support.arguments import find_case, first_rows
+from amends.cli.support.environment import open_engine
+from amends.cli.support.output import as_json, print_json, print_table, say
+from amends.client.values import encode
+from amends.engine.engine import Engine
+from amends.engine.errors import NotFound
+from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.search import folded
+from amends.engine.runtime.work import CaseState
+from amends.engine.views.export import export_case
+from amends.models.cases import case_lists
+from amends.models.versions import processes
+
+_HISTORY_SHOWN = 20
+
+
+@click.command("list")
+@click.argument("text", default="")
+@click.option("--process", help="Only those of this process.")
+@click.option("--state", "states", multiple=True, type=click.Choice([s.value for s in CaseState]))
+@arguments.limit
+@as_json
+def list_cases(
+    text: str, process: str | None, states: tuple[str, ...], limit: int, as_json: bool
+) -> None:
+    """List cases, newest first. TEXT begins their key or one of their searchable variables."""
+    text = text and checked_name("The text to search for", text)
+    with open_engine() as engine, engine.reading() as reader:
+        keys = [row.process_key for row in processes.current_versions(reader.connection)]
+        if process is not None and process not in keys:
+            raise NotFound(f"The process '{process}' is not deployed.")
+        wanted = [process] if process else keys, states or tuple(CaseState), folded(text)
+        rows = first_rows(partial(case_lists.newest, reader.connection, *wanted), limit)
+        positions = case_lists.positions(reader.connection, (row.id for row in rows))
+        cases = [
+            {
+                "id": row.id,
+                "business_key": row.business_key,
+                "process": row.process_key,
+                "version": reader.version(row.version_id).number,
+                "state": row.state,
+                "started_at": row.started_at,
+                "at": [place.element for place in positions.get(row.id, [])],
+            }
+            for row in rows
+        ]
+    if as_json:
+        print_json(cases)
+    else:
+        headings = "Id", "Key", "Process", "Version", "State", "Started", "At"
+        print_table(headings, [list(case.values()) for case in cases], "There is no such case.")
+
+
+@click.command()
+@click.argument("case")
+@as_json
+def show(case: str, as_json: bool) -> None:
+    """Show where a case stands, its variables and its latest history."""
+    with open_engine() as engine:
+        whole = export_case(engine, find_case(engine, case))
+    if as_json:
+        print_json(whole)
+        return
+    facts = "id", "business_key", "process", "version", "state", "started_at", "ended_at"
+    print_table((), [(name.replace("_", " "), whole[name]) for name in facts if whole[name]])
+    say("")
+    steps = [
+        (
+            *(step.get(name) for name in ("name", "kind", "since", "due_at")),
+            step.get("assignee") or step.get("worker"),
+            f"{whole['id']}.{step['incident']}" if "incident" in step else None,
+        )
+        for step in whole["open_steps"]
+    ]
+    print_table(("Open step", "Kind", "Since", "Due", "With", "Incident"), steps, "No open step.")
+    say("")
+    values = [
+        (name, f"{encode(value).decode():.200}") for name, value in whole["variables"].items()
+    ]
+    print_table(("Variable", "Value"), values, "No variables.")
+    say("")
+    entries = [
+        (entry["at"], entry["kind"].replace("_", " "), entry.get("name"), entry.get("actor"))
+        for entry in whole["history"][-_HISTORY_SHOWN:]
+    ]
+    print_table(("When", "What", "Step", "Who"), entries)
+
+
+@click.command()
+@click.argument("case")
+def export(case: str) -> None:
+    """Print a whole case as JSON."""
+    with open_engine() as engine:
+        print_json(export_case(engine, find_case(engine, case)))
+
+
+def preview_undo(case: str, *, as_json: bool) -> None:
+    with open_engine() as engine:
+        preview = engine.undo_preview(find_case(engine, case))
+    if as_json:
+        print_json(preview)
+        return
+    if not preview.is_possible:
+        say("The case is already undone, or is being undone.")
+        return
+    plan = [(step.label, step.completed_at, step.handler_label) for step in preview.to_undo]
+    print_table(("Would be undone, in order", "Done", "By"), plan, "Nothing would be undone.")
+    notes = {
+        "Stays as it is": [step.label for step in preview.without_handler],
+        "Waits for the outcome of": preview.in_doubt,
+        "Needs --override, because of": preview.points_of_no_return,
+        "Can be undone until": preview.possible_until,
+    }
+    print_table((), [note for note in notes.items() if note[1]])
+
+
+def state_of(engine: Engine, case_id: str) -> str:
+    with engine.reading() as reader:
+        head = case_lists.head(reader.connection, case_id)
+    assert head is not None
+    return str(head.state)

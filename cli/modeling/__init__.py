@@ -1,0 +1,1 @@
+"""The commands for models: checking, testing, deploying, versions and migrations."""

@@ -1,0 +1,35 @@
+"""amends deploy"""
+
+from pathlib import Path
+
+import click
+
+from amends.cli.modeling import model_files
+from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.output import as_json, print_json, say
+from amends.engine.bpmn import ModelRefused
+from amends.engine.deployment.checking import Verdict
+
+
+@click.command()
+@model_files.paths
+@model_files.mark_executable
+@as_json
+def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> None:
+    """Deploy models, forms and zip files: all of them, or none.
+
+    A changed file makes a new version.
+    """
+    try:
+        files = model_files.read(paths).files
+        with open_engine(create=True) as engine:
+            deployment = engine.deploy(files, operator(), mark_executable=mark_executable)
+    except ModelRefused as refused:
+        model_files.print_verdict(Verdict.of(refused.findings), as_json=as_json, err=True)
+        raise SystemExit(1) from None
+    if as_json:
+        print_json(deployment)
+        return
+    model_files.print_findings(deployment.warnings, err=True)
+    for each in deployment.processes:
+        say(f"{each.key}: version {each.number} {'is deployed' if each.is_new else 'is unchanged'}")

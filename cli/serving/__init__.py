@@ -1,0 +1,1 @@
+"""The commands that keep running: serve, worker and demo."""

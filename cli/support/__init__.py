@@ -1,0 +1,1 @@
+"""What the commands share: arguments, the environment and output."""

@@ -1,0 +1,107 @@
+"""The database, the settings and the engine that the environment names."""
+
+import getpass
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from amends import migrations
+from amends.cli.support.output import printable
+from amends.models.db.database import Database
+
+if TYPE_CHECKING:
+    from amends.engine.engine import Engine
+
+DEFAULT_URL = "sqlite:///amends.db"
+
+
+def checked_database(url: str, source: str) -> Database:
+    """The error never repeats the URL: in a malformed one, any part may be the password."""
+    with suppress(ValueError, SQLAlchemyError):
+        database = Database(url)
+        if "@" not in f"{database.url.host}{database.url.database}" or url.startswith("sqlite"):
+            return database
+    raise click.ClickException(
+        f"{source} must be postgresql://USER:PASSWORD@HOST:PORT/NAME or sqlite:///PATH. "
+        "Percent-encode special characters in a password: @ is %40."
+    )
+
+
+def describe(database: Database) -> str:
+    url = database.url.set(query={})  # A password may stand there too.
+    return printable(url.render_as_string(hide_password=True))
+
+
+@contextmanager
+def database_errors_in_plain_words() -> Iterator[None]:
+    try:
+        yield
+    except DBAPIError as error:
+        cause = printable(str(error.orig), lines=True)
+        raise click.ClickException(f"The database cannot be used: {cause}") from None
+
+
+@contextmanager
+def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
+    """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
+    url = os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
+    with closing(checked_database(url, "AMENDS_DATABASE_URL")) as database:
+        if not create and database.url.get_backend_name() == "sqlite":
+            _require_file(Path(database.url.database or ""))
+        try:
+            (migrations.upgrade if upgrade else migrations.prepare)(database)
+        except migrations.SchemaMismatch as error:
+            raise click.ClickException(str(error)) from None
+        except DBAPIError as error:
+            cause = printable(str(error.orig), lines=True)
+            raise click.ClickException(f"Cannot use {describe(database)}: {cause}") from None
+        with database_errors_in_plain_words():
+            yield database
+
+
+def _require_file(path: Path) -> None:
+    if not path.exists():
+        raise click.ClickException(
+            f"There is no database at {path.resolve()}. "
+            "Set AMENDS_DATABASE_URL, or begin with: amends deploy FILE"
+        )
+
+
+@contextmanager
+def open_engine(*, create: bool = False) -> Iterator["Engine"]:
+    from amends.engine.engine import Engine
+    from amends.engine.settings import named_settings
+
+    chosen = named_settings()
+    with (
+        open_database(create=create) as database,
+        Engine(database, settings=chosen) as engine,
+        _tracing(engine),
+    ):
+        yield engine
+
+
+def _tracing(engine: "Engine") -> AbstractContextManager[None]:
+    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_")):
+        return nullcontext()
+    try:
+        from amends.engine.telemetry.traces import tracing
+    except ImportError:
+        # Not an error: a platform may set this variable for all its programs.
+        logging.getLogger("amends.cli").warning("Traces need Amends with its extra `traces`.")
+        return nullcontext()
+    return tracing(engine)
+
+
+def operator() -> str:
+    """The name under which the history records what a command does."""
+    try:
+        return f"{getpass.getuser()} (command line)"
+    except (KeyError, OSError):  # A container's user often has no name.
+        return "command line"

@@ -1,0 +1,1 @@
+"""Who there is, how they prove it, and what each may do and see."""

@@ -1,0 +1,89 @@
+"""Takes the models and forms out of zip files. Limits are checked before unpacking."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import PurePosixPath
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from amends.engine.bpmn.findings import refusal
+from amends.engine.deployment.files import File
+
+MAX_FILES = 500
+MAX_ENTRIES = 5000
+MAX_BYTES = 32 * 2**20
+MAX_RATIO = 200
+
+_WANTED = (".bpmn", ".bpmn2", ".bpmn20.xml", ".bpmn.xml", ".form")
+_ENTRY_MARK = b"PK\x01\x02"
+_IN_PARTS = "Deploy it in parts."
+_AGAIN = "Pack it again, as a plain zip file without a password."
+
+
+@dataclass
+class Unpacked:
+    files: list[File] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """The names of what archives held besides models and forms."""
+    size: int = 0
+
+    def make_room(self, name: str, count: int, size: int) -> None:
+        self.size += size
+        if len(self.files) + count > MAX_FILES:
+            raise refusal(name, f"A deployment may have at most {MAX_FILES} files.", _IN_PARTS)
+        if self.size > MAX_BYTES:
+            cause = f"A deployment may have at most {MAX_BYTES // 2**20} MB, unpacked."
+            raise refusal(name, cause, _IN_PARTS)
+
+
+def unpack(files: Iterable[File]) -> Unpacked:
+    """Files other than archives stay as they are. Raises ModelRefused."""
+    unpacked = Unpacked()
+    for file in files:
+        if file.name.lower().endswith(".zip"):
+            try:
+                _add_archive(unpacked, file)
+            except (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error) as error:
+                cause = f"This zip file cannot be read: {error!s:.200}."
+                raise refusal(file.name, cause, _AGAIN) from None
+        else:
+            unpacked.make_room(file.name, 1, len(file.content))
+            unpacked.files.append(file)
+    return unpacked
+
+
+def _add_archive(unpacked: Unpacked, file: File) -> None:
+    only_models = "Pack only the models and their forms."
+    # Opening an archive reads its whole directory, so the entries are counted first.
+    if len(file.content) > MAX_BYTES or file.content.count(_ENTRY_MARK) > MAX_ENTRIES:
+        cause = f"A zip file may have at most {MAX_BYTES // 2**20} MB and {MAX_ENTRIES:,} entries."
+        raise refusal(file.name, cause, only_models)
+    with ZipFile(BytesIO(file.content)) as archive:
+        entries = [each for each in archive.infolist() if not each.filename.endswith("/")]
+        wanted = list(filter(_is_wanted, entries))
+        if not wanted:
+            raise refusal(file.name, "This zip file holds no .bpmn or .form file.", only_models)
+        size = sum(each.file_size for each in wanted)
+        unpacked.make_room(file.name, len(wanted), size)
+        if size > MAX_RATIO * len(file.content):
+            cause = f"This zip file unpacks to more than {MAX_RATIO} times its size."
+            raise refusal(file.name, cause, "Deploy the files themselves.")
+        for each in wanted:
+            # Only with these methods does reading stop at the size that an entry states.
+            if each.flag_bits & 1 or each.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                cause = f"'{each.filename:.200}' is encrypted, or packed by an unusual method."
+                raise refusal(file.name, cause, _AGAIN)
+            with archive.open(each) as stream:
+                unpacked.files.append(File(str(_path(each)), stream.read(each.file_size)))
+        unpacked.skipped += [each.filename for each in entries if not _is_wanted(each)]
+
+
+def _path(entry: ZipInfo) -> PurePosixPath:
+    return PurePosixPath(entry.filename.replace("\\", "/"))
+
+
+def _is_wanted(entry: ZipInfo) -> bool:
+    path = _path(entry)
+    is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    return path.name.lower().endswith(_WANTED) and not is_hidden

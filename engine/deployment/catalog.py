@@ -1,0 +1,61 @@
+"""Deployed versions, each built once. They are immutable, so no node needs to hear of changes."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+from sqlalchemy import Connection
+
+from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.bpmn.model import read_version
+from amends.engine.bpmn.nodes import Document
+from amends.engine.errors import NotFound
+from amends.engine.runtime.process import Process
+from amends.models.versions import processes, version_calls, version_forms
+
+_KEPT_WITHOUT_CASES = 256
+_KEPT_FILES = 8
+
+
+class Catalog:
+    def __init__(self, default_properties: Mapping[str, str]) -> None:
+        self.default_properties = default_properties
+        self.admits_any_service = False
+        """For tests that play the services themselves."""
+        # Specs are compared by identity, so a version is never built twice while a case holds it.
+        self._built: WeakValueDictionary[int, Process] = WeakValueDictionary()
+        self._recent: deque[Process] = deque(maxlen=_KEPT_WITHOUT_CASES)
+        self._building = threading.Lock()
+        self._last_read: dict[str, Document] = {}
+        """A file with many processes is not read again for each of them."""
+
+    def version(self, connection: Connection, version_id: int) -> Process:
+        return self.at_hand(version_id) or self._build(connection, version_id)
+
+    def at_hand(self, version_id: int) -> Process | None:
+        return self._built.get(version_id)
+
+    def current(self, connection: Connection, key: str) -> Process | None:
+        version_id = processes.current_version_ids(connection, [key]).get(key)
+        return None if version_id is None else self.version(connection, version_id)
+
+    def _build(self, connection: Connection, version_id: int) -> Process:
+        row = processes.version(connection, version_id)
+        if row is None:
+            raise NotFound(f"There is no version with the id {version_id}.")
+        kept = version_forms.of_version(connection, version_id)
+        forms = read_form_files((each.file_name, each.content) for each in kept)
+        with self._building:  # It is taken out, so that no two threads build from one.
+            document = self._last_read.pop(row.file_digest, None)
+        document = document or Document("", processes.file_content(connection, row.file_digest))
+        process = read_version(document, row.process_key, forms, self.default_properties)
+        process.version_id, process.number = row.id, row.number
+        process.deployed_with = version_calls.of_version(connection, version_id)
+        with self._building:
+            process = self._built.setdefault(version_id, process)
+            self._recent.append(process)
+            if len(document.root.children("process")) > 1:
+                files = [*self._last_read.items(), (row.file_digest, document)]
+                self._last_read = dict(files[-_KEPT_FILES:])
+        return process

@@ -1,0 +1,197 @@
+"""Everything that can be said about a set of files without a database."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
+from amends.engine.bpmn.checks import advise
+from amends.engine.bpmn.findings import refusal
+from amends.engine.bpmn.form_files import is_form_file, read_form_files
+from amends.engine.deployment.files import File
+from amends.engine.errors import Invalid
+from amends.engine.expressions import to_text
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms.fields import Form
+from amends.engine.runtime.incidents import storable
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.subprocesses import CallActivity
+from amends.engine.runtime.specs.triggers import MessageTrigger, TimerTrigger
+from amends.engine.runtime.work import FAULTS
+from amends.engine.settings import Settings
+from amends.engine.timing import parse_timer
+
+MEND_START_MESSAGE = "A message starts one process. Give one of the two another name."
+MEND_START_TIMER = "Correct it. Before a case has begun, there are no variables."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    would_deploy: bool
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, findings: list[Finding]) -> Verdict:
+        return cls(all(each.severity != "error" for each in findings), findings)
+
+
+@dataclass
+class Checked:
+    models: list[tuple[File, Model]] = field(default_factory=list)
+    sources: dict[str, tuple[File, Process]] = field(default_factory=dict)
+    """By the key of the process."""
+    outside_models: list[Finding] = field(default_factory=list)
+    """The findings on forms, and on files that cannot be read."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            *(each for _, model in self.models for each in model.findings),
+            *self.outside_models,
+        ]
+
+    @property
+    def is_unmarked(self) -> bool:
+        return any(model.is_unmarked for _, model in self.models)
+
+    def processes(self) -> Iterator[tuple[Model, Process]]:
+        for _, model in self.models:
+            yield from ((model, process) for process in model.processes)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A model is many objects and no garbage, so each collection would walk them all in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collections()
+def check(
+    files: Sequence[File],
+    settings: Settings,
+    now: datetime,
+    *,
+    mark_executable: bool = False,
+    any_service: bool = False,
+    default_properties: Mapping[str, str] | None = None,
+) -> Checked:
+    if not files:
+        raise Invalid("There is no file to deploy.")
+    # A file that is given twice under different names is one file.
+    models = {each.content: each for each in files if not is_form_file(each.name)}
+    if not models:
+        cause = "A form is deployed together with the model that uses it."
+        raise refusal(storable(files[0].name, 255), cause, "Add that model.")
+    checked = Checked()
+    forms = _read_forms(files, checked)
+    for file in (replace(each, name=storable(each.name, 255)) for each in models.values()):
+        try:
+            model = read_model(
+                file.name,
+                file.content,
+                calendars=settings.calendars,
+                services=None if any_service else settings.services,
+                forms=forms,
+                default_properties=default_properties,
+                mark_executable=mark_executable,
+            )
+        except ModelRefused as refused:
+            checked.outside_models += refused.findings
+        else:
+            advise(model)
+            _add(checked, file, model)
+    checked.outside_models += list(_check_forms(forms or [], checked))
+    _check_starts(checked, settings, now)
+    _check_calls(checked)
+    return checked
+
+
+def forms_of(process: Process) -> dict[str, bytes]:
+    files = (each.form.file for each in process.elements.values() if each.form)
+    return {file.name: file.content for file in files if file}
+
+
+def bound_calls(process: Process) -> list[CallActivity]:
+    calls = (each for each in process.elements.values() if isinstance(each, CallActivity))
+    return [call for call in calls if call.is_bound_to_deployment]
+
+
+def first_start(
+    trigger: TimerTrigger, settings: Settings, now: datetime
+) -> tuple[str, datetime | None]:
+    """A start timer's text, and when it first fires. Raises one of FAULTS."""
+    place = settings.place(trigger.timing.zone, trigger.timing.calendar)
+    text = to_text(trigger.expression.evaluate(Standalone({}, place.local(now)))).strip()
+    return text, parse_timer(trigger.form, text).first(now, place)
+
+
+def _read_forms(files: Sequence[File], checked: Checked) -> list[Form] | None:
+    """None if one is refused, so that the models are not blamed for missing it."""
+    try:
+        return read_form_files(
+            (storable(each.name, 255), each.content) for each in files if is_form_file(each.name)
+        )
+    except ModelRefused as refused:
+        checked.outside_models += refused.findings
+        return None
+
+
+def _add(checked: Checked, file: File, model: Model) -> None:
+    checked.models.append((file, model))
+    for process in model.processes:
+        other, _ = checked.sources.setdefault(process.key, (file, process))
+        if other is not file and (node := model.document.by_id.get(process.key)):
+            node.refuse(f"{other.name} has this process too.", "Leave one out, or change its id.")
+
+
+def _check_forms(forms: list[Form], checked: Checked) -> Iterator[Finding]:
+    used = {name for _, process in checked.processes() for name in forms_of(process)}
+    contents: dict[str, bytes] = {}
+    for file in filter(None, (form.file for form in forms)):
+        if contents.setdefault(file.name, file.content) != file.content:
+            cause = "Two forms have this file name."
+            yield Finding("error", file.name, None, None, cause, "Rename one.")
+        elif file.name not in used:
+            cause = "No model uses it, so it is left out."
+            yield Finding("warning", file.name, None, None, cause, "Name it on a task or event.")
+
+
+def _check_starts(checked: Checked, settings: Settings, now: datetime) -> None:
+    started: dict[str, str] = {}
+    for model, process in checked.processes():
+        refused = {each.element for each in model.document.findings if each.severity == "error"}
+        for event in process.start_events:
+            node, trigger = model.document.by_id[event.bpmn_id], event.trigger
+            if isinstance(trigger, TimerTrigger) and event.bpmn_id not in refused:
+                try:
+                    first_start(trigger, settings, now)
+                except FAULTS as fault:
+                    node.refuse(f"The start timer: {fault}", MEND_START_TIMER)
+            elif isinstance(trigger, MessageTrigger):
+                other = started.setdefault(trigger.name.source, process.key)
+                if other != process.key:
+                    node.refuse(starts_already(trigger.name.source, other), MEND_START_MESSAGE)
+
+
+def starts_already(message: str, key: str) -> str:
+    return f"The message '{message}' already starts the process '{key}'."
+
+
+def _check_calls(checked: Checked) -> None:
+    for model, process in checked.processes():
+        for call in bound_calls(process):
+            if call.called.is_literal and call.called.source not in checked.sources:
+                model.document.by_id[call.bpmn_id].refuse(
+                    f"It is bound to its deployment, which has no process '{call.called.source}'.",
+                    "Deploy that file with this one, or bind it to latest.",
+                )

@@ -1,0 +1,1 @@
+"""Forms: their fields, and whether values fit them."""

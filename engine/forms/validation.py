@@ -1,0 +1,268 @@
+"""Holds what was sent against its form: which fields count, and whether their values fit."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from enum import Enum, auto
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from amends.engine.errors import Invalid
+from amends.engine.expressions import ExpressionError, sandbox, to_text
+from amends.engine.expressions.feel import Feel
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.expressions.values import bounded, is_number
+from amends.engine.forms.fields import Field, Form
+
+LONG_BOUND = 2**63
+_NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
+_SHAPES = {
+    "email": re.compile(r"[^@\s]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})*"),
+    "phone": re.compile(r"(\+|00)[1-9][0-9]{5,24}"),
+}
+_MOMENTS: dict[str, Callable[[str], date | time]] = {
+    "date": date.fromisoformat,
+    "time": time.fromisoformat,
+    "datetime": datetime.fromisoformat,
+}
+
+
+class Flaw(Enum):
+    MISSING = auto()
+    NOT_TICKED = auto()
+    WRONG_TYPE = auto()
+    TOO_SMALL = auto()
+    TOO_LARGE = auto()
+    TOO_SHORT = auto()
+    TOO_LONG = auto()
+    TOO_PRECISE = auto()
+    OFF_INCREMENT = auto()
+    OFF_PATTERN = auto()
+    NO_EMAIL = auto()
+    NO_PHONE = auto()
+    IN_THE_PAST = auto()
+
+
+class Fault(NamedTuple):
+    flaw: Flaw
+    bound: Any = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    variables: dict[str, Any]
+    """What the form writes."""
+    faults: dict[str, Fault]
+    writable: set[str]
+    """The ids of the fields that are neither hidden nor read-only."""
+
+
+class _Misfit(Exception):
+    def __init__(self, flaw: Flaw, bound: Any = None) -> None:
+        self.fault = Fault(flaw, bound)
+
+
+def initial_values(form: Form, context: Standalone) -> dict[str, Any]:
+    """By field id: what the case holds, or else the field's default."""
+    values = {}
+    for field in form.fields:
+        value = value_at(context.variables, field.path)
+        if value is None and field.default is not None:
+            # A default is a convenience: the task can be done without it.
+            with suppress(ExpressionError):
+                value = field.default.evaluate(context)
+        values[field.id] = _empty(form, field) if value is None else value
+    return values
+
+
+def check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
+    """`sent` is by field id. A field that is not in it keeps its initial value."""
+    try:
+        return _check(form, sent, context)
+    except ExpressionError as error:
+        raise Invalid(f"The form cannot be checked: {error}.") from None
+
+
+def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
+    initial, today = initial_values(form, context), context.now.date()
+    given = {
+        field.id: _normal(form, field, sent.get(field.id, initial[field.id]))
+        for field in form.fields
+    }
+    # A value counts only once its field is writable, so none can unlock its own field.
+    writable: list[Field] = []
+    for _ in range(len(form.fields) + 2):
+        values = initial | {each.id: given[each.id] for each in writable}
+        data = ChainMap(written(form.fields, values, context.variables), context.variables)  # type: ignore[arg-type]
+        before, writable = writable, [f for f in form.fields if _is_writable(f, data, today)]
+        if before == writable:
+            break
+    else:
+        raise Invalid("These values hide or lock their own fields. Leave one of them out.")
+    faults = {}
+    for field in writable:
+        try:
+            values[field.id] = _fitted(field, values[field.id], data, today)
+        except _Misfit as misfit:
+            faults[field.id] = misfit.fault
+    variables = written(writable, values, context.variables)
+    return Checked(variables, faults, {field.id for field in writable})
+
+
+def value_at(variables: Any, path: tuple[str, ...]) -> Any:
+    for name in path:
+        variables = variables.get(name) if isinstance(variables, Mapping) else None
+    return variables
+
+
+def written(
+    fields: tuple[Field, ...] | list[Field], values: Mapping[str, Any], held: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The values as variables. A map keeps the entries that no field is for."""
+    variables: dict[str, Any] = {}
+    for field in fields:
+        name, *inside = field.path
+        whole = variables.get(name, held.get(name)) if inside else None
+        variables[name] = _placed(whole, inside, values[field.id])
+    return variables
+
+
+def _placed(holder: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    entries = holder if isinstance(holder, dict) else {}
+    return entries | {path[0]: _placed(entries.get(path[0]), path[1:], value)}
+
+
+def _empty(form: Form, field: Field) -> Any:
+    """The conditions of a Camunda Form count on an empty text being "", as in form-js."""
+    if field.type == "boolean" and not field.required:
+        return False
+    if field.type == "string" and form.file is not None:
+        return ""
+    return [] if field.type == "list" else None
+
+
+def _normal(form: Form, field: Field, value: Any) -> Any:
+    """Conditions must see a value as it will be written, however it was spelled."""
+    if isinstance(value, str) and field.type != "enum":
+        value = value.strip()
+    if value in (None, ""):
+        return _empty(form, field)
+    if field.type == "boolean" and value in ("true", "false"):
+        return value == "true"
+    if field.type in ("long", "decimal") and (number := _number(value)) is not None:
+        return to_text(number) if field.as_text else number
+    if field.type == "date":
+        with suppress(TypeError, ValueError):
+            return date.fromisoformat(value).isoformat()
+    return value
+
+
+def _is_writable(field: Field, data: Mapping[str, Any], today: date) -> bool:
+    conditions = filter(None, (*field.hidden_if, field.readonly_if))
+    return not field.readonly and not any(each.evaluate(data, today) for each in conditions)
+
+
+def _fitted(field: Field, value: Any, data: Mapping[str, Any], today: date) -> Any:
+    def bound(limit: Any) -> Any:
+        found = limit.evaluate(data, today) if isinstance(limit, Feel) else limit
+        return _number(found)
+
+    if value in (None, "", []):
+        _require(not field.required, Flaw.MISSING)
+        return value
+    match field.type:
+        case "boolean":
+            _require(isinstance(value, bool), Flaw.WRONG_TYPE)
+            _require(value or not field.must_be_ticked, Flaw.NOT_TICKED)
+            return value
+        case "enum":
+            return _chosen(value, _options(field, data, today))
+        case "list":
+            options = _options(field, data, today)
+            _require(isinstance(value, list) and len(value) <= len(options), Flaw.WRONG_TYPE)
+            chosen = [_chosen(item, options) for item in value]
+            _require(len(set(map(to_text, chosen))) == len(chosen), Flaw.WRONG_TYPE)
+            return chosen
+        case "long" | "decimal":
+            return _amount(field, _number(value), bound(field.min), bound(field.max))
+        case "string":
+            return _text(field, value, bound(field.minlength), bound(field.maxlength))
+    return _moment(field, value, today)
+
+
+def _require(holds: bool, flaw: Flaw, bound: Any = None) -> None:
+    if not holds:
+        raise _Misfit(flaw, bound)
+
+
+def _number(value: Any) -> Decimal | None:
+    is_numeral = isinstance(value, str) and _NUMERAL.fullmatch(value)
+    return Decimal(value) if is_numeral else Decimal(bounded(value)) if is_number(value) else None
+
+
+def _amount(field: Field, number: Decimal | None, low: Any, high: Any) -> Any:
+    if number is None:
+        raise _Misfit(Flaw.WRONG_TYPE)
+    exact = Fraction(number)
+    if field.type == "long":
+        _require(exact.denominator == 1 and abs(exact) < LONG_BOUND, Flaw.WRONG_TYPE)
+    if (digits := field.decimal_digits) is not None:
+        _require((exact * 10**digits).denominator == 1, Flaw.TOO_PRECISE, digits)
+    if field.increment:
+        _require(not exact % Fraction(field.increment), Flaw.OFF_INCREMENT, field.increment)
+    _require(low is None or number >= low, Flaw.TOO_SMALL, low)
+    _require(high is None or number <= high, Flaw.TOO_LARGE, high)
+    if field.as_text:
+        return to_text(number)
+    return int(number) if field.type == "long" else number
+
+
+def _text(field: Field, value: Any, shortest: Any, longest: Any) -> str:
+    _require(isinstance(value, str), Flaw.WRONG_TYPE)
+    text: str = value
+    _require(shortest is None or len(text) >= shortest, Flaw.TOO_SHORT, shortest)
+    _require(longest is None or len(text) <= longest, Flaw.TOO_LONG, longest)
+    if field.shape is not None:
+        flaw = Flaw.NO_EMAIL if field.shape == "email" else Flaw.NO_PHONE
+        _require(bool(_SHAPES[field.shape].fullmatch(text)), flaw)
+    if field.pattern is not None:
+        _require(finds(field.pattern, text), Flaw.OFF_PATTERN, field.pattern)
+    return text
+
+
+def finds(pattern: str, text: str) -> bool:
+    """In the sandbox, which can stop a runaway match."""
+    code = "import re\nre.search(pattern, text) is not None"
+    return bool(sandbox.run(code, {"pattern": pattern, "text": text}))
+
+
+def _moment(field: Field, value: Any, today: date) -> str:
+    try:
+        moment = _MOMENTS[field.type](value)
+    except (TypeError, ValueError):
+        raise _Misfit(Flaw.WRONG_TYPE) from None
+    if field.no_past and isinstance(moment, date):
+        _require(moment.toordinal() >= today.toordinal(), Flaw.IN_THE_PAST)
+    return str(value)
+
+
+def _options(field: Field, data: Mapping[str, Any], today: date) -> list[Any]:
+    if field.choices_from is None:
+        return list(field.choices)
+    found = field.choices_from.evaluate(data, today)
+    options = found if isinstance(found, list) else []
+    return [each.get("value") if isinstance(each, dict) else each for each in options]
+
+
+def _chosen(value: Any, options: list[Any]) -> Any:
+    """The option itself, whose digits have not been through a browser."""
+    for option in options:
+        if option == value and isinstance(option, bool) == isinstance(value, bool):
+            return option
+    raise _Misfit(Flaw.WRONG_TYPE)

@@ -1,0 +1,257 @@
+"""One transaction of the write path: the cases that it has locked, and what it will write."""
+
+from __future__ import annotations
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from msgspec import Struct
+from sqlalchemy.exc import DBAPIError
+
+from amends.engine.actors import NO_LIMITS
+from amends.engine.errors import Conflict, NotFound, Phrase, Rejected
+from amends.engine.runtime import lifecycle
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.names import case_id_prefix
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.state import UnknownFormat
+from amends.engine.runtime.values import Values
+from amends.engine.transactions.lookup import Lookup
+from amends.engine.transactions.memory import Memory
+from amends.engine.transactions.reader import Reader, Sources
+from amends.engine.wakeups import News
+from amends.models.cases import cases, replays
+from amends.models.cases.assumptions import Assumptions
+from amends.models.db.bulk import Bulk
+from amends.models.db.own_connection import OwnConnection
+from amends.models.db.schema import Record
+from amends.models.versions import processes
+from amends.models.work import topics
+
+KEEP_REPLAYS = timedelta(hours=24)
+_SHARED_SECONDS = 0.25
+_RUNS_OF_AN_ORDINARY_STEP = 50
+_LONGEST_SECONDS = 2.0
+_SIGN_OF_LIFE_SECONDS = 2.0
+
+
+class Again(Exception):
+    """What the command looked up has changed since; it runs again in the next batch."""
+
+
+class BrokenCase(Exception):
+    """Something unforeseen went wrong in one case, and may have left it half changed."""
+
+    def __init__(self, case_id: str, cause: str = "") -> None:
+        super().__init__(cause or f"Case {case_id} could not be run.")
+        self.case_id = case_id
+
+
+class Batch(Reader):
+    def __init__(
+        self,
+        sources: Sources,
+        now: datetime,
+        own: OwnConnection,
+        memory: Memory,
+        left_out: Collection[str],
+    ) -> None:
+        connect = own.in_transaction
+        super().__init__(sources, connect, now)
+        self.assumed = Assumptions()
+        self.left_out = left_out
+        """Broken cases, which background work passes over for a while."""
+        self.limits = NO_LIMITS
+        """Of the command that is running."""
+        self.cases: dict[str, Case] = {}
+        self.started: set[str] = set()
+        self.answered: set[str] = set()
+        """Cases in which a job was answered."""
+        self.attempts: list[tuple[str, int, int, datetime]] | None = None
+        """For traces: case, step, attempt and start of those that a worker has finished."""
+        self.chore_of: dict[str, str] = {}
+        """For cases that background work has started or reached by a chore, its name."""
+        self.claimed = 0
+        self.swept: set[type] = set()
+        self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
+        """Rows that belong to no one case."""
+        self.news = News()
+        self.versions = Lookup(lambda keys: processes.states(connect(), keys))
+        self.key_holders = Lookup(lambda keys: cases.key_holders(connect(), keys))
+        self.requests = Lookup(lambda ids: cases.earlier_requests(connect(), ids))
+        self.replays = Lookup(
+            lambda keys: replays.find_and_forget(connect(), now - KEEP_REPLAYS, keys)
+        )
+        self._memory, self._remembered_versions = memory, memory.versions.copy()
+        self._wanted: set[str] = set()
+        self._held: dict[str, Record | None] = {}
+        """The cases that it may change, each with its row unless the cached object stands in."""
+        self._began = self._showed_life_at = time.monotonic()
+
+    def want(self, case_id: str) -> None:
+        if case_id.isalnum():
+            self._wanted.add(case_id)
+
+    def lock_wanted(self) -> None:
+        """A cached case is taken on trust. The write locks it, and checks that it is unchanged."""
+        if self._memory.trusts_cases:
+            for case_id in self._wanted:
+                if (revision := self._memory.cases.revision_of(case_id)) is not None:
+                    self.assumed.revisions[case_id], self._held[case_id] = revision, None
+        self._fetch(self._wanted)
+
+    def adopt(self, locked: Sequence[Record]) -> None:
+        """Of cases that a query has locked, the `case_id` and `revision`."""
+        for row in locked:
+            if row.revision == self._memory.cases.revision_of(row.case_id):
+                self._held.setdefault(row.case_id, None)
+        self._fetch(row.case_id for row in locked)
+
+    @contextmanager
+    def changing(self, case_id: str) -> Iterator[Case]:
+        """Change a case, then run it until it waits. A rejection must precede any change."""
+        case, changes = None, 0
+        try:
+            case = self.cases.get(case_id) or self._load(case_id)
+            changes = case.changes
+            self.limits.check_process(case.process.key)
+            yield case
+            case.run()
+        except (Rejected, Again) as rejection:
+            if case is not None and case.changes != changes:
+                raise BrokenCase(case_id) from rejection
+            raise
+        except DBAPIError:
+            raise
+        except UnknownFormat as error:
+            raise BrokenCase(case_id, str(error)) from error
+        except Exception as error:
+            raise BrokenCase(case_id) from error
+
+    @contextmanager
+    def chore(self, name: str) -> Iterator[None]:
+        """Background work that is not filed under one case. If it breaks, its name is left out."""
+        known = len(self.cases)
+        try:
+            yield
+        except (Rejected, Again, DBAPIError):
+            raise
+        except BrokenCase as broken:
+            self.chore_of[broken.case_id] = name
+            raise
+        except Exception as error:
+            raise BrokenCase(name) from error
+        self.chore_of.update(dict.fromkeys(list(self.cases)[known:], name))
+
+    def start(
+        self,
+        process: Process,
+        starts: Sequence[Element],
+        business_key: str | None,
+        variables: Values,
+        by: str | None,
+    ) -> Case:
+        self.limits.check_process(process.key)
+        _, is_retired = self._current(process.key)
+        if is_retired:
+            raise Conflict(
+                Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
+            )
+        case_id = case_id_prefix(self.now) + secrets.token_hex(7)
+        if business_key is not None and process.unique_key != "no":
+            self._take_key(process, business_key, case_id)
+        self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
+        self.started.add(case_id)
+        with self.changing(case_id) as case:
+            lifecycle.start(case, starts, variables, by)
+        return case
+
+    def remember_request(self, request_id: str, case_id: str | None) -> None:
+        row = cases.RequestRow(cases.digest_of(request_id), case_id, self.now)
+        self.requests.set(request_id, row)
+        self.rows[cases.ADD_REQUESTS].append(row)
+
+    @cached_property
+    def paused_topics(self) -> set[str]:
+        if self._memory.no_topic_is_paused:
+            self.assumed.no_topic_is_paused = True
+            return set()
+        paused = {row.topic for row in topics.paused(self.connection)}
+        self._memory.no_topic_is_paused = not paused
+        return paused
+
+    def current_version_id(self, key: str) -> int | None:
+        return self._current(key)[0]
+
+    def should_yield(self, runs: int) -> bool:
+        allowed = _SHARED_SECONDS if runs > _RUNS_OF_AN_ORDINARY_STEP else _LONGEST_SECONDS
+        if runs == 0 or (moment := time.monotonic()) - self._began <= allowed:
+            return False
+        if moment - self._showed_life_at > _SIGN_OF_LIFE_SECONDS:
+            # Or the database would take a batch of many slow scripts for a frozen node.
+            self.database.dialect.now(self.connection)
+            self._showed_life_at = moment
+        return True
+
+    def _current(self, key: str) -> tuple[int | None, bool]:
+        """The id of a process's current version, and whether the process is retired."""
+        if (version_id := self._remembered_versions.get(key)) is not None:
+            self.assumed.versions[key] = version_id
+            return version_id, False
+        if (state := self.versions.get(key)) is None:
+            return None, False
+        if not state.retired:
+            self._memory.versions[key] = state.version_id
+        return state.version_id, state.retired
+
+    def _fetch(self, case_ids: Iterable[str]) -> None:
+        if missing := set(case_ids) - self._held.keys():
+            self._held.update({row.id: row for row in cases.lock(self.connection, missing)})
+
+    def _load(self, case_id: str) -> Case:
+        if case_id not in self._held:
+            raise NotFound(f"There is no case {case_id!r:.80}.")
+        row, case = self._held[case_id], self._memory.cases.take(case_id)
+        if row is not None and (case is None or case.revision != row.revision):
+            if case is not None and case_id in self._wanted:
+                self._memory.doubt_cases()
+            case = self.restore(row)
+        assert case is not None
+        case.host = self
+        self.cases[case_id] = case
+        return case
+
+    def _take_key(self, process: Process, key: str, case_id: str) -> None:
+        holders = self.key_holders.get(key) or {}
+        holder = holders.get(process.key)
+        if process.unique_key == "ever":
+            if holder or cases.any_with_key(self.connection, process.key, key):
+                raise Conflict(
+                    Phrase(
+                        "'%(process)s' has already had a case with the key %(key)s.",
+                        process=process.name,
+                        key=key,
+                    )
+                )
+        elif holder in self.cases and not holds_key(self.cases[holder]):
+            raise Again
+        elif holder:
+            raise Conflict(
+                Phrase(
+                    "'%(process)s' already has a running case with the key %(key)s.",
+                    process=process.name,
+                    key=key,
+                )
+            )
+        self.key_holders.set(key, holders | {process.key: case_id})
+
+
+def holds_key(case: Case) -> bool:
+    policy = case.process.unique_key
+    return policy == "ever" or (policy == "running" and case.ended_at is None)

@@ -1,0 +1,111 @@
+"""Loads cases, and answers what they ask of the database while they run."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from amends.engine.actors import Actor
+from amends.engine.deployment.catalog import Catalog
+from amends.engine.runtime import state
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Effects, PartRow, RecordState, UndoRow
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.values import Snapshot, Values
+from amends.engine.runtime.work import CaseState
+from amends.engine.settings import Settings
+from amends.engine.timing import Place
+from amends.models.cases import cases, undo_records
+from amends.models.db.database import Database
+from amends.models.db.schema import Record
+from amends.models.people import staffing
+from amends.models.versions import processes
+from amends.models.work import task_lists
+
+
+class Sources(NamedTuple):
+    database: Database
+    catalog: Catalog
+    settings: Settings
+
+
+class Reader:
+    """The runtime's Host, for the length of one transaction."""
+
+    def __init__(self, sources: Sources, connect: Callable[[], Connection], now: datetime) -> None:
+        self.database, self.catalog, self.settings = sources
+        self._connect = connect
+        self.now = now
+        self.effects = Effects()
+
+    @property
+    def connection(self) -> Connection:
+        return self._connect()
+
+    def restore(self, row: Record) -> Case:
+        case = Case(row.id, self.version(row.version_id), row.business_key, row.started_at, self)
+        case.state, case.ended_at, case.revision = CaseState(row.state), row.ended_at, row.revision
+        case.completed = row.ended_at is not None
+        state.restore(case, row.workflow)
+        return case
+
+    def snapshot(self, case_id: str, values: Values) -> Snapshot:
+        """Stays readable after this transaction: large values never change."""
+        return Snapshot(values, partial(_read_large_value, self.database, case_id))
+
+    def should_yield(self, runs: int) -> bool:
+        return False
+
+    def place(self, zone: str | None, calendar: str | None) -> Place:
+        return self.settings.place(zone, calendar)
+
+    def version(self, version_id: int) -> Process:
+        return self.catalog.at_hand(version_id) or self.catalog.version(self.connection, version_id)
+
+    def current_version_id(self, key: str) -> int | None:
+        return processes.current_version_ids(self.connection, [key]).get(key)
+
+    def process(self, key: str, number: int | None) -> Process | None:
+        version_id = (
+            self.current_version_id(key)
+            if number is None
+            else processes.version_id(self.connection, key, number)
+        )
+        return None if version_id is None else self.version(version_id)
+
+    def covered_by(self, stand_in: str) -> list[str]:
+        return staffing.covered_by(self.connection, stand_in, self.now)
+
+    def staffed_lanes(self) -> set[str]:
+        return staffing.staffed_lanes(self.connection)
+
+    def person(self, actor: Actor) -> task_lists.Person:
+        return task_lists.person(self.connection, actor.name, actor.groups, self.now)
+
+    def large_value(self, case_id: str, digest: str) -> bytes:
+        for row in self.effects.values:
+            if row.digest == digest:
+                return row.content
+        return cases.large_value(self.connection, case_id, digest)
+
+    def part(self, case_id: str, part: int) -> PartRow | None:
+        row = cases.part(self.connection, case_id, part)
+        return None if row is None else PartRow(**row._mapping)
+
+    def parts_of(self, case_id: str, owner: int) -> Iterable[PartRow]:
+        return [PartRow(**row._mapping) for row in cases.parts_of(self.connection, case_id, owner)]
+
+    def undo_records(self, case_id: str) -> Iterable[UndoRow]:
+        rows = [
+            UndoRow(**row._mapping) for row in undo_records.unfinished(self.connection, case_id)
+        ]
+        for row in rows:
+            row.state = RecordState(row.state)
+        return rows
+
+
+def _read_large_value(database: Database, case_id: str, digest: str) -> bytes:
+    with database.read() as connection:
+        return cases.large_value(connection, case_id, digest)

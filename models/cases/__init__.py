@@ -1,0 +1,1 @@
+"""Cases, with their history, undo records, messages and attachments."""

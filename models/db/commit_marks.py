@@ -1,0 +1,46 @@
+"""Each writer's last commit, by which it finds out about one whose acknowledgement was lost."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from amends.models.db.bulk import Bulk
+from amends.models.db.dialects import Dialect
+from amends.models.db.schema import Moment, Name, metadata
+
+commit_marks = sa.Table(
+    "commit_marks",
+    metadata,
+    sa.Column("node", Name, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("at", Moment, nullable=False),
+)
+
+
+class Mark(Struct):
+    node: str
+    revision: int
+    at: datetime
+
+
+SAVE = Bulk(commit_marks, "upsert")
+
+
+def is_committed(connection: sa.Connection, dialect: Dialect, mark: Mark) -> bool:
+    """It writes the row, and so waits for the transaction in question if that is still open.
+
+    A statement that is still on its way then finds the row changed, and writes nothing. The answer
+    holds once this transaction has committed, and with that reached the standby.
+    """
+    stored, another = commit_marks.c.revision, ~mark.revision
+    insert = dialect.insert(commit_marks).values(node=mark.node, revision=another, at=mark.at)
+    revision = sa.case((stored == mark.revision, stored), else_=insert.excluded.revision)
+    touch = insert.on_conflict_do_update(
+        index_elements=["node"], set_={"revision": revision, "at": mark.at}
+    )
+    return bool(connection.scalar(touch.returning(stored)) == mark.revision)
+
+
+def forget_before(connection: sa.Connection, moment: datetime) -> None:
+    connection.execute(sa.delete(commit_marks).where(commit_marks.c.at < moment))

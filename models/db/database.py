@@ -1,0 +1,88 @@
+"""Connections and transactions."""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+import sqlalchemy as sa
+
+from amends.models.db.dialects import dialect_for
+
+_HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
+
+
+def _parse(url: str) -> sa.URL:
+    """SQLAlchemy takes the list of hosts in `postgresql://a:1,b:2/name` only as a query."""
+    if not (listed := _HOST_LIST.fullmatch(url)):
+        return sa.make_url(url)
+    before, hosts, after = listed.groups("")
+    servers = [sa.make_url(f"postgresql://{host}") for host in hosts.split(",")]
+    return sa.make_url(before + after).update_query_dict(
+        {
+            "host": ",".join(server.host or "" for server in servers),
+            "port": ",".join(str(server.port or 5432) for server in servers),
+        }
+    )
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.url = _parse(url)
+        except sa.exc.ArgumentError:
+            raise ValueError("A database URL is postgresql://… or sqlite:///PATH.") from None
+        self.dialect = dialect_for(self.url)
+        self.pool = self.dialect.create_engine(self.url)
+        self._outer: ContextVar[sa.Connection | None] = ContextVar("outer", default=None)
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        """Every query inside sees the same moment."""
+        return self._transaction(self.dialect.begin_read)
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        """For what is not a case: cases are changed by commands alone."""
+        if (outer := self._outer.get()) is not None:
+            return nullcontext(outer)
+        return self._transaction(self.dialect.begin_write)
+
+    @contextmanager
+    def one_write(self) -> Iterator[sa.Connection]:
+        """Every `write` of this thread inside it is part of this one transaction."""
+        with self.write() as connection:
+            before = self._outer.set(connection)
+            try:
+                yield connection
+            finally:
+                self._outer.reset(before)
+
+    def batch(self) -> AbstractContextManager[sa.Connection]:
+        return self._transaction(self.dialect.begin_batch)
+
+    @contextmanager
+    def trial(self, connection: sa.Connection) -> Iterator[None]:
+        """What is written inside is taken back. An error ends the whole transaction."""
+        connection.exec_driver_sql("SAVEPOINT trial")
+        yield
+        connection.exec_driver_sql("ROLLBACK TO SAVEPOINT trial")
+
+    def close(self) -> None:
+        self.pool.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        with self._begun(begin) as connection:
+            yield connection
+            connection.commit()
+
+    def _begun(self, begin: str, *, may_reconnect: bool = True) -> sa.Connection:
+        connection = self.pool.connect()
+        try:
+            connection.exec_driver_sql(begin)
+        except sa.exc.DBAPIError as error:
+            connection.close()
+            # After a restart of the database every pooled connection is dead, and is replaced.
+            if error.connection_invalidated and may_reconnect:
+                return self._begun(begin, may_reconnect=False)
+            raise
+        return connection

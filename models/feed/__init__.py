@@ -1,0 +1,1 @@
+"""The event feed, and how far webhooks, alerts and the daily figures have followed it."""

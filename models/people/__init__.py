@@ -1,0 +1,1 @@
+"""Accounts, tokens, grants, absences and drafts."""

@@ -1,0 +1,61 @@
+"""Who is there to do tasks: the groups that have members, and who stands in for whom."""
+
+import json
+from datetime import datetime
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from amends.models.db.bulk import Bulk
+from amends.models.db.schema import Moment, Name, Record, metadata
+from amends.models.people.users import users
+
+WORKING_ROLES = frozenset({"admin", "lead", "staff"})
+
+absences = sa.Table(
+    "absences",
+    metadata,
+    sa.Column("name", Name, primary_key=True),
+    sa.Column("stand_in", Name, nullable=False),
+    sa.Column("starts_at", Moment, nullable=False),
+    sa.Column("ends_at", Moment, nullable=False),
+    sa.Index("absences_by_stand_in", "stand_in"),
+)
+
+
+class AbsenceKey(Struct):
+    name: str
+
+
+class AbsenceRow(AbsenceKey):
+    stand_in: str
+    starts_at: datetime
+    ends_at: datetime
+
+
+SAVE_ABSENCES = Bulk(absences, "upsert")
+REMOVE_ABSENCES = Bulk(absences, "delete")
+
+
+def absence_of(connection: sa.Connection, name: str, now: datetime) -> Record | None:
+    """One that is under way, or still to come."""
+    query = sa.select(absences).where(absences.c.name == name, absences.c.ends_at > now)
+    return connection.execute(query).first()
+
+
+def covered_by(connection: sa.Connection, stand_in: str, now: datetime) -> list[str]:
+    query = sa.select(absences.c.name).where(
+        absences.c.stand_in == stand_in, absences.c.starts_at <= now, absences.c.ends_at > now
+    )
+    return list(connection.scalars(query.order_by(absences.c.name)))
+
+
+def staffed_lanes(connection: sa.Connection) -> set[str]:
+    """The groups with a member who can do tasks, casefolded as the names of lanes are."""
+    query = sa.select(users.c.roles, users.c.groups).where(sa.not_(users.c.disabled)).distinct()
+    return {
+        group.casefold()
+        for row in connection.execute(query)
+        if not WORKING_ROLES.isdisjoint(json.loads(row.roles))
+        for group in json.loads(row.groups)
+    }

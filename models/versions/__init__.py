@@ -1,0 +1,1 @@
+"""Processes, their versions and forms, and migrations between versions."""

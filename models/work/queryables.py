@@ -1,0 +1,136 @@
+"""The listings of versions, cases, jobs, tasks, incidents and steps."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.cases.cases import cases
+from amends.models.cases.history import history
+from amends.models.db.planning import among_few, only_filters
+from amends.models.db.schema import Moment
+from amends.models.versions.processes import processes, versions
+from amends.models.work.incidents import incidents
+from amends.models.work.queries import Listing
+from amends.models.work.steps import candidates, steps
+from amends.models.work.task_queues import IS_TASK
+
+_OF_THE_CASE = cases.c.process_key.label("owner"), cases.c.business_key
+
+
+def _of_cases(table: sa.FromClause, *more: Any) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(table, *_OF_THE_CASE, *more).join_from(
+        table, cases, cases.c.id == table.c.case_id
+    )
+
+
+def _step_of_case(*conditions: Any) -> sa.Exists:
+    return sa.exists().where(steps.c.case_id == cases.c.id, *conditions)
+
+
+def _has_candidate(*conditions: Any) -> sa.Exists:
+    of_step = candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step
+    return sa.exists().where(*of_step, only_filters(sa.and_(*conditions)))
+
+
+def _offered_to(connection: sa.Connection, *conditions: Any) -> sa.ColumnElement[bool]:
+    found = sa.select(candidates.c.case_id).where(*conditions)
+    return _has_candidate(*conditions) & among_few(connection, steps.c.case_id, found)
+
+
+def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
+    return (
+        sa.select(column)
+        .where(history.c.case_id == steps.c.case_id, history.c.step == steps.c.step)
+        .where(history.c.kind == kind)
+        .order_by(history.c.number.desc())
+        .limit(1)
+        .scalar_subquery()
+    )
+
+
+VERSIONS = Listing(
+    sa.select(
+        versions,
+        versions.c.process_key.label("owner"),
+        (processes.c.version_id == versions.c.id).label("is_current"),
+    ).join_from(versions, processes, processes.c.key == versions.c.process_key),
+    key=["id"],
+)
+
+CASES = Listing(
+    sa.select(
+        *(column for column in cases.c if column is not cases.c.workflow),
+        cases.c.process_key.label("owner"),
+    ),
+    key=["id"],
+    related={
+        "waits_at": lambda _, test: _step_of_case(test(steps.c.element)),
+        "incident": lambda _, test: _step_of_case(test(steps.c.incident)),
+    },
+)
+
+TASKS = Listing(
+    _of_cases(steps).where(IS_TASK),
+    key=["case_id", "step"],
+    related={
+        "candidate_group": lambda connection, test: _offered_to(
+            connection, candidates.c.kind == "group", test(candidates.c.name)
+        ),
+    },
+    looks_up_owner=True,
+)
+
+OPEN_INCIDENTS = Listing(
+    _of_cases(incidents, steps.c.topic, steps.c.attempt)
+    .outerjoin(
+        steps, sa.and_(steps.c.case_id == incidents.c.case_id, steps.c.step == incidents.c.step)
+    )
+    .where(incidents.c.resolved_at.is_(None)),
+    key=["case_id", "number"],
+    looks_up_owner=True,
+)
+
+JOBS = Listing(
+    _of_cases(
+        steps,
+        sa.case((steps.c.attempt > 0, _entries_of_step(history.c.details, "attempt_failed"))).label(
+            "last_failure"
+        ),
+    ).where(steps.c.kind == "job"),
+    key=["case_id", "step"],
+    looks_up_owner=True,
+)
+
+
+def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str]) -> Listing:
+    """Those for which they are a candidate, by name or by group, and are not barred."""
+    named = sa.or_(
+        sa.and_(candidates.c.kind == "user", candidates.c.name == name),
+        sa.and_(candidates.c.kind == "group", candidates.c.name.in_(groups)),
+    )
+    barred = _has_candidate(candidates.c.kind == "barred", candidates.c.name == name)
+    return replace(TASKS, query=TASKS.query.where(_offered_to(connection, named), ~barred))
+
+
+def steps_ever(endings: Collection[str]) -> Listing:
+    """Steps that have ended with one of these kinds of history entry, and those that wait."""
+
+    def place(table: sa.Table) -> list[sa.Column[Any]]:
+        return [table.c[name] for name in ("case_id", "step", "version_id", "element", "since")]
+
+    no_end: sa.ColumnElement[datetime] = sa.cast(sa.null(), Moment)
+    both = sa.union_all(
+        sa.select(
+            *place(history),
+            history.c.at.label("ended_at"),
+            history.c.kind.label("ending"),
+            history.c.actor.label("performer"),
+        ).where(history.c.kind.in_(endings)),
+        sa.select(*place(steps), no_end, sa.null(), steps.c.assignee).where(
+            steps.c.kind != "doubt"
+        ),
+    )
+    return Listing(_of_cases(both.subquery()), key=["case_id", "since", "step"])

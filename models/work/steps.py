@@ -1,0 +1,178 @@
+"""Open steps: where each case stands, its jobs and tasks, and its timers."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.cases.cases import cases
+from amends.models.db.bulk import Bulk
+from amends.models.db.dialects import as_list, text_list
+from amends.models.db.schema import Moment, Name, Record, metadata, partial_index, step_key
+
+steps = sa.Table(
+    "steps",
+    metadata,
+    *step_key(),
+    sa.Column("kind", sa.Text, nullable=False),
+    # These three are of the element, which may belong to a called process.
+    sa.Column("version_id", sa.Integer, nullable=False),
+    sa.Column("process_key", Name, nullable=False),
+    sa.Column("element", Name, nullable=False),
+    sa.Column("called_from", Name),  # The case's own process, if that is another.
+    sa.Column("since", Moment, nullable=False),
+    sa.Column("suspended", sa.Boolean, nullable=False),
+    sa.Column("deadline_start", Moment),
+    sa.Column("warn_at", Moment),
+    sa.Column("due_at", Moment),
+    sa.Column("incident", sa.BigInteger),
+    # A job. It is available from `available_at`, and held by `worker` until `wake_at`.
+    sa.Column("topic", Name),
+    sa.Column("attempt", sa.Integer),
+    sa.Column("retries_left", sa.Integer),
+    sa.Column("available_at", Moment),
+    sa.Column("worker", sa.Text),
+    sa.Column("wake_at", Moment),
+    # A task. A step that waits for a timer has that time as its follow-up.
+    sa.Column("assignee", Name),
+    sa.Column("priority", sa.Integer),
+    sa.Column("follow_up_at", Moment),
+    sa.Index("steps_by_element", "process_key", "element", "since"),
+    partial_index("steps_at_risk", "warn_at", where="warn_at IS NOT NULL"),
+    partial_index("jobs_available", "topic", "available_at", where="available_at IS NOT NULL"),
+    partial_index("jobs_leased", "wake_at", where="wake_at IS NOT NULL"),
+    partial_index(
+        "tasks_put_off", "follow_up_at", where="kind = 'task' AND follow_up_at IS NOT NULL"
+    ),
+)
+
+candidates = sa.Table(
+    "candidates",
+    metadata,
+    *step_key(),
+    sa.Column("kind", sa.Text, primary_key=True),  # user, group, lane, or barred by notSameAs
+    sa.Column("name", Name, primary_key=True),
+    # Copies from the step, so that an index can keep each candidate's tasks in order.
+    sa.Column("is_taken", sa.Boolean, nullable=False),
+    sa.Column("due_at", Moment),
+    sa.Column("priority", sa.Integer),
+    sa.Column("since", Moment, nullable=False),
+)
+
+
+def _urgency_index(name: str, table: sa.Table, *first: str, where: str | None = None) -> None:
+    columns = *(table.c[each] for each in first), table.c.due_at, table.c.priority.desc()
+    only = None if where is None else sa.text(where)
+    sa.Index(name, *columns, table.c.since, postgresql_where=only, sqlite_where=only)
+
+
+_urgency_index("tasks_by_urgency", steps, where="kind = 'task'")
+_urgency_index("tasks_by_assignee", steps, "assignee", where="kind = 'task'")
+_urgency_index("candidates_by_urgency", candidates, "kind", "name", "is_taken")
+
+timers = sa.Table(
+    "timers",
+    metadata,
+    *step_key(),
+    sa.Column("due_at", Moment, nullable=False),
+    sa.Index("timers_due", "due_at"),
+)
+
+SAVE = Bulk(steps, "upsert")
+REMOVE = Bulk(steps, "delete")
+SAVE_CANDIDATES = Bulk(candidates, "upsert")
+REMOVE_CANDIDATES = Bulk(candidates, "delete")
+SAVE_TIMERS = Bulk(timers, "upsert")
+REMOVE_TIMERS = Bulk(timers, "delete")
+
+_NOW = sa.bindparam("now", type_=Moment)
+_LIMIT = sa.bindparam("limit", type_=sa.Integer)
+_LEFT_OUT = sa.select(text_list("left_out"))
+_TOPIC = text_list("topics")
+_TOPICS_WITH_JOBS = sa.select(_TOPIC).where(
+    sa.select(steps.c.available_at)
+    .where(steps.c.topic == _TOPIC, steps.c.available_at.is_not(None))
+    .order_by(steps.c.available_at)
+    .limit(1)
+    .scalar_subquery()
+    <= _NOW
+)
+
+
+def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
+    """Passes over cases that another transaction holds, so it can follow any other lock."""
+    return (
+        sa.select(due, cases.c.revision)
+        .join(cases, cases.c.id == due.c.case_id)
+        .order_by(due.c.due_at, due.c.case_id, due.c.step)
+        .limit(_LIMIT)
+        .with_for_update(of=cases, skip_locked=True)
+    )
+
+
+def _due(table: sa.Table, moment: sa.Column[Any], *conditions: Any) -> sa.Select[Any]:
+    earliest = (
+        sa.select(table.c.case_id, table.c.step, moment.label("due_at"))
+        .where(moment <= _NOW, table.c.case_id.not_in(_LEFT_OUT), *conditions)
+        .order_by(moment)
+        .limit(sa.bindparam("reach", type_=sa.Integer))
+    )
+    return sa.select(earliest.subquery())
+
+
+_LOCK_DUE = _lock_cases_of(
+    sa.union_all(_due(timers, timers.c.due_at), _due(steps, steps.c.wake_at)).subquery()
+)
+
+
+def _lock_jobs(conditions: Sequence[Sequence[Any]]) -> sa.Select[Any]:
+    # One ordered index scan for each topic: no backlog of one is sorted to serve another.
+    per_topic = (
+        _due(
+            steps, steps.c.available_at, steps.c.topic == sa.bindparam(f"topic_{n}"), *narrower
+        ).add_columns(sa.literal_column(str(n)).label("part"))
+        for n, narrower in enumerate(conditions)
+    )
+    return _lock_cases_of(sa.union_all(*per_topic).subquery())
+
+
+@lru_cache(maxsize=128)
+def _lock_any_jobs(topic_count: int) -> sa.Select[Any]:
+    return _lock_jobs([()] * topic_count)
+
+
+def _window(now: datetime, limit: int, left_out: Collection[str]) -> dict[str, Any]:
+    # It looks past the first rows, which other nodes may be holding.
+    return {"now": now, "limit": limit, "reach": 4 * limit, "left_out": as_list(left_out)}
+
+
+def lock_due(
+    connection: sa.Connection, now: datetime, limit: int, left_out: Collection[str]
+) -> Sequence[Record]:
+    """Timers and leases that have run out, earliest first, with their cases locked."""
+    return connection.execute(_LOCK_DUE, _window(now, limit, left_out)).all()
+
+
+def lock_available_jobs(
+    connection: sa.Connection,
+    topics: Sequence[tuple[str, Sequence[Any]]],
+    now: datetime,
+    limit: int,
+    left_out: Collection[str],
+) -> Sequence[Record]:
+    """Each topic comes with further conditions. A row's `part` says which one it has met."""
+    named = {f"topic_{n}": topic for n, (topic, _) in enumerate(topics)}
+    conditions = [narrower for _, narrower in topics]
+    query = _lock_jobs(conditions) if any(conditions) else _lock_any_jobs(len(topics))
+    return connection.execute(query, _window(now, limit, left_out) | named).all()
+
+
+def topics_with_jobs(connection: sa.Connection, topics: Iterable[str], now: datetime) -> list[str]:
+    return list(connection.scalars(_TOPICS_WITH_JOBS, {"topics": as_list(topics), "now": now}))
+
+
+def of_case(connection: sa.Connection, case_id: str) -> Sequence[Record]:
+    query = sa.select(steps).where(steps.c.case_id == case_id)
+    return connection.execute(query.order_by(steps.c.since, steps.c.step)).all()

@@ -1,0 +1,1 @@
+"""Turns what the views give into words, numbers, diagrams and spreadsheets."""
