@@ -38,22 +38,22 @@ class Answer(_FromWorker[R], frozen=True):
         def apply() -> R:
             with batch.changing(case_id) as case:
                 token = find_step(case, step)
-                if token is not None and not (
-                    isinstance(token.work, JobWork) and 0 < attempt <= token.work.attempt
-                ):
-                    raise NotFound(f"There is no job {self.job_id}.")
+                holder = sent_at = None
                 if token is not None:
-                    batch.limits.check_topic(token.work.topic)
-                holder = token.work.worker if token and attempt == token.work.attempt else None
+                    work = token.work
+                    if not (isinstance(work, JobWork) and 0 < attempt <= work.attempt):
+                        raise NotFound(f"There is no job {self.job_id}.")
+                    batch.limits.check_topic(work.topic)
+                    if attempt == work.attempt:
+                        holder, sent_at = work.worker, work.sent_at
                 if self.worker and holder not in (None, self.worker):
                     raise Conflict(f"The worker '{holder}' holds this job.")
                 batch.answered.add(case_id)
-                if batch.attempts is None or not (token and holder):
-                    return self.answer(token, attempt)
-                finished = case_id, step, attempt, token.work.sent_at
                 result = self.answer(token, attempt)
+                if batch.attempts is None or not (holder and sent_at):
+                    return result
                 if isinstance(self, CompleteJob | ReportJobError):  # A failure is in the history.
-                    batch.attempts.append(finished)
+                    batch.attempts.append((case_id, step, attempt, sent_at))
                 return result
 
         return apply

@@ -18,6 +18,7 @@ from amends.engine.runtime.names import attempt_id, checked_name
 from amends.engine.runtime.specs.http import Call, HttpTask
 from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_key
 from amends.engine.runtime.token import Token
+from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
 from amends.models.work import steps
 from amends.models.work.job_offers import Choice
@@ -47,9 +48,9 @@ class HttpJob(ClaimedJob):
 
 
 def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> ClaimedJob:
-    attempts.claim(token, worker, lease)
+    lease_ends_at = attempts.claim(token, worker, lease)
     batch.claimed += 1
-    case, spec, work = token.case, cast("JobTask", token.task_spec), token.work
+    case, spec, work = token.case, cast("JobTask", token.task_spec), token.work_as(JobWork)
     kind = partial(HttpJob, call=spec.call(token)) if isinstance(spec, HttpTask) else ClaimedJob
     return kind(
         id=attempt_id(case.id, token.id, work.attempt),
@@ -66,7 +67,7 @@ def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Clai
         step=token.id,
         version_id=spec.process.version_id,
         since=token.since,
-        lease_ends_at=work.wake_at,
+        lease_ends_at=lease_ends_at,
         local_names=tuple(token.data),
         properties=spec.properties,
         retries_left=work.retries_left,
@@ -171,11 +172,11 @@ class ClaimJob(Command[Job], frozen=True):
                 token = find_step(case, self.step)
                 if (
                     not (token and attempts.is_available(token))
-                    or token.work.topic in batch.paused_topics
-                    or self.attempt not in (None, token.work.attempt + 1)
+                    or (work := token.work_as(JobWork)).topic in batch.paused_topics
+                    or self.attempt not in (None, work.attempt + 1)
                 ):
                     raise Conflict("This job is not available.")
-                batch.limits.check_topic(token.work.topic)
+                batch.limits.check_topic(work.topic)
                 return claim_job(batch, token, worker, lease)
 
         return apply

@@ -13,7 +13,7 @@ from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
-from amends.engine.runtime.work import CaseState, Delivery, Stage
+from amends.engine.runtime.work import CaseState, Delivery, Stage, TaskWork
 from amends.engine.transactions.batch import Batch
 from amends.models.work import done_tasks
 
@@ -63,10 +63,9 @@ class AssignTask(_TaskCommand, frozen=True):
 
     def change(self, case: Case) -> None:
         token, task = self.open_task(case, None)
-        if self.unless_taken and token.work.assignee not in (None, self.assignee):
-            raise Conflict(
-                Phrase("%(name)s has taken '%(step)s'.", name=token.work.assignee, step=task.label)
-            )
+        taken_by = token.work_as(TaskWork).assignee
+        if self.unless_taken and taken_by not in (None, self.assignee):
+            raise Conflict(Phrase("%(name)s has taken '%(step)s'.", name=taken_by, step=task.label))
         assignee = None if self.assignee is None else checked_name("An assignee", self.assignee)
         if assignee is not None:
             task.check_not_barred(token, assignee)
@@ -97,13 +96,15 @@ class SetFollowUp(_TaskCommand, frozen=True):
         if self.at is not None:
             if self.at <= case.host.now:
                 raise Invalid(Phrase("A follow-up date must lie in the future."))
-            task.assign(token, token.work.assignee or self.actor.name, self.actor.name)
+            assignee = token.work_as(TaskWork).assignee or self.actor.name
+            task.assign(token, assignee, self.actor.name)
         _set_follow_up(token, self.at, self.actor.name)
 
 
 def _set_follow_up(token: Token, at: datetime | None, by: str) -> None:
-    if at != token.work.follow_up_at:
-        token.work.follow_up_at = at
+    work = token.work_as(TaskWork)
+    if at != work.follow_up_at:
+        work.follow_up_at = at
         token.touch()
         token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
 

@@ -9,6 +9,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.token import Token
+from amends.engine.runtime.work import TaskWork
 
 MAX_PRIORITY = 999_999_999
 _FURTHEST = timedelta(days=36_500)
@@ -65,8 +66,9 @@ class SetPriority(CaseCommand[None], frozen=True):
                     "'%(step)s' is no open task, so it has no priority.", step=token.task_spec.label
                 )
             )
-        if token.work.priority != self.priority:
-            token.work.priority = self.priority
+        work = token.work_as(TaskWork)
+        if work.priority != self.priority:
+            work.priority = self.priority
             token.touch()
             case.note(
                 Happened.TASK_PRIORITY_SET, token, by=self.by, reason=reason, priority=self.priority

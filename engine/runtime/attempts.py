@@ -48,19 +48,21 @@ def is_available(token: Token) -> bool:
     )
 
 
-def claim(token: Token, worker: str, lease: timedelta) -> None:
-    work: JobWork = token.work
+def claim(token: Token, worker: str, lease: timedelta) -> datetime:
+    """Start the next attempt. Returns when its lease ends."""
+    work = token.work_as(JobWork)
     work.attempt += 1
     work.unsettled.append(work.attempt)
     work.available_at, work.worker, work.sent_at, work.silent = None, worker, token.instant, True
     work.awaits_callback = False
     work.wake_at = token.instant + min(lease, _spec(token).timeout)
     token.touch()
+    return work.wake_at
 
 
 def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | None:
     """When the lease now ends; None if the attempt no longer holds it."""
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if attempt != work.attempt or work.worker is None or work.sent_at is None:
         return None
     if not work.awaits_callback:  # Or a last heartbeat would cut that wait short.
@@ -72,13 +74,13 @@ def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | Non
 def await_callback(token: Token, attempt: int) -> bool:
     if extend_lease(token, attempt, _spec(token).timeout) is None:
         return False
-    token.work.awaits_callback = True
+    token.work_as(JobWork).awaits_callback = True
     return True
 
 
 def succeed(token: Token, attempt: int, results: Values, local: Values) -> bool:
     """False if the answer has no effect."""
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False
     if token.case.queue:
@@ -96,7 +98,7 @@ def succeed(token: Token, attempt: int, results: Values, local: Values) -> bool:
 def finish(
     token: Token, attempt: int | None, results: Values, by: str | None, local: Values | None = None
 ) -> None:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     worker = work.worker
     doubts.settle_as_done(token, attempt)
     retried = attempt if attempt != 1 else None
@@ -104,7 +106,7 @@ def finish(
 
 
 def report_error(token: Token, attempt: int, error: Delivery) -> bool:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if attempt != work.attempt or not work.silent or work.aftermath is not None:
         cause = f"It ended in the error {error.error_code}. {error.error_message}".strip()
         return _refuse_late(token, attempt, cause)
@@ -123,7 +125,7 @@ def fail(
     own: OwnRetries | None = None,
     trace: str | None = None,
 ) -> bool:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if attempt != work.attempt or not work.silent:
         return outcome is Outcome.NOT_DONE and _refuse_late(token, attempt, cause)
     was_held, work.silent = work.worker is not None, False
@@ -146,7 +148,7 @@ def fail(
 
 def _refuse_late(token: Token, attempt: int, cause: str) -> bool:
     """Where the last attempt contradicts whoever marked the step done, the history says so."""
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if work.aftermath is Aftermath.DONE and attempt == work.attempt and attempt in work.dismissed:
         _note_failure(token, Outcome.NOT_DONE, cause, None)
     return rule_out(token, attempt)
@@ -154,7 +156,7 @@ def _refuse_late(token: Token, attempt: int, cause: str) -> bool:
 
 def rule_out(token: Token, attempt: int) -> bool:
     """This attempt is now known to have done nothing."""
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False
     ends_the_doubt = work.unsettled == [attempt]
@@ -171,8 +173,8 @@ def rule_out(token: Token, attempt: int) -> bool:
 
 
 def expire_lease(token: Token) -> None:
-    work: JobWork | None = token.work
-    if work is None or work.wake_at is None or work.wake_at > token.instant:
+    work = token.work
+    if not isinstance(work, JobWork) or work.wake_at is None or work.wake_at > token.instant:
         return
     if work.worker is None or work.sent_at is None:
         doubts.ask_a_person(token)
@@ -190,7 +192,7 @@ def _after_failure(
     own: OwnRetries | None = None,
     trace: str | None = None,
 ) -> None:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     spec = _spec(token)
     _note_failure(token, outcome, cause, trace)
     work.worker = work.wake_at = None
@@ -213,7 +215,7 @@ def _after_failure(
 
 
 def _note_failure(token: Token, outcome: Outcome, cause: str, trace: str | None) -> None:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     token.case.note(
         Happened.ATTEMPT_FAILED,
         token,

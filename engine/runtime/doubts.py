@@ -34,7 +34,8 @@ DEFAULT_LEASE = timedelta(minutes=5)
 
 
 def is_remnant(token: Token) -> bool:
-    return token.stage is Stage.WAIT and token.work is not None and token.work.aftermath is not None
+    work = token.work
+    return token.stage is Stage.WAIT and isinstance(work, JobWork) and work.aftermath is not None
 
 
 def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> None:
@@ -51,7 +52,7 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
 
     None is a person's word, after which every attempt may still give its own.
     """
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
     if not later or cast("JobTask", token.task_spec).safe_to_repeat:
         settle(work, Aftermath.DONE, succeeded)
@@ -65,8 +66,8 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
 
 
 def move_past(token: Token) -> None:
-    work: JobWork | None = token.work
-    if work is None or work.aftermath is not None:
+    work = token.work
+    if not isinstance(work, JobWork) or work.aftermath is not None:
         return
     work.aftermath = Aftermath.IN_DOUBT if work.unsettled else Aftermath.DISMISSED
     work.available_at = None
@@ -78,10 +79,10 @@ def move_past(token: Token) -> None:
 
 
 def must_be_remembered(token: Token) -> bool:
-    work: JobWork | None = token.work
+    work = token.work
     if token.incident is not None and token.incident.kind in _TO_PUT_RIGHT:
         return True
-    if work is None or not (work.unsettled or work.dismissed):
+    if not isinstance(work, JobWork) or not (work.unsettled or work.dismissed):
         return False
     spec = cast("JobTask", token.task_spec)
     if work.aftermath is Aftermath.DONE:
@@ -90,7 +91,7 @@ def must_be_remembered(token: Token) -> bool:
 
 
 def move_to_root(token: Token) -> None:
-    case, work = token.case, token.work
+    case, work = token.case, token.work_as(JobWork)
     keeps_incident = token.incident is not None and token.incident.kind in _ABOUT_THE_OUTCOME
     if not keeps_incident:
         close_incident(token, "withdrawn")
@@ -111,7 +112,7 @@ _ABOUT_THE_OUTCOME = (IncidentKind.OUTCOME_UNKNOWN, *_TO_PUT_RIGHT)
 
 
 def ask_a_person(token: Token) -> None:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     work.worker = work.wake_at = None
     cause = work.last_failure or "No answer came."
     open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
@@ -119,8 +120,8 @@ def ask_a_person(token: Token) -> None:
 
 def dismiss(token: Token) -> None:
     """The attempts in doubt are taken not to have happened."""
-    was_done = token.work.aftermath is Aftermath.DONE
-    settle(token.work, Aftermath.DONE if was_done else Aftermath.DISMISSED, None)
+    work = token.work_as(JobWork)
+    settle(work, Aftermath.DONE if work.aftermath is Aftermath.DONE else Aftermath.DISMISSED, None)
     forget_if_settled(token)
 
 
@@ -141,12 +142,12 @@ def confirm(remnant: Token, results: Values, by: str) -> None:
 def _confirmed_attempt(token: Token) -> int | None:
     """A remnant has results only from `confirm`, and until that attempt has spoken for itself."""
     is_confirmed = is_remnant(token) and token.results is not None
-    return max(token.work.dismissed, default=None) if is_confirmed else None
+    return max(token.work_as(JobWork).dismissed, default=None) if is_confirmed else None
 
 
 def succeed_late(token: Token, attempt: int | None, results: Values, by: str | None = None) -> None:
     case, spec = token.case, cast("JobTask", token.task_spec)
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     was_done = work.aftermath is Aftermath.DONE
     was_confirmed = attempt is not None and attempt == _confirmed_attempt(token)
     settle_as_done(token, attempt)
@@ -171,7 +172,8 @@ def succeed_late(token: Token, attempt: int | None, results: Values, by: str | N
 
 
 def _undo(token: Token, results: Values) -> None:
-    case, work = token.case, token.work
+    case, work = token.case, token.work_as(JobWork)
+    assert work.undo_data is not None  # Set by `move_past`.
     record = case.ledger.append(token, [], _with_results(token, work.undo_data, results))
     work.undo_data = None
     if case.state is CaseState.COMPENSATING:

@@ -116,7 +116,7 @@ def undo_left_standing(case: Case, by: str | None, reason: str | None) -> None:
     work = UndoWork(reach=Reach.LEFT_STANDING, before=case.entry_count + 1)
     if not case.ledger.plan(work):
         raise Conflict(Phrase("This case has no finished steps that were left standing."))
-    if any(undo.work.reach is Reach.LEFT_STANDING for undo in running_undos(case)):
+    if any(undo.work_as(UndoWork).reach is Reach.LEFT_STANDING for undo in running_undos(case)):
         raise Conflict(Phrase("The steps that were left standing are already being undone."))
     case.note(Happened.LEFTOVER_UNDO_STARTED, by=by, reason=reason)
     start_undo(case, work)
@@ -138,7 +138,7 @@ def points_of_no_return(case: Case) -> list[str]:
 
 def _stop_open_work(case: Case) -> None:
     for undo in running_undos(case):
-        if undo.work.reach is not Reach.ONE_STEP:
+        if undo.work_as(UndoWork).reach is not Reach.ONE_STEP:
             stop_undo(undo)
     interrupt_scope(case.task_tree)
     _enter(case, case.state)

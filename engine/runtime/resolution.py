@@ -90,7 +90,7 @@ def _task_decided(token: Token, action: Action) -> UserTask | None:
 
 
 def _resolve_remnant(token: Token, action: Action, values: Values, by: str | None) -> None:
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     if not work.unsettled:
         doubts.forget_if_settled(token)
     elif action is Action.DONE:

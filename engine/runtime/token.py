@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from SpiffWorkflow import TaskState
@@ -12,11 +12,13 @@ from SpiffWorkflow.task import Task
 
 from amends.engine.runtime.effects import UndoRow
 from amends.engine.runtime.values import Values, admit
-from amends.engine.runtime.work import Deadline, Delivery, Incident, Stage
+from amends.engine.runtime.work import Deadline, Delivery, Incident, Stage, Work
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.specs.element import Element, Flow
+
+W = TypeVar("W", bound=Work)
 
 PART_SHIFT = 32
 """A token's id holds its number in the case and, above this many bits, the part it is saved in."""
@@ -36,7 +38,8 @@ class Token(Task):
     alive = True
     queued = False
     stage = Stage.ENTER
-    work: Any = None
+    work: Work | None = None
+    """What its element remembers while it waits. None until the element has begun."""
     via: str | None = None
     """The flow it came by, at a join."""
     results: Values | None = None
@@ -91,6 +94,12 @@ class Token(Task):
         """The owner of a token that is not the root of its case."""
         assert self.owner is not None
         return self.owner
+
+    def work_as(self, kind: type[W]) -> W:
+        """`work`, where it must be of this kind. Where it may not be, test it with `isinstance`."""
+        work = self.work
+        assert isinstance(work, kind)
+        return work
 
     @property
     def loaded_children(self) -> Mapping[int, Token]:

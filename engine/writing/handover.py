@@ -7,6 +7,7 @@ from typing import Protocol
 from amends.client import Job
 from amends.engine.commands.claims import claim_job
 from amends.engine.runtime import attempts
+from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
 
 
@@ -37,7 +38,7 @@ class Handover:
         for worker in self._workers:
             for case in batch.cases.values():
                 for token in case.offered:
-                    topic = token.work.topic
+                    topic = token.work_as(JobWork).topic
                     if (
                         worker.serves(topic)
                         and attempts.is_available(token)

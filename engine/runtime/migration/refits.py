@@ -94,10 +94,10 @@ def _awaited(trigger: Trigger) -> object:
 
 
 def _job(token: Token, old: JobTask, new: JobTask) -> Changes:
-    work: JobWork = token.work
     has_other_inputs = _sources(old.input_parameters) != _sources(new.input_parameters)
     has_other_service = hazards.calls(old) != hazards.calls(new)
     if may_have_run(token):
+        work = token.work_as(JobWork)
         is_first_and_held = work.worker is not None and work.unsettled == [work.attempt]
         sent = f"'{old.label}' may already have run, and version {new.process.number}"
         if has_other_service or (has_other_inputs and isinstance(new, HttpTask)):
@@ -120,17 +120,18 @@ def _job(token: Token, old: JobTask, new: JobTask) -> Changes:
 
 def _prepare_job(token: Token, old_inputs: set[str]) -> None:
     """Its attempts go on counting, so that no attempt's id is used twice."""
-    work: JobWork = token.work
+    work = token.work_as(JobWork)
     token.task_spec.map_inputs(token)
     for name in old_inputs - dict(token.task_spec.input_parameters).keys():
         token.data.pop(name, None)
     token.task_spec.begin(token)
-    work.topic, work.path = token.work.topic, token.work.path
+    fresh = token.work_as(JobWork)
+    work.topic, work.path = fresh.topic, fresh.path
     token.work = work
 
 
 def _task(token: Token, old: UserTask, new: UserTask) -> Changes:
-    work: TaskWork = token.work
+    work = token.work_as(TaskWork)
     named = new.candidate_users, new.candidate_groups
     if list(map(_source, named)) != [_source(old.candidate_users), _source(old.candidate_groups)]:
         users, groups = (candidate_names(_view(token), each) for each in named)
@@ -151,7 +152,7 @@ def _task(token: Token, old: UserTask, new: UserTask) -> Changes:
 
 def _bar_performers(token: Token, task: UserTask) -> None:
     watch(token, PERFORMERS)
-    if token.work.assignee in task.barred(token):
+    if token.work_as(TaskWork).assignee in task.barred(token):
         task.assign(token, None, None)
 
 

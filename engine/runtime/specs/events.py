@@ -64,8 +64,8 @@ class Awaiting(Element):
     def _on_cancel(self, token: Token) -> None:
         """A message that was stored for this step, and not acted on, looks for another taker."""
         work = token.work
-        is_message = isinstance(work, Subscription) and work.kind == "message"
-        if is_message and token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED):
+        goes_on = token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED)
+        if goes_on and isinstance(work, Subscription) and work.kind == "message":
             kind = "message" if work.key else OWN_MESSAGE
             for delivery in token.inbox:
                 _send(token, kind, work.name, work.key, delivery.variables.unpack())

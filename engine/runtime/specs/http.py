@@ -14,7 +14,7 @@ from amends.engine.expressions.values import describe
 from amends.engine.runtime.specs.element import Parameters
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import Fault
+from amends.engine.runtime.work import Fault, JobWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -80,19 +80,19 @@ class HttpTask(JobTask):
     def begin(self, token: Token) -> None:
         path = self.request.path_for(token)
         super().begin(token)
-        token.work.path = path
+        token.work_as(JobWork).path = path
 
     def map_inputs(self, token: Token) -> None:
         """The path is fixed with the body, so that one idempotency key means one request."""
         super().map_inputs(token)
-        if token.work is not None:
+        if isinstance(token.work, JobWork):
             token.work.path = self.request.path_for(token)
 
     def call(self, token: Token) -> Call:
         return Call(
             self.service,
             self.request.method,
-            token.work.path,
+            token.work_as(JobWork).path,
             [name for name, _ in self.input_parameters],
             self.errors,
             bool(self.output_parameters or self.on_leave),
@@ -115,8 +115,10 @@ class HttpTask(JobTask):
         return mapped if RESPONSE in results else [(RESPONSE, compile_juel("${null}")), *mapped]
 
     def describe(self, token: Token) -> dict[str, Any]:
-        sent = {"request": f"{self.request.method} {token.work.path}"} if token.work else {}
-        return super().describe(token) | sent
+        details = super().describe(token)
+        if isinstance(token.work, JobWork):
+            details["request"] = f"{self.request.method} {token.work.path}"
+        return details
 
     def _given_outputs(self, results: Values) -> Values:
         """Who marks the step done may state an output, and its mapping must not overwrite that."""

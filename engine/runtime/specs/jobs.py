@@ -41,7 +41,7 @@ class JobTask(Element):
 
     def wait_after_failure(self, token: Token) -> timedelta | None:
         """None once the attempts have run out."""
-        failures: int = token.work.failures
+        failures = token.work_as(JobWork).failures
         waits = _DEFAULT_WAITS if self.waits is None else self.waits
         if failures > len(waits):
             return None
@@ -59,8 +59,8 @@ class JobTask(Element):
         attempts.expire_lease(token)
 
     def retry(self, token: Token) -> None:
-        work: JobWork | None = token.work
-        if work is not None and work.aftermath is None:
+        work = token.work
+        if isinstance(work, JobWork) and work.aftermath is None:
             work.failures, work.retries_left, work.available_at = 0, None, token.instant
             token.case.offered.append(token)
         token.wake()
@@ -88,18 +88,18 @@ class JobTask(Element):
     def step_kind(self, token: Token) -> StepKind | None:
         if not doubts.is_remnant(token):
             return StepKind.JOB
-        return StepKind.DOUBT if token.work.unsettled else None
+        return StepKind.DOUBT if token.work_as(JobWork).unsettled else None
 
     def fill_row(self, token: Token, row: StepRow) -> None:
-        work: JobWork = token.work
+        work = token.work_as(JobWork)
         row.topic, row.attempt, row.retries_left = work.topic, work.attempt, work.retries_left
         row.worker, row.wake_at = work.worker, work.wake_at
         if token.case.state is not CaseState.SUSPENDED:
             row.available_at = work.available_at
 
     def describe(self, token: Token) -> dict[str, Any]:
-        work: JobWork | None = token.work
-        if work is None:
+        work = token.work
+        if not isinstance(work, JobWork):
             return {}
         return {
             "topic": work.topic,
@@ -114,8 +114,8 @@ class JobTask(Element):
 
     def repeat_needs_confirmation(self, token: Token) -> bool:
         """A business error ends the doubt, but does not prove that no attempt went through."""
-        work: JobWork | None = token.work
-        if work is None or self.safe_to_repeat:
+        work = token.work
+        if not isinstance(work, JobWork) or self.safe_to_repeat:
             return False
         return bool(work.unsettled or work.dismissed)
 

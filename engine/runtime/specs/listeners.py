@@ -10,7 +10,7 @@ from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.specs.triggers import CodedTrigger, TimerTrigger, Trigger
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import Delivery
+from amends.engine.runtime.work import Delivery, TimerWait
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -39,14 +39,14 @@ class Listener(Awaiting):
 
     def begin(self, token: Token) -> None:
         self.trigger.arm(token)
-        if isinstance(self.trigger, TimerTrigger) and token.work.due_at is not None:
-            token.holder.tighten_deadline(self.trigger.timing.deadline(token, token.work.due_at))
+        if isinstance(self.trigger, TimerTrigger) and (due_at := token.work_as(TimerWait).due_at):
+            token.holder.tighten_deadline(self.trigger.timing.deadline(token, due_at))
 
     def receive(self, token: Token, delivery: Delivery) -> None:
         host = token.holder
         if isinstance(self.trigger, TimerTrigger):
             token.case.note(Happened.DEADLINE_PASSED, host, timer=self.bpmn_id)
-            if token.work.due_at is None:
+            if token.work_as(TimerWait).due_at is None:
                 self.retire(token)
         self.fire(host, delivery.variables.unpack(), delivery.by)
 

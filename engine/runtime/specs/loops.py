@@ -30,7 +30,7 @@ class Repeated(Element):
 
     def child_ended(self, token: Token, child: Token) -> None:
         if child.task_spec is self.body:
-            token.work.completed += 1
+            token.work_as(LoopWork).completed += 1
             token.touch()
             token.wake()
 
@@ -38,7 +38,7 @@ class Repeated(Element):
         token.holder.task_spec.child_skipped(token.holder)
 
     def _start_instance(self, token: Token) -> Token:
-        work: LoopWork = token.work
+        work = token.work_as(LoopWork)
         instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
         instance.data["loopCounter"] = work.started
         work.started += 1
@@ -55,7 +55,7 @@ class StandardLoop(Repeated):
         token.work = LoopWork()
 
     def resume(self, token: Token) -> None:
-        work: LoopWork = token.work
+        work = token.work_as(LoopWork)
         if work.started > work.completed:
             return
         token.data["loopCounter"] = work.started
@@ -65,7 +65,7 @@ class StandardLoop(Repeated):
             self.finish(token)
 
     def _goes_on(self, token: Token) -> bool:
-        rounds: int = token.work.started
+        rounds = token.work_as(LoopWork).started
         if self.maximum is not None and rounds >= self.maximum:
             return False
         if self.condition is None or (rounds == 0 and not self.test_before):
@@ -90,7 +90,7 @@ class MultiInstance(Repeated):
     collected: CollectedOutput
 
     def has_parts(self, token: Token) -> bool:
-        return token.work is not None and token.work.total > SAVED_TOGETHER
+        return isinstance(token.work, LoopWork) and token.work.total > SAVED_TOGETHER
 
     def begin(self, token: Token) -> None:
         items = self._items(token, self.collection) if self.collection else []
@@ -107,7 +107,7 @@ class MultiInstance(Repeated):
         self._publish_counters(token, work.completed)
 
     def resume(self, token: Token) -> None:
-        work: LoopWork = token.work
+        work = token.work_as(LoopWork)
         if work.enough or work.completed == work.total:
             self._gather_outputs(token)
             self.finish(token)
@@ -131,16 +131,17 @@ class MultiInstance(Repeated):
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
             return
-        self._publish_counters(token, token.work.completed + 1)
+        work = token.work_as(LoopWork)
+        self._publish_counters(token, work.completed + 1)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
-            token.work.enough = True
+            work.enough = True
         if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.stage = Stage.WAIT
             kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
 
     def _publish_counters(self, token: Token, completed: int) -> None:
-        work: LoopWork = token.work
+        work = token.work_as(LoopWork)
         begun = work.started if self.sequential else work.total
         counters = {
             "nrOfInstances": work.total,

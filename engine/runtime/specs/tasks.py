@@ -61,7 +61,7 @@ class UserTask(Element):
         return StepKind.TASK
 
     def fill_row(self, token: Token, row: StepRow) -> None:
-        work: TaskWork = token.work
+        work = token.work_as(TaskWork)
         row.assignee, row.priority = work.assignee, work.priority
         row.follow_up_at = work.follow_up_at
 
@@ -73,7 +73,7 @@ class UserTask(Element):
 
     def candidates(self, token: Token) -> dict[str, list[str]]:
         """By kind. Its lane, or "" for none, counts only where the model names no candidates."""
-        work: TaskWork = token.work
+        work = token.work_as(TaskWork)
         lanes = [] if work.users or work.groups else [(self.lane or "").casefold()]
         return {
             "user": work.users,
@@ -84,7 +84,7 @@ class UserTask(Element):
 
     def check_may_do(self, token: Token, actor: Actor) -> str | None:
         """Gives the absent person in whose place they act, if it is not theirs otherwise."""
-        work: TaskWork = token.work
+        work = token.work_as(TaskWork)
         self.check_not_barred(token, actor.name)
         if actor.does_any_task:
             return None
@@ -103,10 +103,10 @@ class UserTask(Element):
     def check_may_receive(self, token: Token, colleague: Actor) -> None:
         self.check_not_barred(token, colleague.name)
         if self._is_closed_to(token, colleague):
-            raise self._refusal(token.work)
+            raise self._refusal(token.work_as(TaskWork))
 
     def _is_closed_to(self, token: Token, actor: Actor) -> bool:
-        work: TaskWork = token.work
+        work = token.work_as(TaskWork)
         if work.users or work.groups:
             return actor.name not in work.users and actor.groups.isdisjoint(work.groups)
         # A lane that names no group with a member in it is only a part of the drawing.
@@ -138,15 +138,16 @@ class UserTask(Element):
                 )
 
     def assign(self, token: Token, assignee: str | None, by: str | None) -> None:
-        if assignee != token.work.assignee:
-            token.work.assignee = assignee
+        work = token.work_as(TaskWork)
+        if assignee != work.assignee:
+            work.assignee = assignee
             token.touch()
             token.case.note(Happened.TASK_ASSIGNED, token, by=by, assignee=assignee)
 
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: object
     ) -> None:
-        performer = by or (token.work.assignee if token.work else None)
+        performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
         super().complete(token, results, by, **details)
         self.remember(token, performer)
 
@@ -161,7 +162,7 @@ class UserTask(Element):
             spec = other.task_spec
             if isinstance(spec, UserTask) and other.stage is Stage.WAIT:
                 other.touch()
-                if other.work.assignee in spec.barred(other):
+                if other.work_as(TaskWork).assignee in spec.barred(other):
                     spec.assign(other, None, None)
 
     def _key(self, task_id: str) -> str:

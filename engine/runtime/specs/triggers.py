@@ -137,14 +137,13 @@ class ConditionTrigger(Trigger):
         if not relevant:
             return
         holds, read = self._check_and_watch(token)
+        wait = token.work_as(ConditionWait)
         if holds and (
-            not token.work.held
-            or self.variable
-            or not read.isdisjoint(map(variable_topic, relevant))
+            not wait.held or self.variable or not read.isdisjoint(map(variable_topic, relevant))
         ):
             token.interject(Delivery())
-        if holds != token.work.held:
-            token.work.held = holds
+        if holds != wait.held:
+            wait.held = holds
             token.touch()
 
     def _check_and_watch(self, token: Token) -> tuple[bool, set[str]]:

@@ -46,7 +46,7 @@ def running_undos(case: Case) -> list[Token]:
 
 def stop_undo(token: Token) -> None:
     """Its running handlers finish, and it claims no further record."""
-    token.work.stopped = True
+    token.work_as(UndoWork).stopped = True
     token.touch()
     token.wake()
 
@@ -74,14 +74,14 @@ class ThrowCompensation(Element):
             token.work = ThrowWait(undo=undo.id)
 
     def resume(self, token: Token) -> None:
-        if token.work is None or token.work.undo not in token.case.tasks:
+        if not isinstance(token.work, ThrowWait) or token.work.undo not in token.case.tasks:
             self.undone(token)
 
     def undone(self, token: Token) -> None:
         self.finish(token)
 
     def retire(self, token: Token) -> None:
-        if token.work is not None and (undo := token.case.tasks.get(token.work.undo)):
+        if isinstance(token.work, ThrowWait) and (undo := token.case.tasks.get(token.work.undo)):
             stop_undo(undo)
         super().retire(token)
 
@@ -100,9 +100,10 @@ def _covered_scopes(root: Token) -> list[list[int]]:
     subprocess = root.owner
     if subprocess is not None and subprocess.task_spec.is_event_subprocess:
         around = subprocess.holder
-        undone = around.work
-        is_handler = isinstance(undone, HandlerWork)
-        scopes.append([*undone.path, undone.step] if is_handler else path_inside(around))
+        if isinstance(undone := around.work, HandlerWork):
+            scopes.append([*undone.path, undone.step])
+        else:
+            scopes.append(path_inside(around))
     return scopes
 
 
@@ -111,27 +112,27 @@ class Undo(Element):
     stops_errors = True
 
     def outer_of(self, token: Token) -> Token:
-        return token.case.token(token.work.home or 0) or token.holder
+        return token.case.token(token.work_as(UndoWork).home or 0) or token.holder
 
     def has_parts(self, token: Token) -> bool:
-        return bool(token.work.parallel)
+        return token.work_as(UndoWork).parallel
 
     def outlives_interruption(self, token: Token) -> bool:
         return True
 
     def child_ended(self, token: Token, child: Token) -> None:
-        token.work.running -= 1
+        token.work_as(UndoWork).running -= 1
         token.touch()
         token.wake()
 
     def resume(self, token: Token) -> None:
-        work: UndoWork = token.work
+        work = token.work_as(UndoWork)
         case = token.case
         if work.reach is Reach.CASE and not work.stopped and _must_wait(token):
             token.undo_plan = None
             return
         if not work.stopped and (work.parallel or not work.running):
-            for record in reversed(self._next_records(token)):
+            for record in reversed(self._next_records(token, work)):
                 self._start_handler(token, record)
         if work.running:
             return
@@ -142,18 +143,18 @@ class Undo(Element):
             case.end(CaseState.COMPENSATED, Happened.CASE_COMPENSATED)
 
     @staticmethod
-    def _next_records(token: Token) -> list[UndoRow]:
+    def _next_records(token: Token, work: UndoWork) -> list[UndoRow]:
         if token.undo_plan is None:
-            token.undo_plan = token.case.ledger.plan(token.work)[::-1]
+            token.undo_plan = token.case.ledger.plan(work)[::-1]
         taken: list[UndoRow] = []
-        while token.undo_plan and (token.work.parallel or not taken):
+        while token.undo_plan and (work.parallel or not taken):
             # Another undo may have claimed it since the plan was made.
             if (record := token.undo_plan.pop()).state is RecordState.OPEN:
                 taken.append(record)
         return taken
 
     def _start_handler(self, token: Token, record: UndoRow) -> None:
-        case, work = token.case, token.work
+        case, work = token.case, token.work_as(UndoWork)
         case.ledger.mark(record, RecordState.UNDOING)
         work.running += 1
         overlay = case.spawn(
@@ -188,12 +189,12 @@ class Handler(Element):
     is_overlay = True
 
     def child_skipped(self, token: Token) -> None:
-        token.work.skipped = True
+        token.work_as(HandlerWork).skipped = True
         token.touch()
 
     def child_ended(self, token: Token, child: Token) -> None:
-        ledger, skipped = token.case.ledger, token.work.skipped
-        record = ledger.records[token.work.step]
+        ledger, work = token.case.ledger, token.work_as(HandlerWork)
+        record, skipped = ledger.records[work.step], work.skipped
         ledger.mark(record, RecordState.SKIPPED if skipped else RecordState.UNDONE)
         ledger.consume_inside(record.step)
         # What a handler did is part of the undo, and is not undone in its turn.
