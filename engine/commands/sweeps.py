@@ -8,7 +8,7 @@ from amends.engine.commands.base import Command
 from amends.engine.commands.events import SendMessage, StartAtEvent, offer, read_follow_up
 from amends.engine.errors import Rejected
 from amends.engine.runtime.projection import NEXT_TURN
-from amends.engine.runtime.reminders import remind
+from amends.engine.runtime.reminders import remind, split_timer_step
 from amends.engine.runtime.specs.triggers import TimerTrigger
 from amends.engine.runtime.values import admit_all
 from amends.engine.transactions.batch import Again, Batch
@@ -51,8 +51,9 @@ class FireDue(Sweep, frozen=True):
             batch.adopt(rows)
             for row in rows:
                 with batch.changing(row.case_id) as case:
-                    if row.step != NEXT_TURN and (token := case.token(abs(row.step))):
-                        (remind if row.step < 0 else case.time_is_up)(token)
+                    token_id, is_reminder = split_timer_step(row.step)
+                    if row.step != NEXT_TURN and (token := case.token(token_id)):
+                        (remind if is_reminder else case.time_is_up)(token)
             return len(rows)
 
         return apply

@@ -17,7 +17,7 @@ from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.ledger import Ledger
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.renamings import Renaming
-from amends.engine.runtime.token import NUMBER_MASK, PART_SHIFT, Token
+from amends.engine.runtime.token import Token, make_token_id, number_of, part_of
 from amends.engine.runtime.values import LargeValue, Packed, Values
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
 from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
@@ -111,7 +111,7 @@ class Case(BpmnWorkflow):
         """Create a token that has not yet run. One that is `apart` is saved in a row of its own."""
         self.token_count += 1
         part = self.token_count if apart else owner.part if owner else 0
-        token = self.place(owner, spec, part << PART_SHIFT | self.token_count, self.host.now)
+        token = self.place(owner, spec, make_token_id(part, self.token_count), self.host.now)
         token.touch()
         return token
 
@@ -139,16 +139,15 @@ class Case(BpmnWorkflow):
 
     def token(self, token_id: int) -> Token | None:
         """A live token, whose part is loaded if need be."""
-        part = token_id >> PART_SHIFT
-        if token_id not in self.tasks and part not in self.parts:
+        if token_id not in self.tasks and (part := part_of(token_id)) not in self.parts:
             row = self.host.part(self.id, part)
             if row is not None:
                 state.restore_part(self, row)
         return self.tasks.get(token_id)
 
     def has_had(self, token_id: int) -> bool:
-        number = token_id & NUMBER_MASK
-        return 0 < number <= self.token_count and 0 <= token_id >> PART_SHIFT <= number
+        number = number_of(token_id)
+        return 0 < number <= self.token_count and 0 <= part_of(token_id) <= number
 
     def load_parts_of(self, owner: Token) -> None:
         for row in self.host.parts_of(self.id, owner.id):

@@ -100,7 +100,7 @@ def move_to_root(token: Token) -> None:
     case.remove(token)
     remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
     remnant.stage, remnant.work = Stage.WAIT, work
-    remnant.rows, remnant.incident = token.rows, token.incident
+    remnant.row_kinds, remnant.incident = token.row_kinds, token.incident
     remnant.touch()
     if keeps_incident:
         work.wake_at = None

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from amends.client.values import encode
+from amends.engine.runtime import loop_items
 from amends.engine.runtime.effects import RecordState, UndoRow
 from amends.engine.runtime.renamings import name_in
-from amends.engine.runtime.token import LOOP_ITEMS
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import Reach, UndoData, UndoWork
 
@@ -36,7 +36,7 @@ def undo_data_of(token: Token) -> UndoData:
     for scope in reversed(enclosing):
         variables.update(scope.data)
     variables.update(token.results or {})
-    variables.pop(LOOP_ITEMS, None)
+    loop_items.remove_from(variables)
     case = token.case
     data = UndoData(variables=case.pack(variables))
     if process_root is not case.task_tree:

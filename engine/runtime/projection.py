@@ -19,17 +19,15 @@ from amends.engine.runtime.effects import (
 )
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
-from amends.engine.runtime.reminders import next_reminder
+from amends.engine.runtime.reminders import next_reminder, reminder_step
 from amends.engine.runtime.search import folded, last_word
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.runtime.token import PART_SHIFT, Token
+from amends.engine.runtime.token import RowKind, Token, part_of
 from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork, TimerWait
 
 NEXT_TURN = 0
 """The step of the timer row that brings a case back which has more to run."""
-
-_STEP, _TIMER, _SUBSCRIPTION, _CANDIDATES, _REMINDER = 1, 2, 4, 8, 16
 
 
 def save(case: Case, effects: Effects) -> int:
@@ -72,19 +70,19 @@ def waiting_kind(token: Token) -> StepKind | None:
 
 def _project(token: Token, effects: Effects) -> None:
     rows = _add_rows(token, effects) if token.alive else 0
-    if gone := token.rows & ~rows:
+    if gone := token.row_kinds & ~rows:
         key = StepKey(token.case.id, token.id)
         for flag, keys in (
-            (_STEP, effects.steps_gone),
-            (_TIMER, effects.timers_gone),
-            (_SUBSCRIPTION, effects.subscriptions_gone),
-            (_CANDIDATES, effects.candidates_gone),
+            (RowKind.STEP, effects.steps_gone),
+            (RowKind.TIMER, effects.timers_gone),
+            (RowKind.SUBSCRIPTION, effects.subscriptions_gone),
+            (RowKind.CANDIDATES, effects.candidates_gone),
         ):
             if gone & flag:
                 keys.append(key)
-        if gone & _REMINDER:
-            effects.timers_gone.append(StepKey(token.case.id, -token.id))
-    token.rows = rows
+        if gone & RowKind.REMINDER:
+            effects.timers_gone.append(StepKey(token.case.id, reminder_step(token.id)))
+    token.row_kinds = rows
 
 
 def _add_rows(token: Token, effects: Effects) -> int:
@@ -93,10 +91,10 @@ def _add_rows(token: Token, effects: Effects) -> int:
     rows = 0
     if kind is not None or token.incident is not None:
         effects.steps.append(_step_row(token, kind))
-        rows |= _STEP
+        rows |= RowKind.STEP
     if token.deadline and kind is not StepKind.DOUBT and (moment := next_reminder(token)):
-        effects.timers.append(TimerRow(case.id, -token.id, moment))  # Negative: a reminder.
-        rows |= _REMINDER
+        effects.timers.append(TimerRow(case.id, reminder_step(token.id), moment))
+        rows |= RowKind.REMINDER
     if isinstance(spec, Awaiting) and spec.is_listening(token):
         if isinstance(work, Subscription):
             effects.subscriptions.append(
@@ -111,10 +109,10 @@ def _add_rows(token: Token, effects: Effects) -> int:
                     token.since,
                 )
             )
-            rows |= _SUBSCRIPTION
+            rows |= RowKind.SUBSCRIPTION
         elif isinstance(work, TimerWait) and work.due_at and case.state is not CaseState.SUSPENDED:
             effects.timers.append(TimerRow(case.id, token.id, work.due_at))
-            rows |= _TIMER
+            rows |= RowKind.TIMER
     elif kind is StepKind.TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
         task = effects.steps[-1]
         order = task.assignee is not None, task.due_at, task.priority, task.since
@@ -123,7 +121,7 @@ def _add_rows(token: Token, effects: Effects) -> int:
             for role, names in spec.candidates(token).items()
             for name in dict.fromkeys(names)
         )
-        rows |= _CANDIDATES
+        rows |= RowKind.CANDIDATES
     return rows
 
 
@@ -154,7 +152,7 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
 
 
 def _save_parts(case: Case, effects: Effects) -> None:
-    for part in {token_id >> PART_SHIFT for token_id in case.touched}:
+    for part in {part_of(token_id) for token_id in case.touched}:
         if part and part in case.parts:
             if case.parts[part]:
                 effects.parts.append(state.serialize_part(case, part))

@@ -10,6 +10,16 @@ from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import CaseState, Stage, TaskWork
 
 
+def reminder_step(token_id: int) -> int:
+    """The `step` of a reminder's timer row: negative, so as not to clash with the token's timer."""
+    return -token_id
+
+
+def split_timer_step(step: int) -> tuple[int, bool]:
+    """The id of the token that a timer row belongs to, and whether the row is a reminder."""
+    return abs(step), step < 0
+
+
 def next_reminder(token: Token) -> datetime | None:
     case, deadline = token.case, token.deadline
     if deadline is None or token.stage is not Stage.WAIT:

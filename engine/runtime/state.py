@@ -139,7 +139,7 @@ def _saved_tokens(case: Case, tokens: Iterable[Token]) -> list[SavedToken]:
             deadline=token.deadline,
             incident=token.incident,
             inbox=token.inbox,
-            rows=token.rows,
+            rows=token.row_kinds,
         )
         for token in tokens
     ]
@@ -155,7 +155,7 @@ def _restore_tokens(case: Case, saved_tokens: list[SavedToken]) -> None:
         token.data = saved.data.unpack() if saved.data else {}
         token.results = saved.results.unpack() if saved.results else None
         token.has_records, token.deadline = saved.has_records, saved.deadline
-        token.incident, token.inbox, token.rows = saved.incident, saved.inbox, saved.rows
+        token.incident, token.inbox, token.row_kinds = saved.incident, saved.inbox, saved.rows
         token.queued = saved.id in queued
         token._set_state(
             TaskState.ERROR

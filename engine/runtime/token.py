@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from SpiffWorkflow import TaskState
 from SpiffWorkflow.task import Task
 
+from amends.engine.runtime import loop_items
 from amends.engine.runtime.effects import UndoRow
 from amends.engine.runtime.values import Values, admit
 from amends.engine.runtime.work import Deadline, Delivery, Incident, Stage, Work
@@ -20,11 +21,31 @@ if TYPE_CHECKING:
 
 W = TypeVar("W", bound=Work)
 
-PART_SHIFT = 32
-"""A token's id holds its number in the case and, above this many bits, the part it is saved in."""
-LOOP_ITEMS = "#items"
-"""Where a multi-instance token keeps its collection, out of sight of the steps inside."""
-NUMBER_MASK = (1 << PART_SHIFT) - 1
+_NUMBER_BITS = 32
+_NUMBER_MASK = (1 << _NUMBER_BITS) - 1
+
+
+def make_token_id(part: int, number: int) -> int:
+    """An id includes the part (the row) that the token is saved in, so the id alone can load it."""
+    return part << _NUMBER_BITS | number
+
+
+def part_of(token_id: int) -> int:
+    return token_id >> _NUMBER_BITS
+
+
+def number_of(token_id: int) -> int:
+    """Counts a case's tokens from 1, in the order of their creation. Whole ids do not sort so."""
+    return token_id & _NUMBER_MASK
+
+
+class RowKind:
+    """The bits of `Token.row_kinds`. They are saved with the case, so they must not change.
+
+    They are plain ints, as `IntFlag` arithmetic is too slow to do for every token.
+    """
+
+    STEP, TIMER, SUBSCRIPTION, CANDIDATES, REMINDER = 1, 2, 4, 8, 16
 
 
 class Token(Task):
@@ -48,8 +69,8 @@ class Token(Task):
     deadline: Deadline | None = None
     incident: Incident | None = None
     inbox: tuple[Delivery, ...] = ()
-    rows = 0
-    """Which kinds of row stand for it in the database."""
+    row_kinds = 0
+    """A `RowKind` bit for each kind of row it has, so that a save knows which rows to delete."""
     failed = False
     interrupted = False
     """A scope root whose listeners are not to be armed any further."""
@@ -68,7 +89,7 @@ class Token(Task):
         self.case: Case = workflow.top_workflow
         self.owner = owner
         """Its parent; for the root of a subworkflow, the token that runs the subworkflow."""
-        self.part = token_id >> PART_SHIFT
+        self.part = part_of(token_id)
         self.since = since
 
     def _child_added_notify(self, child: Token) -> None:
@@ -180,7 +201,7 @@ class Token(Task):
         merged: Values = {}
         for token in reversed(list(self.scopes())):
             merged.update(token.data)
-        merged.pop(LOOP_ITEMS, None)
+        loop_items.remove_from(merged)
         return merged
 
     def names(self) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from amends.engine.runtime.token import NUMBER_MASK
+from amends.engine.runtime.token import number_of
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
@@ -45,4 +45,4 @@ def watching(case: Case, topics: Iterable[str], source: Token | None = None) -> 
             if source is not None and top in source.upwards():
                 top = source
             found += [top, *top.descendants()]
-    return sorted(found, key=lambda token: token.id & NUMBER_MASK)
+    return sorted(found, key=lambda token: number_of(token.id))

@@ -6,7 +6,7 @@ from typing import Any
 
 from amends.engine.engine import Engine
 from amends.engine.runtime.effects import Happened, StepKind
-from amends.engine.runtime.token import NUMBER_MASK
+from amends.engine.runtime.token import number_of
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.models.cases import whole_database
 from amends.models.db.schema import Record
@@ -24,7 +24,7 @@ class Observer:
         """The rows of all open steps, oldest first."""
         with self.engine.database.read() as connection:
             rows = sorted(
-                whole_database.open_steps(connection), key=lambda row: row.step & NUMBER_MASK
+                whole_database.open_steps(connection), key=lambda row: number_of(row.step)
             )
         # The clock stands still between steps, so it cannot tell which came first.
         for row in rows:

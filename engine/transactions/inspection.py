@@ -12,7 +12,7 @@ from amends.engine.runtime.effects import Happened, UndoRow
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
-from amends.engine.runtime.token import NUMBER_MASK
+from amends.engine.runtime.token import number_of
 from amends.engine.runtime.work import CaseState, JobWork, Reach
 from amends.engine.transactions.reader import Reader
 from amends.models.cases import cases, history
@@ -106,7 +106,7 @@ def _without_handler(reader: Reader, case_id: str) -> list[FinishedStep]:
                 each
                 for each in found
                 if each.version_id == entry.version_id
-                or each.step & NUMBER_MASK < entry.step & NUMBER_MASK
+                or number_of(each.step) < number_of(entry.step)
             ]
     return found
 

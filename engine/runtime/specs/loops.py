@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime import loop_items
 from amends.engine.runtime.specs.element import Element
-from amends.engine.runtime.token import LOOP_ITEMS
 from amends.engine.runtime.values import admit
 from amends.engine.runtime.work import Fault, LoopWork, Stage
 
@@ -100,7 +100,7 @@ class MultiInstance(Repeated):
         if self.collection is not None:
             if work.total > len(items):
                 raise Fault(f"It is to run {work.total:,} times, over {len(items):,} items.")
-            token.data[LOOP_ITEMS] = admit(self.bpmn_id, items)
+            loop_items.keep(token, items)
         if work.total > MAX_INSTANCES:
             raise Fault(f"It would run {work.total:,} times; the limit is {MAX_INSTANCES:,}.")
         token.work = work
@@ -122,11 +122,11 @@ class MultiInstance(Repeated):
             if self.index_variable:
                 instance.data[self.index_variable] = index
             if self.item_variable:
-                item = token.lookup(LOOP_ITEMS)[index] if self.collection else index
+                item = loop_items.item(token, index) if self.collection else index
                 instance.data[self.item_variable] = admit(self.item_variable, item)
             self._publish_counters(token, work.completed)
             if work.started == work.total:
-                token.data.pop(LOOP_ITEMS, None)
+                loop_items.remove_from(token.data)
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
