@@ -14,7 +14,7 @@ from amends.engine.bpmn.scopes import is_flow_node
 _REFERENCES = ("bpmnElement", "sourceRef", "targetRef", "attachedToRef", "processRef", "default")
 _READABLE_ID = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 _ESCAPED = "_hex_"
-"""The viewer drops an element with any other id. The page's script turns these back."""
+"""Marks an id that was escaped because the viewer would drop it. The page turns it back."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Drawing:
 
 
 def draw(document: Document) -> Drawing:
-    """It changes the document's XML, so it is the last thing to do with one."""
+    """Changes the document's XML in place, so call it last."""
     root = document.root
     processes = [each for each in root.children("process") if any(map(is_flow_node, each.nodes))]
     _drop_foreign_elements(root.xml)
@@ -63,7 +63,7 @@ def _readable(element_id: str) -> str:
 
 
 def _drop_foreign_elements(root: etree._Element) -> None:
-    """The viewer needs none, and one in an unexpected place makes it give up."""
+    """Remove non-BPMN elements: the viewer needs none, and a misplaced one makes it fail."""
     pending = [root]
     while pending:
         parent = pending.pop()

@@ -38,5 +38,5 @@ class ModelRefused(Invalid):
 
 
 def refusal(file: str, cause: str, mend: str, line: int | None = None) -> ModelRefused:
-    """Of a file as a whole."""
+    """Refuses a file as a whole, rather than one of its elements."""
     return ModelRefused([Finding("error", file, line, None, cause, mend)])

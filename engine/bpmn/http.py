@@ -53,7 +53,7 @@ def parse_errors(text: str) -> dict[int, str]:
 
 
 def http_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> HttpTask | None:
-    """None for an ordinary job, which a scope's default service leaves as it is."""
+    """None for a job with no `amends.request`, even if its scope sets a default service."""
     service, request = properties.get("service"), properties.get("request")
     errors = properties.get("errorOn", {})
     if request is None:

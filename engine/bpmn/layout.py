@@ -17,7 +17,7 @@ DRAWING_NAMESPACES = (BPMN, DI, _DC, _DD)
 _PREFIXES = dict(zip(("bpmn", "bpmndi", "dc", "di"), DRAWING_NAMESPACES, strict=True))
 
 MOST_ARRANGED = 300
-"""Arranging costs more than in proportion, so the elements of a larger process go in rows."""
+"""A process with more elements is laid out in plain rows, as arranging it would be slow."""
 _PER_ROW = 20
 
 
@@ -56,7 +56,7 @@ def add_plane(process: Node) -> None:
     if len(steps) <= MOST_ARRANGED:
         from bpmn_io import layout_process  # Most files come drawn.
 
-        # The library is given refused models too, and fails on some in ways of its own.
+        # Refused models are drawn too, and the library can raise anything on those.
         with suppress(Exception):
             arranged = etree.fromstring(layout_process(_skeleton(process)).encode())
             plane.extend(arranged.findall(f"*/{{{DI}}}BPMNPlane/*"))
@@ -97,7 +97,7 @@ def _new_plane(root: etree._Element, element_id: str) -> etree._Element:
 
 
 def _skeleton(process: Node) -> str:
-    """Only what takes up room, in the form that the library needs."""
+    """The process as XML for the layout library, with only the elements that take up room."""
     root = etree.Element(f"{{{BPMN}}}definitions", nsmap=_PREFIXES)
     copy = etree.SubElement(root, process.xml.tag, id=process.xml.get("id", ""))
     _copy_scope(process, copy, _new_plane(root, process.xml.get("id", "")))

@@ -42,7 +42,10 @@ def read_model(
     default_properties: Mapping[str, str] | None = None,
     mark_executable: bool = False,
 ) -> Model:
-    """Raises ModelRefused only if the file cannot be read. It checks the names it is given."""
+    """Raises ModelRefused only if the file cannot be read. Other faults become findings.
+
+    References to calendars, services and forms are checked only if those are given.
+    """
     document = Document(name, content)
     document.forms = forms
     defaults = _defaults(document, default_properties or {}, calendars)
@@ -71,7 +74,7 @@ def read_model(
 def read_version(
     document: Document, key: str, forms: Sequence[Form], default_properties: Mapping[str, str]
 ) -> Process:
-    """What was deployed keeps running: unmarked, and under checks that have become stricter."""
+    """Build a deployed process. Findings are ignored, so stricter checks cannot stop its cases."""
     document.forms, document.findings = forms, []
     node = next(each for each in document.root.children("process") if each.id == key)
     return _build_process(node, _defaults(document, default_properties, None).inside(node))

@@ -131,7 +131,7 @@ class Node:
         return [node for holder in self.children("extensionElements") for node in holder.nodes]
 
     def refuse_unread_extensions(self) -> None:
-        """Whatever no reader asked for, here or inside, would be dropped without a word."""
+        """Refuse the extensions, here or inside, that nothing read, as they would do nothing."""
         for node in [self, *self.descendants()]:
             if node.kind is None:
                 continue
@@ -149,7 +149,7 @@ class Node:
                     node.refuse(f"The extension {prefix}:{name} is not supported here.", mend)
 
     def _prefix_of(self, dialect: str) -> str:
-        """Several vendors share a dialect, and a modeler knows only the file's own prefix."""
+        """The file's own prefix for a dialect, so that a message uses the name its author knows."""
         prefixes = [name for name, uri in self.xml.nsmap.items() if DIALECTS.get(uri) == dialect]
         return (prefixes[0] or dialect) if dialect == CAMUNDA and len(prefixes) == 1 else dialect
 

@@ -133,7 +133,7 @@ class Properties:
         )
 
     def refuse_misplaced(self) -> None:
-        """A property that nothing has asked for would be relied on in vain."""
+        """Refuse the properties that nothing read, as their author expects an effect they lack."""
         for name in sorted(self._own.keys() - self._asked):
             is_default = name != "repeat" and _PROPERTIES[name].on != "process"
             if not (is_default and self._node.kind in _SCOPES):

@@ -87,7 +87,7 @@ def read_trigger(event: Node, definition: Node, properties: Properties) -> Trigg
 
 
 def code_of(definition: Node, kind: str) -> str | None:
-    """A reference to an error that nothing declares is its own code."""
+    """The code of an error or escalation. An undeclared error's code is its reference."""
     declared, reference = definition.referenced(f"{kind}Ref"), definition.reference(f"{kind}Ref")
     if declared is not None and declared.kind == kind:
         return declared.get(f"{kind}Code")

@@ -52,7 +52,8 @@ class Answer(_FromWorker[R], frozen=True):
                 result = self.answer(token, attempt)
                 if batch.attempts is None or not (holder and sent_at):
                     return result
-                if isinstance(self, CompleteJob | ReportJobError):  # A failure is in the history.
+                # The history already has failed attempts.
+                if isinstance(self, CompleteJob | ReportJobError):
                     batch.attempts.append((case_id, step, attempt, sent_at))
                 return result
 

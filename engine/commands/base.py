@@ -16,12 +16,12 @@ Variables = Mapping[str, Any]
 
 
 class Command(Struct, Generic[R], frozen=True):
-    """`R` is what it answers. It may be run more than once before one run is committed."""
+    """A change whose result is an `R`. It may run more than once before one run is committed."""
 
     picks_its_cases: ClassVar[bool] = False
-    """Such a command goes on without a case that turns out to be broken."""
+    """True if it finds its own cases, as a sweep does. It then skips any that is broken."""
     is_answer: ClassVar[bool] = False
-    """From a worker. It is taken even under overload, since its work is already done."""
+    """True for a worker's answer, which is accepted even under overload as its work is done."""
 
     def prepare(self, batch: Batch) -> Callable[[], R]:
         """Name the cases to lock, and return what to do once they are locked."""

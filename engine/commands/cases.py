@@ -26,7 +26,7 @@ class Started(NamedTuple):
     is_new: bool
     """False if a request with the same id has started it earlier."""
     waits_at: Sequence[OpenStep] = ()
-    """Where a new case came to rest, so that its starter need not look up the first task."""
+    """The new case's open steps, so that the caller need not look up the first task."""
 
 
 class StartCase(Command[Started], frozen=True):

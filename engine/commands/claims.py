@@ -29,7 +29,7 @@ MAX_CLAIMED = 1000
 
 @dataclass(slots=True)
 class ClaimedJob(Job):
-    """With all that the engine can tell a worker."""
+    """A `Job`, with the further details that only some APIs pass on to workers."""
 
     step: int
     version_id: int
@@ -90,7 +90,7 @@ class Wanted(Struct, frozen=True):
     version_ids: frozenset[int] | None = None
     business_key: str | None = None
     lease: timedelta | None = None
-    """In place of the claim's."""
+    """Overrides the lease of `ClaimJobs` for these jobs."""
     indexed: frozenset[tuple[str, str]] = frozenset()
     """Names and values, as text, of the case's `amends.search` variables."""
 
@@ -106,7 +106,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
     lease: timedelta = DEFAULT_LEASE
 
     def choices(self, limits: Limits) -> dict[Choice, timedelta]:
-        """Each with its lease."""
+        """The checked filters for the jobs to claim, each with its lease."""
         if not (0 < self.limit <= MAX_CLAIMED and len(self.topics) <= MAX_TOPICS):
             raise Invalid(f"Claim 1 to {MAX_CLAIMED:,} jobs, of up to {MAX_TOPICS} topics.")
         found = {}
@@ -161,7 +161,7 @@ class ClaimJob(Command[Job], frozen=True):
     worker: str
     lease: timedelta = DEFAULT_LEASE
     attempt: int | None = None
-    """If given, only as this attempt."""
+    """If given, the claim is refused unless it would start this attempt."""
 
     def prepare(self, batch: Batch) -> Callable[[], Job]:
         worker, lease = checked_name("A worker's id", self.worker), checked_lease(self.lease)

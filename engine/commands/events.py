@@ -30,7 +30,7 @@ class Receipt(NamedTuple):
 
 
 def offer(token: Token | None, variables: Values, by: str | None) -> bool:
-    """False if the step is not, or no longer, waiting to be told."""
+    """Give a step its message or signal. False if it is not waiting for one."""
     if token is None or not isinstance(spec := token.task_spec, Awaiting):
         return False
     can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
@@ -59,10 +59,10 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
     by: str | None = None
     message_id: str | None = None
     keep: bool = True
-    """Whether one with a key and no taker waits for one."""
+    """Whether to keep a message that has a key until a step waits for it, if none does yet."""
     from_case: str | None = None
     to_case: str | None = None
-    """No other case takes it, and it starts none."""
+    """If given, only this case may receive the message, and it starts no new case."""
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
         name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
@@ -198,15 +198,15 @@ class StartAtEvent(Command[None], frozen=True, tag="start"):
 
 
 class SendSignal(Command[int], frozen=True, tag="signal"):
-    """Gives the number of listeners. Each gets it by a follow-up, so no commit locks them all."""
+    """Returns the number of listeners. Each gets a follow-up, so no commit locks them all."""
 
     name: str
     variables: Variables = {}
     by: str | None = None
     from_case: str | None = None
-    """That case has told its own listeners."""
+    """The case that threw the signal. It is skipped, as its own listeners have heard it."""
     key: str | None = None
-    """For the cases that it starts."""
+    """The business key for the cases that the signal starts."""
 
     def prepare(self, batch: Batch) -> Callable[[], int]:
         batch.limits.check_all_processes("A signal")

@@ -55,7 +55,7 @@ class ResolveIncident(CaseCommand[None], frozen=True):
 
 
 class SetRetries(CaseCommand[None], frozen=True):
-    """Set the count that workers keep. Some resolve an incident as `retry`, and none opens one."""
+    """Set a job's retries left. Zero opens an incident; more resolves an open one by a retry."""
 
     step: int
     retries: int

@@ -18,9 +18,9 @@ CASES_PER_BATCH = 100
 
 
 class CarryOnMigration(Sweep, frozen=True):
-    """The next cases of the oldest migration that no other node has in hand.
+    """Migrate the next cases of the oldest migration that no other node is working on.
 
-    They and its progress share a commit, so after a crash it goes on where it stood.
+    The cases and the progress share a commit, so after a crash it goes on where it stopped.
     """
 
     def find_work(self, batch: Batch) -> Callable[[], int]:
@@ -55,7 +55,7 @@ class CarryOnMigration(Sweep, frozen=True):
 
 
 def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[str, str]:
-    """Gives the cause for each case that stays as it is."""
+    """Migrate the cases. Returns the cause for each one that could not be migrated."""
     source, target = batch.version(migration.source_id), batch.version(migration.target_id)
     step_map = StepMap(source, target, decode(migration.names))
     fitting = Fitting(batch, step_map, case_ids, migration.started_by, batch.key_holders)
@@ -76,7 +76,7 @@ def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[s
             key = cases.KeyRow(case.business_key or "", source.key, case_id)
             taken += [key] if fit.takes_key else []
             freed += [key] if fit.frees_key else []
-    # Now, because the one statement that saves the batch would not see its own changes to these.
+    # Delete these now: the one statement that saves the batch cannot see its own changes.
     version_cases.clear_candidates(batch.connection, moved)
     version_cases.clear_search(batch.connection, own)
     keys = [(cases.TAKE_KEYS, taken), (cases.FREE_KEYS, freed)]

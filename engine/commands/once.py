@@ -24,7 +24,7 @@ class KeyReused(Conflict):
 class Key(msgspec.Struct, frozen=True):
     digest: str
     fingerprint: str
-    """Of the whole request."""
+    """A digest of the whole request, to detect a key that is reused for another."""
     part: int = 0
 
     def earlier(self, parts: Mapping[int, replays.ReplayRow]) -> bytes | None:
@@ -43,7 +43,7 @@ def decoder_of(shape: Any) -> Callable[[bytes], Any]:
 
 
 class Once(Wrapper[R], frozen=True):
-    """A rejection is not stored: it has changed nothing, so the request may come again."""
+    """Runs a command once per key. A rejection changed nothing, so it is not stored."""
 
     key: Key
     shape: Any
@@ -56,7 +56,8 @@ class Once(Wrapper[R], frozen=True):
         action: Callable[[], R] | Rejected
         try:
             action = self.command.prepare(batch)
-        except Rejected as rejection:  # Its own first run may be the cause.
+        # Perhaps only because it has run before, so look for a stored result first.
+        except Rejected as rejection:
             action = rejection
 
         def apply() -> R:

@@ -104,7 +104,7 @@ class ExpireMessages(Sweep, frozen=True):
 
 
 class RunFollowUps(Sweep, frozen=True):
-    """A follow-up's row goes in the commit that runs it, so it runs once."""
+    """Each follow-up runs once, because the commit that runs it also deletes its row."""
 
     def find_work(self, batch: Batch) -> Callable[[], int]:
         found = messages.lock_follow_ups(batch.connection, _reach(batch), batch.left_out)
@@ -130,7 +130,7 @@ class RunFollowUps(Sweep, frozen=True):
         except Again:
             return False
         except Rejected as refusal:
-            # Its sender has moved on and cannot be told, so a lead must be able to find it.
+            # The sender cannot be told any more, so list the message as refused for a lead.
             if isinstance(command, SendMessage):
                 content = encode(command.variables)
                 batch.rows[messages.KEEP].append(

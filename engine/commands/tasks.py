@@ -73,7 +73,7 @@ class AssignTask(_TaskCommand, frozen=True):
 
 
 class HandOverTask(_TaskCommand, frozen=True):
-    """From someone who may do the task, to a colleague who could have taken it."""
+    """Pass a task from someone who may do it to a colleague who could have taken it."""
 
     actor: Actor
     colleague: Actor
@@ -86,7 +86,7 @@ class HandOverTask(_TaskCommand, frozen=True):
 
 
 class SetFollowUp(_TaskCommand, frozen=True):
-    """Whoever puts a task off also takes it, since it leaves their colleagues' lists too."""
+    """Put a task off. That also assigns it, since it leaves the colleagues' lists too."""
 
     actor: Actor
     at: datetime | None

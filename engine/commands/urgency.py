@@ -16,7 +16,7 @@ _FURTHEST = timedelta(days=36_500)
 
 
 class MoveDeadline(CaseCommand[datetime], frozen=True):
-    """Move the deadline that a step shows, with its timer. Gives the one that it shows then."""
+    """Move a step's deadline, with its timer. Returns the step's earliest deadline afterwards."""
 
     step: int
     due_at: datetime
@@ -49,7 +49,7 @@ class MoveDeadline(CaseCommand[datetime], frozen=True):
 
 
 class SetPriority(CaseCommand[None], frozen=True):
-    """Of a task. Higher comes first."""
+    """Set a task's priority. Higher comes first."""
 
     step: int
     priority: int

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_SECONDS = 2.0
 MAX_MEGABYTES = 128
 
-# For what Monty's own limit cannot see: a worker that hangs, or a pool with none free.
+# A time-out for what Monty's limit misses: a worker that hangs, or a pool with none free.
 _PATIENCE_SECONDS = 30.0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNDEFINED = re.compile(r"name ('[^']+') is not defined")

@@ -23,9 +23,9 @@ class Outcome(StrEnum):
 
 
 class OwnRetries(NamedTuple):
-    """A worker's own count of attempts, which stands in for the model's.
+    """A retry count that the worker keeps, used in place of the model's.
 
-    It never makes a step safe to repeat.
+    Retries that are left do not make a step safe to repeat after an unknown outcome.
     """
 
     left: int | None
@@ -65,7 +65,7 @@ def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | Non
     work = token.work_as(JobWork)
     if attempt != work.attempt or work.worker is None or work.sent_at is None:
         return None
-    if not work.awaits_callback:  # Or a last heartbeat would cut that wait short.
+    if not work.awaits_callback:  # A late heartbeat must not shorten the wait for a callback.
         work.wake_at = min(token.instant + lease, work.sent_at + _spec(token).timeout)
         token.touch()
     return work.wake_at
@@ -147,7 +147,7 @@ def fail(
 
 
 def _refuse_late(token: Token, attempt: int, cause: str) -> bool:
-    """Where the last attempt contradicts whoever marked the step done, the history says so."""
+    """Take a failure that came too late. Note it if it contradicts a person's "done"."""
     work = token.work_as(JobWork)
     if work.aftermath is Aftermath.DONE and attempt == work.attempt and attempt in work.dismissed:
         _note_failure(token, Outcome.NOT_DONE, cause, None)
@@ -155,7 +155,7 @@ def _refuse_late(token: Token, attempt: int, cause: str) -> bool:
 
 
 def rule_out(token: Token, attempt: int) -> bool:
-    """This attempt is now known to have done nothing."""
+    """Record that an attempt did nothing. False if it was already settled."""
     work = token.work_as(JobWork)
     if attempt not in work.unsettled and attempt not in work.dismissed:
         return False

@@ -66,14 +66,14 @@ class Case(BpmnWorkflow):
 
         self.token_count = 0
         self.entry_count = 0
-        """Numbers its history entries, incidents and undo records, in one order."""
+        """One counter numbers history entries, incidents and undo records, so they compare."""
         self.steps_without_waiting = 0
         self.is_due_again = False
-        """A timer that was set since the last save is due already, so it is no wait."""
+        """True if a new timer is already due. A loop through it then counts as never waiting."""
         self.queue: deque[int] = deque()
         """Tokens that can run; the last runs first, so a branch goes on until it waits."""
         self.watchers: dict[int, list[str]] = {}
-        """By token, the topics that it or a token below it must hear of."""
+        """By token id, the topics (see `watchers`) that it or a token below it listens for."""
         self.performers: dict[str, list[str]] = {}
         self.points_of_no_return: list[str] = []
         self.renamings: list[Renaming] = []
@@ -101,7 +101,7 @@ class Case(BpmnWorkflow):
         self.changes = 0
 
     def discard(self) -> None:
-        """Unties it, so that it is freed at once, with no costly search for cycles."""
+        """Break the case's reference cycles, so that it is freed without the garbage collector."""
         for token in self.tasks.values():
             token._children.clear()
         self.subprocesses.clear()
@@ -167,7 +167,7 @@ class Case(BpmnWorkflow):
             self.changes += 1
 
     def enqueue_last(self, token: Token) -> None:
-        """What comes from outside runs in the order of its arrival."""
+        """Queue behind all others, so that outside events run in the order they arrived."""
         if not token.queued:
             token.queued = True
             self.queue.appendleft(token.id)
@@ -220,7 +220,7 @@ class Case(BpmnWorkflow):
         open_incident(token, kind, str(fault))
 
     def _interject(self) -> None:
-        """A condition that came true, or the case's own signal, acts before anything moves on."""
+        """Put first in the queue the listeners for a true condition or the case's own signal."""
         written, self.written = self.written, {}
         told: dict[Token, None] = {}
         for holder, names in written.items():
@@ -241,7 +241,7 @@ class Case(BpmnWorkflow):
         self.interjections.clear()
 
     def note_write(self, token: Token, name: str) -> None:
-        # Nothing listens yet inside a token that is entering, or any longer in one that leaves.
+        # Only a waiting token can have listeners inside it.
         if self.watchers and token.stage is Stage.WAIT:
             self.written.setdefault(token.id, {}).setdefault(name, name not in token.data)
         if token is self.task_tree and name in self.process.search:

@@ -1,4 +1,4 @@
-"""Which deadline a step stands under, and moving it."""
+"""Finds the deadline that applies to a step, and moves it."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -16,7 +16,7 @@ def nearest(token: Token) -> tuple[Token, Deadline] | None:
     found = None
     for around in token.upwards():
         if around.task_spec.stops_errors:
-            break  # An undo has left the flow, and its deadlines.
+            break  # Deadlines of the normal flow do not apply to an undo.
         deadline = around.deadline
         if deadline is not None and (found is None or deadline.due_at < found[1].due_at):
             found = around, deadline
@@ -24,7 +24,7 @@ def nearest(token: Token) -> tuple[Token, Deadline] | None:
 
 
 def move(holder: Token, old: Deadline, due_at: datetime, by: str | None, reason: str) -> None:
-    """No other deadline moves, so one of those may come first afterwards."""
+    """Move one deadline with its timers. Another may then be the earliest, and take its place."""
     case, work = holder.case, holder.work
     timers = [wait for wait, _ in _running_timers(holder) if wait.due_at == old.due_at]
     for wait in timers:
@@ -39,7 +39,7 @@ def move(holder: Token, old: Deadline, due_at: datetime, by: str | None, reason:
     tighten_to_pending(holder)
     case.note(Happened.DEADLINE_MOVED, holder, by=by, reason=reason, due_at=due_at, was=old.due_at)
     inside = [holder]
-    for token in inside:  # Each has a row that shows the deadline.
+    for token in inside:  # Their step rows show the deadline, so save them again.
         token.touch()
         inside.extend(token.below())
 

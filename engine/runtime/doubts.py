@@ -39,7 +39,7 @@ def is_remnant(token: Token) -> bool:
 
 
 def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> None:
-    """End the doubt. The attempts other than the one that answered may yet be heard from."""
+    """End the doubt. Attempts other than `answered` are dismissed, but may still answer late."""
     work.dismissed = [each for each in work.dismissed + work.unsettled if each != answered]
     work.unsettled = []
     work.aftermath = aftermath
@@ -48,9 +48,10 @@ def settle(work: JobWork, aftermath: Aftermath | None, answered: int | None) -> 
 
 
 def settle_as_done(token: Token, succeeded: int | None) -> None:
-    """A success says nothing of the attempts after it, which would do a `never` step twice.
+    """Settle a job as done by the attempt `succeeded`, or by a person if that is None.
 
-    None is a person's word, after which every attempt may still give its own.
+    If the step is not safe to repeat, attempts after the successful one stay in doubt, as each may
+    have done it a second time.
     """
     work = token.work_as(JobWork)
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
@@ -96,7 +97,7 @@ def move_to_root(token: Token) -> None:
     if not keeps_incident:
         close_incident(token, "withdrawn")
     elif token.incident is not None and token.incident.kind is IncidentKind.OUTCOME_UNKNOWN:
-        ask_a_person(token)  # The question has changed: no retry is left, and `done` undoes it.
+        ask_a_person(token)  # Reopen it: now a retry is impossible, and `done` leads to an undo.
     case.remove(token)
     remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
     remnant.stage, remnant.work = Stage.WAIT, work
@@ -107,7 +108,7 @@ def move_to_root(token: Token) -> None:
 
 
 _TO_PUT_RIGHT = (IncidentKind.DONE_TWICE, IncidentKind.DONE_TOO_LATE)
-"""No undo takes these back, so they outlast the step until a person has dealt with them."""
+"""Incidents that no undo can fix. They stay open after the step, until a person resolves them."""
 _ABOUT_THE_OUTCOME = (IncidentKind.OUTCOME_UNKNOWN, *_TO_PUT_RIGHT)
 
 
@@ -119,7 +120,7 @@ def ask_a_person(token: Token) -> None:
 
 
 def dismiss(token: Token) -> None:
-    """The attempts in doubt are taken not to have happened."""
+    """Assume that the attempts in doubt did not happen."""
     work = token.work_as(JobWork)
     settle(work, Aftermath.DONE if work.aftermath is Aftermath.DONE else Aftermath.DISMISSED, None)
     forget_if_settled(token)
@@ -134,13 +135,13 @@ def forget_if_settled(token: Token) -> None:
 
 
 def confirm(remnant: Token, results: Values, by: str) -> None:
-    """A person says that the latest attempt in doubt has happened. It may yet say so itself."""
+    """A person confirms that the latest attempt in doubt succeeded. It may still answer too."""
     remnant.results = results
     succeed_late(remnant, None, results, by)
 
 
 def _confirmed_attempt(token: Token) -> int | None:
-    """A remnant has results only from `confirm`, and until that attempt has spoken for itself."""
+    """The attempt that a person confirmed. `confirm` sets `results` until that attempt answers."""
     is_confirmed = is_remnant(token) and token.results is not None
     return max(token.work_as(JobWork).dismissed, default=None) if is_confirmed else None
 
@@ -186,7 +187,7 @@ def _undo(token: Token, results: Values) -> None:
 
 
 def _with_results(token: Token, data: UndoData, results: Values) -> UndoData:
-    """The handler sees the results and mapped outputs, which never reach the case itself."""
+    """Add a late success's results and outputs to the undo data. The case never gets them."""
     variables = data.variables.unpack() | results
     own_data = token.data
     for name, expression in cast("JobTask", token.task_spec).late_outputs(results):

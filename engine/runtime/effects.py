@@ -62,7 +62,7 @@ class Happened(StrEnum):
     INCIDENT_OPENED = "incident_opened"
     INCIDENT_RESOLVED = "incident_resolved"
     UNDO_STARTED = "undo_started"
-    """This and the next two stand under the step that is undone, not under its handler."""
+    """This and the next two are noted on the step that is undone, not on its handler."""
     STEP_UNDONE = "step_undone"
     UNDO_SKIPPED = "undo_skipped"
 
@@ -73,7 +73,7 @@ class RecordState(StrEnum):
     UNDONE = "undone"
     SKIPPED = "skipped"
     CONSUMED = "consumed"
-    """The handler of an activity around it has undone it."""
+    """Needs no undo of its own: the handler of an enclosing activity has covered it."""
 
 
 class Row(Struct, gc=False):

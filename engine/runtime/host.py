@@ -38,4 +38,4 @@ class Host(Protocol):
         """The absent people for whom this one stands in now."""
 
     def staffed_lanes(self) -> set[str]:
-        """Casefolded."""
+        """The casefolded names of the groups that have members. A lane of such a name is theirs."""

@@ -45,7 +45,7 @@ def undo_data_of(token: Token) -> UndoData:
 
 
 class Ledger:
-    """Going forward only appends. The earlier records are read when something is undone."""
+    """A case's undo records. A step only appends one; stored ones are loaded when first needed."""
 
     def __init__(self, case: Case) -> None:
         self._case = case
@@ -56,7 +56,7 @@ class Ledger:
         self.unsaved: dict[int, UndoRow] = {}
 
     def begin(self) -> None:
-        """A new case has no records to read, so a short saga undoes itself without a query."""
+        """Note that no records are stored, so that an undo need not query for them."""
         self._loaded, self.may_have_records = {}, False
 
     def mark_saved(self) -> None:
@@ -115,7 +115,7 @@ class Ledger:
         row.state = state
         self.unsaved[row.step] = row
         if state not in (RecordState.OPEN, RecordState.UNDOING):
-            # As after a reload, so that a later throw does not go through it again.
+            # Drop it, as a reload would, so that later undos need not look at it.
             self.records.pop(row.step, None)
             for step in read_path(row.path):
                 self._inside.get(step, {}).pop(row.step, None)
@@ -125,7 +125,7 @@ class Ledger:
             self.mark(row, RecordState.CONSUMED)
 
     def leave_standing(self, step: int) -> None:
-        """The activity around these records was interrupted, so no throw will reach them."""
+        """Mark the records inside an interrupted activity, which no throw will undo any more."""
         for row in self._open_inside(step):
             row.left_standing = True
             self.unsaved[row.step] = row

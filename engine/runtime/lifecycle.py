@@ -30,7 +30,7 @@ _STATES = {
 
 
 def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
-    """Where a case begins that is started by hand, not by an event."""
+    """The start events for a case that is started by hand, not by an event."""
     starts = process.spec.default_starts()
     conditional = [e for e in process.start_events if isinstance(e.trigger, ConditionTrigger)]
     if conditional and (not starts or starts[0] in conditional):
@@ -145,7 +145,7 @@ def _stop_open_work(case: Case) -> None:
 
 
 def _enter(case: Case, state: CaseState) -> None:
-    """Which rows a token has depends on the case's state, so all are written again."""
+    """Set the case's state and save every token again, as their rows depend on that state."""
     case.state = state
     for token in case.all_tokens():
         token.touch()

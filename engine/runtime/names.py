@@ -16,7 +16,7 @@ def is_name(text: str) -> bool:
 
 
 def checked_name(what: str, text: str) -> str:
-    """A key, name or id that is matched exactly. Space around it is a slip, and is dropped."""
+    """Check a key, name or id. It is matched exactly, so stray space around it is dropped."""
     name = text.strip()
     if not is_name(name):
         raise Invalid(
@@ -26,7 +26,7 @@ def checked_name(what: str, text: str) -> str:
 
 
 def case_id_prefix(started_at: datetime) -> str:
-    """Ids sort by the time of the start."""
+    """The start of a case's id, which makes ids sort by when their cases started."""
     return f"{int(started_at.timestamp() * 1000):012x}"
 
 

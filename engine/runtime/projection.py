@@ -27,7 +27,7 @@ from amends.engine.runtime.token import RowKind, Token, part_of
 from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork, TimerWait
 
 NEXT_TURN = 0
-"""The step of the timer row that brings a case back which has more to run."""
+"""The `step` of the timer row that resumes a case which gave up its turn with work left."""
 
 
 def save(case: Case, effects: Effects) -> int:
@@ -143,7 +143,7 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
         row.incident = token.incident.number
     if kind is not None and token.work is not None:
         spec.fill_row(token, row)
-    # A job in doubt has left the flow, and its deadlines.
+    # Deadlines no longer apply to a job that the case has moved past.
     if kind is not StepKind.DOUBT and (found := deadlines.nearest(token)):
         _, deadline = found
         row.deadline_start, row.warn_at = deadline.start, deadline.warn_at

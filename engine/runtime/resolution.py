@@ -83,7 +83,7 @@ def _check(token: Token, action: Action, by: str | None, *, confirmed: bool) -> 
 
 
 def _task_decided(token: Token, action: Action) -> UserTask | None:
-    """Whoever skips a task or ends it in an error decides it, as if they had done it."""
+    """The task that this action decides, if any. Four-eyes rules count that as doing it."""
     task = token.task_spec.activity
     is_decided = action is not Action.RETRY and token.stage < Stage.MAP_OUTPUTS
     return task if is_decided and isinstance(task, UserTask) else None
@@ -120,7 +120,7 @@ def _correct(token: Token, values: Values, by: str | None, reason: str) -> None:
 
 
 def _maps_inputs_again(token: Token, corrections: Values) -> bool:
-    """A job that is sent again gets its inputs from the variables as they are now."""
+    """Map a job's inputs again from the current variables. False if that opened an incident."""
     if isinstance(token.work, JobWork) and token.stage is Stage.WAIT:
         try:
             token.task_spec.map_inputs(token)

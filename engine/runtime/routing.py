@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def throw_error(token: Token, error: Delivery, *, is_modelled: bool = False) -> None:
-    """`is_modelled` tells an error end event from a step that has failed."""
+    """`is_modelled` is True for an error end event, and False for a step that has failed."""
     code, message = error.error_code, error.error_message
     variables = error.variables.unpack()
     if not is_modelled:
@@ -89,7 +89,7 @@ def _reachable(token: Token) -> Iterator[Token]:
 
 
 def _pass_out(token: Token, catching: Token) -> None:
-    """Called processes that are left this way hand their variables out all the same."""
+    """Map the outputs of each called process that the error or escalation passes through."""
     for host in token.upwards():
         if host.id in token.case.subprocesses and host is not token:
             host.task_spec.pass_out(host)

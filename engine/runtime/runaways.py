@@ -18,7 +18,7 @@ MAX_BRANCHES = 5_000
 
 
 def stands_still(token: Token) -> bool:
-    """Raises the fault if it is the first to be past a limit."""
+    """True if the token must pause for another's incident. The first past a limit raises Fault."""
     steps, root = token.case.steps_without_waiting, token.holder
     is_endless = steps > MAX_STEPS_WITHOUT_WAITING
     if not (is_endless or (steps > 0 and _may_be_crowded(root))):
@@ -40,12 +40,12 @@ def stands_still(token: Token) -> bool:
 
 
 def release(stopped: Token) -> None:
-    """Its incident is being closed."""
+    """Wake the tokens that paused beside `stopped`, whose incident is being closed."""
     root = stopped.holder
     if not root.task_spec.is_scope_root:
         return
     if _room(root) < 0:
-        # Steps on credit, or no branch could get to its end however the data was corrected.
+        # Allow some unchecked steps, or the limit would stop the branches before any ends.
         root.case.steps_without_waiting = -MAX_BRANCHES
     for token in root.loaded_children.values():
         if token.stage is Stage.ENTER and token.incident is None:
@@ -53,7 +53,7 @@ def release(stopped: Token) -> None:
 
 
 def _may_be_crowded(root: Token) -> bool:
-    """Instances have a limit of their own."""
+    """A cheap test before `_room` counts. Multi-instance activities have their own limit."""
     return (
         root.task_spec.is_scope_root
         and len(root.loaded_children) > _most_branches(root)
@@ -62,11 +62,11 @@ def _may_be_crowded(root: Token) -> bool:
 
 
 def _room(root: Token) -> int:
-    """Listeners, and jobs that the case has moved past, are no branches."""
+    """How many more branches the scope may open. Listeners and remnants do not count."""
     tokens = root.loaded_children.values()
     return _most_branches(root) - sum(each.task_spec.keeps_scope_open(each) for each in tokens)
 
 
 def _most_branches(root: Token) -> int:
-    """A model may draw as many as it likes."""
+    """The limit grows with the model, so that branches which are drawn never exceed it."""
     return MAX_BRANCHES + len(root.task_spec.scope.task_specs)

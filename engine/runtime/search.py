@@ -14,6 +14,6 @@ def folded(text: str) -> str:
 
 
 def last_word(text: str) -> str | None:
-    """A customer on the phone gives their surname."""
+    """Indexed apart, so that a search for a surname finds a full name."""
     others, _, last = folded(text).rpartition(" ")
     return last if others else None

@@ -33,7 +33,7 @@ class SavedToken(Saved):
     since: datetime
     owner: int = 0
     version: int = 0
-    """Given where it is not the case's own version."""
+    """The id of the token's version, or 0 if that is the case's own."""
     stage: Stage = Stage.WAIT
     data: Packed | None = None
     results: Packed | None = None

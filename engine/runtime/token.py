@@ -49,7 +49,7 @@ class RowKind:
 
 
 class Token(Task):
-    """Also the `Context` that its element's expressions are evaluated in."""
+    """One position in a running case. Also the `Context` of its element's expressions."""
 
     id: int
     task_spec: Element
@@ -64,7 +64,7 @@ class Token(Task):
     via: str | None = None
     """The flow it came by, at a join."""
     results: Values | None = None
-    """What it has written so far, if it can be undone."""
+    """The variables that the step has written, kept only if it has an undo handler."""
     has_records = False
     deadline: Deadline | None = None
     incident: Incident | None = None
@@ -73,9 +73,9 @@ class Token(Task):
     """A `RowKind` bit for each kind of row it has, so that a save knows which rows to delete."""
     failed = False
     interrupted = False
-    """A scope root whose listeners are not to be armed any further."""
+    """On a scope root: the scope was interrupted, so no more of its listeners may start."""
     has_room_until = 0
-    """Up to this count of the case's tokens, a scope root cannot have too many branches."""
+    """The branch limit is not checked until `case.token_count` passes this, as counting is slow."""
     exits: Sequence[Flow] = ()
     undo_plan: list[UndoRow] | None = None
     """The records that an undo has yet to take, next one last. Worked out again after a reload."""
@@ -127,7 +127,7 @@ class Token(Task):
         return self._children
 
     def below(self) -> list[Token]:
-        """Every token that it owns, those that are saved apart included."""
+        """The tokens that it owns directly. Loads those that are saved in rows of their own."""
         if self.task_spec.has_parts(self):
             self.case.load_parts_of(self)
         scope = self.case.subprocesses.get(self.id)
@@ -135,7 +135,7 @@ class Token(Task):
         return [*children, scope.task_tree] if scope else children
 
     def descendants(self) -> list[Token]:
-        """Innermost first. Called processes may nest deeper than Python recurses."""
+        """Innermost first. Not recursive, as called processes can nest past Python's limit."""
         found, pending = [], self.below()
         while pending:
             found.append(pending.pop())
@@ -149,7 +149,7 @@ class Token(Task):
             token = token.owner
 
     def touch(self) -> None:
-        """Every change to a token passes here, so that it is saved."""
+        """Mark the token as changed. A change that is not marked may never be saved."""
         self.case.touched[self.id] = self
         self.case.changes += 1
 
@@ -162,7 +162,7 @@ class Token(Task):
         self.case.enqueue_last(self)
 
     def interject(self, *deliveries: Delivery) -> None:
-        """Have it run before any token that is already queued."""
+        """Like `deliver`, but the token runs before any that is already queued."""
         self.inbox += deliveries
         self.touch()
         self.case.interjections.append(self)

@@ -1,6 +1,6 @@
-"""An answer completes its job at once, even in a case that has yet to act on earlier events.
+"""Keeps a job's answer from overtaking events that its case has yet to act on.
 
-Those keep their place before it.
+An answer completes its job at once, so queued events that could interrupt the job fire first.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def take_turn(job: Token) -> Token | None:
-    """Gives the job's token afterwards: a remnant, or None, if an event has interrupted it."""
+    """Fire those events. Returns the job's token: a remnant or None if one interrupted it."""
     case = job.case
     for listener in _told_around(job):
         if listener.alive:
@@ -25,7 +25,7 @@ def take_turn(job: Token) -> Token | None:
 
 
 def _told_around(job: Token) -> list[Token]:
-    """The listeners that hold an event, and that the job's completion could end. Earliest first."""
+    """The listeners around the job that have an event queued, earliest first."""
     case = job.case
     if not (hosts := {each for each in job.upwards() if each.task_spec.listeners}):
         return []
@@ -38,7 +38,7 @@ def _told_around(job: Token) -> list[Token]:
 
 
 def _fire_in_place(listener: Token) -> None:
-    """The path that it starts runs when the listener would have."""
+    """Fire the listener now. The branch that it starts takes its place in the queue."""
     case = listener.case
     case.run_token(listener)
     place = case.queue.index(listener.id)

@@ -44,7 +44,7 @@ class Packed(msgspec.Struct, omit_defaults=True):
 
 
 class Snapshot(Mapping[str, Any]):
-    """Variables for a reader outside the engine, who cannot change the case through them."""
+    """Variables for a reader outside the engine. Copied when read, so the case cannot change."""
 
     def __init__(self, values: Values, read_large: Callable[[str], bytes]) -> None:
         self._values = values

@@ -24,9 +24,10 @@ def signal_topic(name: str) -> str:
 
 
 def watch(token: Token, *topics: str) -> None:
-    """A token that is saved apart is entered under the nearest one that is not.
+    """Register the token for these topics.
 
-    So the case's own row does not grow with the instances of an activity.
+    One that is saved in a row of its own is registered under its nearest owner that is not, so that
+    the case's row does not grow with the instances of an activity.
     """
     anchor = next(each for each in token.upwards() if each.part == 0)
     known = token.case.watchers.get(anchor.id, [])
@@ -34,9 +35,9 @@ def watch(token: Token, *topics: str) -> None:
 
 
 def watching(case: Case, topics: Iterable[str], source: Token | None = None) -> list[Token]:
-    """The watchers of these topics, among other tokens around them. Oldest first.
+    """The tokens that may watch these topics, oldest first. Callers must check each one.
 
-    What happens in the `source` does not concern the other instances of its activity.
+    If `source` is inside a multi-instance activity, the other instances are left out.
     """
     wanted, found = set(topics), []
     for anchor_id, watched in list(case.watchers.items()):

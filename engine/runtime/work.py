@@ -98,7 +98,7 @@ class TaskWork(Saved, tag="task"):
     priority: int = 50
     follow_up_at: datetime | None = None
     passes_at: datetime | None = None
-    """Its due date, until the history says that it has passed."""
+    """The task's due date. Cleared once the history has noted that it passed."""
 
 
 class Aftermath(StrEnum):
@@ -110,7 +110,7 @@ class Aftermath(StrEnum):
 
 
 class UndoData(Saved):
-    """What a step had when it completed; its handler sees this over the case's variables."""
+    """A step's variables when it completed. For its undo handler, they hide the case's."""
 
     variables: Packed = field(default_factory=Packed)
     process_run: int = 0
@@ -132,9 +132,9 @@ class JobWork(Saved, tag="job"):
     last_failure: str | None = None
     last_trace: str | None = None
     retries_left: int | None = None
-    """Where workers keep their own count."""
+    """Set only by workers that count the retries themselves, as Camunda's do."""
     unsettled: list[int] = []
-    """Attempts that keep the job in doubt: held, or of unknown outcome."""
+    """Attempts that keep the job in doubt: a worker holds them, or their outcome is unknown."""
     dismissed: list[int] = []
     """Attempts that are taken not to have happened, but could still report success."""
     aftermath: Aftermath | None = None
@@ -168,10 +168,10 @@ class UndoWork(Saved, tag="undo"):
     scopes: list[list[int]] = []
     activity: str | None = None
     version: int = 0
-    """The one in which `activity` is an id."""
+    """The id of the version whose element ids `activity` refers to."""
     step: int | None = None
     before: int | None = None
-    """Records numbered from here on were written after the throw."""
+    """Records numbered from here on were written after the throw, so it does not undo them."""
     thrower: int | None = None
     home: int | None = None
     """The token whose variables the handlers see and write."""

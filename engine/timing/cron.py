@@ -25,7 +25,7 @@ _NICKNAMES = {
 
 @dataclass(frozen=True, slots=True)
 class Cron:
-    # Apart, because cronsim fires six fields twice when the clocks go back.
+    # The seconds are handled here, as cronsim fires a six-field line twice when clocks go back.
     seconds: tuple[int, ...]
     five_fields: str
 

@@ -63,7 +63,7 @@ class Cycle:
 
 
 def _first_where(holds: Callable[[int], bool]) -> int:
-    """The first count from which on it holds, by doubling and halving: outages can be long."""
+    """The lowest count for which `holds` is true. Bisects, as an outage can skip very many."""
     limit = 1
     while not holds(limit):
         limit *= 2

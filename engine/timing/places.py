@@ -1,4 +1,4 @@
-"""Where a process keeps its time."""
+"""The time zone and calendar in which a process counts time."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,5 +25,5 @@ class Place:
         return moment.astimezone(ZoneInfo(self.zone))
 
     def instant(self, wall: datetime) -> datetime:
-        """When the clocks here show that time: late if they skip it, first if they repeat it."""
+        """A local time as UTC. A skipped time moves later; a repeated one means the first."""
         return wall.replace(tzinfo=ZoneInfo(self.zone), fold=0).astimezone(UTC)

@@ -1,4 +1,4 @@
-"""What background work passes over because it is broken: cases, and chores that lead to one."""
+"""The broken cases and chores that background work skips for a while."""
 
 import time
 
@@ -12,7 +12,7 @@ class Quarantine:
         self._terms: dict[str, tuple[float, float]] = {}
 
     def add(self, name: str) -> bool:
-        """False if it is being passed over already."""
+        """Skip this case or chore for a while. False if it is already being skipped."""
         now = time.monotonic()
         until, seconds = self._terms.get(name, (now, 0))
         if until > now:

@@ -23,7 +23,7 @@ from amends.models.work import incidents, steps
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
 _TOPICS_NAMED = 6
-"""More could overflow a notification's 8,000 bytes."""
+"""The most topics that one notification names. More could overflow its 8,000 bytes."""
 
 
 def project(batch: Batch) -> list[tuple[Case, int]]:
@@ -43,7 +43,7 @@ def project(batch: Batch) -> list[tuple[Case, int]]:
 
 
 def writes_and_mark(batch: Batch, node: str) -> tuple[Writes, commit_marks.Mark | None]:
-    """By the mark the commit can be recognized, if it needs one."""
+    """The rows to write, with a mark that shows if the commit happened should its reply be lost."""
     writes = [(bulk, rows) for bulk, rows in _writes(batch) if rows]
     if not (writes and batch.database.dialect.can_lose_commits):
         return writes, None
@@ -105,7 +105,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
 
 
 def news_of(batch: Batch, node: str) -> News:
-    """What should not wait for the next poll."""
+    """What to tell the nodes at once, because it should not wait for their next poll."""
     effects, news = batch.effects, batch.news
     news.node = node
     topics = {

@@ -59,7 +59,7 @@ class Entry:
 
 
 class Spoiled(Exception):
-    """One command has made the whole transaction worthless."""
+    """One command failed unexpectedly, so the transaction must be rolled back."""
 
     def __init__(self, entry: Entry) -> None:
         self.entry = entry
@@ -89,7 +89,8 @@ class Transactions:
         """Raises Unavailable if the outcome is open. After any other error nothing is committed."""
         try:
             self._try(entries, is_suspect=is_suspect)
-        except _OutOfDate:  # All is forgotten by now, so it cannot happen again.
+        # The node's memory is cleared by now, so the second try assumes nothing.
+        except _OutOfDate:
             self._try(entries, is_suspect=is_suspect)
 
     def _try(self, entries: Sequence[Entry], *, is_suspect: bool) -> None:
@@ -153,14 +154,15 @@ class Transactions:
             raise
 
     def _commit(self, batch: Batch, news: News) -> None:
-        """If the batch has had nothing to ask the database, its one statement is all there is."""
+        """Write and commit. A batch that made no query is one statement, which commits itself."""
         own, last_commit = self._connection, self._memory.last_commit
         writes, mark = saving.writes_and_mark(batch, self.node)
         if batch.effects.resolutions:
             own.in_transaction()
         may_have_committed = stands_alone = not own.is_in_transaction
         if stands_alone and last_commit is not None:
-            # Should it be held up on the way, asking about it keeps it from committing afterwards.
+            # If this statement is delayed, `was_committed` changes the mark, so it cannot commit
+            # later.
             batch.assumed.marks[self.node] = last_commit
         try:
             if not saving.write(batch, own.as_it_is(), writes, news):

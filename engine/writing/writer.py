@@ -59,7 +59,7 @@ class Writer(Transactions):
 
     @property
     def is_stuck(self) -> bool:
-        """As when a commit waits for a synchronous standby that is gone."""
+        """True if one batch has taken too long, as when a commit waits for a lost standby."""
         since = self._busy_since
         return since is not None and time.monotonic() - since > LONGEST_WAIT_SECONDS
 
@@ -98,7 +98,8 @@ class Writer(Transactions):
             self._busy_since = time.monotonic()
             self._apply(entries)
             self._busy_since = None
-            if self._waiting:  # Or these and the new jobs would take turns in half-full batches.
+            # Let quick answers join the waiting commands, or batches would run half full.
+            if self._waiting:
                 for worker in self.local_workers:
                     worker.await_pickup()
 
@@ -127,13 +128,13 @@ class Writer(Transactions):
             entry.answer(error)
         elif entry.broken_cases % _MAX_TRIES:
             return entries
-        else:  # It goes on finding broken cases, and the others have waited long enough.
+        else:  # It keeps finding broken cases, so requeue it and let the others commit.
             with self._lock:
                 self._waiting.append(entry)
         return [other for other in entries if other is not entry]
 
     def _may_run_again(self, entries: list[Entry], error: Exception) -> bool:
-        """After a race that it lost, or on a new connection."""
+        """Count a try. True if the batch lost a race or its connection, and has tries left."""
         for entry in entries:
             entry.tries += 1
         return (

@@ -34,7 +34,7 @@ def _check_missing(outline: Outline) -> None:
         if any(each.activity and each.activity.handler for each in outline.outwards(scope)):
             continue
         bare = [each for each in elements if _may_need_handler(outline, each)]
-        # A step that is safe to repeat often only reads, unless most beside it have a handler.
+        # A safe step often only reads, so warn of it only if most of its neighbours have a handler.
         most_have_one = sum(bool(each.activity.handler) for each in elements) >= len(bare)
         for element in bare:
             is_early = any(each in before_undo for each in outline.after_completing(element))
@@ -63,7 +63,7 @@ def _may_need_handler(outline: Outline, element: Element) -> bool:
 
 
 def _before_undo(outline: Outline) -> dict[Element | ScopeSpec, Element]:
-    """What a throw, or a step with a handler, can follow."""
+    """The places from which a token can reach an undo throw, or a step with a handler."""
     sources: dict[Element | ScopeSpec, list[Element | ScopeSpec]] = defaultdict(list)
     places: list[Element | ScopeSpec] = [*outline.elements, *outline.scopes]
     for place in places:

@@ -47,7 +47,7 @@ class _Scopes:
         self._openings: dict[ScopeSpec, set[str]] = {}
         self._undoable: dict[ScopeSpec, Element | None] = {}
         self.standing: dict[ScopeSpec, dict[str, Element]] = {}
-        """By kind of trigger: a step that can be done and not undone when that interrupts."""
+        """By scope and kind of trigger: a finished step that the interruption does not undo."""
         for scope, elements in reversed(outline.scopes.items()):
             self._add(scope, [each for each in elements if each not in outline.undoing])
 

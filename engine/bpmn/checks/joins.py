@@ -80,7 +80,7 @@ def _check_alternatives(outline: Outline, scope: ScopeSpec, order: list[Element]
 
 
 def _choice_between(arriving: Sequence[_Choices]) -> Element | None:
-    """Each flow is held against all those before it."""
+    """The element, if any, whose choice lets only one of two arriving flows get a token."""
     earlier = arriving[0]
     for each in arriving[1:]:
         one, two = earlier.parting(each)

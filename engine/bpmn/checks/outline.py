@@ -27,7 +27,7 @@ class Outline:
         self.elements = [each for name, each in process.elements.items() if "#" not in name]
         """What stands in the flow: for a repeated activity, the loop around it."""
         self.scopes: dict[ScopeSpec, list[Element]] = defaultdict(list)
-        """Each comes before those inside it."""
+        """The elements of each scope. Outer scopes come first."""
         for element in self.elements:
             self.scopes[element.scope].append(element)
         self.undoing: set[Element] = set()
@@ -39,7 +39,7 @@ class Outline:
         self.has_all_events = not any(
             each.bpmn_id in refused and each.tag.endswith("Event") for each in self.elements
         )
-        """A refused event awaits nothing, so what would come of it is not known."""
+        """False if an event was refused. Its paths are then missing, so reachability is unknown."""
 
     def node(self, element: Element) -> Node:
         return self._document.by_id[element.bpmn_id]
@@ -101,7 +101,7 @@ def is_throw(place: object) -> bool:
 def reach(
     starts: Iterable[tuple[T, Element]], step: Callable[[T], Iterable[T]]
 ) -> dict[T, Element]:
-    """All that can be reached, each with the origin of a start that leads to it."""
+    """Maps each reachable place to the element paired with a start that leads to it."""
     origins: dict[T, Element] = {}
     pending = list(starts)
     while pending:

@@ -1,4 +1,4 @@
-"""Scripts that hold business logic. Setting, copying and counting variables is none."""
+"""Warns of business logic in scripts. Setting, copying and counting variables is fine."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""Waits that nothing ends. A task is no such wait: it stands in somebody's list."""
+"""Warns of waits that nothing ends. Tasks are exempt, as somebody's list shows them."""
 
 from amends.engine.bpmn.checks.outline import Outline
 from amends.engine.runtime.specs.element import Element

@@ -1,4 +1,4 @@
-"""The part of FEEL that decides in a form. It answers as form-js does in the browser."""
+"""The part of FEEL that forms use. It gives the same results as form-js in the browser."""
 
 from amends.engine.expressions.feel.compiler import Feel, compile_condition, compile_feel
 

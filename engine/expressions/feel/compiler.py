@@ -15,7 +15,7 @@ from amends.engine.expressions.values import MAX_DEPTH, parse_decimal
 
 _Run = Callable[[Mapping[str, Any]], Any]
 _TODAY = "today()"
-"""Its place among the variables, under a name that none of them can have."""
+"""Today's date is passed as a variable of this name, which no real variable can have."""
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _FORM_NAMES = ("this", "parent", "_this_", "_parent_", "_i_")
 

@@ -1,4 +1,4 @@
-"""FEEL's operators. What does not fit them is null."""
+"""FEEL's operators. Operands of the wrong type give null."""
 
 import operator
 import re
@@ -41,7 +41,7 @@ def equals(left: Any, right: Any) -> bool | None:
 
 
 def single(value: Any) -> Any:
-    """A list of one is as good as its item."""
+    """Unwrap a list of one item, which FEEL treats as that item."""
     return next(iter(value), None) if isinstance(value, list) and len(value) < 2 else value
 
 

@@ -18,16 +18,17 @@ Rename = Callable[[str], str]
 
 
 def has_begun(token: Token) -> bool:
-    """A job that has done nothing yet still lies ahead."""
+    """Whether the token's step has begun. A job has not, until an attempt may have run."""
     if isinstance(token.work, JobWork) and token.stage is Stage.WAIT:
         return may_have_run(token) or bool(token.inbox)
     return token.stage is not Stage.ENTER
 
 
 def newly_ahead(token: Token, counterpart: Element, rename: Rename) -> set[Element]:
-    """The jobs and calls that the token comes to only from its counterpart.
+    """The jobs and calls that the token can reach in the new version, but not in the old.
 
-    Paths without a loop are compared apart, or a way back for errors would excuse everything.
+    Paths without loops are also compared by themselves, because a flow that loops back (after an
+    error, say) makes every step reachable in both.
     """
     found: set[Element] = set()
     for may_loop in (True, False):
@@ -75,7 +76,7 @@ def tasks_ahead(counterparts: Mapping[Token, Element], *, may_loop: bool) -> set
 
 
 def sent_again(ahead: Collection[Element], sent: Iterable[tuple[Element, str]]) -> list[Element]:
-    """Those ahead that have been sent, and that one of the two versions forbids to repeat."""
+    """The steps ahead that were already sent, and that either version forbids to repeat."""
     earlier = set(sent)
     never_in = {spec.process.key for spec, _ in earlier if _is_never(spec)}
     found = []
@@ -120,7 +121,7 @@ def position(token: Token, element: Element, via: str | None) -> Position:
 
 
 def out_of_step(before: Positions, after: Positions, rename: Rename) -> Iterator[str]:
-    """What the model did of its own accord before is not held against it."""
+    """Describe each starved join or doubled step that the move would cause, but no old one."""
     starved = {rename(join.bpmn_id) for join in paths.starved_joins(before)}
     for join in paths.starved_joins(after):
         if join.bpmn_id not in starved:

@@ -12,11 +12,11 @@ from amends.engine.runtime.specs.loops import MultiInstance, Repeated
 
 
 class Misfit(Conflict):
-    """The case stays as it is. The text names nothing of the case, so equal ones are counted."""
+    """A case cannot be migrated. The text has no case data, so equal causes can be grouped."""
 
 
 class StepMap:
-    """An id that `names` leaves out stands for itself."""
+    """Maps element ids of `source` to those of `target`. An id not in `names` maps to itself."""
 
     def __init__(self, source: Process, target: Process, names: Mapping[str, str]) -> None:
         if source.key != target.key or source.version_id == target.version_id:
@@ -87,7 +87,7 @@ def step_of(process: Process, element_id: str) -> Element:
 
 
 def is_alike(one: Element, other: Element) -> bool:
-    """Whether what a token remembers at one means the same at the other."""
+    """Whether a token's saved state at one element is valid at the other."""
     return kind_of(one) == kind_of(other)
 
 

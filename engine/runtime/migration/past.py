@@ -1,4 +1,4 @@
-"""What a case has done before, as far as its tokens no longer say."""
+"""What a case did earlier, read from its history because finished tokens are dropped."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -20,7 +20,7 @@ KINDS = {*_DECIDED, *_SENT, *_ASSIGNED, Happened.ATTEMPT_FAILED, Happened.DEADLI
 
 
 class Past:
-    """Most migrations ask nothing of it, so the history is read only on demand."""
+    """Reads the history only on demand, as most migrations do not need it."""
 
     def __init__(self, case: Case, entries: Callable[[], Sequence[HistoryRow]]) -> None:
         self._case = case

@@ -19,7 +19,7 @@ class Position(NamedTuple):
 
 
 Positions = tuple[Position, ...]
-"""Of the tokens of one running scope."""
+"""Where the tokens of one running scope stand."""
 
 
 def is_merge(element: Element) -> bool:
@@ -27,7 +27,7 @@ def is_merge(element: Element) -> bool:
 
 
 def leads_to(origin: Element, last: Flow) -> bool:
-    """Without passing the end of that flow on the way."""
+    """Whether a token can get from `origin` to the flow `last` without passing its target."""
     found, pending = {last.target}, [origin]
     while pending:
         if (element := pending.pop()) not in found:
@@ -92,7 +92,8 @@ def reached_twice(positions: Positions) -> tuple[Element, ...]:
         tokens = set(arriving[Position(element)])
         if is_merge(element):
             by_flow = [arriving[Position(element, flow.id)] for flow in element.incoming]
-            # One that comes by every flow has passed the split on its own.
+            # A token that can arrive by every flow has yet to pass the split, so it merges with no
+            # other.
             alone = set.intersection(*by_flow)
             tokens |= alone | ({element} if set.union(*by_flow) - alone else set())
         if len(tokens) > 1 and not element.tag.endswith(("Event", "Gateway")):

@@ -72,7 +72,7 @@ def check_arming(token: Token, trigger: Trigger) -> None:
 
 
 def arm(token: Token) -> None:
-    """A condition that already holds is only queued, so that a suspended case stays still."""
+    """Start the token's wait again. It is queued, not run, as the case may be suspended."""
     token.stage = Stage.WAIT
     token.task_spec.begin(token)
     if token.inbox:
@@ -80,7 +80,7 @@ def arm(token: Token) -> None:
 
 
 def _awaited(trigger: Trigger) -> object:
-    """A timer's own time is no part of it: one that is running is kept."""
+    """What to compare to see if a trigger changed. Not a timer's time: a running one is kept."""
     match trigger:
         case TimerTrigger(form):
             return form
@@ -119,7 +119,7 @@ def _job(token: Token, old: JobTask, new: JobTask) -> Changes:
 
 
 def _prepare_job(token: Token, old_inputs: set[str]) -> None:
-    """Its attempts go on counting, so that no attempt's id is used twice."""
+    """Rebuild a job's inputs, topic and path. Keep its attempt count, so no id is used twice."""
     work = token.work_as(JobWork)
     token.task_spec.map_inputs(token)
     for name in old_inputs - dict(token.task_spec.input_parameters).keys():
@@ -157,7 +157,7 @@ def _bar_performers(token: Token, task: UserTask) -> None:
 
 
 def _try_join(token: Token) -> None:
-    """The branch that it was waiting for may be gone."""
+    """Check the join again, as the new version may lack the branch that it waits for."""
     join = token.task_spec
     waiting = [each for each in hazards.branches(token.holder) if each.task_spec is join]
     flows = {each.via for each in waiting if each.stage is Stage.WAIT}

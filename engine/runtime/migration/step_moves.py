@@ -17,7 +17,7 @@ from amends.engine.runtime.work import CaseState
 
 
 def destinations(token: Token) -> list[Element]:
-    """In its own subprocess, and in those around it. Empty for a step that cannot be moved."""
+    """Where the step can move to, in its subprocess or those around it. Empty if it cannot."""
     spec = token.task_spec
     if spec.is_scope_root or isinstance(spec, Listener) or any(map(is_aside, token.upwards())):
         return []
@@ -59,7 +59,7 @@ def move(
 
 
 def _check_four_eyes(leaving: Token, target: Element, by: str) -> None:
-    """To move a case past a task is to decide that task."""
+    """Refuse a move past a task that `by` is barred from, as that would decide the task."""
     before, after = (
         paths.ahead_of(each, has_begun=False, may_loop=False)
         for each in (leaving.task_spec, target)

@@ -20,7 +20,7 @@ from amends.engine.runtime.work import FAULTS, CaseState, JobWork, Stage, TimerW
 
 
 class Transfer:
-    """Making one changes nothing, and raises Misfit if the case does not fit."""
+    """The constructor only plans, and raises Misfit if the case does not fit. `apply` acts."""
 
     def __init__(self, case: Case, step_map: StepMap, past: Past, by: str | None) -> None:
         self._case, self._map, self._past = case, step_map, past
@@ -118,7 +118,7 @@ class Transfer:
                 raise Misfit(cause)
 
     def _check_four_eyes(self, by: str) -> None:
-        """To free a case of a task, or of its rule, is to decide that task."""
+        """Refuse a migration that drops a task that `by` is barred from, or lifts that bar."""
         own = {token: token.task_spec for token in self._specs}
         for may_loop in (False, True):
             still_barred = {
@@ -135,7 +135,7 @@ class Transfer:
                     )
 
     def _carried_performers(self) -> dict[str, list[str]]:
-        """Under the new ids. Who did a task that no rule named so far is in the history alone."""
+        """Who did which task, by new id. For tasks that only a new rule names, ask the history."""
         source, target, rename = self._map.source, self._map.target, self._map.name
         prefix = f"{source.key}/"
         done = [
@@ -155,7 +155,7 @@ class Transfer:
         return carried
 
     def _plan_new_listeners(self, host: Token, spec: Element) -> None:
-        # One that the old version had too, and that is not waiting, has fired.
+        # Only new listeners start. An old one is either still waiting or has fired.
         known = {self._map.find(listener) for listener in host.task_spec.listeners}
         new = [listener for listener in spec.listeners if listener not in known]
         if not new or (spec.is_scope_root and _is_interrupted(host)):

@@ -153,13 +153,13 @@ class Element(BpmnSpecMixin):
         self.finish(token, delivery.by, delivery.variables.unpack())
 
     def resume(self, token: Token) -> None:
-        """Go on if what the token waits for has happened. Calling it in vain does no harm."""
+        """Go on if what the token waits for has happened. May be called when it has not."""
 
     def time_is_up(self, token: Token) -> None:
-        """One of the token's rows says that it is due."""
+        """Called when the token's timer or lease is due."""
 
     def variables_written(self, token: Token, written: dict[str, bool]) -> None:
-        """Called for the case's watchers."""
+        """Called on watchers after a write. `written` is True for each name that is new."""
 
     def child_leaving(self, token: Token, child: Token) -> None:
         """Evaluate what must be known before a child ends; a fault stops the child."""
@@ -187,7 +187,7 @@ class Element(BpmnSpecMixin):
         return False
 
     def step_kind(self, token: Token) -> StepKind | None:
-        """How people and workers see a token that waits here, if they do."""
+        """The kind of step row for a token that waits here. None if it is not listed."""
         return None
 
     def fill_row(self, token: Token, row: StepRow) -> None:
@@ -212,7 +212,7 @@ class Element(BpmnSpecMixin):
         token.stage = Stage.WAIT
         try:
             self.start_listening(token)
-            # A token that brings its event along has nothing to wait for.
+            # A token that arrives with its event already delivered need not wait.
             if token.alive and not token.inbox:
                 self.begin(token)
         except FAULTS:
@@ -225,7 +225,7 @@ class Element(BpmnSpecMixin):
             token.set_own(name, admit(name, expression.evaluate(token)))
 
     def start_listening(self, token: Token) -> None:
-        """Listeners run at once, so that a condition which already holds comes before the work."""
+        """Start the listeners now, so that a condition that already holds fires before the work."""
         for listener in self.listeners:
             if token.alive and token.stage is Stage.WAIT:
                 token.case.run_token(token.case.spawn(token, listener))
@@ -248,9 +248,9 @@ class Element(BpmnSpecMixin):
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: Any
     ) -> None:
-        """Finish a token that is not running, and let it leave in its turn.
+        """Finish a waiting token from outside the run loop, and queue it to leave.
 
-        The detail `local` holds values for its output mappings and its handler alone.
+        `details["local"]` holds variables that only its output mappings and undo handler see.
         """
         token.store(results)
         for name, value in (details.pop("local", None) or {}).items():
@@ -300,11 +300,11 @@ class Element(BpmnSpecMixin):
             throw_error(token, error)
         except FAULTS:
             if token.work is None and not token.below():
-                token.stage = Stage.ENTER  # It has never begun, so that is what a retry must do.
+                token.stage = Stage.ENTER  # Its work never began, so a retry must begin it.
             raise
 
     def _evaluate_outputs(self, token: Token) -> Values:
-        """All or none, so that a retry adds nothing twice. Each mapping sees those before it."""
+        """Evaluate the mappings in order but store nothing, so that a fault leaves none behind."""
         own = token.data
         outputs: Values = {}
         try:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 OWN_MESSAGE = "own message"
-"""Stays within the case that throws it: with no key, it could reach any other."""
+"""The kind for a message with no key that is resent. Only its own case may receive it."""
 
 
 class TriggeredEvent(Element):
@@ -62,7 +62,7 @@ class Awaiting(Element):
         token.deliver(Delivery(variables=case.pack(variables), by=by))
 
     def _on_cancel(self, token: Token) -> None:
-        """A message that was stored for this step, and not acted on, looks for another taker."""
+        """Resend any message that this step received but did not act on, so it is not lost."""
         work = token.work
         goes_on = token.case.state in (CaseState.ACTIVE, CaseState.SUSPENDED)
         if goes_on and isinstance(work, Subscription) and work.kind == "message":
@@ -72,7 +72,7 @@ class Awaiting(Element):
         super()._on_cancel(token)
 
     def retry(self, token: Token) -> None:
-        # A condition that failed may be right now, with nothing else left to set it off.
+        # Enter again: a condition that failed may hold now, and no write would recheck it.
         token._drop_children()
         token.stage = Stage.ENTER if token.stage is Stage.WAIT else token.stage
         token.wake()
@@ -139,7 +139,7 @@ class ThrowSignal(Element):
     signal: SignalTrigger
     passed: Sequence[Passed] = ()
     key: Expression | None = None
-    """For the cases that it starts."""
+    """The business key for the cases that the signal starts."""
 
     def begin(self, token: Token) -> None:
         case, name = token.case, self.signal.name_for(token)

@@ -109,7 +109,7 @@ class InclusiveGateway(Join):
             self.finish(token)
 
     def fire_if_complete(self, root: Token) -> None:
-        """It waits for each token that can reach an empty incoming flow but no filled one."""
+        """Fire unless some token can still reach an empty incoming flow and no filled one."""
         arrived = self._arrived(root)
         if not arrived:
             return

@@ -83,7 +83,7 @@ class HttpTask(JobTask):
         token.work_as(JobWork).path = path
 
     def map_inputs(self, token: Token) -> None:
-        """The path is fixed with the body, so that one idempotency key means one request."""
+        """Work out the path together with the body, so one idempotency key means one request."""
         super().map_inputs(token)
         if isinstance(token.work, JobWork):
             token.work.path = self.request.path_for(token)
@@ -102,7 +102,7 @@ class HttpTask(JobTask):
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: Any
     ) -> None:
-        token.set_own(RESPONSE, None)  # Being local already, it stays out of the case.
+        token.set_own(RESPONSE, None)  # Make it local first, so that it is not stored in the case.
         super().complete(token, results, by, **details)
         if given := self._given_outputs(results):
             token.store(given, past_own=True)
@@ -121,6 +121,6 @@ class HttpTask(JobTask):
         return details
 
     def _given_outputs(self, results: Values) -> Values:
-        """Who marks the step done may state an output, and its mapping must not overwrite that."""
+        """Outputs that a person gave when marking the step done. They override the mappings."""
         names = {name for name, _ in self.output_parameters} - {RESPONSE}
         return {name: value for name, value in results.items() if name in names}

@@ -26,7 +26,7 @@ class JobTask(Element):
     topic: Expression
     safe_to_repeat = False
     waits: tuple[timedelta, ...] | None = None
-    """Between attempts, where the model states them."""
+    """The waits between attempts. None if the model states none."""
     timeout = DEFAULT_TIMEOUT
     exhausted_error: str | None = None
     properties: Mapping[str, str] = {}
@@ -40,7 +40,7 @@ class JobTask(Element):
         token.case.offered.append(token)
 
     def wait_after_failure(self, token: Token) -> timedelta | None:
-        """None once the attempts have run out."""
+        """The wait before the next attempt. None once the attempts have run out."""
         failures = token.work_as(JobWork).failures
         waits = _DEFAULT_WAITS if self.waits is None else self.waits
         if failures > len(waits):
@@ -52,7 +52,7 @@ class JobTask(Element):
         return waits[failures - 1] * (0.8 + 0.4 * jitter)
 
     def late_outputs(self, results: Values) -> Parameters:
-        """What is mapped for the handler of a success that came too late."""
+        """The output mappings to evaluate for the undo handler of a late success."""
         return self.output_parameters
 
     def time_is_up(self, token: Token) -> None:
@@ -113,7 +113,7 @@ class JobTask(Element):
         }
 
     def repeat_needs_confirmation(self, token: Token) -> bool:
-        """A business error ends the doubt, but does not prove that no attempt went through."""
+        """True if a retry could do the step twice. Dismissed attempts count: they may have run."""
         work = token.work
         if not isinstance(work, JobWork) or self.safe_to_repeat:
             return False

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Listener(Awaiting):
-    """Its token is a child of the token that it waits beside, and goes when that one goes."""
+    """Waits for an event. Its token is a child of the host's token, and ends with it."""
 
     is_recorded = False
     subprocess: Element | None = None

@@ -149,7 +149,7 @@ class MultiInstance(Repeated):
             "nrOfActiveInstances": begun - completed,
         }
         for name, count in counters.items():
-            # Only a condition on its boundary is told: those inside may be thousands.
+            # Report the write only for a boundary condition, as it can visit every instance.
             if token.data.get(name) != count and self._has_conditional_boundary():
                 token.case.note_write(token, name)
             token.data[name] = count

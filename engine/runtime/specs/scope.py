@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class ScopeSpec(BpmnProcessSpec):
     def __init__(self, process: Process, name: str, activity: Element | None = None) -> None:
         super().__init__(name)
-        # The stock "Start" and "End" would claim two ids that models use.
+        # Drop SpiffWorkflow's "Start" and "End" specs, as models may use those ids.
         self.task_specs.clear()
         self.end = None
         self.process = process

@@ -48,7 +48,7 @@ class Passed:
     target: str | None = None
     source: str | Expression | None = None
     local: bool = False
-    """Of the call activity's own variables only: in from them, or out into them."""
+    """If set, it is read from, or written to, the call activity's local variables only."""
 
 
 def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:

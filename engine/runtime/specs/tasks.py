@@ -72,7 +72,7 @@ class UserTask(Element):
         return [name for task in self.not_same_as for name in performers.get(self._key(task), ())]
 
     def candidates(self, token: Token) -> dict[str, list[str]]:
-        """By kind. Its lane, or "" for none, counts only where the model names no candidates."""
+        """Names by kind of candidate. The lane ("" for none) counts only if there are no others."""
         work = token.work_as(TaskWork)
         lanes = [] if work.users or work.groups else [(self.lane or "").casefold()]
         return {
@@ -83,7 +83,7 @@ class UserTask(Element):
         }
 
     def check_may_do(self, token: Token, actor: Actor) -> str | None:
-        """Gives the absent person in whose place they act, if it is not theirs otherwise."""
+        """Raise unless the actor may do the task. Returns whom they stand in for, if anyone."""
         work = token.work_as(TaskWork)
         self.check_not_barred(token, actor.name)
         if actor.does_any_task:
@@ -109,7 +109,7 @@ class UserTask(Element):
         work = token.work_as(TaskWork)
         if work.users or work.groups:
             return actor.name not in work.users and actor.groups.isdisjoint(work.groups)
-        # A lane that names no group with a member in it is only a part of the drawing.
+        # A lane restricts the task only if a group of that name has members.
         return (
             self.lane is not None
             and self.lane.casefold() not in map(str.casefold, actor.groups)
@@ -152,7 +152,7 @@ class UserTask(Element):
         self.remember(token, performer)
 
     def remember(self, token: Token, performer: str | None) -> None:
-        """Bar them from the tasks whose `amends.notSameAs` names this one."""
+        """Bar the performer from the tasks whose `amends.notSameAs` names this one."""
         if performer is None or self.bpmn_id not in self.process.remembered_tasks:
             return
         performers = token.case.performers.setdefault(self._key(self.bpmn_id), [])

@@ -173,13 +173,14 @@ class _Reader:
         return self._context.lookup(name)
 
     def __getattr__(self, name: str) -> Any:
-        self.read.add(ANY_VARIABLE)  # The time, say: it is looked at again on every write.
+        # It reads more than variables (the time, say), so recheck it on every write.
+        self.read.add(ANY_VARIABLE)
         return getattr(self._context, name)
 
 
 @dataclass(frozen=True)
 class CodedTrigger(Trigger):
-    """With no code, it catches any."""
+    """Catches an error, escalation or cancel with its code. With no code, it catches any."""
 
     code: str | None = None
     code_variable: str | None = None

@@ -45,7 +45,7 @@ def running_undos(case: Case) -> list[Token]:
 
 
 def stop_undo(token: Token) -> None:
-    """Its running handlers finish, and it claims no further record."""
+    """Let the undo's running handlers finish, and start no more."""
     token.work_as(UndoWork).stopped = True
     token.touch()
     token.wake()
@@ -183,7 +183,7 @@ def _must_wait(undo: Token) -> bool:
 
 
 class Handler(Element):
-    """Lays what the undone step had over the case's variables, for the handler below it."""
+    """The parent of a running undo handler. Holds the undone step's variables for it to see."""
 
     is_recorded = False
     is_overlay = True
@@ -197,7 +197,7 @@ class Handler(Element):
         record, skipped = ledger.records[work.step], work.skipped
         ledger.mark(record, RecordState.SKIPPED if skipped else RecordState.UNDONE)
         ledger.consume_inside(record.step)
-        # What a handler did is part of the undo, and is not undone in its turn.
+        # Steps inside a handler are part of the undo, so they are never undone themselves.
         ledger.consume_inside(token.id)
         _note(token.case, Happened.UNDO_SKIPPED if skipped else Happened.STEP_UNDONE, record, child)
         token.stage = Stage.LEAVE
