@@ -34,7 +34,8 @@ def save(case: Case, effects: Effects) -> int:
     """Add the case's changes to `effects`, give it a new revision, and return its size in bytes."""
     for token in case.touched.values():
         _project(token, effects)
-    _save_parts(case, effects)
+    if len(case.parts) > 1:
+        _save_parts(case, effects)
     _schedule_turn(case, effects)
     for name in case.search_written:
         text = storable(to_text(case.task_tree.lookup(name)), MAX_NAME_LENGTH)

@@ -37,8 +37,7 @@ class Repeated(Element):
     def child_skipped(self, token: Token) -> None:
         token.holder.task_spec.child_skipped(token.holder)
 
-    def _start_instance(self, token: Token) -> Token:
-        work = token.work_as(LoopWork)
+    def _start_instance(self, token: Token, work: LoopWork) -> Token:
         instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
         instance.data["loopCounter"] = work.started
         work.started += 1
@@ -59,13 +58,12 @@ class StandardLoop(Repeated):
         if work.started > work.completed:
             return
         token.data["loopCounter"] = work.started
-        if self._goes_on(token):
-            self._start_instance(token)
+        if self._goes_on(token, work.started):
+            self._start_instance(token, work)
         else:
             self.finish(token)
 
-    def _goes_on(self, token: Token) -> bool:
-        rounds = token.work_as(LoopWork).started
+    def _goes_on(self, token: Token, rounds: int) -> bool:
         if self.maximum is not None and rounds >= self.maximum:
             return False
         if self.condition is None or (rounds == 0 and not self.test_before):
@@ -104,7 +102,7 @@ class MultiInstance(Repeated):
         if work.total > MAX_INSTANCES:
             raise Fault(f"It would run {work.total:,} times; the limit is {MAX_INSTANCES:,}.")
         token.work = work
-        self._publish_counters(token, work.completed)
+        self._publish_counters(token, work, work.completed)
 
     def resume(self, token: Token) -> None:
         work = token.work_as(LoopWork)
@@ -116,7 +114,7 @@ class MultiInstance(Repeated):
                 # One instance at a time runs to its first wait, then this token's turn comes again.
                 token.wake()
             index = work.started
-            instance = self._start_instance(token)
+            instance = self._start_instance(token, work)
             if self.body.collected_output:
                 instance.data[self.body.collected_output] = None
             if self.index_variable:
@@ -124,7 +122,7 @@ class MultiInstance(Repeated):
             if self.item_variable:
                 item = loop_items.item(token, index) if self.collection else index
                 instance.data[self.item_variable] = admit(self.item_variable, item)
-            self._publish_counters(token, work.completed)
+            self._publish_counters(token, work, work.completed)
             if work.started == work.total:
                 loop_items.remove_from(token.data)
 
@@ -132,7 +130,7 @@ class MultiInstance(Repeated):
         if child.task_spec is not self.body:
             return
         work = token.work_as(LoopWork)
-        self._publish_counters(token, work.completed + 1)
+        self._publish_counters(token, work, work.completed + 1)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
             work.enough = True
         if self.body.collected_output:
@@ -140,8 +138,7 @@ class MultiInstance(Repeated):
             kept.stage = Stage.WAIT
             kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
 
-    def _publish_counters(self, token: Token, completed: int) -> None:
-        work = token.work_as(LoopWork)
+    def _publish_counters(self, token: Token, work: LoopWork, completed: int) -> None:
         begun = work.started if self.sequential else work.total
         counters = {
             "nrOfInstances": work.total,
