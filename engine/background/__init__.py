@@ -9,7 +9,6 @@ from amends.engine.background.listener import Listener
 from amends.engine.background.publishers import publishers
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
-from amends.engine.background.service_runner import ServiceRunner
 from amends.engine.background.statistician import Statistician
 from amends.engine.engine import Engine
 from amends.engine.loop import Loop
@@ -27,7 +26,10 @@ class Background:
         self._loops.append(Cleaner(engine))
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
-        self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]
+        if engine.settings.services:
+            from amends.engine.background.service_runner import ServiceRunner  # Loads httpx.
+
+            self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]
         if handlers:
             self._loops.append(JobRunner(engine, handlers, threads))
 

@@ -1,7 +1,6 @@
 """Runs the HTTP steps of one service, on threads that no other service shares."""
 
 import logging
-from contextlib import ExitStack
 
 from amends.client import Job
 from amends.engine.background.runner import JobRunner
@@ -19,15 +18,10 @@ class ServiceRunner(JobRunner):
         super().__init__(engine, {}, engine.settings.services[service].concurrency)
         self.topics = {topic_of(service)}
         self._caller = Caller(engine, service)
-        self._opened = ExitStack()
-
-    def start(self) -> None:
-        self._opened.enter_context(self._caller.wire.opened())
-        super().start()
 
     def stop(self) -> None:
-        with self._opened:
-            super().stop()
+        super().stop()
+        self._caller.outbound.close()
 
     def answer(self, job: Job) -> Command[bool]:
         if not isinstance(job, HttpJob):

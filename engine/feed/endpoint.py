@@ -9,9 +9,12 @@ from datetime import timedelta
 import httpx
 
 from amends.engine.errors import Invalid
+from amends.engine.outbound import NoReply, Outbound, Reply
 from amends.engine.settings.receivers import Webhook, from_environment, length_of
 
 _MIN_KEY_BYTES = 24
+_MAX_REPLY_BYTES = 64 * 1024
+"""The body is ignored, but reading it lets the connection be used again."""
 _MAX_RETRY_AFTER_SECONDS = 24 * 3600
 
 
@@ -26,12 +29,12 @@ class Endpoint:
     def __init__(self, name: str, webhook: Webhook) -> None:
         secrets = from_environment(webhook.secret_env, f"The webhook '{name}'")
         self._keys = [_key(secret, webhook.secret_env) for secret in secrets.split()]
-        self._url = webhook.url
+        self._url = httpx.URL(webhook.url)
         self._timeout = length_of(webhook.timeout).total_seconds()
-        self._client = httpx.Client(timeout=self._timeout, follow_redirects=False)
+        self._outbound = Outbound(self._timeout, _MAX_REPLY_BYTES, use_proxy=True)
 
     def close(self) -> None:
-        self._client.close()
+        self._outbound.close()
 
     def post(self, event_id: str, body: bytes) -> Failure | None:
         # The receiver compares it with its own clock, so it is never the engine's virtual time.
@@ -40,33 +43,29 @@ class Endpoint:
         digests = (hmac.digest(key, signed, "sha256") for key in self._keys)
         headers = {
             "content-type": "application/cloudevents+json; charset=utf-8",
-            "user-agent": "Amends",
+            "accept": "*/*",
             "webhook-id": event_id,
             "webhook-timestamp": timestamp,
             "webhook-signature": " ".join(f"v1,{base64.b64encode(d).decode()}" for d in digests),
         }
-        give_up_at = time.monotonic() + self._timeout
+        request = httpx.Request("POST", self._url, content=body, headers=headers)
         try:
-            with self._client.stream("POST", self._url, content=body, headers=headers) as response:
-                # The body is dropped. Reading to its end lets the connection be used again.
-                for _ in response.iter_raw():
-                    if time.monotonic() > give_up_at:
-                        break
-        except httpx.TimeoutException:
-            return Failure(f"No answer within {self._timeout:g} s.")
-        except httpx.HTTPError as error:
-            return Failure(f"The request failed: {str(error) or type(error).__name__!s:.200}")
-        return None if response.is_success else _refusal(response)
+            reply = self._outbound.send(request, may_reuse=True)
+        except NoReply as error:
+            if error.timed_out:
+                return Failure(f"No answer within {self._timeout:g} s.")
+            return Failure(f"The request failed: {error!s:.200}")
+        return None if httpx.codes.is_success(reply.status) else _refusal(reply)
 
 
-def _refusal(response: httpx.Response) -> Failure:
-    asked = response.headers.get("retry-after", "")
+def _refusal(reply: Reply) -> Failure:
+    asked = reply.headers.get("retry-after", "")
     seconds = int(asked[:18]) if asked.isdecimal() else 0
     return Failure(
-        f"It answered {response.status_code}."
-        + (" Redirects are not followed." if response.is_redirect else ""),
+        f"It answered {reply.status}."
+        + (" Redirects are not followed." if httpx.codes.is_redirect(reply.status) else ""),
         timedelta(seconds=min(seconds, _MAX_RETRY_AFTER_SECONDS)),
-        is_final=response.status_code == httpx.codes.GONE,
+        is_final=reply.status == httpx.codes.GONE,
     )
 
 

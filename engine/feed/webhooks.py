@@ -30,8 +30,6 @@ log = logging.getLogger("amends.webhooks")
 _CLAIMED_AT_ONCE = 128
 _TURN = timedelta(seconds=10)
 """After this no further request of a claim is begun, which keeps the lease short."""
-_PHASES_OF_A_REQUEST = 4
-"""Connecting, sending, waiting and reading may each take the whole time-out."""
 
 _Outcomes = dict[int, Failure | None]
 """By position. None means that there is nothing left to send; what is missing was not tried."""
@@ -44,7 +42,7 @@ class WebhookSender(Loop):
         self._webhook = webhook = engine.settings.webhooks[name]
         self._endpoint = Endpoint(name, webhook)
         self._disclosure = Disclosure(webhook.variables, webhook.free_text)
-        self._lease = 2 * _TURN + _PHASES_OF_A_REQUEST * length_of(webhook.timeout)
+        self._lease = 2 * _TURN + length_of(webhook.timeout)
         self._pool = ThreadPoolExecutor(webhook.concurrency, f"amends-webhook-{name}")
         self._follower = Follower(engine, f"webhook:{name}", webhook.kinds, self._queue)
         self._follower.enrol()

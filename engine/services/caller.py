@@ -7,20 +7,20 @@ from amends.client.values import encode
 from amends.engine.commands import Command, FailJob, Outcome
 from amends.engine.commands.claims import HttpJob
 from amends.engine.engine import Engine
+from amends.engine.outbound import NoReply, Outbound
 from amends.engine.services.callbacks import ADDRESS_HEADER, SIGNATURE_HEADER, Callbacks
 from amends.engine.services.credentials import credentials_for
 from amends.engine.services.hiding import hiding
 from amends.engine.services.replies import answer_to
-from amends.engine.services.wire import NoReply, Wire
 
 
 class Caller:
     def __init__(self, engine: Engine, name: str) -> None:
         """Raises Invalid if the service's secret is missing."""
         self._name, self._clock = name, engine.clock
-        self._service = engine.settings.services[name]
-        self.wire = Wire(self._service)
-        self._credentials = credentials_for(name, self._service, self.wire, engine.clock)
+        self._service = service = engine.settings.services[name]
+        self.outbound = Outbound(service.seconds, service.max_response_bytes, use_proxy=False)
+        self._credentials = credentials_for(name, service, self.outbound, engine.clock)
         self._callbacks = Callbacks(engine)
 
     def call(self, job: HttpJob) -> Command[bool]:
@@ -36,7 +36,7 @@ class Caller:
         signature = request.headers.get(SIGNATURE_HEADER, "")
         hide = hiding([token, signature, *self._credentials.secrets()])
         try:
-            reply = self.wire.send(request, may_reuse=job.call.safe_to_repeat)
+            reply = self.outbound.send(request, may_reuse=job.call.safe_to_repeat)
         except NoReply as silence:
             outcome = Outcome.UNKNOWN if silence.was_sent else Outcome.NOT_DONE
             what = "did not answer" if silence.was_sent else "could not be reached"

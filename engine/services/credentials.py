@@ -15,7 +15,7 @@ import msgspec
 from amends.client import NotDone
 from amends.engine.clock import Clock
 from amends.engine.errors import Invalid
-from amends.engine.services.wire import NoReply, Wire
+from amends.engine.outbound import NoReply, Outbound
 from amends.engine.settings.services import OAuth, Service
 
 _FITS_A_HEADER = r"^[!-~]+\Z"
@@ -48,9 +48,11 @@ class _Refusal(msgspec.Struct):
 
 
 class ClientCredentials(Credentials):
-    def __init__(self, oauth: OAuth, secret: str, wire: Wire, clock: Clock, wait: float) -> None:
+    def __init__(
+        self, oauth: OAuth, secret: str, outbound: Outbound, clock: Clock, wait: float
+    ) -> None:
         super().__init__()
-        self._oauth, self._secret, self._wire, self._clock = oauth, secret, wire, clock
+        self._oauth, self._secret, self._outbound, self._clock = oauth, secret, outbound, clock
         self._wait = wait
         pair = f"{quote_plus(oauth.client_id)}:{quote_plus(secret)}"
         self._basic = b64encode(pair.encode()).decode()
@@ -81,7 +83,7 @@ class ClientCredentials(Credentials):
 
     def _ask(self) -> _Grant:
         try:
-            reply = self._wire.send(self._request(), may_reuse=False)
+            reply = self._outbound.send(self._request(), may_reuse=False)
         except NoReply as cause:
             raise NotDone(f"The token endpoint did not answer: {cause}.") from None
         try:
@@ -107,11 +109,11 @@ class ClientCredentials(Credentials):
         return httpx.Request("POST", oauth.token_url, data=given, headers=headers)
 
 
-def credentials_for(name: str, service: Service, wire: Wire, clock: Clock) -> Credentials:
+def credentials_for(name: str, service: Service, outbound: Outbound, clock: Clock) -> Credentials:
     """Raises Invalid if a secret is missing."""
     if service.oauth:
         secret = _from_environment(name, service.oauth.client_secret_env)
-        return ClientCredentials(service.oauth, secret, wire, clock, service.seconds)
+        return ClientCredentials(service.oauth, secret, outbound, clock, service.seconds)
     if service.token_env is None:
         return Credentials()
     token = _from_environment(name, service.token_env)

@@ -17,9 +17,9 @@ from amends.engine.commands import (
 )
 from amends.engine.commands.claims import HttpJob
 from amends.engine.errors import Invalid
+from amends.engine.outbound import Reply
 from amends.engine.runtime.specs.http import RESPONSE
 from amends.engine.services.hiding import UNREADABLE, Hide, cleaned
-from amends.engine.services.wire import Reply
 
 _EXCERPT_LENGTH = 500
 

@@ -23,6 +23,7 @@ from amends.models.db.database import Database
 from amends.models.feed import deliveries
 from tests.support.diagrams import job, line, model, user
 from tests.support.receivers import web_receiver
+from tests.support.services import ScriptedService, running, trickle
 from tests.support.waiting import wait_until
 from tests.support.writes import write_transactions
 
@@ -151,6 +152,27 @@ def test_no_answer_is_a_failure(open_kit, receiver):
         kit.start("p")
         deliver(kit.engine)
         assert dead(kit)[0].cause == "No answer within 0.05 s."
+
+
+@pytest.mark.parametrize(
+    ("beginning", "causes"),
+    [
+        (b"HTTP/1.1 200 OK\r\nEndless: ", ["No answer within 0.5 s."]),
+        (b"HTTP/1.1 200 OK\r\n\r\n", []),
+    ],
+    ids=["headers", "body"],
+)
+def test_a_dripping_receiver_is_cut_off_at_the_timeout(beginning, causes):
+    with running(ScriptedService(trickle(beginning))) as dripping, ThreadPoolExecutor(1) as pool:
+        webhook = Webhook(dripping.url, "HOOK_SECRET", STARTS, retry="R1/PT1S", timeout="PT0.5S")
+        with Kit(PAYOUT, settings=Settings(webhooks={"mail": webhook})) as kit:
+            deliver(kit.engine)
+            kit.start("p")
+            try:
+                pool.submit(deliver, kit.engine).result(timeout=10)
+            finally:
+                dripping.closing.set()
+            assert ([letter.cause for letter in dead(kit)], len(dripping.seen)) == (causes, 1)
 
 
 def test_the_event_of_an_erased_case_is_not_sent(open_kit, receiver):

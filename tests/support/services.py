@@ -70,7 +70,7 @@ class _Connection(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             act(self)
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve  # noqa: N815
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = serve  # noqa: N815
 
     def log_message(self, *_arguments):
         pass
