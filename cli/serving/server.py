@@ -22,7 +22,7 @@ from amends.engine.operations.long_polls import MAX_HELD, JobPolls
 
 DRAIN_SECONDS = 30
 _REQUEST_THREADS = MAX_HELD + 112
-"""At most. A long poll holds one, and idle ones end."""
+"""The upper limit. Each long poll occupies a thread, and idle threads end."""
 
 port_option = click.option(
     "--port", default=8000, show_default=True, type=click.IntRange(0, 65535), help="0: any."
@@ -46,7 +46,7 @@ class Address:
 
 
 def free_address(host: str, port: int) -> Address:
-    """Granian would silently share a port with another granian, so it is tried here first."""
+    """Checks that the port is free, since granian would silently share it with another granian."""
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         with socket.create_server(address[:2], family=family) as probe:
@@ -60,7 +60,7 @@ def free_address(host: str, port: int) -> Address:
 
 
 def serve(app: Flask, background: Background, address: Address, ready: Callable[[], None]) -> None:
-    """Until SIGTERM or Ctrl-C; then it lets running requests and jobs finish."""
+    """Serves until SIGTERM or Ctrl-C, and then lets running requests and jobs finish."""
     threading.Thread(target=_when_listening, args=(address, ready), daemon=True).start()
     server = _Server(background, app.extensions["amends.polls"], address)
     server.serve(target_loader=lambda: app, wrap_loader=False)
@@ -76,6 +76,11 @@ def _when_listening(address: Address, ready: Callable[[], None]) -> None:
 
 
 class _Server(MTServer):
+    """Granian has no public way to serve WSGI from a thread, or to limit how long a stop takes.
+
+    So this overrides private methods. tests/cli/test_granian.py fails if they change.
+    """
+
     def __init__(self, background: Background, polls: JobPolls, address: Address) -> None:
         super().__init__(
             "amends",
@@ -89,16 +94,13 @@ class _Server(MTServer):
             log_dictconfig={"loggers": {}},  # Its lines go to our log, in our format.
         )
         self._background, self._polls = background, polls
+        self.on_startup(background.start)
 
     def _check_gil(self) -> None:
-        """Granian insists on no GIL so that workers run in parallel. There is only one here."""
-
-    def _spawn_workers(self, *arguments: object, **options: object) -> None:
-        self._background.start()
-        super()._spawn_workers(*arguments, **options)  # type: ignore[no-untyped-call]
+        """Granian's threaded server refuses the GIL, which is harmless with only one worker."""
 
     def _serve_loop(self, *_arguments: object, **_options: object) -> None:
-        """Any of its signals stops the server; there is no worker to reload or respawn."""
+        """Stops on any signal that granian handles, even SIGHUP, where it would reload."""
         wait_for_signal(self.main_loop_interrupt)
 
     def _stop_workers(self) -> None:

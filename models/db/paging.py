@@ -71,7 +71,7 @@ def _read_after(
     cursor: Cursor,
     parameters: Mapping[str, Any] | None,
 ) -> Page:
-    order = [_order(clause) for clause in query._order_by_clauses]
+    order = _order_of(query)
     query = query.add_columns(*(each.key.label(f"order_{n}") for n, each in enumerate(order)))
     rows = connection.execute(_after(query, cursor), parameters).all()
     if len(rows) <= cursor.size:
@@ -82,9 +82,14 @@ def _read_after(
 
 def _after(query: sa.Select[*tuple[Any, ...]], cursor: Cursor) -> sa.Select[*tuple[Any, ...]]:
     if cursor.after:
-        order = [_order(clause) for clause in query._order_by_clauses]
+        order = _order_of(query)
         query = query.where(_later(order, _values(cursor.after, order)))
     return query.limit(cursor.size + 1)
+
+
+def _order_of(query: sa.Select[*tuple[Any, ...]]) -> list[_Order]:
+    # SQLAlchemy has no public way to read ORDER BY. tests/engine/test_paging.py guards this name.
+    return [_order(clause) for clause in query._order_by_clauses]
 
 
 def _order(clause: Any) -> _Order:
