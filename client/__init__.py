@@ -26,7 +26,7 @@ _IMPORTED_ON_USE = {"Client": "amends.client.api", "Worker": "amends.client.work
 
 
 def __getattr__(name: str) -> Any:
-    """A module of handlers need not wait for httpx."""
+    """Imports Client and Worker on first use, so that handlers alone do not load httpx."""
     if name not in _IMPORTED_ON_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_IMPORTED_ON_USE[name]), name)

@@ -40,7 +40,7 @@ def trace_id(case_id: str) -> str:
 
 
 def span_id(name: str) -> str:
-    """Of a case, a step or an attempt, by its id. Its last digits, to differ from the trace's."""
+    """For the id of a case, step or attempt. Uses the hash's end, as `trace_id` uses its start."""
     return hashlib.sha256(name.encode()).hexdigest()[-16:]
 
 

@@ -27,7 +27,7 @@ def checked(name: str, value: Any) -> tuple[Any, bytes]:
 
 
 def checked_all(variables: Mapping[str, Any] | None) -> dict[str, msgspec.Raw]:
-    """Left to itself, the encoder would send NaN as null and bytes as text."""
+    """Checks before encoding, since msgspec would send NaN as null and bytes as text."""
     if not all(isinstance(name, str) for name in variables or ()):
         raise ValueError("A variable's name must be text.")
     return {name: msgspec.Raw(checked(name, value)[1]) for name, value in (variables or {}).items()}

@@ -23,7 +23,7 @@ log = logging.getLogger("amends.worker")
 
 _MAX_CLAIMED = 1000
 _POLL_SECONDS = 5
-"""Short, because a worker that stops hears its last poll out: hanging up could strand a job."""
+"""Short, because a stopping worker waits for its poll to end: hanging up could lose a claim."""
 _LINGER_SECONDS = 0.002
 _TRIES_ON_A_FAULT = 5
 _UNUSABLE = (400, 413, 422)
@@ -177,7 +177,7 @@ class Worker:
         self._take(reply.jobs, max(room, done), is_stale=was_resent)
 
     def _refused(self, batch: Sequence[Letter], error: ApiError) -> None:
-        """One answer can make the server refuse the whole request."""
+        """Halves a refused batch until the one answer that caused the refusal is found."""
         if len(batch) > 1:
             self._send(batch[: len(batch) // 2])
             self._send(batch[len(batch) // 2 :])
@@ -197,11 +197,11 @@ class Worker:
         has_values = isinstance(letter.answer, answers.Completion | answers.Refusal)
         if has_values and problem.status in _UNUSABLE:
             with self._lock:
-                self._free -= 1  # It holds a place of its own, so that a drain waits for it.
+                self._free -= 1  # Counts as a busy thread, so that a stop waits for it.
                 self._post(answer_queue.sealed(answers.unusable(job_id, problem.detail)))
 
     def _insist(self, path: str, body: Any, key: str) -> tuple[Exchanged, bool]:
-        """Also says whether the reply may be old: an earlier try arrived, or we were frozen."""
+        """Posts until answered. The flag says that the reply's leases may have run out."""
         was_resent, faults, began = False, 0, time.monotonic()
         for tries, pause in enumerate(pauses()):
             try:

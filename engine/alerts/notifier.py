@@ -39,7 +39,7 @@ class Notifier(Loop):
         raise NotImplementedError
 
     def tell(self, recipient: str) -> bool:
-        """Send the notices that were taken. False if none of them holds any longer."""
+        """Send the notices that were taken. False if all are out of date, so none was sent."""
         raise NotImplementedError
 
     def hear(self, news: News) -> None:

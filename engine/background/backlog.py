@@ -32,7 +32,7 @@ class Backlog:
         return since is None or time.monotonic() - since < _LONGEST_OVERTAKING_SECONDS
 
     def hear(self, news: News, served: Collection[str]) -> bool:
-        """Whether the news concerns it."""
+        """True if the news may mean new jobs on the served topics."""
         topics = {topic for topic in news.topics if topic in served}
         if news.any_topic or not topics <= self._topics:
             self._may_have_other_topics = True
@@ -44,7 +44,7 @@ class Backlog:
         self._since = self._since or time.monotonic()
 
     def take_topics(self, served: Collection[str]) -> list[str]:
-        """Those that have jobs, for a claim. While claims come back full, they are seldom read."""
+        """The topics to claim from. The list is cached while claims come back full."""
         self._since = None
         if self._may_have_other_topics or self.needs_a_poll:
             self._topics, self._may_have_other_topics = set(), False

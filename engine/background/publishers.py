@@ -1,4 +1,4 @@
-"""The loops that tell others what happens. A node without any in its settings loads none."""
+"""The loops for webhooks, alerts and task mail. They are imported only if configured."""
 
 from amends.engine.engine import Engine
 from amends.engine.loop import Loop

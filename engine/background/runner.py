@@ -97,7 +97,7 @@ class JobRunner(Loop):
         return answer_of(self._handlers[job.topic], job)
 
     def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
-        """A case may keep its thread from step to step, but older jobs do not wait for ever."""
+        """Sets a thread aside. A case's next job may overtake waiting jobs, for up to a second."""
         if self._backlog and not (follows_an_answer and self._backlog.may_be_overtaken):
             return False
         with self._lock:

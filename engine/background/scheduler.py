@@ -31,7 +31,7 @@ class Scheduler(Loop):
         return min(POLL_SECONDS, (next_due - self.engine.clock.now()).total_seconds())
 
     def _beat(self) -> None:
-        """The pages tell from this that background work runs."""
+        """Records a heartbeat, from which the pages know that a scheduler is running."""
         if time.monotonic() >= self._next_beat:
             database = self.engine.database
             with database.write() as connection:

@@ -17,7 +17,7 @@ Take = Callable[[Reader, list[tuple[int, Record]]], Writes]
 
 
 class Follower:
-    """What `take` makes of some entries is committed with the new position, so exactly once."""
+    """Commits the writes that `take` returns with the new position, so each entry counts once."""
 
     def __init__(self, engine: Engine, name: str, kinds: Collection[str], take: Take) -> None:
         self._engine, self._name, self._kinds, self._take = engine, name, kinds, take
@@ -49,7 +49,7 @@ class Follower:
 
 
 def follower_names(settings: Settings) -> list[str]:
-    """Those that the settings ask for. Retention waits for them."""
+    """The configured followers. Retention keeps the events that they have not read."""
     return [
         *(f"webhook:{name}" for name in settings.webhooks),
         *(f"alert:{name}" for name in settings.alerts),

@@ -29,7 +29,7 @@ log = logging.getLogger("amends.webhooks")
 
 _CLAIMED_AT_ONCE = 128
 _TURN = timedelta(seconds=10)
-"""After this no further request of a claim is begun, which keeps the lease short."""
+"""How long a node goes on starting requests for the events it claimed. It bounds the lease."""
 
 _Outcomes = dict[int, Failure | None]
 """By position. None means that there is nothing left to send; what is missing was not tried."""

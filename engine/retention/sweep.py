@@ -121,7 +121,7 @@ def _trim_feed(engine: Engine, before: datetime) -> int:
         )
         if len(old) < 2:
             return 0
-        # The last one stays: it vouches for an idle reader's cursor, and says where to go on.
+        # Keep the last old row: cursors are checked against it, and new positions follow it.
         for name in trimming.trim_feed(connection, old[-1].position):
             log.warning("'%s' is not in the settings, and has lost its place in the feed.", name)
     return len(old) - 1

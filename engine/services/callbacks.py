@@ -55,7 +55,7 @@ class Callbacks:
         return base and f"{base.rstrip('/')}{PATH}/{job_id}"
 
     def sign(self, job_id: str, token: str) -> str:
-        """Holds a fingerprint of the call's token, by which a node that never had it hides it."""
+        """Includes a fingerprint of the bearer token, so any node can hide it in a callback."""
         fingerprint = f"{len(token)}.{self._mac('token', token)[:16]}"
         return f"{fingerprint}.{self._mac(job_id, fingerprint)}"
 

@@ -23,7 +23,7 @@ _EARLIER_TOKENS_HIDDEN = 8
 
 
 class Credentials:
-    """By itself, a token that never changes, or none."""
+    """A fixed bearer token, or none."""
 
     def __init__(self, token: str = "") -> None:
         self._token = token

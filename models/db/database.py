@@ -41,7 +41,7 @@ class Database:
         return self._transaction(self.dialect.begin_read)
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        """For what is not a case: cases are changed by commands alone."""
+        """A write transaction for anything but cases, which only commands may change."""
         if (outer := self._outer.get()) is not None:
             return nullcontext(outer)
         return self._transaction(self.dialect.begin_write)

@@ -79,13 +79,13 @@ class Dialect:
                 connection.invalidate()  # It would keep its lock in the pool.
 
     def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
-        """After rows were inserted with their ids: new ids go on above those."""
+        """Moves the table's id sequence past rows that were inserted with explicit ids."""
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
 
     def dedicate(self, connection: sa.Connection) -> int | None:
-        """Make it a writer's own. Gives its socket, where a `write` needs no transaction."""
+        """Sets up the writer's connection. Returns its socket if `write` can commit by itself."""
         return None
 
     def listen(
@@ -257,7 +257,7 @@ class Postgres(Dialect):
 def _one_statement(
     dialect: sa.Dialect, shapes: tuple[bulk_statements.Shape, ...], only_if: sa.ColumnElement[bool]
 ) -> tuple[str, list[str]]:
-    """As text: to look it up in SQLAlchemy's own cache would hash all of it, every time."""
+    """Cached as SQL text, since SQLAlchemy's cache would hash the whole statement each time."""
     statement, news = (
         bulk_statements.for_all_rows(shapes, only_if),
         sa.bindparam("news", None, sa.Text),

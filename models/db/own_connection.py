@@ -28,7 +28,7 @@ class OwnConnection:
 
     @property
     def seems_alive(self) -> bool:
-        """A server speaks unasked only to say that it is leaving."""
+        """An idle connection has data to read only if the server is closing it."""
         return bool(self._incoming.get_map()) and not self._incoming.select(0)
 
     def commit(self) -> None:

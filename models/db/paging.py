@@ -25,7 +25,7 @@ class Page:
 
 
 class Cursor(NamedTuple):
-    """Goes on after a row, so rows that come or go meanwhile make it skip or repeat no other."""
+    """A position after a row. Unlike a page number, it stays put when rows come or go."""
 
     after: str
     size: int
@@ -53,7 +53,7 @@ def read_page(
 
 
 def head_of(query: sa.Select[Any], number: Position) -> sa.Select[Any]:
-    """All that one of several lists can add to a page, when they are merged in their order."""
+    """Limits one of several merged lists to the rows that it could contribute to this page."""
     if not isinstance(number, Cursor):
         return query.limit(number * PAGE_SIZE + 1)
     return _after(query, number)

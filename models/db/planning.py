@@ -26,7 +26,7 @@ def has_more_than(connection: sa.Connection, query: sa.Select[Any], rows: int) -
 def among_few(
     connection: sa.Connection, case_id: sa.ColumnElement[str], found: sa.Select[Any]
 ) -> sa.ColumnElement[bool]:
-    """Goes with `only_filters`: if it lets few cases pass, they are named, and so found by key."""
+    """If `found` has few cases, lists their ids, for the index that `only_filters` gives up."""
     if has_more_than(connection, found, _FEW_CASES):
         return sa.true()
     return case_id.in_(connection.scalars(found).all())

@@ -1,4 +1,4 @@
-"""What waits to be told to an alert or to a person, and when each may next get a message."""
+"""Unsent notices for alerts and task mail, and when each recipient may next get a message."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime

@@ -79,7 +79,7 @@ def naming(spans: Iterable[Span]) -> dict[str, str]:
 
 
 def head(connection: sa.Connection) -> tuple[int, bool]:
-    """The last position, and whether any row waits for its place."""
+    """The feed's last position, and whether any committed row has no position yet."""
     position, has_unplaced = connection.execute(_HEAD).one()
     return position, bool(has_unplaced)
 
