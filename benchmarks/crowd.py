@@ -62,7 +62,7 @@ def _run(kit: Kit, n: int, *, finish: bool) -> str:
             clerk = Actor("clerk", frozenset({"clerks"}))
             kit.execute(CompleteTask(case_id, task.step, {"decision": "approve"}, clerk))
         elif n % 3 == 0:
-            kit.execute(AssignTask(case_id, task.step, f"clerk-{n}"))
+            kit.execute(AssignTask(case_id, task.step, Actor(f"clerk-{n}")))
     kit.advance("PT1M")
     return case_id
 

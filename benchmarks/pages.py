@@ -18,19 +18,18 @@ from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
 from amends.engine.feed.roll_ups import roll_up
 from amends.models.db.database import Database
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
 from benchmarks import crowd
+from tests.support.admin import create_user, sign_in
 from tests.support.postgres import temporary_postgres
 
 OPEN, FINISHED = 100_000, 1_000_000
 SAMPLES, WARM_UP = 100, 10
 
 
-def timed(app: Flask, database: Database, name: str, path: Callable[[], str]) -> list[float]:
-    account, client = accounts.find_user(database, name), app.test_client()
-    assert account is not None
-    with client.session_transaction() as session:
-        session.update(user=account.name, stamp=account.stamp)
+def timed(app: Flask, engine: Engine, name: str, path: Callable[[], str]) -> list[float]:
+    client = app.test_client()
+    sign_in(client, engine, name)
     milliseconds = []
     for _ in range(WARM_UP + SAMPLES):
         address, began = path(), time.perf_counter()
@@ -42,10 +41,10 @@ def timed(app: Flask, database: Database, name: str, path: Callable[[], str]) ->
 
 def measure(engine: Engine) -> None:
     database, app = engine.database, create_app(engine)
-    accounts.create_user(database, "lead", roles=["lead"])
-    accounts.create_user(database, "limited lead", roles=["lead"], processes=["claim"])
-    accounts.create_user(database, "clerk", roles=["staff"], groups=["clerks"])
-    accounts.create_user(database, "agent", roles=["staff"], groups=["travel"])
+    create_user(engine, "lead", roles=["lead"])
+    create_user(engine, "limited lead", roles=["lead"], processes=["claim"])
+    create_user(engine, "clerk", roles=["staff"], groups=["clerks"])
+    create_user(engine, "agent", roles=["staff"], groups=["travel"])
     with database.read() as connection:
         some = "SELECT id, business_key FROM cases ORDER BY md5(id) LIMIT 1000"
         any_case = partial(random.Random(1).choice, connection.execute(sa.text(some)).all())
@@ -62,7 +61,7 @@ def measure(engine: Engine) -> None:
         ("trends of a year", "lead", None, lambda: "/trends?process=claim&days=364"),
     ]
     for title, name, goal, path in pages:
-        times = timed(app, database, name, path)
+        times = timed(app, engine, name, path)
         median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
         verdict = "" if goal is None else f", {'within' if p95 <= goal else 'OVER'} {goal} ms"
         print(f"  {title} ({name}): median {median:.1f} ms, p95 {p95:.1f} ms{verdict}", flush=True)

@@ -2,7 +2,7 @@
 
 import click
 
-from amends.cli.support.environment import open_engine
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.engine.operations import doctor
 
@@ -17,10 +17,10 @@ def command(case_ids: tuple[str, ...], rebuild: bool, as_json: bool) -> None:
     It is safe while cases run.
     """
     rebuilt: list[str] = []
-    with open_engine() as engine:
-        report = doctor.examine(engine, case_ids or None)
-        if rebuild and (rebuilt := doctor.rebuild(engine, report.findings)):
-            report = doctor.examine(engine, case_ids or None)
+    with open_door() as door:
+        report = doctor.examine(door, case_ids or None)
+        if rebuild and (rebuilt := doctor.rebuild(door, report.findings)):
+            report = doctor.examine(door, case_ids or None)
     if as_json:
         print_json({"checked": report.checked, "rebuilt": rebuilt, "findings": report.findings})
     else:

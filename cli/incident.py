@@ -2,28 +2,37 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from amends.cli.support import arguments, bulk
 from amends.cli.support.arguments import find_case, first_rows
-from amends.cli.support.environment import open_engine, operator
-from amends.cli.support.output import as_json, format_time, print_json, print_table, printable, say
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import (
+    as_json,
+    format_time,
+    picked,
+    print_json,
+    print_rows,
+    print_table,
+    printable,
+    say,
+)
 from amends.client.values import encode
-from amends.engine.commands import Action, ResolveIncident
-from amends.engine.engine import Engine
+from amends.engine.door import Door
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.runtime.effects import Happened
+from amends.engine.operations.incidents import Resolution, resolve_many
+from amends.engine.views import incidents
 from amends.engine.views.explanations import explain
-from amends.engine.views.export import present
-from amends.models.cases import timelines
-from amends.models.db.schema import Record
-from amends.models.work import incident_groups, incidents
+from amends.engine.views.incidents import Incident, IncidentGroup, IncidentKey
+from amends.engine.views.rows import Cursor
+from amends.engine.views.terms import Action
 
-_BATCH = 200
 _ANY_TIME = datetime.max.replace(tzinfo=UTC)
 
 command = click.Group(
@@ -38,32 +47,19 @@ command = click.Group(
 @as_json
 def list_incidents(like: str | None, limit: int, as_json: bool) -> None:
     """List open incidents. Those with one cause are one row, named after the oldest."""
-    with open_engine() as engine:
-        example = _find(engine, like) if like else None
-        with engine.reading() as reader:
-            pages = (
-                partial(incident_groups.members, reader.connection, example)
-                if example
-                else partial(incident_groups.groups, reader.connection)
-            )
-            found = [
-                {
-                    "id": _id(row),
-                    "count": 1 if example else row.size,
-                    "business_key": row.business_key,
-                    "process": row.process_key,
-                    "element": row.element,
-                    "kind": row.kind,
-                    "opened_at": row.opened_at,
-                    "cause": row.cause,
-                }
-                for row in first_rows(pages, limit)
-            ]
-    if as_json:
-        print_json(found)
-    else:
-        headings = "Id", "Count", "Key", "Process", "Step", "Kind", "Since", "Cause"
-        print_table(headings, [list(each.values()) for each in found], "No open incident.")
+    found: Sequence[Incident | IncidentGroup]
+    with open_door() as door:
+        if like:
+            found = first_rows(partial(incidents.alike, door, *_find(door, like)), limit)
+        else:
+            found = first_rows(partial(incidents.groups, door), limit)
+    rows = [
+        {"id": f"{row.case_id}.{row.number}", "count": getattr(row, "size", 1)}
+        | picked(row, "business_key", "process", "element", "kind", "opened_at", "cause")
+        for row in found
+    ]
+    headings = "Id", "Count", "Key", "Process", "Step", "Kind", "Since", "Cause"
+    print_rows(rows, headings, "No open incident.", as_json=as_json)
 
 
 @command.command()
@@ -71,22 +67,22 @@ def list_incidents(like: str | None, limit: int, as_json: bool) -> None:
 @as_json
 def show(incident: str, as_json: bool) -> None:
     """Say what is known about an incident."""
-    with open_engine() as engine:
-        row = _find(engine, incident)
-        with engine.reading() as reader:
-            facts = {"id": _id(row), "case_id": row.case_id, **present(reader, row)}
-            kinds = [Happened.ATTEMPT_FAILED]
-            failed = timelines.of_steps(reader.connection, row.case_id, [row.step], kinds)
-            facts["attempts"] = [present(reader, entry) for entry in failed]
-    facts["explanation"] = explain(row, facts["name"], format_time)
+    with open_door() as door:
+        found, _model, attempts, _size = incidents.show(door, *_find(door, incident))
+    found.explanation = explain(found.kind, found.details, found.name, format_time)
+    facts = {"id": f"{found.case_id}.{found.number}"} | {
+        name: value for name, value in asdict(found).items() if value is not None
+    }
     if as_json:
-        print_json(facts)
+        print_json(facts | {"attempts": attempts})
         return
-    say(printable(facts["explanation"]) + "\n")
+    say(printable(found.explanation) + "\n")
     names = "id", "process", "name", "cause", "opened_at", "resolved_at", "resolved_by", "reason"
-    rows = [(name.replace("_", " "), facts[name]) for name in names if name in facts]
-    rows += [("attempt failed", [a["at"], a["details"].get("cause")]) for a in facts["attempts"]]
-    rows += [("input", f"{encode(facts['details'].get('variables', {})).decode():.2000}")]
+    rows: list[tuple[str, Any]] = [
+        (name.replace("_", " "), facts[name]) for name in names if name in facts
+    ]
+    rows += [("attempt failed", [each.at, each.details.get("cause")]) for each in attempts]
+    rows += [("input", f"{encode(found.details.get('variables', {})).decode():.2000}")]
     print_table((), rows)
 
 
@@ -112,37 +108,28 @@ def resolve(
     """Resolve an incident. The variables are the result for `done`, and otherwise corrections."""
     if confirm and group:
         raise click.UsageError("--confirm holds for one case only, so not with --group.")
-    with open_engine() as engine:
-        rows = [_find(engine, incident)]
+    resolution = Resolution(Action(action), reason, variables, code, confirm)
+    with open_door() as door:
+        case_id, number = _find(door, incident)
+        keys = [IncidentKey(case_id, incidents.show(door, case_id, number).incident.step, number)]
         if group:
-            with engine.reading() as reader:
-                rows = list(
-                    incident_groups.keys(reader.connection, rows[0], _ANY_TIME, sys.maxsize)
-                )
-        decision = Action(action), reason, variables, code, confirm, operator()
-        sent = {_id(r): ResolveIncident(r.case_id, r.step, r.number, *decision) for r in rows}
-        outcomes = bulk.execute(engine, sent)
+            keys = incidents.keys_of_alike(door, case_id, number, _ANY_TIME, sys.maxsize)
+        named = {f"{key.case_id}.{key.number}": key for key in keys}
+        outcomes = bulk.execute(named, lambda some: resolve_many(door, some, resolution))
     bulk.report("resolved", outcomes, as_json=as_json, cure=" Add --confirm.")
 
 
-def _id(row: Record) -> str:
-    return f"{row.case_id}.{row.number}"
-
-
-def _find(engine: Engine, name: str) -> Record:
-    if parts := re.fullmatch(r"([0-9a-z]+)\.([0-9]{1,18})", name):
-        with engine.reading() as reader:
-            if row := incidents.find(reader.connection, parts[1], int(parts[2])):
-                return row
+def _find(door: Door, name: str) -> tuple[str, int]:
+    if parts := re.fullmatch(r"([0-9a-f]{26})\.([0-9]{1,18})", name):
+        return parts[1], int(parts[2])
     try:
-        case_id = find_case(engine, name)
+        case_id = find_case(door, name)
     except NotFound:
         raise NotFound(f"'{name}' is neither an incident nor a case.") from None
-    with engine.reading() as reader:
-        found = [r for r in incidents.of_case(reader.connection, case_id) if not r.resolved_at]
+    found = incidents.find(door, Cursor("", 20), case_id=case_id).rows
     if not found:
         raise NotFound(f"The case '{name}' has no open incident.")
     if len(found) > 1:
-        choices = "".join(f"\n  {_id(row)}  {row.element}" for row in found[:20])
-        raise Conflict(f"The case '{name}' has {len(found)} open incidents. Name one:{choices}")
-    return found[0]
+        choices = "".join(f"\n  {case_id}.{row.number}  {row.element}" for row in found)
+        raise Conflict(f"The case '{name}' has several open incidents. Name one:{choices}")
+    return case_id, found[0].number

@@ -15,6 +15,8 @@ COMMANDS = {
     "deploy": "Deploy models.",
     "test": "Run scenarios on a throw-away database.",
     "case": "Start, find and steer cases.",
+    "task": "List, take and complete tasks.",
+    "proposal": "Confirm or decline changes that wait for a second lead.",
     "process": "List and compare versions, make one current, or retire a process.",
     "migration": "Migrate running cases to another version.",
     "incident": "List and resolve incidents.",
@@ -28,7 +30,7 @@ COMMANDS = {
 }
 """Each is the `command` of the module with its name, unless `_MODULES` says where it is."""
 _MODULES = {
-    "case": "case.steering",
+    "case": "case.command",
     **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
     **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
 }

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from amends.cli.support import arguments
-from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, say
-from amends.engine.commands import SendMessage
+from amends.engine.operations import messages
 
 _OUTCOMES = {
     "delivered": "The message has reached case {}.",
@@ -29,8 +29,8 @@ def send(
     name: str, key: str | None, message_id: str | None, as_json: bool, variables: dict[str, Any]
 ) -> None:
     """Send a message."""
-    with open_engine() as engine:
-        receipt = engine.execute(SendMessage(name, key, variables, operator(), message_id))
+    with open_door() as door:
+        receipt = messages.send(door, name, key, variables, message_id)
     if as_json:
         print_json({"outcome": receipt.outcome, "case_id": receipt.case_id})
     else:

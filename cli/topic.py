@@ -1,26 +1,14 @@
 """amends topic"""
 
-from typing import Any
-
 import click
 
 from amends.cli.support import arguments
-from amends.cli.support.environment import open_engine, operator
-from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.engine.commands import PauseTopic, ResumeTopic
-from amends.engine.engine import Engine
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, picked, print_rows, say
+from amends.engine.door import Door
 from amends.engine.errors import Conflict
-from amends.models.work import overview, topics
-
-_IDLE = {
-    "waiting": 0,
-    "running": 0,
-    "failed": 0,
-    "available_since": None,
-    "paused_at": None,
-    "paused_by": None,
-    "reason": None,
-}
+from amends.engine.operations import jobs
+from amends.engine.views import topics
 
 command = click.Group()
 
@@ -29,13 +17,19 @@ command = click.Group()
 @as_json
 def list_topics(as_json: bool) -> None:
     """List the topics that have jobs, or are paused."""
-    with open_engine() as engine:
-        found = list(_topics(engine).values())
-    if as_json:
-        print_json(found)
-    else:
-        headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
-        print_table(headings, [list(each.values()) for each in found], "No topic has jobs.")
+    with open_door() as door:
+        found = [
+            each
+            for each in _topics(door).values()
+            if each.waiting or each.running or each.failed or each.pause
+        ]
+    rows = [
+        picked(each, "topic", "waiting", "running", "failed", "available_since")
+        | {name: getattr(each.pause, name, None) for name in ("paused_at", "paused_by", "reason")}
+        for each in found
+    ]
+    headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
+    print_rows(rows, headings, "No topic has jobs.", as_json=as_json)
 
 
 @command.command()
@@ -43,10 +37,10 @@ def list_topics(as_json: bool) -> None:
 @arguments.reason
 def pause(topic: str, reason: str) -> None:
     """Hand out no jobs of a topic. They wait, and use up no attempts."""
-    with open_engine() as engine:
-        if topic not in _topics(engine):
+    with open_door() as door:
+        if topic not in _topics(door):
             say(f"Warning: no job has the topic '{topic}' at present.", err=True)
-        engine.execute(PauseTopic(topic, reason, operator()))
+        jobs.pause_topic(door, topic, reason)
     say(f"{topic} is paused.")
 
 
@@ -54,16 +48,12 @@ def pause(topic: str, reason: str) -> None:
 @click.argument("topic")
 def resume(topic: str) -> None:
     """Hand out a paused topic's jobs again."""
-    with open_engine() as engine:
-        if not _topics(engine).get(topic, {}).get("paused_at"):
+    with open_door() as door:
+        if not _topics(door).get(topic, topics.Topic(topic)).pause:
             raise Conflict(f"The topic '{topic}' is not paused.")
-        engine.execute(ResumeTopic(topic))
+        jobs.resume_topic(door, topic)
     say(f"{topic} is running again.")
 
 
-def _topics(engine: Engine) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    with engine.reading() as reader:
-        for row in (*topics.paused(reader.connection), *overview.job_counts(reader.connection)):
-            found.setdefault(row.topic, {"topic": row.topic, **_IDLE}).update(row._asdict())
-    return found
+def _topics(door: Door) -> dict[str, topics.Topic]:
+    return {each.topic: each for each in topics.list_topics(door)}

@@ -4,9 +4,11 @@ import sys
 
 import click
 
-from amends.cli.support.environment import open_database
-from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.webapp import accounts
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, picked, print_json, print_table, say
+from amends.engine.access.principals import ACCOUNT_ROLES
+from amends.engine.operations import accounts
+from amends.engine.views import people
 
 command = click.Group()
 
@@ -14,7 +16,7 @@ _roles = click.option(
     "--role",
     "roles",
     multiple=True,
-    type=click.Choice([role.value for role in accounts.Role]),
+    type=click.Choice([role.value for role in ACCOUNT_ROLES]),
     help="May be repeated.",
 )
 _groups = click.option("--group", "groups", multiple=True, help="May be repeated.")
@@ -29,9 +31,9 @@ def add(name: str, roles: tuple[str, ...], groups: tuple[str, ...], no_password:
     """Create an account. Its password is asked for, or read from standard input."""
     if not roles:
         raise click.UsageError("Give at least one --role.")
-    with open_database(create=True) as database:
+    with open_door(create=True) as door:
         secret = None if no_password else _read_password()
-        user = accounts.create_user(database, name, roles=roles, groups=groups, password=secret)
+        user = accounts.create(door, name, roles, groups, password=secret)
     say(f"{user.name} is added.")
 
 
@@ -39,11 +41,11 @@ def add(name: str, roles: tuple[str, ...], groups: tuple[str, ...], no_password:
 @as_json
 def list_users(as_json: bool) -> None:
     """List the accounts."""
-    with open_database() as database:
-        users = accounts.list_users(database)
+    with open_door() as door:
+        users = people.list_accounts(door)
     if as_json:
         fields = "name", "roles", "groups", "disabled", "has_password"
-        print_json([{field: getattr(user, field) for field in fields} for user in users])
+        print_json([picked(user, *fields) for user in users])
         return
     rows = [(u.name, u.roles, u.groups, "disabled" if u.disabled else "active") for u in users]
     print_table(("Name", "Roles", "Groups", "State"), rows, "There are no accounts.")
@@ -53,8 +55,8 @@ def list_users(as_json: bool) -> None:
 @click.argument("name")
 def password(name: str) -> None:
     """Set a password, which is asked for or read from standard input. Ends the user's sessions."""
-    with open_database() as database:
-        user = accounts.set_password(database, name, _read_password())
+    with open_door() as door:
+        user, _returned = accounts.change(door, name, accounts.AccountChange(), _read_password())
     say(f"The password of {user.name} is set.")
 
 
@@ -76,15 +78,14 @@ def change(
         raise click.UsageError("Give --group or --no-groups, not both.")
     if not (roles or groups or no_groups) and disabled is None:
         raise click.UsageError("Say what to change.")
-    with open_database() as database:
-        user = accounts.change_user(
-            database,
-            name,
-            roles=roles or None,
-            groups=() if no_groups else groups or None,
-            disabled=disabled,
-        )
+    wanted = accounts.AccountChange(
+        roles or None, () if no_groups else groups or None, None, disabled
+    )
+    with open_door() as door:
+        user, returned = accounts.change(door, name, wanted)
     say(f"{user.name} is changed.")
+    if returned:
+        say(f"Tasks that went back to their groups: {returned}")
 
 
 def _read_password() -> str:

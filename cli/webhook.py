@@ -1,13 +1,15 @@
 """amends webhook"""
 
+from functools import partial
+
 import click
 from msgspec.structs import astuple
 
 from amends.cli.support import arguments
-from amends.cli.support.environment import open_engine
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.engine.feed import dead_letters
-from amends.models.feed import deliveries
+from amends.engine.operations import webhooks
+from amends.engine.views.webhooks import backlogs, dead_letters
 
 _number = click.argument("number", required=False, type=click.IntRange(1, 2**63 - 1))
 _all = click.option("--all", "is_all", is_flag=True, help="Every dead letter of this webhook.")
@@ -19,8 +21,8 @@ command = click.Group()
 @as_json
 def list_webhooks(as_json: bool) -> None:
     """List the webhooks, with how many events wait and how many are dead letters."""
-    with open_engine() as engine, engine.reading() as reader:
-        found = dead_letters.standings(reader)
+    with open_door() as door:
+        found = backlogs(door)
     if as_json:
         print_json(found)
     else:
@@ -34,11 +36,8 @@ def list_webhooks(as_json: bool) -> None:
 @as_json
 def dead(webhook: str | None, limit: int, as_json: bool) -> None:
     """List the events that have used up their attempts, oldest first."""
-    with open_engine() as engine, engine.reading() as reader:
-        rows = arguments.first_rows(
-            lambda page: deliveries.dead_letters(reader.connection, webhook, page), limit
-        )
-        found = [dead_letters.described(reader, row) for row in rows]
+    with open_door() as door:
+        found = arguments.first_rows(partial(dead_letters, door, webhook), limit)
     if as_json:
         print_json(found)
     else:
@@ -59,8 +58,8 @@ def dead(webhook: str | None, limit: int, as_json: bool) -> None:
 def send_again(webhook: str, number: int | None, is_all: bool) -> None:
     """Give a dead letter a new set of attempts. A running node sends it."""
     _require_one(number, is_all)
-    with open_engine() as engine:
-        say(f"To be sent again: {dead_letters.send_again(engine, webhook, number)}")
+    with open_door() as door:
+        say(f"To be sent again: {webhooks.send_again(door, webhook, number)}")
 
 
 @command.command()
@@ -70,8 +69,8 @@ def send_again(webhook: str, number: int | None, is_all: bool) -> None:
 def discard(webhook: str, number: int | None, is_all: bool) -> None:
     """Never send a dead letter. Its event stays in the feed."""
     _require_one(number, is_all)
-    with open_engine() as engine:
-        say(f"Discarded: {dead_letters.discard(engine, webhook, number)}")
+    with open_door() as door:
+        say(f"Discarded: {webhooks.discard(door, webhook, number)}")
 
 
 def _require_one(number: int | None, is_all: bool) -> None:

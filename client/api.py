@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from amends.client import shapes
 from amends.client.connection import Connection, Token, new_key
-from amends.client.shapes import NewCase, Page, Result, Results, StartedCase
+from amends.client.shapes import NewCase, Page, Proposed, Result, Results, StartedCase
 from amends.client.values import checked_all
 
 T = TypeVar("T")
@@ -93,9 +93,9 @@ class Client:
         """Newest first."""
         return self._all(f"{_case(case_id)}/history", Page[shapes.HistoryEntry])
 
-    def set_variables(self, case_id: str, variables: Variables, reason: str) -> None:
+    def set_variables(self, case_id: str, variables: Variables, reason: str) -> Proposed | None:
         body = {"variables": checked_all(variables), "reason": reason}
-        self.request("PATCH", f"{_case(case_id)}/variables", object, body)
+        return self._may_wait("PATCH", f"{_case(case_id)}/variables", body)
 
     def suspend(self, case_id: str, reason: str) -> None:
         self._post(f"{_case(case_id)}/suspend", reason=reason)
@@ -132,16 +132,20 @@ class Client:
         """Most urgent first."""
         return self._all("/tasks", Page[shapes.Step])
 
+    def task(self, case_id: str, step: int) -> shapes.OpenTask:
+        return self.request("GET", _task(case_id, step), shapes.OpenTask)
+
     def claim_task(self, case_id: str, step: int) -> None:
-        self._post(f"/tasks/{_segment(case_id)}/{step:d}/claim")
+        self._post(f"{_task(case_id, step)}/claim")
 
     def release_task(self, case_id: str, step: int) -> None:
-        self._post(f"/tasks/{_segment(case_id)}/{step:d}/release")
+        self._post(f"{_task(case_id, step)}/release")
 
-    def complete_task(self, case_id: str, step: int, variables: Variables = None) -> None:
-        self._post(
-            f"/tasks/{_segment(case_id)}/{step:d}/complete", variables=checked_all(variables)
-        )
+    def complete_task(
+        self, case_id: str, step: int, variables: Variables = None, *, seen: Variables = None
+    ) -> None:
+        body = {"variables": checked_all(variables), "seen": dict(seen or {})}
+        self._post(f"{_task(case_id, step)}/complete", **body)
 
     def incidents(
         self, process: str | None = None, *, case_id: str | None = None
@@ -158,15 +162,22 @@ class Client:
         *,
         error_code: str | None = None,
         confirmed: bool = False,
-    ) -> None:
-        self._post(
-            f"/incidents/{_segment(incident.case_id)}/{incident.number:d}/resolve",
-            action=action,
-            reason=reason,
-            variables=checked_all(variables),
-            error_code=error_code,
-            confirmed=confirmed,
+    ) -> Proposed | None:
+        path = f"/incidents/{_segment(incident.case_id)}/{incident.number:d}/resolve"
+        body = {"action": action, "reason": reason, "variables": checked_all(variables)}
+        return self._may_wait(
+            "POST", path, body | {"error_code": error_code, "confirmed": confirmed}
         )
+
+    def proposals(self) -> Iterator[shapes.Proposal]:
+        """The changes that wait for a second lead, oldest first."""
+        return self._all("/proposals", Page[shapes.Proposal])
+
+    def confirm(self, proposal: str) -> None:
+        self._post(f"/proposals/{_segment(proposal)}/confirm")
+
+    def decline(self, proposal: str, reason: str | None = None) -> None:
+        self._post(f"/proposals/{_segment(proposal)}/decline", reason=reason)
 
     def events(self, after: str = "", limit: int = 100) -> shapes.EventPage:
         """Pass each page's `cursor` to the next call."""
@@ -175,6 +186,9 @@ class Client:
 
     def _post(self, path: str, **body: Any) -> None:
         self.request("POST", path, object, body or None)
+
+    def _may_wait(self, method: str, path: str, body: Any) -> Proposed | None:
+        return self.request(method, path, cast("type[Proposed]", Proposed | None), body)
 
     def _all(self, path: str, shape: type[Page[T]], **filters: Any) -> Iterator[T]:
         params = {name: value for name, value in filters.items() if value is not None}
@@ -192,3 +206,7 @@ def _segment(text: str) -> str:
 
 def _case(case_id: str) -> str:
     return f"/cases/{_segment(case_id)}"
+
+
+def _task(case_id: str, step: int) -> str:
+    return f"/tasks/{_segment(case_id)}/{step:d}"

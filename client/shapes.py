@@ -102,6 +102,29 @@ class Step(Struct):
     assignee: str | None = None
 
 
+class OpenTask(Step):
+    variables: dict[str, Any] = {}
+    seen: dict[str, Any] = {}
+    """Pass it to `complete_task`, which is then refused if any of it has changed."""
+
+
+class Proposed(Struct):
+    """Nothing has changed yet: the change waits until a different lead confirms it."""
+
+    proposal: str
+
+
+class Proposal(Struct):
+    id: str
+    kind: str
+    process: str
+    reason: str | None
+    proposed_by: str
+    at: datetime
+    case_id: str | None = None
+    variables: dict[str, Any] = {}
+
+
 class HistoryEntry(Struct):
     number: int
     at: datetime

@@ -1,15 +1,10 @@
-"""Who gives a command."""
+"""Who gives a command, as far as the command needs to know."""
+
+from typing import Literal
 
 from msgspec import Struct
 
-from amends.engine.errors import Forbidden
-
-
-class Actor(Struct, frozen=True):
-    name: str
-    groups: frozenset[str] = frozenset()
-    does_any_task: bool = False
-    """Whoever it is meant for, unless `amends.notSameAs` bars them."""
+from amends.engine.errors import Forbidden, NotFound, Phrase
 
 
 class Limits(Struct, frozen=True):
@@ -30,11 +25,45 @@ class Limits(Struct, frozen=True):
 
     def check_process(self, key: str) -> None:
         if not self.has_process(key):
-            raise Forbidden(f"This token's limits leave out the process '{key}'.")
+            raise Forbidden(Phrase("Your limits leave out the process '%(key)s'.", key=key))
 
-    def check_all_processes(self, what: str) -> None:
+    def check_case(self, case_id: str, process_key: str) -> None:
+        """A case outside the limits looks like one that does not exist."""
+        if not self.has_process(process_key):
+            raise no_such_case(case_id)
+
+    def check_all_processes(self) -> None:
         if self.processes is not None:
-            raise Forbidden(f"{what} concerns every process, and this token is limited to some.")
+            raise Forbidden(Phrase("This concerns every process, and you are limited to some."))
 
 
 NO_LIMITS = Limits()
+
+
+def no_such_case(case_id: str) -> NotFound:
+    return NotFound(Phrase("There is no case %(case)s.", case=repr(case_id)[:80]))
+
+
+class Actor(Struct, frozen=True):
+    name: str
+    groups: frozenset[str] = frozenset()
+    does_any_task: bool = False
+    """Whoever it is meant for, unless `amends.notSameAs` bars them."""
+    limits: Limits = NO_LIMITS
+    oversees: bool = False
+    """They see every case within their limits, whatever their groups."""
+    made_by: str | None = None
+    """For a token that acts as nobody: the person who made it, and so has seen its secret."""
+    names_people: bool = False
+    """A task list's token: it completes a task under the name of the task's assignee."""
+    four_eyes: Literal["bound", "exempt"] | None = None
+    """Of those who steer cases: whether a change needs a second lead, or is marked as exempt."""
+
+    @property
+    def person(self) -> str:
+        """Two actors are two people only if this differs."""
+        return self.made_by or self.name
+
+
+THE_ENGINE = Actor("")
+"""The caller of a command that nobody sent, such as one that fires a timer."""

@@ -106,10 +106,6 @@ class Engine:
         with self.reading() as reader:
             return inspection.variables(reader, case_id, step)
 
-    def undo_preview(self, case_id: str) -> inspection.UndoPreview:
-        with self.reading() as reader:
-            return inspection.undo_preview(reader, case_id)
-
     @contextmanager
     def reading(self) -> Iterator[Reader]:
         """One snapshot of the database: its `connection`, the time `now`, and `version(id)`."""

@@ -12,9 +12,11 @@ class Phrase:
     def __str__(self) -> str:
         return self.translated(str)
 
-    def translated(self, gettext: Callable[[str], str]) -> str:
+    def translated(
+        self, gettext: Callable[[str], str], write: Callable[[object], str] = str
+    ) -> str:
         return gettext(self.template) % {
-            name: value.translated(gettext) if isinstance(value, Phrase) else value
+            name: value.translated(gettext, write) if isinstance(value, Phrase) else write(value)
             for name, value in self.values.items()
         }
 

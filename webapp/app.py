@@ -1,63 +1,36 @@
 """The app factory."""
 
+import pkgutil
+from importlib import import_module
+
 from flask import Flask
 from flask_babel import Babel
 from jinja2 import StrictUndefined
 
 from amends.engine.engine import Engine
+from amends.engine.operations import signing_in
 from amends.engine.operations.long_polls import JobPolls
 from amends.webapp import (
-    accounts,
     api,
     callbacks,
     camunda,
     context,
     errors,
     monitoring,
+    oidc,
+    pages,
     rendering,
     security,
 )
 from amends.webapp.context import Demo
-from amends.webapp.pages import (
-    absence,
-    account,
-    cases,
-    demo_controls,
-    drafts,
-    erasure,
-    exports,
-    groups,
-    incidents,
-    mail,
-    messages,
-    migrations,
-    notes,
-    overview,
-    processes,
-    sessions,
-    status,
-    steering,
-    steps,
-    task_holding,
-    tasks,
-    tokens,
-    topics,
-    trends,
-    uploads,
-    users,
-    versions,
-    webhooks,
-)
 from amends.webapp.presenting import formats, words
 
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1"]
-_PAGES = (cases, incidents, messages, overview, processes, steering, tasks, topics, users)
-_STAFF_PAGES = (absence, drafts, notes, status, task_holding)
 
 
 def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app = Flask("amends.webapp")
-    app.secret_key = accounts.signing_key(engine.database)
+    app.secret_key = signing_in.cookie_key(engine)
     app.extensions.update({"amends.engine": engine, "amends.demo": demo})
     app.extensions["amends.polls"] = JobPolls(engine)
     app.url_map.converters.update(rendering.CONVERTERS)
@@ -67,30 +40,16 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app.jinja_env.globals.update(rendering.GLOBALS, visitor=context.visitor, words=words)
     security.protect(app)
     errors.register(app)
-    sessions.register(app, engine)
+    oidc.register(app, engine)
     callbacks.register(app, engine)
     monitoring.register(app, engine)
     api.register(app)
     camunda.register(app)
-    for page in (
-        *_PAGES,
-        *_STAFF_PAGES,
-        account,
-        erasure,
-        exports,
-        groups,
-        steps,
-        trends,
-        uploads,
-        versions,
-        migrations,
-        mail,
-        tokens,
-        webhooks,
-    ):
-        app.register_blueprint(page.blueprint)
+    for module in pkgutil.iter_modules(pages.__path__, f"{pages.__name__}."):
+        blueprint = getattr(import_module(module.name), "blueprint", None)
+        if blueprint is not None and (demo is not None or blueprint.name != "demo"):
+            app.register_blueprint(blueprint)
     if demo is not None:
         # Anyone who reaches the demo can sign in, so no other site's name may be pointed at it.
         app.config["TRUSTED_HOSTS"] = LOOPBACK_HOSTS
-        app.register_blueprint(demo_controls.blueprint)
     return app

@@ -6,16 +6,16 @@ from werkzeug.exceptions import RequestEntityTooLarge
 
 from amends.engine.engine import Engine
 from amends.engine.errors import Rejected
-from amends.engine.services.callbacks import PATH, SIGNATURE_HEADER, Callbacks
+from amends.engine.operations.jobs import CALLBACK_PATH, SIGNATURE_HEADER, Callbacks
 from amends.webapp.errors import status_of
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.routes import public
 
 
 def register(app: Flask, engine: Engine) -> None:
     blueprint, callbacks = Blueprint("callbacks", __name__), Callbacks(engine)
 
-    @blueprint.post(f"{PATH}/<job_id>")
-    @needs(Permission.PUBLIC)
+    @blueprint.post(f"{CALLBACK_PATH}/<job_id>")
+    @public
     def receive(job_id: str) -> ResponseReturnValue:
         try:
             if not request.is_json:

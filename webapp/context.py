@@ -1,33 +1,46 @@
-"""What a request can reach: the engine, the demo if this is one, and who is signed in."""
+"""What a request can reach: the front door for whoever is asking, and the demo if this is one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import cast
 
 from flask import current_app, g, request, session
 
-from amends.engine.clock import VirtualClock
+from amends.engine.access.principals import Account, Principal
+from amends.engine.door import Door
 from amends.engine.engine import Engine
+from amends.engine.operations import signing_in, tokens
 from amends.engine.operations.long_polls import JobPolls
-from amends.webapp.accounts import User, find_user
-from amends.webapp.tokens import caller_with
+from amends.webapp import oidc
 
 _FOR_PROGRAMS = ("/api/", "/engine-rest/", "/metrics")
 
 
 @dataclass(frozen=True)
 class Demo:
-    clock: VirtualClock
-    users: Sequence[str]
-    """The accounts that anyone may enter with one click."""
+    move_clock: Callable[[timedelta], object]
+    accounts: Sequence[Account]
+    """Those that anyone may enter with one click."""
 
 
 def engine() -> Engine:
     return cast("Engine", current_app.extensions["amends.engine"])
 
 
+def door() -> Door:
+    """For a route that nobody reaches without signing in."""
+    by = visitor()
+    assert by is not None
+    return Door(engine(), by, g.get("idempotency_key"))
+
+
 def polls() -> JobPolls:
     return cast("JobPolls", current_app.extensions["amends.polls"])
+
+
+def demo() -> Demo | None:
+    return cast("Demo | None", current_app.extensions["amends.demo"])
 
 
 def is_api_request() -> bool:
@@ -35,38 +48,37 @@ def is_api_request() -> bool:
     return request.path.startswith(_FOR_PROGRAMS)
 
 
-def presented_secret() -> str:
-    given = request.authorization
-    if given is None or given.type not in ("basic", "bearer"):
-        return ""
-    return (given.password if given.type == "basic" else given.token) or ""
+def token_check() -> Callable[[], Principal | None]:
+    """Says whose the request's token is. A held poll asks again, outside the request's context."""
+    given, here, provider = request.authorization, engine(), oidc.provider()
+    is_known = given is not None and given.type in ("basic", "bearer")
+    secret = (given.password or given.token or "") if given is not None and is_known else ""
+
+    def check() -> Principal | None:
+        if provider is None or secret.startswith(tokens.PREFIX):
+            return signing_in.with_token(here, secret)
+        return provider.service_with(secret) if secret else None
+
+    return check
 
 
-def demo() -> Demo | None:
-    return cast("Demo | None", current_app.extensions["amends.demo"])
-
-
-def visitor() -> User | None:
-    """Read afresh for each request, so that a change to an account holds at once."""
-    if "user" not in g:
-        g.user = None
+def visitor() -> Principal | None:
+    if "visitor" not in g:
+        g.visitor = None
         if is_api_request():
-            g.user = caller_with(engine(), presented_secret())
-        elif "user" in session:
-            found = find_user(engine().database, session["user"])
-            if found and not found.disabled and found.stamp == session["stamp"]:
-                g.user = found
-    return cast("User | None", g.user)
+            g.visitor = token_check()()
+        elif "secret" in session:
+            g.visitor = signing_in.with_session(engine(), session["secret"])
+    return cast("Principal | None", g.visitor)
 
 
-def user() -> User:
-    """For a route that nobody reaches without signing in."""
-    signed_in = visitor()
-    assert signed_in is not None
-    return signed_in
+def start_session(account: Account) -> None:
+    end_session()
+    session["secret"] = signing_in.start_session(engine(), account.name)
 
 
-def start_session(account: User) -> None:
+def end_session() -> None:
+    if "secret" in session:
+        signing_in.end_session(engine(), session["secret"])
     session.clear()
-    session.update(user=account.name, stamp=account.stamp)
-    g.user = account
+    g.pop("visitor", None)

@@ -1,12 +1,12 @@
 """Says what went wrong: on a page, or to a program as a problem in the form of RFC 9457."""
 
 import re
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
 from flask import Flask, Response, current_app, render_template, request
 from flask.typing import ResponseReturnValue
-from flask_babel import get_translations
 from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from sqlalchemy.exc import OperationalError
@@ -23,10 +23,11 @@ from amends.engine.errors import (
     Rejected,
     Unavailable,
 )
-from amends.engine.runtime.state import UnknownFormat
-from amends.engine.transactions.batch import BrokenCase
+from amends.engine.forms.entries import FormRefused
+from amends.engine.views.terms import BrokenCase, Changed, ModelRefused, UnknownFormat
 from amends.models.db.paging import BadCursor
 from amends.webapp.context import is_api_request
+from amends.webapp.presenting import formats
 
 PROBLEM = "application/problem+json"
 _PLAIN_AND_PASSING = {"Content-Type": "text/plain; charset=utf-8", "Retry-After": "1"}
@@ -44,9 +45,15 @@ def kind_of(rejection: Rejected) -> str:
 
 def cause_of(rejection: Rejected) -> str:
     """In the viewer's language. Programs get `str(rejection)`, which is English."""
-    match rejection.args:
-        case [Phrase() as phrase]:
-            return phrase.translated(get_translations().gettext)
+    match rejection:
+        case FormRefused():
+            return str(_("Nothing is saved yet. Please check the marked fields."))
+        case Changed():
+            return str(
+                _("Nothing is saved yet, because the case has changed since you opened this page.")
+            )
+        case Rejected(args=[Phrase() as phrase]):
+            return formats.translated(phrase)
     return str(rejection)
 
 
@@ -69,7 +76,7 @@ def problem(status: int, detail: str, **members: Any) -> Response:
 
 def _rejected(error: Rejected) -> ResponseReturnValue:
     if is_api_request():
-        return problem(status_of(error), str(error), code=kind_of(error))
+        return problem(status_of(error), str(error), **particulars(error))
     return _page(status_of(error), cause_of(error))
 
 
@@ -122,3 +129,22 @@ def _page(status: int, cause: str | None) -> ResponseReturnValue:
     titles = {403: _("Not allowed"), 404: _("Not found"), 500: _("Something went wrong")}
     title = titles.get(status, _("That did not work"))
     return render_template("error.html", title=title, cause=cause), status
+
+
+def particulars(rejection: Rejected) -> dict[str, Any]:
+    """The members of a problem that a program can act on."""
+    members: dict[str, Any] = {"code": kind_of(rejection)}
+    if isinstance(rejection, FormRefused):
+        members["errors"] = [
+            {"pointer": pointer_to(["variables", *each.path]), "detail": str(each.advice)}
+            for each in rejection.faults.values()
+        ]
+    elif isinstance(rejection, Changed):
+        members["changes"] = [each._asdict() for each in rejection.changes]
+    elif isinstance(rejection, ModelRefused):
+        members["findings"] = rejection.findings
+    return members
+
+
+def pointer_to(path: Sequence[str]) -> str:
+    return "#" + "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)

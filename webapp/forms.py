@@ -1,23 +1,28 @@
 """Shows a model's form, and reads what was typed into it."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any
 
+import msgspec
 from babel import numbers
-from flask import request
-from flask_babel import gettext as _
+from flask import abort, request
 
 from amends.client.values import encode
-from amends.engine.errors import Invalid
-from amends.engine.expressions.standalone import Standalone
+from amends.engine.door import decoder_of
+from amends.engine.errors import Invalid, Rejected
 from amends.engine.forms import validation
+from amends.engine.forms.entries import FormRefused, Typed, Unreadable
 from amends.engine.forms.fields import Field, Form
-from amends.webapp import drafts
+from amends.engine.operations import staffing
+from amends.engine.views import people
+from amends.engine.views.terms import Standalone
+from amends.webapp.context import door
 from amends.webapp.presenting import field_texts, formats
 
 _LONG_TEXT = 200
+_NOT_TYPED = ("csrf_token", "initial", "seen", "request_id")
 
 
 @dataclass
@@ -42,24 +47,55 @@ class Input:
         return field_texts.in_words(self.field, self.text, is_json=self.is_json)
 
 
-@dataclass
 class Filling:
-    """A form on its way to being sent."""
+    """A form as the case fills it, with what the person has typed laid over that."""
 
-    form: Form
-    context: Standalone
-    inputs: list[Input]
-    typed: Mapping[str, str]
-    draft_at: datetime | None
+    def __init__(self, form: Form | None, context: Standalone, *, has_draft: bool = True) -> None:
+        self.form = form = form or Form(())
+        self.context = replace(context, now=context.now.astimezone(formats.zone()))
+        is_opened = has_draft and request.method != "POST"
+        draft = people.draft(door(), request.path) if is_opened else None
+        self.draft_at = draft.at if draft else None
+        self.typed = draft.texts if draft else touched()
+        self.inputs: list[Input] = []
+        self.initial: dict[str, str] = {}
+        """The page sends this back, so that `touched` can tell what was typed."""
+        self._values = validation.initial_values(form, self.context)
+        for field in form.fields:
+            text = field_texts.as_text(form, field, self._values[field.id], self.context.now)
+            each = Input(
+                field, text, is_json=form.file is not None and field.type in ("enum", "list")
+            )
+            self.inputs.append(each)
+            if not field.readonly:
+                # A browser leaves out a box that is not ticked.
+                is_box = field.type == "boolean" and not (field.required or form.file)
+                self.initial[each.name] = _mark("" if is_box and text != "true" else text)
+                each.text = self.typed.get(each.name, text)
 
     def __iter__(self) -> Iterator[Input]:
         return iter(self.inputs)
+
+    def entered(self) -> Typed:
+        return Typed({each.field.id: self.value_of(each) for each in self}, formats.zone())
+
+    def value_of(self, each: Input) -> Any:
+        try:
+            return field_texts.as_value(
+                each.field, each.text, self.context.now, is_json=each.is_json
+            )
+        except Invalid as fault:
+            return Unreadable(*fault.args)
+
+    def mark_faults(self, rejection: Rejected | None) -> None:
+        for each in self:
+            if isinstance(rejection, FormRefused) and each.field.id in rejection.faults:
+                each.error = formats.translated(rejection.faults[each.field.id].advice)
 
     def for_form_js(self) -> str:
         assert self.form.file is not None
         form, held, locale = self.form, self.context.variables, formats.browser_locale()
         source = encode(self.form.file.schema).decode()
-        initial = validation.initial_values(form, self.context)
         fields = [
             {"path": each.field.path, "type": each.field.type, "asText": each.field.as_text}
             | {"name": each.name, "text": each.text, "error": each.error}
@@ -69,7 +105,7 @@ class Filling:
             {
                 "schema": self.form.file.schema,
                 "data": {name: held[name] for name in held if name in source}
-                | validation.written(form.fields, initial, held),
+                | validation.written(form.fields, self._values, held),
                 "fields": fields,
                 "today": self.context.now.date(),
                 "decimalSymbol": numbers.get_decimal_symbol(locale),
@@ -77,51 +113,44 @@ class Filling:
         ).decode()
 
 
-def inputs_of(form: Form | None, context: Standalone) -> Filling:
-    """As they were typed, if the form has been sent or has a draft; else as the case fills them."""
-    form = form or Form(())
-    context = replace(context, now=context.now.astimezone(formats.zone()))
-    is_sent = request.method == "POST"
-    draft = None if is_sent else drafts.find()
-    typed = request.form.to_dict() if is_sent else draft.texts if draft else {}
-    initial, inputs = validation.initial_values(form, context), []
-    for field in form.fields:
-        is_json = form.file is not None and field.type in ("enum", "list")
-        text = field_texts.as_text(form, field, initial[field.id], context.now)
-        each = Input(field, text, is_json)
-        if (is_sent or draft) and not field.readonly:
-            # A browser leaves out a box that is not ticked.
-            absent = text if form.file else ""
-            each.text = typed.get(each.name, absent).replace("\r\n", "\n").strip()
-        inputs.append(each)
-    return Filling(form, context, inputs, typed, draft.at if draft else None)
+def touched() -> dict[str, str]:
+    """The inputs that differ from what the page first showed. The others follow the case."""
+    initial = sent_json("initial")
+    texts = dict.fromkeys(initial, "") | request.form.to_dict()
+    return {
+        name: _tidy(text)
+        for name, text in texts.items()
+        if name not in _NOT_TYPED and _mark(text) != initial.get(name)
+    }
+
+
+def sent_json(name: str) -> dict[str, Any]:
+    """A hidden input that the page has filled with an object."""
+    try:
+        found: dict[str, Any] = decoder_of(dict[str, Any])(
+            (request.form.get(name) or "{}").encode()
+        )
+    except (msgspec.DecodeError, ArithmeticError, RecursionError):
+        abort(400)
+    return found
 
 
 def as_sent() -> list[Input]:
     """What was typed, under the names that it came with. It tells nothing of the form."""
     return [
         Input(Field(field_id, field_id, "string"), text, is_json=False)
-        for name, text in request.form.items()
+        for name, text in touched().items()
         if (field_id := name.removeprefix("field.")) != name
     ]
 
 
-def read(filling: Filling) -> dict[str, Any]:
-    """The form's own writable fields, and nothing else. Notes each fault at its input."""
-    sent, unreadable = {}, {}
-    for each in filling:
-        try:
-            sent[each.field.id] = field_texts.as_value(
-                each.field, each.text, filling.context.now, is_json=each.is_json
-            )
-        except Invalid as fault:
-            sent[each.field.id], unreadable[each.field.id] = None, str(fault)
-    checked = validation.check(filling.form, sent, filling.context)
-    for each in filling:
-        if (name := each.field.id) in checked.writable and name in unreadable:
-            each.error = unreadable[name]
-        elif name in checked.faults:
-            each.error = field_texts.advice(each.field, checked.faults[name])
-    if any(each.error for each in filling):
-        raise Invalid(_("Nothing is saved yet. Please check the marked fields."))
-    return checked.variables
+def forget_draft() -> None:
+    staffing.save_draft(door(), request.path, None, {})
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def _mark(text: str) -> str:
+    return hashlib.sha256(_tidy(text).encode()).hexdigest()[:16]

@@ -8,16 +8,18 @@ from flask import Response
 from sqlalchemy.exc import OperationalError
 
 from amends.client import Job
-from amends.engine.commands import ClaimJobs, Command
+from amends.engine.access.principals import Permission
 from amends.engine.errors import Rejected, Unavailable
-from amends.webapp import context, tokens
+from amends.engine.operations import jobs
+from amends.engine.operations.jobs import ClaimJobs
+from amends.webapp import context
 
 
 def held_response(
     claim: ClaimJobs,
     wait: timedelta,
     render: Callable[[list[Job]], bytes],
-    execute: Callable[[Command[list[Job]]], list[Job]] | None = None,
+    replay: jobs.Replay | None = None,
 ) -> Response:
     """For a claim that has just found nothing. `render` gives JSON, outside the request context.
 
@@ -25,21 +27,20 @@ def held_response(
     JSON ignores, goes out before each try: a job that must never run twice is not claimed for
     a worker that has hung up. The status is sent by then, so trouble ends the poll with no jobs.
     """
-    engine, polls = context.engine(), context.polls()
-    limits, secret = context.user().limits, context.presented_secret()
+    tries, holder = (
+        jobs.wait(context.door(), context.polls(), claim, wait, replay),
+        context.token_check(),
+    )
 
     def body() -> Iterator[bytes]:
-        jobs: list[Job] = []
-        with (
-            suppress(Rejected, Unavailable, OperationalError),
-            closing(polls.hold(claim, wait, limits, execute)) as tries,
-        ):
+        found: list[Job] = []
+        with suppress(Rejected, Unavailable, OperationalError), closing(tries):
             yield b" "
-            for jobs in tries:
-                if not jobs:
+            for found in tries:
+                if not found:
                     yield b" "
-                    if tokens.caller_with(engine, secret) is None:
+                    if (by := holder()) is None or not by.may(Permission.DO_JOBS):
                         break
-        yield render(jobs)
+        yield render(found)
 
     return Response(body(), mimetype="application/json", headers={"X-Accel-Buffering": "no"})

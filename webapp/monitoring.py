@@ -5,36 +5,33 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from amends.engine.engine import Engine
 from amends.engine.telemetry.metrics import Metrics
-from amends.models.work import heartbeat
-from amends.webapp.permissions import Permission, needs
+from amends.engine.views import health
+from amends.webapp.context import door
+from amends.webapp.routes import opens, public
 
 
 def register(app: Flask, engine: Engine) -> None:
     blueprint, figures = Blueprint("monitoring", __name__), Metrics(engine)
+    is_public = engine.settings.public_metrics
 
     @blueprint.get("/healthz")
-    @needs(Permission.PUBLIC)
+    @public
     def alive() -> Response:
-        """It does not ask the database: restarting a node would not bring that back."""
-        return _verdict(engine.writer.is_running)
+        return _verdict(health.why_not_alive(engine))
 
     @blueprint.get("/readyz")
-    @needs(Permission.PUBLIC)
+    @public
     def ready() -> Response:
-        with engine.database.read() as connection:
-            heartbeat.last(connection)
-        if engine.writer.is_stuck:
-            return Response("A commit does not finish.\n", 503, mimetype="text/plain")
-        return _verdict(engine.writer.is_running)
+        return _verdict(health.why_not_ready(engine))
 
     @blueprint.get("/metrics")
-    @needs(Permission.PUBLIC if engine.settings.public_metrics else Permission.OVERSEE)
+    @(public if is_public else opens(health.metrics))
     def metrics() -> Response:
-        return Response(figures.as_text(), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        text = figures.as_text() if is_public else health.metrics(door(), figures)
+        return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     app.register_blueprint(blueprint)
 
 
-def _verdict(is_running: bool) -> Response:
-    text, status = ("ok\n", 200) if is_running else ("The engine has stopped.\n", 503)
-    return Response(text, status, mimetype="text/plain")
+def _verdict(fault: str | None) -> Response:
+    return Response(f"{fault or 'ok'}\n", 503 if fault else 200, mimetype="text/plain")

@@ -16,7 +16,7 @@ def register(app: Flask, engine: Engine) -> None:
     if settings := engine.settings.oidc:
         from amends.webapp.oidc_provider import Provider
 
-        app.extensions["amends.oidc"] = Provider(app, engine, settings)
+        app.extensions["amends.oidc"] = Provider(engine, settings)
 
 
 def provider() -> "Provider | None":

@@ -18,7 +18,7 @@ from authlib.integrations.base_client import (
     OpenIDMixin,
 )
 from authlib.oauth2 import ClientAuth, OAuth2Client
-from flask import Flask, redirect, request, session
+from flask import redirect, request, session
 from joserfc import jwt
 from joserfc.errors import InvalidKeyIdError, JoseError
 from joserfc.jwk import KeySet
@@ -26,13 +26,13 @@ from joserfc.jws import JWSRegistry
 from werkzeug import Response
 from werkzeug.exceptions import BadGateway
 
+from amends.engine.access.principals import Account, Principal
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Phrase
+from amends.engine.operations import signing_in
 from amends.engine.outbound import NoReply, Outbound
 from amends.engine.settings.oidc import Oidc
 from amends.engine.settings.receivers import from_environment
-from amends.webapp.accounts import Role, User, claims
-from amends.webapp.accounts.signing_in import vouched_for
 from amends.webapp.oidc import CALLBACK_PATH
 
 log = logging.getLogger("amends.webapp")
@@ -97,7 +97,7 @@ class _Client(OAuth2Mixin[httpx.Response], OpenIDMixin):
 
 
 class Provider:
-    def __init__(self, app: Flask, engine: Engine, settings: Oidc) -> None:
+    def __init__(self, engine: Engine, settings: Oidc) -> None:
         self._engine, self._settings = engine, settings
         variable = settings.client_secret_env
         self._callback_url = f"{engine.settings.public_url}".rstrip("/") + CALLBACK_PATH
@@ -124,8 +124,7 @@ class Provider:
         self._sign_ins.set_state_data(session, state, asked)
         return redirect(url)
 
-    def person_who_came_back(self) -> User:
-        settings = self._settings
+    def person_who_came_back(self) -> Account:
         try:
             said = self._redeem_code()
         except AuthlibBaseError as error:
@@ -135,17 +134,9 @@ class Provider:
             raise Forbidden(
                 Phrase("The identity provider did not confirm this sign-in. Try again.")
             )
-        return vouched_for(
-            self._engine.database,
-            settings.issuer,
-            said["sub"],
-            claims.name(settings, said),
-            claims.roles(settings, said),
-            claims.groups(settings, said),
-        )
+        return signing_in.with_id_token(self._engine, self._settings, said)
 
-    def service_with(self, access_token: str) -> User | None:
-        """Only a subject that the settings name: a person's token is no way round their account."""
+    def service_with(self, access_token: str) -> Principal | None:
         if not self._settings.services:
             return None
         try:
@@ -153,21 +144,7 @@ class Provider:
         except (JoseError, ValueError, TypeError) as error:
             log.info("A JWT was refused: %r", str(error)[:200])
             return None
-        for name, service in self._settings.services.items():
-            if service.subject == subject:
-                return User(
-                    f"{name} (service)",
-                    (Role(service.role),),
-                    groups=(),
-                    disabled=False,
-                    has_password=False,
-                    stamp="",
-                    processes=frozenset(service.processes or ()) or None,
-                    topics=frozenset(service.topics or ()) or None,
-                    credential=f"oidc/{name}",
-                    is_person=False,
-                )
-        return None
+        return signing_in.with_subject(self._settings, subject)
 
     def _redeem_code(self) -> Mapping[str, Any] | None:
         """The checked claims of the ID token that the provider gives for the request's code."""

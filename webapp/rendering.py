@@ -1,24 +1,26 @@
 """What all pages do alike: paging, forms that are refused, and keeping themselves current."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from flask import flash, render_template, request
+from flask import Response, abort, flash, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
-from flask_babel import get_locale
+from flask_babel import get_locale, ngettext
+from flask_babel import gettext as _
 from werkzeug.routing import BaseConverter, IntegerConverter
 
-from amends.engine.errors import Rejected
-from amends.webapp.accounts import MIN_PASSWORD_LENGTH
-from amends.webapp.context import demo, engine, visitor
+from amends.engine.access.principals import Permission
+from amends.engine.errors import NeedsConfirmation, Rejected
+from amends.engine.views.terms import MIN_PASSWORD_LENGTH, Change, Changed, File, Proposed
+from amends.engine.views.topics import background_state
+from amends.webapp.context import demo, door, engine, visitor
 from amends.webapp.errors import cause_of, status_of
-from amends.webapp.oversight.health import background_state
-from amends.webapp.permissions import Permission, allows
 from amends.webapp.presenting.formats import languages
 
 _LAST_PAGE = 100_000
@@ -46,6 +48,7 @@ class Submission:
 
     refusal: str | None = None
     status: int = 200
+    rejection: Rejected | None = None
 
     @contextmanager
     def trying(self) -> Iterator[None]:
@@ -53,6 +56,11 @@ class Submission:
             yield
         except Rejected as rejection:
             self.refusal, self.status = cause_of(rejection), status_of(rejection)
+            self.rejection = rejection
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        return self.rejection.changes if isinstance(self.rejection, Changed) else ()
 
     def render(self, template: str, **context: Any) -> ResponseReturnValue:
         return render_template(template, refusal=self.refusal, **context), self.status
@@ -61,6 +69,34 @@ class Submission:
 def notify(text: str, tone: str = "success") -> None:
     """For the next page. It travels in the session's cookie, which must stay small."""
     flash(text[:_MAX_NOTICE_LENGTH], tone)
+
+
+def notify_outcome(outcome: object, done: str | None = None) -> None:
+    if isinstance(outcome, Proposed):
+        notify(_("Nothing has changed yet: a different lead must confirm this first."), "warning")
+    elif done:
+        notify(done)
+
+
+def tally(outcomes: Sequence[object]) -> tuple[int, int]:
+    """Gives how many were done, and how many need a confirmation. It reports the others itself."""
+    refusals = [each for each in outcomes if isinstance(each, Rejected)]
+    others = [each for each in refusals if not isinstance(each, NeedsConfirmation)]
+    if waiting := sum(isinstance(each, Proposed) for each in outcomes):
+        text = ngettext(
+            "%(num)s change waits for a second lead.",
+            "%(num)s changes wait for a second lead.",
+            waiting,
+        )
+        notify(text, "warning")
+    if others:
+        why = cause_of(others[0])
+        notify(_("%(n)s could not be changed: %(why)s", n=len(others), why=why), "warning")
+    return len(outcomes) - len(refusals) - waiting, len(refusals) - len(others)
+
+
+def to_case(case_id: str) -> ResponseReturnValue:
+    return redirect(url_for("cases.show", case_id=case_id), 303)
 
 
 def render_live(template: str, state: object, **context: Any) -> ResponseReturnValue:
@@ -96,17 +132,42 @@ def here(**changes: object) -> str:
 
 
 def may(permission: str) -> bool:
-    return allows(visitor(), Permission[permission])
+    by = visitor()
+    return by is not None and by.may(Permission[permission])
 
 
 GLOBALS = {
     "here": here,
     "may": may,
     "demo": demo,
-    "background_state": lambda: background_state(engine().database),
+    "background_state": lambda: background_state(door()),
     "languages": languages,
     "shortest_password": MIN_PASSWORD_LENGTH,
     "settings": lambda: engine().settings,
     "now": _now,
     "language": lambda: get_locale().language,
 }
+
+
+def shown_at() -> datetime:
+    """When a list was shown. What came into it after that has not been looked at."""
+    moment = request.form.get("shown_at", type=datetime.fromisoformat)
+    if moment is None or moment.tzinfo is None or not 1970 < moment.year < 9999:
+        abort(400)
+    return moment
+
+
+def as_download(file: File) -> Response:
+    """Whatever it claims to be, a browser saves it and never shows it as a page of ours."""
+    name = " ".join(file.name.split())
+    response = send_file(
+        BytesIO(file.content), "application/octet-stream", True, name, conditional=False
+    )
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def status_address(token: str) -> str:
+    if public_url := engine().settings.public_url:
+        return f"{public_url.rstrip('/')}/status/{token}"
+    return url_for("status.show", token=token, _external=True)

@@ -1,8 +1,5 @@
 """What every request passes on its way in and out."""
 
-from collections.abc import Callable
-from typing import Any
-
 from flask import Flask, Response, abort, current_app, redirect, request, url_for
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
@@ -11,9 +8,8 @@ from flask_wtf import CSRFProtect
 from werkzeug.datastructures import MultiDict, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
-from amends.engine.actors import NO_LIMITS
+from amends.engine.access.principals import Permission, Requirement
 from amends.webapp.context import is_api_request, visitor
-from amends.webapp.permissions import Permission, allows, keeps_limits, permission_of
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
@@ -55,36 +51,22 @@ def protect(app: Flask) -> None:
 def _admit() -> ResponseReturnValue | None:
     if request.endpoint in (None, "static"):
         return None
-    view = current_app.view_functions[request.endpoint]
-    if is_api_request():
-        _admit_program(view)
-        return None
-    needed = permission_of(view)
-    if needed is not Permission.PUBLIC and not (
-        allows(visitor(), Permission.USE_PAGES) and allows(visitor(), needed)
-    ):
-        if visitor() is None:
-            return _ask_to_sign_in()
-        abort(403, _("Your roles do not allow this."))
-    if request.endpoint in ("uploads.upload", "notes.add"):
+    view, is_program = current_app.view_functions[request.endpoint], is_api_request()
+    if is_program or request.endpoint in ("uploads.upload", "notes.add"):
         request.max_content_length = MAX_UPLOAD_BYTES
-    current_app.extensions["csrf"].protect(apply_exemptions=True)
-    _refuse_nul(request.values)
-    return None
-
-
-def _admit_program(view: Callable[..., Any]) -> None:
-    request.max_content_length = MAX_UPLOAD_BYTES
-    needed = permission_of(view)
-    if needed is not Permission.PUBLIC:
-        if (caller := visitor()) is None:
+    if not getattr(view, "is_public", False):
+        if (by := visitor()) is None and is_program:
             cause = "Send a valid token, as Bearer or as the password of Basic."
             raise Unauthorized(cause, www_authenticate=_CHALLENGES)
-        if not allows(caller, needed):
-            abort(403, "This token's role does not allow this.")
-        if caller.limits != NO_LIMITS and not keeps_limits(view):
-            abort(403, "This takes a token that is not limited to topics or processes.")
-    _refuse_nul(request.args)
+        if by is None:
+            return _ask_to_sign_in()
+        if not is_program:
+            Requirement(Permission.USE_PAGES).check(by)
+        (getattr(view, "requirement", None) or abort(403)).check(by)
+    if not is_program:
+        current_app.extensions["csrf"].protect(apply_exemptions=True)
+    _refuse_nul(request.args if is_program else request.values)
+    return None
 
 
 def _refuse_nul(values: "MultiDict[str, str]") -> None:

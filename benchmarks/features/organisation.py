@@ -1,10 +1,10 @@
 """Many processes, versions, people and groups."""
 
 from amends.client.shapes import NewCase
-from amends.webapp import accounts
 from benchmarks.checking import saga
 from benchmarks.features.site import API, CLIENT, COMMAND, REST, Site, changed, upload
 from tests.support import diagrams as d
+from tests.support.admin import create_user
 
 
 def measure(site: Site, times: int) -> None:
@@ -19,7 +19,7 @@ def people(site: Site, count: int, groups: int) -> None:
     with database.one_write():
         for n in range(count):
             member_of = ["clerks", f"team{n % groups}"]
-            accounts.create_user(database, f"person{n}", roles=["staff"], groups=member_of)
+            create_user(site.server.engine, f"person{n}", roles=["staff"], groups=member_of)
     site.shows("users", "/users", "person1")
     site.median("users", API, lambda: len(site.api("/users")["items"]) == count + 1)
     with site.timing("users", COMMAND):

@@ -15,7 +15,7 @@ import httpx
 
 from amends.client import Client
 from amends.engine.deployment.files import File
-from amends.webapp import accounts
+from tests.support.admin import create_user
 from tests.support.postgres import Postgres
 from tests.support.server import AMENDS, Server, running_server
 
@@ -38,8 +38,9 @@ class Site:
         self._csrf_token = ""
 
     def sign_in(self) -> None:
-        database = self.server.engine.database
-        accounts.create_user(database, LEAD, roles=["admin"], groups=["clerks"], password=_PASSWORD)
+        create_user(
+            self.server.engine, LEAD, roles=["admin"], groups=["clerks"], password=_PASSWORD
+        )
         self._csrf_token = field(self.page("/sign-in"), "csrf_token")
         home = self.submit("/sign-in", {"name": LEAD, "password": _PASSWORD})
         self._csrf_token = field(home, "csrf_token")

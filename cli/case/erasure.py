@@ -1,12 +1,13 @@
 """amends case erase, and its record."""
 
 import click
+from msgspec.structs import asdict
 
 from amends.cli.support.arguments import find_case
-from amends.cli.support.environment import open_engine, operator
-from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.engine.retention.removal import erase_case
-from amends.models.cases import removals
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, print_rows, say
+from amends.engine.operations import steering
+from amends.engine.views import cases
 
 
 @click.command()
@@ -15,9 +16,8 @@ from amends.models.cases import removals
 @click.confirmation_option(prompt="The case can then be neither read nor undone. Erase it?")
 def erase(case: str, reason: str) -> None:
     """Remove a finished case with all its data, for good."""
-    with open_engine() as engine:
-        case_id = find_case(engine, case)
-        erase_case(engine, case_id, operator(), reason)
+    with open_door() as door:
+        steering.erase(door, case_id := find_case(door, case), reason)
     say(f"Case {case_id} is erased.")
 
 
@@ -25,9 +25,8 @@ def erase(case: str, reason: str) -> None:
 @as_json
 def erasures(as_json: bool) -> None:
     """List the cases that were erased on request."""
-    with open_engine() as engine, engine.reading() as reader:
-        rows = removals.all_erasures(reader.connection)
-    if as_json:
-        print_json([row._asdict() for row in rows])
-    else:
-        print_table(("Id", "Process", "When", "By", "Why"), rows, "No case has been erased.")
+    with open_door() as door:
+        rows = list(map(asdict, cases.erasures(door)))
+    print_rows(
+        rows, ("Id", "Process", "When", "By", "Why"), "No case has been erased.", as_json=as_json
+    )

@@ -1,17 +1,19 @@
 """amends case start-many, and cancel-many"""
 
 from decimal import Decimal
+from functools import partial
 from typing import IO, Any
 
 import click
 import msgspec
 
 from amends.cli.support import arguments, bulk
-from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json
-from amends.engine.commands import CancelCase, StartCase, UndoCase
-from amends.engine.commands.base import required_reason
 from amends.engine.errors import Invalid
+from amends.engine.operations import cases as starting
+from amends.engine.operations import steering
+from amends.engine.views import cases
 
 
 class _Line(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,15 +35,15 @@ def start_many(process: str, file: IO[bytes], as_json: bool) -> None:
     A line is JSON: {"key": "4711", "id": "row-1", "variables": {"amount": 800}}. With ids, the
     file can be run again, and starts only what is missing.
     """
-    starts, by = {}, operator()
+    starts = {}
     for number, text in bulk.lines_of(file).items():
         try:
             line = _read_line(text)
         except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
             raise Invalid(f"Nothing was started. Line {number}: {error}") from None
-        starts[f"line {number}"] = StartCase(process, line.key, line.variables, by, line.id)
-    with open_engine() as engine:
-        outcomes = bulk.execute(engine, starts)
+        starts[f"line {number}"] = starting.NewCase(process, line.key, line.variables, line.id)
+    with open_door() as door:
+        outcomes = bulk.execute(starts, partial(starting.start_many, door))
     bulk.report(
         "started",
         outcomes,
@@ -57,9 +59,10 @@ def start_many(process: str, file: IO[bytes], as_json: bool) -> None:
 @as_json
 def cancel_many(file: IO[bytes], undo: bool, reason: str, as_json: bool) -> None:
     """Stop the cases whose ids or keys are the lines of FILE; - is stdin."""
-    kind, decision = UndoCase if undo else CancelCase, (operator(), required_reason(reason))
-    with open_engine() as engine:
-        ids = arguments.find_cases(engine, bulk.lines_of(file).values())
-        outcomes = bulk.execute(engine, {case_id: kind(case_id, *decision) for case_id in ids})
+    with open_door() as door:
+        ids = {case_id: case_id for case_id in cases.ids_of(door, bulk.lines_of(file).values())}
+        outcomes = bulk.execute(
+            ids, lambda some: steering.cancel_many(door, some, reason, with_undo=undo)
+        )
     cure = " Cancel it by itself, with --override."
     bulk.report("cancelled", outcomes, as_json=as_json, cure=cure)

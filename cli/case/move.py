@@ -3,12 +3,11 @@
 import click
 
 from amends.cli.support import arguments
-from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import say
-from amends.engine.commands import MoveStep
-from amends.engine.errors import Conflict, NeedsConfirmation
-from amends.engine.runtime.effects import StepKind
-from amends.models.work import steps
+from amends.engine.errors import NeedsConfirmation
+from amends.engine.operations import steering
+from amends.engine.views.terms import StepKind
 
 
 @click.command()
@@ -19,19 +18,12 @@ from amends.models.work import steps
 @arguments.reason
 def move(case: str, to: str, origin: str | None, confirm: bool, reason: str) -> None:
     """Withdraw an open step, and go on at another element."""
-    with open_engine() as engine:
-        case_id = arguments.find_case(engine, case)
-        with engine.reading() as reader:
-            rows = steps.of_case(reader.connection, case_id)
-        rows = [row for row in rows if row.kind != StepKind.DOUBT]
-        chosen = [row for row in rows if origin in (None, row.element, str(row.step))]
-        if len(chosen) != 1:
-            choices = "".join(f"\n  {row.step}  {row.element}" for row in rows[:20])
-            raise Conflict(
-                f"Name one open step with --from:{choices}" if rows else "No step is open."
-            )
+    with open_door() as door:
+        step = arguments.find_step(
+            door, case, origin, {*StepKind} - {StepKind.DOUBT}, "with --from"
+        )
         try:
-            engine.execute(MoveStep(case_id, chosen[0].step, to, reason, operator(), confirm))
+            steering.move(door, step.case_id, step.step, to, reason, confirmed=confirm)
         except NeedsConfirmation as error:
             raise NeedsConfirmation(f"{error} Add --confirm.") from None
-    say(f"Case {case_id} is moved from {chosen[0].element} to {to}.")
+    say(f"Case {step.case_id} is moved from {step.element} to {to}.")

@@ -1,22 +1,15 @@
 """The commands that show cases."""
 
-from functools import partial
-
 import click
 
 from amends.cli.support import arguments
 from amends.cli.support.arguments import find_case, first_rows
-from amends.cli.support.environment import open_engine
-from amends.cli.support.output import as_json, print_json, print_table, say
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, picked, print_json, print_rows, print_table, say
 from amends.client.values import encode
-from amends.engine.engine import Engine
-from amends.engine.errors import NotFound
-from amends.engine.runtime.names import checked_name
-from amends.engine.runtime.search import folded
-from amends.engine.runtime.work import CaseState
+from amends.engine.views import cases, processes, undo
 from amends.engine.views.export import export_case
-from amends.models.cases import case_lists
-from amends.models.versions import processes
+from amends.engine.views.terms import CaseState, checked_name
 
 _HISTORY_SHOWN = 20
 
@@ -32,30 +25,16 @@ def list_cases(
 ) -> None:
     """List cases, newest first. TEXT begins their key or one of their searchable variables."""
     text = text and checked_name("The text to search for", text)
-    with open_engine() as engine, engine.reading() as reader:
-        keys = [row.process_key for row in processes.current_versions(reader.connection)]
-        if process is not None and process not in keys:
-            raise NotFound(f"The process '{process}' is not deployed.")
-        wanted = [process] if process else keys, states or tuple(CaseState), folded(text)
-        rows = first_rows(partial(case_lists.newest, reader.connection, *wanted), limit)
-        positions = case_lists.positions(reader.connection, (row.id for row in rows))
-        cases = [
-            {
-                "id": row.id,
-                "business_key": row.business_key,
-                "process": row.process_key,
-                "version": reader.version(row.version_id).number,
-                "state": row.state,
-                "started_at": row.started_at,
-                "at": [place.element for place in positions.get(row.id, [])],
-            }
-            for row in rows
-        ]
-    if as_json:
-        print_json(cases)
-    else:
-        headings = "Id", "Key", "Process", "Version", "State", "Started", "At"
-        print_table(headings, [list(case.values()) for case in cases], "There is no such case.")
+    with open_door() as door:
+        keys = [] if process is None else [processes.model(door, process).key]
+        found = first_rows(lambda page: cases.find(door, page, keys, states, text), limit)
+    rows = [
+        picked(case, "id", "business_key", "process", "version", "state", "started_at")
+        | {"at": [place.element for place in case.at]}
+        for case in found
+    ]
+    headings = "Id", "Key", "Process", "Version", "State", "Started", "At"
+    print_rows(rows, headings, "There is no such case.", as_json=as_json)
 
 
 @click.command()
@@ -63,8 +42,8 @@ def list_cases(
 @as_json
 def show(case: str, as_json: bool) -> None:
     """Show where a case stands, its variables and its latest history."""
-    with open_engine() as engine:
-        whole = export_case(engine, find_case(engine, case))
+    with open_door() as door:
+        whole = export_case(door, find_case(door, case))
     if as_json:
         print_json(whole)
         return
@@ -97,13 +76,13 @@ def show(case: str, as_json: bool) -> None:
 @click.argument("case")
 def export(case: str) -> None:
     """Print a whole case as JSON."""
-    with open_engine() as engine:
-        print_json(export_case(engine, find_case(engine, case)))
+    with open_door() as door:
+        print_json(export_case(door, find_case(door, case)))
 
 
 def preview_undo(case: str, *, as_json: bool) -> None:
-    with open_engine() as engine:
-        preview = engine.undo_preview(find_case(engine, case))
+    with open_door() as door:
+        preview = undo.preview(door, find_case(door, case))
     if as_json:
         print_json(preview)
         return
@@ -119,10 +98,3 @@ def preview_undo(case: str, *, as_json: bool) -> None:
         "Can be undone until": preview.possible_until,
     }
     print_table((), [note for note in notes.items() if note[1]])
-
-
-def state_of(engine: Engine, case_id: str) -> str:
-    with engine.reading() as reader:
-        head = case_lists.head(reader.connection, case_id)
-    assert head is not None
-    return str(head.state)

@@ -1,15 +1,14 @@
 """amends check"""
 
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from amends.cli.modeling import model_files
 from amends.cli.support.output import as_json
-from amends.engine.bpmn import ModelRefused
-from amends.engine.deployment.checking import Verdict, check
 from amends.engine.settings import named_settings
+from amends.engine.views.terms import Verdict
+from amends.engine.views.uploads import check_offline
 
 
 @click.command()
@@ -21,12 +20,12 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
 
     The exit code is 0 if they would deploy, and 1 if not.
     """
-    try:
-        files = model_files.read(paths).files
-        checked = check(files, named_settings(), datetime.now(UTC), mark_executable=mark_executable)
-        verdict = Verdict.of(checked.findings)
-    except ModelRefused as refused:
-        verdict = Verdict.of(refused.findings)
+    preview = check_offline(
+        model_files.read(paths), named_settings(), mark_executable=mark_executable
+    )
+    for name in preview.skipped:
+        model_files.print_skipped(name)
+    verdict = Verdict.of(preview.findings)
     model_files.print_verdict(verdict, as_json=as_json)
     if not verdict.would_deploy:
         raise SystemExit(1)

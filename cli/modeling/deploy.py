@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from amends.cli.modeling import model_files
-from amends.cli.support.environment import open_engine, operator
+from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, say
-from amends.engine.bpmn import ModelRefused
-from amends.engine.deployment.checking import Verdict
+from amends.engine.operations import versions
+from amends.engine.views.terms import ModelRefused, Verdict
 
 
 @click.command()
@@ -21,9 +21,11 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
     A changed file makes a new version.
     """
     try:
-        files = model_files.read(paths).files
-        with open_engine(create=True) as engine:
-            deployment = engine.deploy(files, operator(), mark_executable=mark_executable)
+        with open_door(create=True) as door:
+            files, on_skip = model_files.read(paths), model_files.print_skipped
+            deployment = versions.deploy(
+                door, files, mark_executable=mark_executable, on_skip=on_skip
+            )
     except ModelRefused as refused:
         model_files.print_verdict(Verdict.of(refused.findings), as_json=as_json, err=True)
         raise SystemExit(1) from None

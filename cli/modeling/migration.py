@@ -3,24 +3,22 @@
 import sys
 import time
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
+from msgspec.structs import astuple
 
 from amends.cli.support import arguments
-from amends.cli.support.environment import open_engine, operator
-from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.engine.commands import CarryOnMigration
-from amends.engine.engine import Engine
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, picked, print_json, print_rows, print_table, say
+from amends.engine.door import Door
 from amends.engine.errors import Invalid
 from amends.engine.operations import migrations
-from amends.models.db.schema import Record
-from amends.models.versions import migration_runs
+from amends.engine.views import migrations as progress
+from amends.engine.views.cases import ids_of
 
 _WHILE_ANOTHER_NODE_HAS_IT = 0.1
-_SHOWN = ("id", "process_key", "source", "target", "state", "total", "moved", "left_behind")
-_OF_A_MISFIT = ("case_id", "business_key", "cause")
 
 command = click.Group()
 _migration_id = click.argument("migration_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
@@ -40,18 +38,18 @@ def _planned(function: Callable[..., None]) -> Callable[..., None]:
         if any("=" not in pair for pair in pairs):
             raise Invalid("Write --map OLD=NEW, with the ids of two elements.")
         steps = dict(pair.split("=", 1) for pair in pairs)
-        with open_engine() as engine:
-            case_ids = arguments.find_cases(engine, cases) or None
-            function(engine, migrations.Plan(process, source, target, steps, case_ids), **others)
+        with open_door() as door:
+            case_ids = ids_of(door, cases) or None
+            function(door, migrations.Plan(process, source, target, steps, case_ids), **others)
 
     return with_plan
 
 
 @command.command("dry-run")
 @_planned
-def dry_run(engine: Engine, plan: migrations.Plan, as_json: bool) -> None:
+def dry_run(door: Door, plan: migrations.Plan, as_json: bool) -> None:
     """See which cases of version SOURCE fit version TARGET. Exits with 1 if some do not."""
-    tried = migrations.dry_run(engine, plan, operator())
+    tried = migrations.dry_run(door, plan)
     if as_json:
         print_json(tried)
     else:
@@ -67,14 +65,15 @@ def dry_run(engine: Engine, plan: migrations.Plan, as_json: bool) -> None:
 @arguments.reason
 @click.option("--detach", is_flag=True, help="Leave the work to a running server.")
 @_planned
-def start(engine: Engine, plan: migrations.Plan, reason: str, detach: bool, as_json: bool) -> None:
+def start(door: Door, plan: migrations.Plan, reason: str, detach: bool, as_json: bool) -> None:
     """Migrate the cases of version SOURCE to version TARGET. Exits with 1 if some stay."""
-    migration_id = migrations.start(engine, plan, operator(), reason)
+    migration_id = migrations.start(door, plan, reason)
+    assert isinstance(migration_id, int)  # The command line needs no second lead.
     say(f"Migration {migration_id} has started.", err=True)
     if detach:
-        _report(engine, migration_id, as_json=as_json)
+        _report(door, migration_id, as_json=as_json)
     else:
-        _carry_on(engine, migration_id, as_json=as_json)
+        _carry_on(door, migration_id, as_json=as_json)
 
 
 @command.command()
@@ -82,8 +81,8 @@ def start(engine: Engine, plan: migrations.Plan, reason: str, detach: bool, as_j
 @as_json
 def resume(migration_id: int, as_json: bool) -> None:
     """Carry on a migration that was cut short, where no server is running to do it."""
-    with open_engine() as engine:
-        _carry_on(engine, migration_id, as_json=as_json)
+    with open_door() as door:
+        _carry_on(door, migration_id, as_json=as_json)
 
 
 @command.command()
@@ -92,8 +91,8 @@ def resume(migration_id: int, as_json: bool) -> None:
 @as_json
 def show(migration_id: int, limit: int, as_json: bool) -> None:
     """Show how far a migration is, and the cases that did not fit."""
-    with open_engine() as engine:
-        _report(engine, migration_id, limit, as_json=as_json)
+    with open_door() as door:
+        _report(door, migration_id, limit, as_json=as_json)
 
 
 @command.command("list")
@@ -101,55 +100,45 @@ def show(migration_id: int, limit: int, as_json: bool) -> None:
 @as_json
 def list_migrations(limit: int, as_json: bool) -> None:
     """List migrations, newest first."""
-    with open_engine() as engine, engine.reading() as reader:
-        found = list(map(_summary, migration_runs.latest(reader.connection, None, limit)))
-    if as_json:
-        print_json(found)
-    else:
-        headings = "Id", "Process", "From", "To", "State", "Cases", "Migrated", "Left behind"
-        print_table(headings, [list(each.values()) for each in found], "There is no migration.")
+    with open_door() as door:
+        found = list(map(_summary, progress.latest(door, limit)))
+    headings = "Id", "Process", "From", "To", "State", "Cases", "Migrated", "Left behind"
+    print_rows(found, headings, "There is no migration.", as_json=as_json)
 
 
 @command.command()
 @_migration_id
 def stop(migration_id: int) -> None:
     """Stop a migration. The cases that it has moved stay moved."""
-    with open_engine() as engine:
-        migrations.stop(engine, migration_id, operator())
-        _report(engine, migration_id, as_json=False)
+    with open_door() as door:
+        migrations.stop(door, migration_id)
+        _report(door, migration_id, as_json=False)
 
 
-def _carry_on(engine: Engine, migration_id: int, *, as_json: bool) -> None:
-    row = _find(engine, migration_id)
+def _carry_on(door: Door, migration_id: int, *, as_json: bool) -> None:
+    row = progress.show(door, migration_id)
     with click.progressbar(length=row.total, show_pos=True, file=sys.stderr) as bar:
         while row.ended_at is None:
-            if not engine.execute(CarryOnMigration()):
+            if not migrations.carry_on(door):
                 time.sleep(_WHILE_ANOTHER_NODE_HAS_IT)
-            row = _find(engine, migration_id)
+            row = progress.show(door, migration_id)
             bar.update(row.moved + row.left_behind - bar.pos)
-    _report(engine, migration_id, as_json=as_json)
+    _report(door, migration_id, as_json=as_json)
     sys.exit(0 if row.moved == row.total else 1)
 
 
-def _report(engine: Engine, migration_id: int, most: int = 50, *, as_json: bool) -> None:
-    with engine.reading() as reader:
-        row = migrations.find(reader, migration_id)
-        left = arguments.first_rows(
-            lambda page: migration_runs.left_behind(reader.connection, row.id, None, page), most
-        )
-    misfits = [{name: getattr(each, name) for name in _OF_A_MISFIT} for each in left]
+def _report(door: Door, migration_id: int, most: int = 50, *, as_json: bool) -> None:
+    row = progress.show(door, migration_id)
+    left = arguments.first_rows(partial(progress.left_behind, door, migration_id), most)
     if as_json:
-        print_json(_summary(row) | {"misfits": misfits})
+        print_json(_summary(row) | {"misfits": left})
         return
     say(f"Migration {row.id} is {row.state}: {row.moved:,} of {row.total:,} migrated.")
     if left:
-        print_table(("Id", "Key", "Why it did not fit"), [list(m.values()) for m in misfits])
+        print_table(("Id", "Key", "Why it did not fit"), map(astuple, left))
 
 
-def _find(engine: Engine, migration_id: int) -> Record:
-    with engine.reading() as reader:
-        return migrations.find(reader, migration_id)
-
-
-def _summary(row: Record) -> dict[str, Any]:
-    return {name: getattr(row, name) for name in _SHOWN}
+def _summary(row: progress.Migration) -> dict[str, Any]:
+    return {"id": row.id, "process_key": row.process} | picked(
+        row, "source", "target", "state", "total", "moved", "left_behind"
+    )

@@ -1,16 +1,13 @@
 """What `check` and `deploy` share: the files that they are given, and how findings are printed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.bpmn import Finding
-from amends.engine.deployment.archives import MAX_BYTES, Unpacked, unpack
-from amends.engine.deployment.checking import Verdict
-from amends.engine.deployment.files import File
+from amends.engine.views.terms import MAX_UNPACKED_BYTES, File, Finding, Verdict
 
 paths = click.argument(
     "paths",
@@ -24,19 +21,13 @@ mark_executable = click.option(
 )
 
 
-def read(paths: Sequence[Path]) -> Unpacked:
+def read(paths: Sequence[Path]) -> Iterator[File]:
     """A file goes by its name, unless another has the same."""
     names = Counter(path.name for path in paths)
-
-    def file(path: Path) -> File:
+    for path in paths:
         with path.open("rb") as stream:
             name = click.format_filename(path, shorten=names[path.name] == 1)
-            return File(name, stream.read(MAX_BYTES + 1))
-
-    unpacked = unpack(map(file, paths))
-    for name in unpacked.skipped:
-        say(printable(f"Skipped {name}: it is no model or form."), err=True)
-    return unpacked
+            yield File(name, stream.read(MAX_UNPACKED_BYTES + 1))
 
 
 def print_findings(findings: Sequence[Finding], *, err: bool) -> None:
@@ -55,3 +46,7 @@ def print_verdict(verdict: Verdict, *, as_json: bool, err: bool = False) -> None
     found = ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(counts.items()))
     outcome = "It would deploy" if verdict.would_deploy else "Nothing can be deployed"
     say(f"{outcome}: {found or 'no findings'}.", err=err)
+
+
+def print_skipped(name: str) -> None:
+    say(printable(f"Skipped {name}: it is no model or form."), err=True)

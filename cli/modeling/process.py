@@ -4,14 +4,10 @@ from pathlib import Path
 
 import click
 
-from amends.cli.support.environment import open_engine, operator
-from amends.cli.support.output import as_json, print_json, print_table, say
-from amends.engine.engine import Engine
+from amends.cli.support.environment import open_door
+from amends.cli.support.output import as_json, picked, print_json, print_rows, say
 from amends.engine.operations import versions
-from amends.engine.runtime.process import Process
-from amends.engine.versions import differences
-from amends.engine.versions.contract import contract_of
-from amends.models.versions import processes, version_cases, version_forms
+from amends.engine.views import processes
 
 command = click.Group()
 _optional_version = click.argument("version", type=int, required=False)
@@ -22,28 +18,15 @@ _optional_version = click.argument("version", type=int, required=False)
 @as_json
 def list_versions(process: str, as_json: bool) -> None:
     """List a process's versions, with their running cases."""
-    with open_engine() as engine, engine.reading() as reader:
-        key, connection = versions.numbered(reader, process, None).key, reader.connection
-        state, running = (
-            processes.states(connection, [key])[key],
-            version_cases.counts(connection, key),
-        )
-        status = {state.version_id: "retired" if state.retired else "current"}
-        found = [
-            {
-                "version": row.number,
-                "deployed_at": row.deployed_at,
-                "deployed_by": row.deployed_by,
-                "running": running.get(row.id, 0),
-                "status": status.get(row.id),
-            }
-            for row in processes.versions_of(connection, key)
-        ]
-    if as_json:
-        print_json(found)
-    else:
-        headings = "Version", "Deployed", "By", "Running cases", ""
-        print_table(headings, [list(each.values()) for each in found])
+    with open_door() as door:
+        found, standing, running = processes.lineage(door, process)
+    status = {standing.version_id: "retired" if standing.retired else "current"}
+    rows = [
+        picked(each, "version", "deployed_at", "deployed_by")
+        | {"running": running.get(each.version_id, 0), "status": status.get(each.version_id)}
+        for each in found
+    ]
+    print_rows(rows, ("Version", "Deployed", "By", "Running cases", ""), "", as_json=as_json)
 
 
 @command.command()
@@ -53,9 +36,8 @@ def list_versions(process: str, as_json: bool) -> None:
 @as_json
 def diff(process: str, old: int, new: int, as_json: bool) -> None:
     """Show what differs between two versions."""
-    with open_engine() as engine, engine.reading() as reader:
-        ids = (versions.numbered(reader, process, number).version_id for number in (old, new))
-        found = differences.compare(reader, *ids)
+    with open_door() as door:
+        found = processes.compare(door, process, old, new)
     if as_json:
         print_json(found)
         return
@@ -72,8 +54,8 @@ def diff(process: str, old: int, new: int, as_json: bool) -> None:
 @_optional_version
 def contract(process: str, version: int | None) -> None:
     """Print what a version's services must provide, as JSON."""
-    with open_engine() as engine:
-        print_json(contract_of(_version(engine, process, version)))
+    with open_door() as door:
+        print_json(processes.contract(door, process, version))
 
 
 @command.command()
@@ -82,11 +64,11 @@ def contract(process: str, version: int | None) -> None:
 @click.option("--to", "folder", default=".", type=click.Path(file_okay=False, path_type=Path))
 def download(process: str, version: int | None, folder: Path) -> None:
     """Save a version's model and forms, as they were uploaded. No file is overwritten."""
-    with open_engine() as engine, engine.reading() as reader:
-        version_id = versions.numbered(reader, process, version).version_id
-        model = processes.version_with_file(reader.connection, version_id)
-        rows = filter(None, [model, *version_forms.of_version(reader.connection, version_id)])
-        contents = {folder / Path(row.file_name).name: row.content for row in rows}
+    with open_door() as door:
+        contents = {
+            folder / Path(each.name).name: each.content
+            for each in processes.files(door, process, version)
+        }
     for path in contents:
         if path.exists():
             raise click.ClickException(f"{str(path)!r} exists. Name another folder with --to.")
@@ -101,8 +83,8 @@ def download(process: str, version: int | None, folder: Path) -> None:
 @click.argument("version", type=int)
 def make_current(process: str, version: int) -> None:
     """Have new cases use this version. It revives a retired process."""
-    with open_engine() as engine:
-        versions.make_current(engine, _version(engine, process, version), operator())
+    with open_door() as door:
+        versions.make_current(door, process, version)
     say(f"New cases of {process} now use version {version}.")
 
 
@@ -110,11 +92,6 @@ def make_current(process: str, version: int) -> None:
 @click.argument("process")
 def retire(process: str) -> None:
     """Let no new case start. Running cases go on."""
-    with open_engine() as engine:
-        versions.retire(engine, _version(engine, process, None).key, operator())
+    with open_door() as door:
+        versions.retire(door, process)
     say(f"{process} is retired.")
-
-
-def _version(engine: Engine, key: str, number: int | None) -> Process:
-    with engine.reading() as reader:
-        return versions.numbered(reader, key, number)

@@ -11,8 +11,8 @@ from amends.cli.serving import demo_cases, server
 from amends.cli.serving.logs import start_logging
 from amends.cli.support.output import say
 from amends.engine.background import Background
-from amends.engine.clock import VirtualClock
 from amends.engine.engine import Engine
+from amends.engine.testing import VirtualClock
 from amends.engine.testing.databases import throwaway_database
 from amends.webapp import Demo, create_app
 
@@ -29,11 +29,11 @@ def command(port: int, no_browser: bool) -> None:
             webbrowser.open(address.url)
 
     with throwaway_database() as database:
-        demo_cases.populate(database, datetime.now(UTC))
+        accounts = demo_cases.populate(database, datetime.now(UTC))
         start_logging()
         clock = VirtualClock(running=True)
         with Engine(database, clock=clock) as engine:
-            app = create_app(engine, demo=Demo(clock, list(demo_cases.ACCOUNTS)))
+            app = create_app(engine, demo=Demo(clock.advance, accounts))
             server.serve(app, Background(engine, demo_cases.HANDLERS), address, ready)
 
 

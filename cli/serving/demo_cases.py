@@ -9,17 +9,19 @@ from importlib.resources import files
 from itertools import count
 
 from amends.client import handlers_in
-from amends.engine.actors import Actor
-from amends.engine.deployment.files import File
-from amends.engine.testing import Kit
+from amends.engine.access.principals import Account, Role, of_account
+from amends.engine.door import Door
+from amends.engine.operations import accounts, versions
+from amends.engine.testing import Actor, Kit
+from amends.engine.views.terms import File
 from amends.models.db.database import Database
 from amends.samples.claim import services as claim_services
 from amends.samples.trip import services as trip_services
-from amends.webapp.accounts import Role, create_user
 
 HANDLERS = handlers_in(claim_services, trip_services)
 ACCOUNTS = {
     "lead": (Role.LEAD, ["leads"]),
+    "lead-2": (Role.LEAD, ["leads"]),
     "clerk-1": (Role.STAFF, ["clerks"]),
     "clerk-2": (Role.STAFF, ["clerks"]),
     "travel-agent": (Role.STAFF, ["travel"]),
@@ -50,15 +52,18 @@ _Story = Iterator[tuple[float, Callable[[], object]]]
 """What is done, and how many days ago."""
 
 
-def populate(database: Database, now: datetime) -> None:
-    for name, (role, groups) in ACCOUNTS.items():
-        create_user(database, name, roles=[role], groups=groups)
+def populate(database: Database, now: datetime) -> list[Account]:
     logging.disable(logging.WARNING)  # The bank that does not answer is part of the story.
     try:
         with Kit(database=database, clock=now - timedelta(days=22), worker="back-office") as kit:
+            people = {
+                name: accounts.create(kit.door, name, [role], groups)
+                for name, (role, groups) in ACCOUNTS.items()
+            }
+            modeler = Door(kit.engine, of_account(people["modeler"]))
             for sample in ("claim", "trip"):
                 model = files("amends.samples") / sample / f"{sample}.bpmn"
-                kit.engine.deploy([File(model.name, model.read_bytes())], "modeler")
+                versions.deploy(modeler, [File(model.name, model.read_bytes())])
             kit.use(HANDLERS)
             events = [event for story in _stories(kit) for event in story]
             for days_ago, do in sorted(events, key=lambda event: -event[0]):
@@ -66,6 +71,7 @@ def populate(database: Database, now: datetime) -> None:
                 do()
     finally:
         logging.disable(logging.NOTSET)
+    return list(people.values())
 
 
 def _stories(kit: Kit) -> Iterator[_Story]:

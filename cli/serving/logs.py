@@ -11,10 +11,6 @@ from typing import Any
 import click
 from flask import has_request_context, request
 
-from amends.engine.writing.commit import Commit
-
-log = logging.getLogger("amends.engine")
-
 _IDS = "case_id", "step", "job_id", "element"
 # By name, so that a node on SQLite need not load psycopg.
 _UNREACHABLE = {("psycopg", "OperationalError"), ("sqlite3", "OperationalError")}
@@ -34,14 +30,6 @@ def start_logging() -> None:
             raise click.ClickException(f"AMENDS_LOG is text or json, not {other!r:.80}.")
     logging.basicConfig(handlers=[handler])
     logging.getLogger("amends").setLevel(logging.INFO)
-
-
-def log_incidents(commit: Commit) -> None:
-    for row in commit.batch.effects.incidents:
-        ids = {"case_id": row.case_id, "step": row.step, "element": row.element}
-        log.warning(
-            "Case %s has an incident at %s: %s", row.case_id, row.element, row.kind, extra=ids
-        )
 
 
 class JsonLines(logging.Formatter):

@@ -4,11 +4,13 @@ import click
 
 from amends.cli.serving import server
 from amends.cli.serving.handlers import handlers_option, load_handlers, threads_option
-from amends.cli.serving.logs import log_incidents, start_logging
+from amends.cli.serving.logs import start_logging
 from amends.cli.support.environment import describe, open_engine
 from amends.cli.support.output import say
 from amends.engine.background import Background
-from amends.webapp import accounts, create_app
+from amends.engine.operations.passwords import make_setup_link
+from amends.engine.telemetry.logs import log_incidents
+from amends.webapp import create_app
 
 
 @click.command()
@@ -26,7 +28,7 @@ def command(host: str, port: int, modules: tuple[str, ...], threads: int) -> Non
         lines = [f"Amends is serving {address.url} on {describe(engine.database)}"]
         if handlers:
             lines.append(f"Topics: {', '.join(sorted(handlers))}")
-        if setup := accounts.setup_path(engine.database):
+        if setup := make_setup_link(engine):
             site = (engine.settings.public_url or address.url).rstrip("/")
             lines.append(f"Create the first admin at this one-time link: {site}{setup}")
         background = Background(engine, handlers, threads=threads)

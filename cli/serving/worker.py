@@ -11,11 +11,12 @@ from amends.cli.serving.handlers import (
     threads_option,
     wait_for_signal,
 )
-from amends.cli.serving.logs import log_incidents, start_logging
+from amends.cli.serving.logs import start_logging
 from amends.cli.support.environment import describe, open_engine
 from amends.cli.support.output import printable, say
 from amends.client import ApiError, Handler
 from amends.engine.background import Background
+from amends.engine.telemetry.logs import log_incidents
 
 
 @click.command()

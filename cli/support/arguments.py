@@ -1,23 +1,26 @@
 """Arguments that the commands for daily work share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection
 from functools import wraps
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import click
 import msgspec
 
 from amends.cli.support.output import say
 from amends.client.values import decode
-from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.runtime.names import checked_name
-from amends.models.cases import case_lookup
-from amends.models.db.paging import Cursor, Page
-from amends.models.db.schema import Record
+from amends.engine.door import Door
+from amends.engine.errors import Conflict, Invalid
+from amends.engine.views import cases
+from amends.engine.views.rows import Cursor, Paged
+from amends.engine.views.steps import Step
+from amends.engine.views.terms import StepKind
 
 reason = click.option("--reason", required=True, help="Why, for the history.")
 limit = click.option("--limit", default=50, show_default=True, type=click.IntRange(1))
+
+
+T = TypeVar("T")
 
 
 def variables(function: Callable[..., None]) -> Callable[..., None]:
@@ -27,9 +30,7 @@ def variables(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--variables", "file", type=click.File("rb"), help="A JSON object; - is stdin.")
     @wraps(function)
     def with_variables(assignments: tuple[str, ...], file: IO[bytes] | None, **others: Any) -> None:
-        values = _json("--variables", file.read()) if file else {}
-        if not isinstance(values, dict):
-            raise Invalid('--variables takes a JSON object, such as {"amount": 800}.')
+        values = json_object("--variables", file.read()) if file else {}
         function(variables=values | dict(map(_assignment, assignments)), **others)
 
     return with_variables
@@ -46,6 +47,12 @@ def _assignment(text: str) -> tuple[str, Any]:
     return name, value
 
 
+def json_object(option: str, content: bytes) -> dict[str, Any]:
+    if not isinstance(values := _json(option, content), dict):
+        raise Invalid(f'{option} takes a JSON object, such as {{"amount": 800}}.')
+    return values
+
+
 def _json(what: str, content: bytes) -> Any:
     try:
         return decode(content.decode("utf-8-sig"))
@@ -53,29 +60,25 @@ def _json(what: str, content: bytes) -> Any:
         raise Invalid(f"{what} is not JSON in UTF-8: {error}") from None
 
 
-def find_case(engine: Engine, id_or_key: str) -> str:
-    return find_cases(engine, [id_or_key])[0]
+def find_case(door: Door, id_or_key: str) -> str:
+    return cases.ids_of(door, [id_or_key])[0]
 
 
-def find_cases(engine: Engine, ids_or_keys: Iterable[str]) -> list[str]:
-    names = [checked_name("A case's id or key", each) for each in ids_or_keys]
-    with engine.reading() as reader:
-        ids = case_lookup.existing(reader.connection, names)
-        by_key = case_lookup.with_keys(reader.connection, set(names) - ids)
-    return [name if name in ids else _only_one(name, by_key.get(name, [])) for name in names]
-
-
-def _only_one(key: str, found: Sequence[Record]) -> str:
-    if not found:
-        raise NotFound(f"No case has the id or key '{key}'.")
-    if len(found) > 1:
-        choices = "".join(f"\n  {row.id}  {row.process_key}, {row.state}" for row in found[:20])
-        raise Conflict(f"Several cases have the key '{key}'. Name one by its id:{choices}")
-    return str(found[0].id)
-
-
-def first_rows(read_page: Callable[[Cursor], Page], most: int) -> Sequence[Record]:
+def first_rows(read_page: Callable[[Cursor], Paged[T]], most: int) -> list[T]:
     page = read_page(Cursor("", min(most, 2**30)))
     if page.has_more:
         say(f"There are more than {most}. Raise --limit to see them.", err=True)
     return page.rows
+
+
+def find_step(
+    door: Door, case: str, name: str | None, kinds: Collection[StepKind], how: str
+) -> Step:
+    """The one open step of these kinds with this element or number. `how` says how to name it."""
+    rows = cases.steps(door, find_case(door, case), Cursor("", 2**30)).rows
+    rows = [row for row in rows if row.kind in kinds]
+    chosen = [row for row in rows if name in (None, row.element, str(row.step))]
+    if len(chosen) != 1:
+        choices = "".join(f"\n  {row.step}  {row.element}" for row in rows[:20])
+        raise Conflict(f"Name one open step {how}:{choices}" if rows else "No such step is open.")
+    return chosen[0]

@@ -1,18 +1,19 @@
-"""Many commands at once, with a progress bar. Each is done or refused by itself."""
+"""Many items at once, with a progress bar. Each is done or refused by itself."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any, TypeVar
 
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.commands import Command
-from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, NeedsConfirmation, Rejected
 
 R = TypeVar("R")
 _BATCH = 200
+
+
+T = TypeVar("T")
 
 
 def lines_of(file: IO[bytes]) -> dict[int, str]:
@@ -24,16 +25,18 @@ def lines_of(file: IO[bytes]) -> dict[int, str]:
     return {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}
 
 
-def execute(engine: Engine, commands: Mapping[str, Command[R]]) -> dict[str, R | Rejected]:
-    waiting, outcomes = list(commands.values()), []
+def execute(
+    items: Mapping[str, T], do: Callable[[list[T]], Sequence[R | Rejected]]
+) -> dict[str, R | Rejected]:
+    waiting, outcomes = list(items.values()), list[R | Rejected]()
     with click.progressbar(
         length=len(waiting), file=sys.stderr, show_pos=True, hidden=len(waiting) <= _BATCH
     ) as progress:
         for start in range(0, len(waiting), _BATCH):
             batch = waiting[start : start + _BATCH]
-            outcomes += engine.execute_all(batch)
+            outcomes += do(batch)
             progress.update(len(batch))
-    return dict(zip(commands, outcomes, strict=True))
+    return dict(zip(items, outcomes, strict=True))
 
 
 def report(

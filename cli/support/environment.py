@@ -16,6 +16,7 @@ from amends.cli.support.output import printable
 from amends.models.db.database import Database
 
 if TYPE_CHECKING:
+    from amends.engine.door import Door
     from amends.engine.engine import Engine
 
 DEFAULT_URL = "sqlite:///amends.db"
@@ -99,9 +100,19 @@ def _tracing(engine: "Engine") -> AbstractContextManager[None]:
     return tracing(engine)
 
 
-def operator() -> str:
+def _operators_name() -> str:
     """The name under which the history records what a command does."""
     try:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):  # A container's user often has no name.
         return "command line"
+
+
+@contextmanager
+def open_door(*, create: bool = False) -> Iterator["Door"]:
+    """Whoever can run this has the database itself, so they may do everything."""
+    from amends.engine.access.principals import operator
+    from amends.engine.door import Door
+
+    with open_engine(create=create) as engine:
+        yield Door(engine, operator(_operators_name()))

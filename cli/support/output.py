@@ -3,7 +3,7 @@
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any
@@ -77,3 +77,17 @@ def _cell(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_cell, value))
     return "" if value is None else printable(str(value))
+
+
+def print_rows(
+    rows: Sequence[Mapping[str, Any]], headings: Sequence[str], empty: str, *, as_json: bool
+) -> None:
+    """A heading for each of a row's values, in their order."""
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(headings, [list(row.values()) for row in rows], empty)
+
+
+def picked(row: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}

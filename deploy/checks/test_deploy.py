@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from amends.models.people.sign_in_attempts import sign_in_attempts
-from amends.webapp import accounts
+from tests.support.admin import create_user
 from tests.support.ports import free_port
 from tests.support.server import running_server
 from tests.support.waiting import wait_until
@@ -91,7 +91,7 @@ def test_signing_in_through_nginx(server, visitor):
         headers = {"Referer": f"{visitor.base_url}/sign-in", "X-Forwarded-For": "203.0.113.9"}
         return visitor.post("/sign-in", data=form, headers=headers)
 
-    accounts.create_user(server.engine.database, "lead", roles=["lead"], password=PASSWORD)
+    create_user(server.engine, "lead", roles=["lead"], password=PASSWORD)
     sign_in("wrong")
     with server.engine.database.read() as connection:
         assert connection.scalars(sa.select(sign_in_attempts.c.address)).all() == ["127.0.0.2"]

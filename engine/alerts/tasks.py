@@ -1,16 +1,14 @@
 """Mail about new tasks, for those who have asked for it."""
 
-import json
-import re
-from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
 
+from amends.engine.access import accounts, principals
+from amends.engine.access.tasks import Audience, audiences_of
+from amends.engine.access.visibility import Viewer
 from amends.engine.alerts.channels import Channel
 from amends.engine.alerts.messages import Message, counted, linked, quoted, shortened
 from amends.engine.alerts.notifier import Notifier
 from amends.engine.engine import Engine
-from amends.engine.errors import Invalid
 from amends.engine.feed.following import TASK_MAIL
 from amends.engine.runtime.effects import Happened
 from amends.engine.transactions.reader import Reader
@@ -18,45 +16,9 @@ from amends.models.db.bulk import Writes
 from amends.models.db.schema import Record
 from amends.models.feed import alerts
 from amends.models.people import task_mail
-from amends.models.people.staffing import WORKING_ROLES
-
-_ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+'-]{0,63}@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
-_MAX_ADDRESS = 254
+from amends.models.work import task_lists
 
 _TaskKey = tuple[str, int]
-
-
-def address_of(engine: Engine, user: str) -> str | None:
-    with engine.database.read() as connection:
-        row = task_mail.subscriber(connection, user)
-    return row.address if row else None
-
-
-def set_address(engine: Engine, user: str, address: str | None) -> None:
-    """No address ends the mail."""
-    writes: Writes = [(task_mail.REMOVE, [task_mail.NameRow(user)])]
-    if address := (address or "").strip():
-        if len(address) > _MAX_ADDRESS or not _ADDRESS.fullmatch(address):
-            raise Invalid(f"{address!r:.80} is not one mail address, such as name@example.org.")
-        writes = [(task_mail.SAVE, [task_mail.AddressRow(user, address)])]
-    with engine.database.write() as connection:
-        engine.database.dialect.write(connection, writes)
-
-
-@dataclass(frozen=True)
-class _Task:
-    row: Record
-    named: dict[str, set[str]]
-
-    def is_for(self, name: str, groups: Collection[str]) -> bool:
-        if name in self.named["barred"]:
-            return False
-        if self.row.assignee is not None:
-            return bool(self.row.assignee == name)
-        if lanes := self.named["lane"]:
-            return not lanes.isdisjoint(map(str.casefold, groups))
-        users, teams = self.named["user"], self.named["group"]
-        return not (users or teams) or name in users or not teams.isdisjoint(groups)
 
 
 class TaskMailer(Notifier):
@@ -77,7 +39,7 @@ class TaskMailer(Notifier):
         rows = [
             alerts.NoticeRow(TASK_MAIL, f"{TASK_MAIL}:{person.name}", "tasks", reader.now, *key)
             for person in people
-            for key in _tasks_of(person, tasks)
+            for key in ((row.case_id, row.step) for row in _tasks_of(reader, person, tasks))
             if changed_by[key] != person.name
         ]
         return [(alerts.NOTE, rows)]
@@ -86,34 +48,23 @@ class TaskMailer(Notifier):
         with self.engine.reading() as reader:
             person = task_mail.subscriber(reader.connection, recipient.partition(":")[2])
             tasks = _open_tasks(reader, task_mail.noted_tasks(reader.connection, recipient))
-            if person is None or not (theirs := _tasks_of(person, tasks)):
+            if person is None or not (theirs := _tasks_of(reader, person, tasks)):
                 return False
-            message = _message(reader, [tasks[key].row for key in theirs])
+            message = _message(reader, theirs)
         self._channel.send(message, to=person.address)
         return True
 
 
-def _open_tasks(reader: Reader, keys: Collection[_TaskKey]) -> dict[_TaskKey, _Task]:
-    rows, candidates = task_mail.tasks_and_candidates(reader.connection, (key[0] for key in keys))
-    tasks = {
-        key: _Task(row, defaultdict(set))
-        for row in rows
-        if (key := (row.case_id, row.step)) in keys
-    }
-    for candidate in candidates:
-        if task := tasks.get((candidate.case_id, candidate.step)):
-            task.named[candidate.kind].add(candidate.name)
-    staffed = reader.staffed_lanes()
-    for task in tasks.values():
-        task.named["lane"] &= staffed
-    return tasks
+def _open_tasks(reader: Reader, keys: Collection[_TaskKey]) -> list[tuple[Record, Audience]]:
+    rows = task_lists.in_cases(reader.connection, {case_id for case_id, _ in keys})
+    rows = [row for row in rows if (row.case_id, row.step) in keys]
+    return list(zip(rows, audiences_of(reader, rows), strict=True))
 
 
-def _tasks_of(person: Record, tasks: dict[_TaskKey, _Task]) -> list[_TaskKey]:
-    if WORKING_ROLES.isdisjoint(json.loads(person.roles)):
-        return []
-    groups = json.loads(person.groups)
-    return [key for key, task in tasks.items() if task.is_for(person.name, groups)]
+def _tasks_of(reader: Reader, person: Record, tasks: list[tuple[Record, Audience]]) -> list[Record]:
+    account = accounts.account_of(person)
+    viewer = Viewer(reader, principals.of_account(account))
+    return [row for row, audience in tasks if account.does_tasks and audience.is_for(viewer)]
 
 
 def _message(reader: Reader, tasks: list[Record]) -> Message:

@@ -7,7 +7,6 @@ from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
 from amends.models.work import heartbeat
 
-BEAT_SECONDS = 30
 _WHILE_ANOTHER_NODE_HAS_IT = 0.05
 
 
@@ -36,4 +35,4 @@ class Scheduler(Loop):
             database = self.engine.database
             with database.write() as connection:
                 heartbeat.beat(connection, database.dialect)
-            self._next_beat = time.monotonic() + BEAT_SECONDS
+            self._next_beat = time.monotonic() + heartbeat.BEAT_SECONDS

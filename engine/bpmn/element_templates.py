@@ -81,6 +81,7 @@ def _process() -> list[Json]:
     unique = {"running": "Among running cases", "ever": "Ever", "no": "Not unique"}
     return [
         _choice("uniqueKey", "A business key is unique", "case", unique),
+        _choice("fourEyes", "Changes need a second lead", "case", {"on": "Yes", "off": "No"}),
         _text("search", "Variables to search by", "case", "Their names, with commas."),
     ]
 

@@ -96,6 +96,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
         key=node.id,
         name=node.label if node.get("name") else _pool_name(node) or node.id,
         unique_key=properties.get("uniqueKey", "running"),
+        four_eyes=properties.get("fourEyes", "on") == "on",
         zone=properties.get("timezone"),
         search=properties.get("search", ()),
         undo_in_parallel=properties.get("compensation") == "parallel",

@@ -73,6 +73,7 @@ _PROPERTIES = {
     "calendar": _Property(str, "deadline"),
     "notSameAs": _Property(_names, "task"),
     "uniqueKey": _Property(_one_of("running", "ever", "no"), "process"),
+    "fourEyes": _Property(_one_of("on", "off"), "process"),
     "search": _Property(_names, "process"),
 }
 _DEFAULT_WARNING = parse_warning("80%")

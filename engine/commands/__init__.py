@@ -3,10 +3,10 @@
 from amends.engine.commands.answers import CompleteJob, ExtendLease, FailJob, ReportJobError
 from amends.engine.commands.base import Command
 from amends.engine.commands.callbacks import AwaitCallback
+from amends.engine.commands.callers import on_behalf_of
 from amends.engine.commands.cases import (
     CancelCase,
     ResumeCase,
-    SetVariables,
     StartCase,
     Started,
     SuspendCase,
@@ -14,6 +14,7 @@ from amends.engine.commands.cases import (
     UndoLeftStanding,
 )
 from amends.engine.commands.claims import ClaimJob, ClaimJobs, Wanted
+from amends.engine.commands.corrections import SetVariables
 from amends.engine.commands.events import (
     DeliverEvent,
     Receipt,
@@ -21,10 +22,11 @@ from amends.engine.commands.events import (
     SendMessage,
     SendSignal,
 )
+from amends.engine.commands.four_eyes import Proposed
 from amends.engine.commands.incidents import ResolveIncident, SetRetries
-from amends.engine.commands.limited import within
 from amends.engine.commands.migrations import CarryOnMigration, MoveStep
 from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
+from amends.engine.commands.proposals import ConfirmChange, DeclineChange
 from amends.engine.commands.tasks import (
     AssignTask,
     ClaimTask,
@@ -32,6 +34,7 @@ from amends.engine.commands.tasks import (
     HandOverTask,
     ReleaseTask,
     ReportTaskError,
+    ReturnTask,
     SetFollowUp,
 )
 from amends.engine.commands.topics import PauseTopic, ResumeTopic
@@ -53,6 +56,8 @@ __all__ = [
     "Command",
     "CompleteJob",
     "CompleteTask",
+    "ConfirmChange",
+    "DeclineChange",
     "DeliverEvent",
     "ExtendLease",
     "FailJob",
@@ -62,6 +67,7 @@ __all__ = [
     "Outcome",
     "OwnRetries",
     "PauseTopic",
+    "Proposed",
     "Receipt",
     "RedirectMessage",
     "ReleaseTask",
@@ -71,6 +77,7 @@ __all__ = [
     "ResolveIncident",
     "ResumeCase",
     "ResumeTopic",
+    "ReturnTask",
     "SendMessage",
     "SendSignal",
     "SetFollowUp",
@@ -84,5 +91,5 @@ __all__ = [
     "UndoCase",
     "UndoLeftStanding",
     "Wanted",
-    "within",
+    "on_behalf_of",
 ]

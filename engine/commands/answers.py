@@ -43,7 +43,7 @@ class Answer(_FromWorker[R], frozen=True):
                     work = token.work
                     if not (isinstance(work, JobWork) and 0 < attempt <= work.attempt):
                         raise NotFound(f"There is no job {self.job_id}.")
-                    batch.limits.check_topic(work.topic)
+                    batch.caller.limits.check_topic(work.topic)
                     if attempt == work.attempt:
                         holder, sent_at = work.worker, work.sent_at
                 if self.worker and holder not in (None, self.worker):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
-from amends.engine.errors import Invalid, NotFound, Phrase
+from amends.engine.errors import Invalid, NotFound, Phrase, Rejected
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH, storable
 from amends.engine.runtime.token import Token
@@ -36,11 +36,11 @@ class CaseCommand(Command[R], frozen=True):
 
         def apply() -> R:
             with batch.changing(self.case_id) as case:
-                return self.change(case)
+                return self.change(case, batch)
 
         return apply
 
-    def change(self, case: Case) -> R:
+    def change(self, case: Case, batch: Batch) -> R:
         raise NotImplementedError
 
 
@@ -63,3 +63,14 @@ def required_reason(reason: str) -> str:
     if (checked := checked_reason(reason)) is None:
         raise Invalid(Phrase("Give a reason."))
     return checked
+
+
+class Settled(Command[Any], frozen=True):
+    """Keeps the place of an item in a batch whose outcome is known before any command runs."""
+
+    rejection: Rejected | None
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        if self.rejection is not None:
+            raise self.rejection
+        return lambda: None

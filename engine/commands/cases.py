@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from amends.engine.commands.base import CaseCommand, Command, Variables, checked_reason
 from amends.engine.errors import NotFound
+from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.process import Process
 from amends.engine.runtime.projection import waiting_kind
-from amends.engine.runtime.values import admit_all, plain
+from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.transactions.batch import Batch
 
 
@@ -40,7 +42,7 @@ class StartCase(Command[Started], frozen=True):
 
     def prepare(self, batch: Batch) -> Callable[[], Started]:
         process_key = checked_name("A process's key", self.process)
-        batch.limits.check_process(process_key)
+        batch.caller.limits.check_process(process_key)
         key = optional_name("A business key", self.business_key)
         request = optional_name("A request's id", self.request_id)
         request = request and f"start/{process_key}/{request}"
@@ -58,13 +60,22 @@ class StartCase(Command[Started], frozen=True):
             if process is None:
                 which = "" if self.version is None else f" in version {self.version}"
                 raise NotFound(f"The process '{process_key}' is not deployed{which}.")
-            starts = lifecycle.starts_for(process, Standalone(plain(variables), batch.now, key))
-            case = batch.start(process, starts, key, variables, self.by)
+            own_key = key or key_in(process, variables)
+            starts = lifecycle.starts_for(process, Standalone(plain(variables), batch.now, own_key))
+            case = batch.start(process, starts, own_key, variables, self.by)
             if request:
                 batch.remember_request(request, case.id)
             return Started(case.id, is_new=True, waits_at=_open_steps(case))
 
         return apply
+
+
+def key_in(process: Process, variables: Values) -> str | None:
+    """The value of the field that the start form names as the business key, if it is given."""
+    name = process.start_form and process.start_form.business_key
+    if name is None or name not in variables:
+        return None
+    return optional_name("A business key", to_text(plain(variables)[name]))
 
 
 def _open_steps(case: Case) -> list[OpenStep]:
@@ -79,36 +90,25 @@ def optional_name(what: str, text: str | None) -> str | None:
     return checked_name(what, text) if text and text.strip() else None
 
 
-class SetVariables(CaseCommand[None], frozen=True):
-    variables: Variables
-    by: str | None = None
-    reason: str | None = None
-
-    def change(self, case: Case) -> None:
-        lifecycle.set_variables(
-            case, admit_all(self.variables), self.by, checked_reason(self.reason)
-        )
-
-
 class _Decision(CaseCommand[None], frozen=True):
     by: str | None = None
     reason: str | None = None
 
 
 class SuspendCase(_Decision, frozen=True):
-    def change(self, case: Case) -> None:
+    def change(self, case: Case, batch: Batch) -> None:
         lifecycle.suspend(case, self.by, checked_reason(self.reason))
 
 
 class ResumeCase(_Decision, frozen=True):
-    def change(self, case: Case) -> None:
+    def change(self, case: Case, batch: Batch) -> None:
         lifecycle.resume(case, self.by, checked_reason(self.reason))
 
 
 class CancelCase(_Decision, frozen=True):
     """Stop the case, and leave what it has done as it is."""
 
-    def change(self, case: Case) -> None:
+    def change(self, case: Case, batch: Batch) -> None:
         lifecycle.cancel_without_undo(case, self.by, checked_reason(self.reason))
 
 
@@ -117,7 +117,7 @@ class UndoCase(_Decision, frozen=True):
 
     override: bool = False
 
-    def change(self, case: Case) -> None:
+    def change(self, case: Case, batch: Batch) -> None:
         lifecycle.cancel_with_undo(
             case, self.by, checked_reason(self.reason), override=self.override
         )
@@ -126,5 +126,5 @@ class UndoCase(_Decision, frozen=True):
 class UndoLeftStanding(_Decision, frozen=True):
     """Undo the finished steps of activities that the model has interrupted."""
 
-    def change(self, case: Case) -> None:
+    def change(self, case: Case, batch: Batch) -> None:
         lifecycle.undo_left_standing(case, self.by, checked_reason(self.reason))

@@ -127,7 +127,10 @@ class ClaimJobs(Command[list[Job]], frozen=True):
         return found
 
     def prepare(self, batch: Batch) -> Callable[[], list[Job]]:
-        leases, worker = self.choices(batch.limits), checked_name("A worker's id", self.worker)
+        leases, worker = (
+            self.choices(batch.caller.limits),
+            checked_name("A worker's id", self.worker),
+        )
 
         def apply() -> list[Job]:
             jobs: list[Job] = []
@@ -176,7 +179,7 @@ class ClaimJob(Command[Job], frozen=True):
                     or self.attempt not in (None, work.attempt + 1)
                 ):
                     raise Conflict("This job is not available.")
-                batch.limits.check_topic(work.topic)
+                batch.caller.limits.check_topic(work.topic)
                 return claim_job(batch, token, worker, lease)
 
         return apply

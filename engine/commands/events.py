@@ -1,7 +1,8 @@
 """Messages and signals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -9,11 +10,14 @@ import msgspec
 from amends.client.values import decode, encode
 from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
+from amends.engine.commands.four_eyes import check_no_overwrite, check_not_sent_blind
 from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import OWN_MESSAGE, Awaiting, ReceiveTask
+from amends.engine.runtime.specs.triggers import MessageTrigger
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.runtime.work import Subscription
@@ -21,7 +25,7 @@ from amends.engine.timing import Place, parse_duration
 from amends.engine.transactions.batch import Again, Batch
 from amends.models.cases import messages
 from amends.models.db.schema import Record
-from amends.models.versions import processes
+from amends.models.versions import processes, version_cases
 
 
 class Receipt(NamedTuple):
@@ -29,12 +33,13 @@ class Receipt(NamedTuple):
     case_id: str | None = None
 
 
-def offer(token: Token | None, variables: Values, by: str | None) -> bool:
+def offer(batch: Batch, token: Token | None, variables: Values, by: str | None) -> bool:
     """Give a step its message or signal. False if it is not waiting for one."""
     if token is None or not isinstance(spec := token.task_spec, Awaiting):
         return False
     can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
     if can_be_told and spec.is_listening(token):
+        check_no_overwrite(batch, token, variables)
         spec.accept(token, variables, by)
         return True
     return False
@@ -47,8 +52,8 @@ class DeliverEvent(CaseCommand[None], frozen=True, tag="deliver"):
     variables: Variables = {}
     by: str | None = None
 
-    def change(self, case: Case) -> None:
-        if not offer(find_step(case, self.step), admit_all(self.variables), self.by):
+    def change(self, case: Case, batch: Batch) -> None:
+        if not offer(batch, find_step(case, self.step), admit_all(self.variables), self.by):
             raise Conflict(Phrase("The case is no longer waiting for this."))
 
 
@@ -95,7 +100,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
 
     def _deliver(self, batch: Batch, taker: Record, variables: Values) -> Receipt:
         with batch.changing(taker.case_id) as case:
-            if not offer(case.token(taker.step), variables, self.by):
+            if not offer(batch, case.token(taker.step), variables, self.by):
                 raise Again
         return Receipt("delivered", case.id)
 
@@ -117,6 +122,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
         if key is None or not self.keep:
             raise NotFound(f"Nothing waits for {_describe(name, key)}.")
         _check_may_keep(batch, name)
+        check_not_sent_blind(batch, partial(_awaiting, batch, name), variables)
         until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
         content = encode(plain(variables))
         batch.rows[messages.KEEP].append(
@@ -129,15 +135,28 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
 
 def _check_may_keep(batch: Batch, name: str) -> None:
     """A kept message goes to whichever case comes to wait for it, so the limits must allow all."""
-    if batch.limits.processes is None:
+    if batch.caller.limits.processes is None:
         return
     versions = (batch.version(row.id) for row in processes.current_versions(batch.connection))
     takers = [process.key for process in versions if name in process.awaited_messages]
-    if not takers or not all(map(batch.limits.has_process, takers)):
+    if not takers or not all(map(batch.caller.limits.has_process, takers)):
         raise Forbidden(
             f"Nothing waits for the message '{name}'. This token may have it kept only if "
             "its own processes, and no others, can receive it."
         )
+
+
+def _awaiting(batch: Batch, message: str) -> Iterator[Element]:
+    """The elements that can wait for this message, in any version that is current or has cases."""
+    for row in processes.current_versions(batch.connection):
+        for version_id in {row.id, *version_cases.counts(batch.connection, row.process_key)}:
+            for element in batch.version(version_id).elements.values():
+                if (
+                    isinstance(element, Awaiting)
+                    and isinstance(element.trigger, MessageTrigger)
+                    and (element.trigger.name.source == message)
+                ):
+                    yield element
 
 
 def _takers_changed(batch: Batch, name: str, key: str | None) -> bool:
@@ -163,7 +182,7 @@ class RedirectMessage(Command[Receipt], frozen=True):
     by: str | None = None
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
-        batch.limits.check_all_processes("A kept message")
+        batch.caller.limits.check_all_processes()
         row = messages.lock_message(batch.connection, self.message)
         if row is None:
             raise NotFound(Phrase("This message has found its case in the meantime."))
@@ -209,16 +228,18 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
     """The business key for the cases that the signal starts."""
 
     def prepare(self, batch: Batch) -> Callable[[], int]:
-        batch.limits.check_all_processes("A signal")
+        batch.caller.limits.check_all_processes()
         name, variables = (
             checked_name("A signal's name", self.name),
             plain(admit_all(self.variables)),
         )
 
         def apply() -> int:
+            listeners = messages.listeners(batch.connection, "signal", name)
+            check_not_sent_blind(batch, partial(_elements_of, batch, listeners), variables)
             follow_ups = [
                 _follow_up(row.case_id, DeliverEvent(row.case_id, row.step, variables, self.by))
-                for row in messages.listeners(batch.connection, "signal", name)
+                for row in listeners
                 if row.case_id != self.from_case
             ] + [
                 _follow_up(
@@ -230,6 +251,10 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
             return len(follow_ups)
 
         return apply
+
+
+def _elements_of(batch: Batch, listeners: Sequence[Record]) -> set[Element]:
+    return {batch.version(row.version_id).elements[row.element] for row in listeners}
 
 
 FollowUp = DeliverEvent | SendMessage | SendSignal | StartAtEvent

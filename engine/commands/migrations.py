@@ -1,13 +1,18 @@
 """Moving cases to another version, and one step to another element."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from amends.client.values import decode
-from amends.engine.commands.base import CaseCommand, find_step, required_reason
+from amends.engine.commands.base import find_step, required_reason
+from amends.engine.commands.four_eyes import Intervention, Planned
 from amends.engine.commands.sweeps import Sweep
 from amends.engine.errors import Conflict, NotFound, Phrase
+from amends.engine.runtime import four_eyes
+from amends.engine.runtime.case import Case
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
-from amends.engine.runtime.migration.step_moves import move
+from amends.engine.runtime.migration.step_moves import plan_move
+from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.transactions.batch import Batch
 from amends.engine.versions.fitting import UNREADABLE, Fitting, Histories
 from amends.models.cases import cases
@@ -61,12 +66,13 @@ def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[s
     fitting = Fitting(batch, step_map, case_ids, migration.started_by, batch.key_holders)
     causes = {case_id: UNREADABLE for case_id in case_ids if case_id in batch.left_out}
     moved, own, taken, freed = [], [], [], []
+    sign_off = decode(migration.sign_off or "{}")
     for case_id in (each for each in case_ids if each not in causes):
         try:
             with batch.changing(case_id) as case:
                 fit = fitting.fit(case)
                 own += [case_id] if case.process is source else []
-                fit.transfer.apply(migration.started_by, migration.reason, migration.id)
+                fit.transfer.apply(migration.started_by, migration.reason, migration.id, **sign_off)
         except Misfit as misfit:
             causes[case_id] = str(misfit)
         except NotFound:
@@ -84,7 +90,7 @@ def _migrate(batch: Batch, migration: Record, case_ids: Sequence[str]) -> dict[s
     return causes
 
 
-class MoveStep(CaseCommand[None], frozen=True):
+class MoveStep(Intervention, frozen=True, tag="move"):
     """Withdraw an open step, and go on at the element `to`."""
 
     step: int
@@ -94,15 +100,15 @@ class MoveStep(CaseCommand[None], frozen=True):
     confirmed: bool = False
     """Needed where it could send a step again that must never run twice, or strand a branch."""
 
-    def prepare(self, batch: Batch) -> Callable[[], None]:
+    def plan(self, case: Case, batch: Batch) -> Planned:
         reason = required_reason(self.reason)
-        batch.want(self.case_id)
-
-        def apply() -> None:
-            with batch.changing(self.case_id) as case:
-                if (token := find_step(case, self.step)) is None:
-                    raise Conflict(Phrase("This step is already over."))
-                past = Histories(batch, [case.id]).of(case)
-                move(token, self.to, past, self.by, reason, confirmed=self.confirmed)
-
-        return apply
+        if (token := find_step(case, self.step)) is None:
+            raise Conflict(Phrase("This step is already over."))
+        past = Histories(batch, [case.id]).of(case)
+        leaving, target, move = plan_move(
+            token, self.to, past, self.by, reason, confirmed=self.confirmed
+        )
+        # From the last job, the case passes nothing on its way to the end.
+        spec = leaving.task_spec
+        passed = four_eyes.after(spec) if isinstance(spec, JobTask) else [spec]
+        return Planned(move, token, partial(four_eyes.leads_to_a_step, leaving, [target, *passed]))

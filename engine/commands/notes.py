@@ -1,11 +1,10 @@
 """What people add to a case without moving it: comments, files and a link for the customer."""
 
 import hashlib
-from collections.abc import Callable
 from pathlib import PureWindowsPath
 from typing import TypeVar
 
-from amends.engine.commands.base import Command
+from amends.engine.commands.base import CaseCommand
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
@@ -22,21 +21,8 @@ MAX_FILES = 100
 R = TypeVar("R")
 
 
-class _Note(Command[R], frozen=True):
-    case_id: str
+class _Note(CaseCommand[R], frozen=True):
     by: str
-
-    def prepare(self, batch: Batch) -> Callable[[], R]:
-        batch.want(self.case_id)
-
-        def apply() -> R:
-            with batch.changing(self.case_id) as case:
-                return self.change(case, batch)
-
-        return apply
-
-    def change(self, case: Case, batch: Batch) -> R:
-        raise NotImplementedError
 
 
 class AddComment(_Note[int], frozen=True):
@@ -99,13 +85,13 @@ class RemoveFile(_Note[None], frozen=True):
         batch.rows[attachments.REMOVE].append(key)
 
 
-class SetStatusLink(_Note[None], frozen=True):
+class SetStatusLink(_Note[str | None], frozen=True):
     """The case's earlier link stops working."""
 
     digest: str | None
     """None leaves the case without a link."""
 
-    def change(self, case: Case, batch: Batch) -> None:
+    def change(self, case: Case, batch: Batch) -> str | None:
         case.note(
             Happened.CASE_LINK_CREATED if self.digest else Happened.CASE_LINK_REVOKED, by=self.by
         )
@@ -113,6 +99,7 @@ class SetStatusLink(_Note[None], frozen=True):
         rows = batch.rows[status_links.SAVE]
         rows[:] = [row for row in rows if not _is_of(row, case)]
         rows.append(status_links.LinkRow(case.id, self.digest))
+        return self.digest
 
 
 def _is_of(row: object, case: Case) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from amends.client.values import encode
-from amends.engine.commands.limited import Wrapper
+from amends.engine.commands.callers import Wrapper
 from amends.engine.errors import Conflict, Rejected
 from amends.engine.transactions.batch import Batch
 from amends.models.cases import replays

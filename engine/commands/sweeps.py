@@ -89,9 +89,8 @@ class DeliverKept(Sweep, frozen=True):
             for row in rows:
                 if messages.ById(row.id) not in removed:
                     with batch.changing(row.case_id) as case:
-                        if offer(
-                            case.token(row.step), admit_all(decode(row.variables)), row.sent_by
-                        ):
+                        variables = admit_all(decode(row.variables))
+                        if offer(batch, case.token(row.step), variables, row.sent_by):
                             removed.append(messages.ById(row.id))
             return len(removed) - before
 

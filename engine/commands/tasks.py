@@ -1,15 +1,19 @@
 """What people do with tasks."""
 
-from collections.abc import Callable
 from datetime import datetime
+from typing import cast
 
+from amends.engine.access.tasks import Audience
+from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor
 from amends.engine.commands.base import CaseCommand, Variables, find_step
+from amends.engine.commands.four_eyes import check_no_overwrite
 from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.seen import Seen, check_unchanged
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
@@ -21,8 +25,7 @@ from amends.models.work import done_tasks
 class _TaskCommand(CaseCommand[None], frozen=True):
     step: int
 
-    def open_task(self, case: Case, actor: Actor | None) -> tuple[Token, UserTask]:
-        """With an actor, it also checks that they may do the task."""
+    def open_task(self, case: Case) -> tuple[Token, Audience]:
         token = find_step(case, self.step)
         if token is None or token.stage is not Stage.WAIT or token.inbox:
             raise Conflict(Phrase("This task is no longer open."))
@@ -32,44 +35,69 @@ class _TaskCommand(CaseCommand[None], frozen=True):
             raise Conflict(Phrase("'%(step)s' is stopped by an incident.", step=task.label))
         if case.state is CaseState.SUSPENDED:
             raise Conflict(Phrase("The case is suspended."))
-        if actor is not None:
-            task.check_may_do(token, actor)
-        return token, task
+        return token, Audience.of_token(token, task)
 
 
 class ClaimTask(_TaskCommand, frozen=True):
     actor: Actor
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
-        task.assign(token, self.actor.name, self.actor.name)
+    def change(self, case: Case, batch: Batch) -> None:
+        (token, audience), viewer = self.open_task(case), Viewer(batch, self.actor)
+        audience.check_may_do(viewer)
+        _take(token, audience, viewer)
+
+
+def _take(token: Token, audience: Audience, viewer: Viewer) -> None:
+    """A stand-in is no candidate, so they hold the task as if it had been given to them."""
+    name, by_name = viewer.by.name, not audience.is_candidate(viewer)
+    audience.task.assign(token, name, name, by_name=by_name or None)
 
 
 class ReleaseTask(_TaskCommand, frozen=True):
     actor: Actor
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        if audience.assignee != self.actor.name:
+            audience.check_may_do(Viewer(batch, self.actor))
         _set_follow_up(token, None, self.actor.name)
-        task.assign(token, None, self.actor.name)
+        audience.task.assign(token, None, self.actor.name)
+
+
+class ReturnTask(CaseCommand[None], frozen=True):
+    """Take a task from someone who has lost their access to it, even in a suspended case."""
+
+    step: int
+    holder: str
+    by: str | None
+
+    def change(self, case: Case, batch: Batch) -> None:
+        token = find_step(case, self.step)
+        if not (token and isinstance(token.work, TaskWork) and token.work.assignee == self.holder):
+            raise Conflict(Phrase("This task is no longer open."))
+        _set_follow_up(token, None, self.by)
+        cast("UserTask", token.task_spec).assign(token, None, self.by, taken_from=self.holder)
 
 
 class AssignTask(_TaskCommand, frozen=True):
     """Give a task to anyone who is not barred from it. The caller checks who may do that."""
 
-    assignee: str | None
+    assignee: Actor | None
     by: str | None = None
     unless_taken: bool = False
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, None)
-        taken_by = token.work_as(TaskWork).assignee
-        if self.unless_taken and taken_by not in (None, self.assignee):
-            raise Conflict(Phrase("%(name)s has taken '%(step)s'.", name=taken_by, step=task.label))
-        assignee = None if self.assignee is None else checked_name("An assignee", self.assignee)
-        if assignee is not None:
-            task.check_not_barred(token, assignee)
-        task.assign(token, assignee, self.by)
+    def change(self, case: Case, batch: Batch) -> None:
+        (token, audience), name = (
+            self.open_task(case),
+            self.assignee.name if self.assignee else None,
+        )
+        if self.unless_taken and audience.assignee not in (None, name):
+            raise audience.taken()
+        if self.assignee is not None:
+            _check_may_hold(audience, self.assignee)
+        elif audience.assignee == self.by:
+            _set_follow_up(token, None, self.by)
+        audience.task.assign(token, name, self.by, by_name=True if name else None)
 
 
 class HandOverTask(_TaskCommand, frozen=True):
@@ -78,11 +106,20 @@ class HandOverTask(_TaskCommand, frozen=True):
     actor: Actor
     colleague: Actor
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
-        task.check_may_receive(token, self.colleague)
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        audience.check_may_do(Viewer(batch, self.actor))
+        _check_may_hold(audience, self.colleague)
+        if not audience.is_candidate(Viewer(batch, self.colleague)):
+            raise audience.not_theirs()
         _set_follow_up(token, None, self.actor.name)
-        task.assign(token, self.colleague.name, self.actor.name)
+        audience.task.assign(token, self.colleague.name, self.actor.name, by_name=False)
+
+
+def _check_may_hold(audience: Audience, holder: Actor) -> None:
+    if not holder.limits.has_process(audience.process):
+        raise Invalid(Phrase("'%(name)s' is limited to other processes.", name=holder.name))
+    audience.check_not_barred(holder)
 
 
 class SetFollowUp(_TaskCommand, frozen=True):
@@ -91,17 +128,18 @@ class SetFollowUp(_TaskCommand, frozen=True):
     actor: Actor
     at: datetime | None
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
+    def change(self, case: Case, batch: Batch) -> None:
+        (token, audience), viewer = self.open_task(case), Viewer(batch, self.actor)
+        audience.check_may_do(viewer)
         if self.at is not None:
             if self.at <= case.host.now:
                 raise Invalid(Phrase("A follow-up date must lie in the future."))
-            assignee = token.work_as(TaskWork).assignee or self.actor.name
-            task.assign(token, assignee, self.actor.name)
+            if audience.assignee is None:
+                _take(token, audience, viewer)
         _set_follow_up(token, self.at, self.actor.name)
 
 
-def _set_follow_up(token: Token, at: datetime | None, by: str) -> None:
+def _set_follow_up(token: Token, at: datetime | None, by: str | None) -> None:
     work = token.work_as(TaskWork)
     if at != work.follow_up_at:
         work.follow_up_at = at
@@ -113,22 +151,27 @@ class CompleteTask(_TaskCommand, frozen=True):
     variables: Variables = {}
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
+    seen: Seen = {}
+    only_check: bool = False
+    """Refuse as usual, but do not complete it."""
 
-    def prepare(self, batch: Batch) -> Callable[[], None]:
-        batch.want(self.case_id)
-
-        def apply() -> None:
-            with batch.changing(self.case_id) as case:
-                token, task = self.open_task(case, None)
-                absent = task.check_may_do(token, self.actor) if self.actor else None
-                by = self.actor.name if self.actor else None
-                task.complete(token, admit_all(self.variables), by, in_place_of=absent)
-            if by is not None:
-                place = task.process.version_id, task.process.key, task.bpmn_id
-                row = done_tasks.DoneRow(self.case_id, self.step, *place, by, batch.now)
-                batch.rows[done_tasks.ADD].append(row)
-
-        return apply
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        task, actor, values = audience.task, _doer(audience, self.actor), admit_all(self.variables)
+        absent = audience.check_may_do(Viewer(batch, actor)) if actor else None
+        check_unchanged(token, self.seen)
+        check_no_overwrite(batch, token, values)
+        if self.only_check:
+            return
+        through = self.actor.name if self.actor and actor is not self.actor else None
+        task.complete(
+            token, values, actor.name if actor else None, in_place_of=absent, through=through
+        )
+        if actor is not None:
+            task.remember(token, actor.made_by)
+            place = task.process.version_id, task.process.key, task.bpmn_id
+            row = done_tasks.DoneRow(self.case_id, self.step, *place, actor.name, batch.now)
+            batch.rows[done_tasks.ADD].append(row)
 
 
 class ReportTaskError(_TaskCommand, frozen=True):
@@ -137,12 +180,23 @@ class ReportTaskError(_TaskCommand, frozen=True):
     variables: Variables = {}
     actor: Actor | None = None
 
-    def change(self, case: Case) -> None:
-        token, task = self.open_task(case, self.actor)
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        if (actor := _doer(audience, self.actor)) is not None:
+            audience.check_may_do(Viewer(batch, actor))
+        check_no_overwrite(batch, token, admit_all(self.variables))
         error = business_error(case, self.code, self.message, self.variables)
-        error.by = self.actor.name if self.actor else None
+        error.by = actor.name if actor else None
         token.deliver(error)
-        task.remember(token, error.by)
+        for name in (actor.name, actor.made_by) if actor else ():
+            audience.task.remember(token, name)
+
+
+def _doer(audience: Audience, actor: Actor | None) -> Actor | None:
+    """A task list has signed its user in itself, and has claimed the task under their name."""
+    if actor is not None and actor.names_people and audience.assignee not in (None, actor.name):
+        return Actor(audience.assignee or "", does_any_task=True)
+    return actor
 
 
 def business_error(case: Case, code: str, message: str, variables: Variables) -> Delivery:

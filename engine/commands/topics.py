@@ -11,7 +11,7 @@ from amends.models.work import topics
 
 def _check_may_steer(limits: Limits, topic: str) -> None:
     limits.check_topic(topic)
-    limits.check_all_processes("A topic's pause")
+    limits.check_all_processes()
 
 
 class PauseTopic(Command[None], frozen=True):
@@ -21,7 +21,7 @@ class PauseTopic(Command[None], frozen=True):
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
         topic, reason = checked_name("A topic", self.topic), required_reason(self.reason)
-        _check_may_steer(batch.limits, topic)
+        _check_may_steer(batch.caller.limits, topic)
 
         def apply() -> None:
             topics.pause(
@@ -37,7 +37,7 @@ class ResumeTopic(Command[None], frozen=True):
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
         topic = checked_name("A topic", self.topic)
-        _check_may_steer(batch.limits, topic)
+        _check_may_steer(batch.caller.limits, topic)
 
         def apply() -> None:
             topics.resume(batch.connection, topic)

@@ -4,7 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum, auto
@@ -113,6 +113,18 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     return Checked(variables, faults, {field.id for field in writable})
 
 
+def fit(field: Field, value: Any, context: Standalone) -> Any:
+    """The value as this one field would write it, or else its `Fault`."""
+    value = None if value is None else _normal(Form((field,)), field, value)
+    try:
+        # A correction may well concern a day that has passed since.
+        return _fitted(replace(field, no_past=False), value, context.variables, context.now.date())
+    except _Misfit as misfit:
+        return misfit.fault
+    except ExpressionError as error:
+        raise Invalid(f"The form cannot be checked: {error}.") from None
+
+
 def value_at(variables: Any, path: tuple[str, ...]) -> Any:
     for name in path:
         variables = variables.get(name) if isinstance(variables, Mapping) else None
@@ -159,7 +171,8 @@ def _normal(form: Form, field: Field, value: Any) -> Any:
         return to_text(number) if field.as_text else number
     if field.type == "date":
         with suppress(TypeError, ValueError):
-            return date.fromisoformat(value).isoformat()
+            # Camunda's clients send a date with its time of day.
+            return datetime.fromisoformat(value).date().isoformat()
     return value
 
 

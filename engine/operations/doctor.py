@@ -9,8 +9,9 @@ from msgspec.structs import asdict
 from sqlalchemy import Table
 from sqlalchemy.exc import DBAPIError
 
+from amends.engine.access.principals import Permission
 from amends.engine.commands.base import Command
-from amends.engine.engine import Engine
+from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
@@ -62,12 +63,13 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
 
 
-def examine(engine: Engine, case_ids: Sequence[str] | None = None) -> Report:
+@needs(Permission.REPAIR)
+def examine(door: Door, case_ids: Sequence[str] | None = None) -> Report:
     """These cases, or all of them. It takes no locks, so it may run beside the nodes.
 
     A case and its rows are read in one snapshot, and a snapshot lasts for a few cases only.
     """
-    report = Report()
+    engine, report = door.engine, Report()
     if case_ids is not None:
         for case_id in case_ids:
             with engine.reading() as reader:
@@ -91,13 +93,14 @@ def examine(engine: Engine, case_ids: Sequence[str] | None = None) -> Report:
     return report
 
 
-def rebuild(engine: Engine, findings: Sequence[Finding]) -> list[str]:
+@needs(Permission.REPAIR)
+def rebuild(door: Door, findings: Sequence[Finding]) -> list[str]:
     """Gives the cases whose rows were written anew, or removed because the case is gone."""
     # A state that is damaged itself is no ground to build on, and its rows are evidence.
     damaged = {finding.case_id for finding in findings if not finding.can_rebuild}
     ids = sorted({finding.case_id for finding in findings} - damaged)
     for case_id in ids:
-        engine.execute(RebuildRows(case_id))
+        door.run(RebuildRows(case_id))
     return ids
 
 

@@ -4,15 +4,14 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from sqlalchemy.exc import SQLAlchemyError
 
 from amends.client import Job
-from amends.engine.actors import NO_LIMITS, Limits
-from amends.engine.commands import ClaimJobs, Command, Wanted, within
+from amends.engine.commands import Command
 from amends.engine.engine import Engine
 from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
@@ -50,27 +49,12 @@ class JobPolls:
     def held(self) -> int:
         return len(self._polls)
 
-    def claim(
-        self,
-        topics: Sequence[str | Wanted],
-        worker: str,
-        limit: int,
-        lease: timedelta,
-        wait: timedelta,
-        limits: Limits = NO_LIMITS,
-    ) -> list[Job]:
-        """Returns as soon as there are jobs, or with none after `wait`."""
-        command = ClaimJobs(topics, worker, limit, lease)
-        return self._engine.execute(within(limits, command)) or [
-            job for jobs in self.hold(command, wait, limits) for job in jobs
-        ]
-
     def hold(
         self,
-        command: ClaimJobs,
+        choices: Sequence[Choice],
+        limit: int,
         wait: timedelta,
-        limits: Limits = NO_LIMITS,
-        execute: Callable[[Command[list[Job]]], list[Job]] | None = None,
+        claim: Command[list[Job]],
     ) -> Generator[list[Job], None, None]:
         """Wait on behalf of a claim that has just found nothing, and end by yielding its jobs.
 
@@ -78,7 +62,7 @@ class JobPolls:
         then finds its client gone closes the generator, and no job is claimed for nobody.
         """
         deadline = time.monotonic() + min(wait, LONGEST_WAIT).total_seconds()
-        poll, rest = _Poll(list(command.choices(limits)), command.limit), _SHORTEST_REST
+        poll, rest = _Poll(choices, limit), _SHORTEST_REST
         if wait <= timedelta(0) or not self._enter(poll):
             return
         try:
@@ -86,7 +70,7 @@ class JobPolls:
                 is_woken = poll.woken.wait(min(left, _SIGN_OF_LIFE_SECONDS))
                 yield []
                 if is_woken and not self._closed.is_set():
-                    jobs = (execute or self._engine.execute)(within(limits, command))
+                    jobs = self._engine.execute(claim)
                     if jobs:
                         break
                     # Another node was quicker, or the case is locked or broken: do not spin.

@@ -1,22 +1,32 @@
 """Tries, starts and stops migrations. The background work carries them out."""
 
 import logging
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple
 from sqlalchemy.exc import DBAPIError
 
 from amends.client.values import encode
-from amends.engine.actors import NO_LIMITS, Limits
+from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
+from amends.engine.actors import Actor, Limits
+from amends.engine.commands import Proposed
 from amends.engine.commands.base import required_reason
-from amends.engine.engine import Engine
+from amends.engine.commands.four_eyes import is_under_rule
+from amends.engine.commands.migrations import CarryOnMigration
+from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound, Phrase
-from amends.engine.operations.versions import numbered
 from amends.engine.runtime.migration.mapping import Misfit, StepMap
 from amends.engine.transactions.reader import Reader
+from amends.engine.versions import differences
 from amends.engine.versions.fitting import UNREADABLE, Fitting
-from amends.models.cases import cases
+from amends.engine.views.migrations import row_of
+from amends.models.cases import cases, proposals
 from amends.models.db.schema import Record
 from amends.models.versions import migration_runs, version_cases
 
@@ -26,17 +36,18 @@ EXAMPLES = 20
 _READ_TOGETHER = 500
 
 
-@dataclass(frozen=True)
-class Plan:
+_ONLY_WORDS = {"name", "documentation"}
+
+
+class Plan(Struct, frozen=True):
     process: str
     source: int
     target: int
     """These two are version numbers."""
-    steps: Mapping[str, str] = field(default_factory=dict)
+    steps: Mapping[str, str] = {}
     """Ids in the target, by ids in the source. An id that is left out stands for itself."""
     cases: Sequence[str] | None = None
     """By default, all that run on the source."""
-    limits: Limits = NO_LIMITS
 
 
 class Example(NamedTuple):
@@ -59,14 +70,15 @@ class DryRun:
     """The most frequent cause first."""
 
 
-def dry_run(engine: Engine, plan: Plan, by: str) -> DryRun:
+@needs(Permission.STEER)
+def dry_run(door: Door, plan: Plan) -> DryRun:
     causes: dict[str, Misfits] = {}
-    with engine.reading() as reader:
+    with door.reading() as reader:
         step_map, case_ids = _resolve(reader, plan)
         holders = None
         for first in range(0, len(case_ids), _READ_TOGETHER):
             some = case_ids[first : first + _READ_TOGETHER]
-            fitting = Fitting(reader, step_map, some, by, holders)
+            fitting = Fitting(reader, step_map, some, door.by.name, holders)
             rows = cases.read(reader.connection, some)
             holders = fitting.key_holders
             for key in filter(None, (row.business_key for row in rows)):
@@ -81,65 +93,56 @@ def dry_run(engine: Engine, plan: Plan, by: str) -> DryRun:
     return DryRun(len(case_ids), len(case_ids) - sum(each.count for each in misfits), misfits)
 
 
-def start(engine: Engine, plan: Plan, by: str | None, reason: str) -> int:
-    """Gives the migration's id. It covers the cases that run on the source at this moment."""
-    reason, database, now = required_reason(reason), engine.database, engine.clock.now()
-    with database.write() as connection:
-        database.dialect.lock(connection, "migration")
-        reader = engine.reader(connection, now)
-        step_map, case_ids = _resolve(reader, plan)
-        if not case_ids:
-            raise Conflict(Phrase("No case runs on version %(version)s.", version=plan.source))
-        if other := migration_runs.running_from(connection, step_map.source.version_id):
-            raise Conflict(
-                Phrase(
-                    "Migration %(number)s is still moving cases off version %(version)s.",
-                    number=other.id,
-                    version=plan.source,
-                )
+@needs(Permission.STEER)
+def start(door: Door, plan: Plan, reason: str) -> int | Proposed:
+    """Gives the migration's id. It covers the cases that run on the source when it starts."""
+    reason, by = required_reason(reason), door.by
+
+    def change(viewer: Viewer) -> int | Proposed:
+        step_map, case_ids = _startable(viewer, plan)
+        is_guarded = by.four_eyes is not None and _could_matter(viewer, step_map)
+        if not is_guarded or by.four_eyes == "exempt":
+            return _start(
+                viewer, step_map, case_ids, by.name, reason, {"exempt": True} if is_guarded else {}
             )
-        migration_id = migration_runs.add(
-            connection,
-            process_key=plan.process,
-            source_id=step_map.source.version_id,
-            target_id=step_map.target.version_id,
-            names=encode(step_map.names).decode(),
-            reason=reason,
-            started_at=now,
-            started_by=by,
-            total=len(case_ids),
+        waiting = encode(_Waiting(*astuple(plan), reason=reason, limit=by.processes)).decode()
+        row = proposals.ProposalRow(
+            secrets.token_hex(13),
+            plan.process,
+            None,
+            None,
+            None,
+            waiting,
+            "{}",
+            by.name,
+            by.person,
+            viewer.now,
         )
-        listed = [migration_runs.Listed(migration_id, case_id) for case_id in case_ids]
-        database.dialect.write(connection, [(migration_runs.LIST, listed)])
-    engine.wake()
-    return migration_id
+        viewer.database.dialect.write(viewer.connection, [(proposals.ADD, [row])])
+        return Proposed(row.id)
+
+    outcome = door.write(change, int | Proposed, lock="migration")
+    door.engine.wake()
+    return outcome
 
 
-def stop(engine: Engine, migration_id: int, by: str | None, limits: Limits = NO_LIMITS) -> None:
+@needs(Permission.STEER)
+def stop(door: Door, migration_id: int) -> None:
     """The cases that have been moved stay moved."""
-    with engine.reading() as reader:
-        find(reader, migration_id, limits)
-    now = engine.clock.now()
-    with engine.database.write() as connection:
-        if not migration_runs.stop(connection, migration_id, by, now):
+
+    def change(viewer: Viewer) -> None:
+        if not migration_runs.stop(
+            viewer.connection, row_of(viewer, migration_id).id, door.by.name, viewer.now
+        ):
             raise Conflict(Phrase("This migration is already over."))
 
-
-def find(reader: Reader, migration_id: int, limits: Limits = NO_LIMITS) -> Record:
-    row = migration_runs.find(reader.connection, migration_id)
-    if row is None or not limits.has_process(row.process_key):
-        raise NotFound(f"There is no migration {migration_id}.")
-    return row
+    door.write(change)
 
 
-def _resolve(reader: Reader, plan: Plan) -> tuple[StepMap, Sequence[str]]:
-    source, target = (
-        numbered(reader, plan.process, number, plan.limits) for number in (plan.source, plan.target)
-    )
+def _resolve(viewer: Viewer, plan: Plan) -> tuple[StepMap, Sequence[str]]:
+    source, target = (viewer.model(plan.process, number) for number in (plan.source, plan.target))
     step_map = StepMap(source, target, plan.steps)
-    running = version_cases.ids(
-        reader.connection, source.key, source.version_id, plan.limits.processes
-    )
+    running = version_cases.ids(viewer.connection, source.key, source.version_id, viewer.limit)
     if plan.cases is None:
         return step_map, running
     if others := sorted(set(plan.cases).difference(running)):
@@ -158,3 +161,79 @@ def _cause(reader: Reader, fitting: Fitting, row: Record) -> str | None:
         log.exception("Case %s could not be read.", row.id)
         return UNREADABLE
     return None
+
+
+class _Waiting(Plan, frozen=True, kw_only=True):
+    kind: str = "migration"
+    reason: str
+    limit: frozenset[str] | None
+
+
+def start_confirmed(viewer: Viewer, proposal: Record) -> None:
+    """It covers only the cases that both leads may steer."""
+    waiting = msgspec.json.decode(proposal.change, type=_Waiting)
+    if waiting.limit is not None:
+        both = Limits(processes=frozenset(filter(viewer.by.limits.has_process, waiting.limit)))
+        viewer = Viewer(viewer.shared, Actor(viewer.by.name, limits=both))
+    sign_off = {"confirmed_by": viewer.by.name}
+    _start(viewer, *_startable(viewer, waiting), proposal.proposed_by, waiting.reason, sign_off)
+
+
+@needs(Permission.REPAIR)
+def carry_on(door: Door) -> int:
+    """Moves the next cases of the oldest migration, as a server does. Gives how many."""
+    return door.engine.execute(CarryOnMigration())
+
+
+def _could_matter(reader: Reader, step_map: StepMap) -> bool:
+    """Under the four-eyes rule, only a version that differs in its words alone is harmless."""
+    source, target = step_map.source, step_map.target
+    return is_under_rule(reader, source) and bool(
+        step_map.names
+        or source.deployed_with != target.deployed_with
+        or any(
+            each.change != "changed"
+            or not {changed.setting for changed in each.settings} <= _ONLY_WORDS
+            for each in differences.compare(reader, source.version_id, target.version_id)
+        )
+    )
+
+
+def _startable(viewer: Viewer, plan: Plan) -> tuple[StepMap, Sequence[str]]:
+    step_map, case_ids = _resolve(viewer, plan)
+    if not case_ids:
+        raise Conflict(Phrase("No case runs on version %(version)s.", version=plan.source))
+    if other := migration_runs.running_from(viewer.connection, step_map.source.version_id):
+        raise Conflict(
+            Phrase(
+                "Migration %(number)s is still moving cases off version %(version)s.",
+                number=other.id,
+                version=plan.source,
+            )
+        )
+    return step_map, case_ids
+
+
+def _start(
+    reader: Reader,
+    step_map: StepMap,
+    case_ids: Sequence[str],
+    by: str,
+    reason: str,
+    sign_off: Mapping[str, object],
+) -> int:
+    migration_id = migration_runs.add(
+        reader.connection,
+        process_key=step_map.source.key,
+        source_id=step_map.source.version_id,
+        target_id=step_map.target.version_id,
+        names=encode(step_map.names).decode(),
+        reason=reason,
+        started_at=reader.now,
+        started_by=by,
+        sign_off=encode(sign_off).decode(),
+        total=len(case_ids),
+    )
+    listed = [migration_runs.Listed(migration_id, case_id) for case_id in case_ids]
+    reader.database.dialect.write(reader.connection, [(migration_runs.LIST, listed)])
+    return migration_id

@@ -1,48 +1,79 @@
-"""Which version new cases use, and whether there may be new cases at all."""
+"""Deploying models, and choosing the version that new cases use."""
 
-from amends.engine.actors import NO_LIMITS, Limits
-from amends.engine.bpmn import Finding
-from amends.engine.deployment.deploying import open_for_cases
-from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, NotFound
-from amends.engine.runtime.process import Process
-from amends.engine.transactions.reader import Reader
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
+from amends.engine.bpmn.findings import Finding
+from amends.engine.deployment import archives
+from amends.engine.deployment.deploying import Deployment, open_for_cases
+from amends.engine.deployment.files import File
+from amends.engine.door import Door, needs
+from amends.engine.errors import Conflict
 from amends.models.versions import processes
 
-_LAST_NUMBER = 2**31 - 1
+
+@needs(Permission.DEPLOY)
+def deploy(
+    door: Door,
+    files: Iterable[File],
+    *,
+    mark_executable: bool = False,
+    on_skip: Callable[[str], None] = lambda _: None,
+) -> Deployment:
+    """Models, forms and zip files: all of them or none. Raises ModelRefused, with all findings.
+
+    `on_skip` is told of each file in a zip that is no model or form.
+    """
+    unpacked, by = archives.unpack(files), door.by
+    for name in unpacked.skipped:
+        on_skip(name)
+    change = partial(
+        door.engine.deploy, unpacked.files, by.name, by.limits, mark_executable=mark_executable
+    )
+    # Checking large files takes long, so no transaction waits for it unless a key needs one.
+    return change() if door.key is None else door.write(lambda _: change(), Deployment)
 
 
-def numbered(reader: Reader, key: str, number: int | None, limits: Limits = NO_LIMITS) -> Process:
-    """Without a number, the current version."""
-    may_exist = key.isprintable() and limits.has_process(key) and 0 <= (number or 0) <= _LAST_NUMBER
-    if may_exist and (process := reader.process(key, number)):
-        return process
-    which = "process" if number is None else f"version {number} of"
-    raise NotFound(f"There is no {which} {key!r:.80}.")
-
-
-def make_current(engine: Engine, process: Process, by: str | None) -> None:
+@needs(Permission.DEPLOY)
+def make_current(door: Door, key: str, number: int) -> None:
     """Also revives a retired process. Running cases stay on their versions."""
-    database, now = engine.database, engine.clock.now()
-    with database.write() as connection:
-        database.dialect.lock(connection, "deployment")
-        state = processes.states(connection, [process.key])[process.key]
+
+    def change(viewer: Viewer) -> None:
+        process, connection = viewer.model(key, number), viewer.connection
+        state = processes.states(connection, [key])[key]
         if state.version_id == process.version_id and not state.retired:
             return  # Or its start timers would count afresh.
         findings: list[Finding] = []
-        open_for_cases(database, connection, "", process, engine.settings, by, now, findings)
+        open_for_cases(
+            viewer.database,
+            connection,
+            "",
+            process,
+            viewer.settings,
+            door.by.name,
+            viewer.now,
+            findings,
+        )
         if findings:
             raise Conflict(f"Version {process.number} cannot be current. {findings[0].message}")
-    engine.wake()
+
+    door.write(change, lock="deployment")
+    door.engine.wake()
 
 
-def retire(engine: Engine, key: str, by: str | None) -> None:
+@needs(Permission.DEPLOY)
+def retire(door: Door, key: str) -> None:
     """No case starts any more. Running cases go on, and may still call it."""
-    database, now = engine.database, engine.clock.now()
-    with database.write() as connection:
-        database.dialect.lock(connection, "deployment")
-        state = processes.states(connection, [key])[key]
+
+    def change(viewer: Viewer) -> None:
+        state = processes.states(viewer.connection, [viewer.model(key).key])[key]
         if not state.retired:
-            row = processes.CurrentVersion(key, state.version_id, now, by, retired=True)
-            database.dialect.write(connection, [(processes.MAKE_CURRENT, [row])])
-            processes.remove_starts(connection, key)
+            row = processes.CurrentVersion(
+                key, state.version_id, viewer.now, door.by.name, retired=True
+            )
+            viewer.database.dialect.write(viewer.connection, [(processes.MAKE_CURRENT, [row])])
+            processes.remove_starts(viewer.connection, key)
+
+    door.write(change, lock="deployment")

@@ -7,9 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from amends.client.values import decode
-from amends.engine.commands.base import required_reason
-from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, NotFound
+from amends.engine.actors import no_such_case
+from amends.engine.errors import Conflict
 from amends.engine.transactions.reader import Reader
 from amends.models.cases import case_tables, cases, removals
 from amends.models.db.schema import Record
@@ -41,32 +40,30 @@ def _is_once_ever(reader: Reader, row: Record) -> bool:
     return any(version and version.unique_key == "ever" for version in versions)
 
 
-def erase_case(engine: Engine, case_id: str, by: str | None, reason: str) -> None:
+def erase_case(reader: Reader, case_id: str, by: str | None, reason: str) -> None:
     """Remove all of a finished case now, and keep who asked for it and why."""
-    reason, database, now = required_reason(reason), engine.database, engine.clock.now()
-    with database.write() as connection:
-        if not (rows := cases.lock(connection, [case_id] if case_id.isalnum() else [])):
-            raise NotFound(f"There is no case {case_id!r:.80}.")
-        (row,) = rows
-        if row.ended_at is None:
-            raise Conflict(f"This case is {row.state}. Only one that has ended can be erased.")
-        if obstacle := removals.unfinished(connection, [case_id]).get(case_id):
-            raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
-        if row.business_key:
-            key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
-            reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)
-        reader = engine.reader(connection, now)
-        remove(reader, rows)
-        if row.business_key:
-            removals.delete_messages_for(connection, row.business_key)
-        if waiting := removals.delete_messages_from(connection, case_id):
-            raise Conflict(
-                "This case cannot be erased yet: a message that it sent waits for a case "
-                f"until {max(waiting):%Y-%m-%d %H:%M %Z}."
-            )
-        _take_out_of_claims(reader, row)
-        record = removals.ErasureRow(case_id, row.process_key, now, by, reason)
-        database.dialect.write(connection, [(removals.RECORD_ERASURE, [record])])
+    connection = reader.connection
+    if not (rows := cases.lock(connection, [case_id])):
+        raise no_such_case(case_id)
+    (row,) = rows
+    if row.ended_at is None:
+        raise Conflict(f"This case is {row.state}. Only one that has ended can be erased.")
+    if obstacle := removals.unfinished(connection, [case_id]).get(case_id):
+        raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
+    if row.business_key:
+        key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
+        reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)
+    remove(reader, rows)
+    if row.business_key:
+        removals.delete_messages_for(connection, row.business_key)
+    if waiting := removals.delete_messages_from(connection, case_id):
+        raise Conflict(
+            "This case cannot be erased yet: a message that it sent waits for a case "
+            f"until {max(waiting):%Y-%m-%d %H:%M %Z}."
+        )
+    _take_out_of_claims(reader, row)
+    record = removals.ErasureRow(case_id, row.process_key, reader.now, by, reason)
+    reader.database.dialect.write(connection, [(removals.RECORD_ERASURE, [record])])
 
 
 def _take_out_of_claims(reader: Reader, case: Record) -> None:

@@ -38,6 +38,8 @@ class Happened(StrEnum):
     CASE_COMPENSATED = "case_compensated"
     LEFTOVER_UNDO_STARTED = "leftover_undo_started"
     VARIABLES_SET = "variables_set"
+    CHANGE_PROPOSED = "change_proposed"
+    CHANGE_DECLINED = "change_declined"
     CASE_COMMENTED = "case_commented"
     CASE_FILE_ATTACHED = "case_file_attached"
     CASE_FILE_REMOVED = "case_file_removed"

@@ -33,9 +33,3 @@ class Host(Protocol):
 
     def undo_records(self, case_id: str) -> Iterable[UndoRow]:
         """The records that are open or being undone."""
-
-    def covered_by(self, stand_in: str) -> list[str]:
-        """The absent people for whom this one stands in now."""
-
-    def staffed_lanes(self) -> set[str]:
-        """The casefolded names of the groups that have members. A lane of such a name is theirs."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -178,3 +178,9 @@ class Ledger:
         self._loaded[row.step] = row
         for step in read_path(row.path):
             self._inside.setdefault(step, {})[row.step] = row
+
+    def correct(self, row: UndoRow, name: str, value: Any) -> None:
+        data = read_undo_data(row.data)
+        data.variables = self._case.pack(data.variables.unpack() | {name: value})
+        row.data = encode(data)
+        self.unsaved[row.step] = row

@@ -13,10 +13,10 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.scope import interrupt_scope
-from amends.engine.runtime.specs.triggers import ConditionTrigger
+from amends.engine.runtime.specs.triggers import ConditionTrigger, MessageTrigger
 from amends.engine.runtime.specs.undo import running_undos, start_undo, stop_undo
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import CaseState, JobWork, Reach, UndoWork
+from amends.engine.runtime.work import CaseState, JobWork, Reach, Subscription, UndoWork
 
 OPEN_STATES = (CaseState.ACTIVE, CaseState.SUSPENDED, CaseState.COMPENSATING)
 _STATES = {
@@ -58,12 +58,6 @@ def start(case: Case, starts: Sequence[Element], variables: Values, by: str | No
         if isinstance(event, StartEvent) and event.initiator_variable:
             variables = variables | {event.initiator_variable: by}
     case.process.spec.open(case, None, starts, variables)
-
-
-def set_variables(case: Case, values: Values, by: str | None, reason: str | None) -> None:
-    _require(case, OPEN_STATES, Phrase("changed"))
-    case.note(Happened.VARIABLES_SET, by=by, variables=values, reason=reason)
-    case.task_tree.store(values)
 
 
 def suspend(case: Case, by: str | None, reason: str | None) -> None:
@@ -160,3 +154,21 @@ def _require(case: Case, states: Sequence[CaseState], done: Phrase) -> None:
                 done=done,
             )
         )
+
+
+def require_open(case: Case) -> None:
+    _require(case, OPEN_STATES, Phrase("changed"))
+
+
+def change_key(case: Case, key: str) -> None:
+    """Steps that wait for a message under the case's key now wait under the new one."""
+    case.business_key = key
+    for token in case.all_tokens():
+        trigger, work = getattr(token.task_spec, "trigger", None), token.work
+        if (
+            isinstance(trigger, MessageTrigger)
+            and isinstance(work, Subscription)
+            and trigger.correlation_key is None
+        ):
+            work.key = key
+            token.touch()

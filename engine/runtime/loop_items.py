@@ -25,3 +25,8 @@ def item(token: Token, index: int) -> Any:
 
 def remove_from(variables: Values) -> None:
     variables.pop(_NAME, None)
+
+
+def kept(token: Token) -> list[Any] | None:
+    items: list[Any] | None = token.case.read(token.data.get(_NAME))
+    return items

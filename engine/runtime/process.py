@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
+
+from amends.engine.forms.fields import Field, Form
 
 if TYPE_CHECKING:
     from amends.engine.runtime.specs.element import Element
@@ -20,6 +23,8 @@ class Process:
     version_id: int = 0
     number: int = 0
     unique_key: UniqueKey = "running"
+    four_eyes: bool = True
+    """False if `amends.fourEyes` lets one lead change its cases alone."""
     zone: str | None = None
     search: tuple[str, ...] = ()
     undo_in_parallel: bool = False
@@ -36,6 +41,19 @@ class Process:
     @property
     def start_events(self) -> list[StartEvent]:
         return self.spec.start_events
+
+    @cached_property
+    def start_form(self) -> Form | None:
+        return next((event.form for event in self.spec.default_starts() if event.form), None)
+
+    @cached_property
+    def fields(self) -> dict[str, list[Field]]:
+        """The fields of all its forms, by id."""
+        found: dict[str, list[Field]] = {}
+        for form in filter(None, (element.form for element in self.elements.values())):
+            for each in form.fields:
+                found.setdefault(each.id, []).append(each)
+        return found
 
     def label(self, element_id: str) -> str:
         # A deadline of the whole case stands in the history under the process itself.

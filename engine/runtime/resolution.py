@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from amends.engine.errors import Conflict, NeedsConfirmation, Phrase
 from amends.engine.runtime import attempts, doubts
-from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.corrections import Correction, without_inputs
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.tasks import UserTask
@@ -22,41 +23,54 @@ class Action(StrEnum):
     ERROR = "error"
 
 
-def resolve(
+def plan_resolution(
     token: Token,
     action: Action,
     values: Values,
     *,
     by: str | None,
     reason: str,
-    error_code: str | None,
-    confirmed: bool,
-) -> None:
+    error_code: str | None = None,
+    confirmed: bool = False,
+) -> Callable[[], None]:
+    """Raises a rejection now, or gives the change to make."""
     _check(token, action, by, confirmed=confirmed)
-    close_incident(token, action, by, reason)
-    if task := _task_decided(token, action):
-        task.remember(token, by)
-    spec = token.task_spec
-    if isinstance(spec, JobTask) and doubts.is_remnant(token):
-        _resolve_remnant(token, action, values, by)
-    elif action is Action.DONE and token.stage < Stage.MAP_OUTPUTS:
-        _mark_done(token, values, by)
-    elif action is Action.ERROR:
-        if isinstance(token.work, JobWork):
-            doubts.settle(token.work, None, None)
-        token.stage = Stage.WAIT
-        token.deliver(Delivery(variables=token.case.pack(values), by=by, error_code=error_code))
-    else:
-        _correct(token, values, by, reason)
-        if action is Action.SKIP:
-            spec.skip(token, by)
-        elif _maps_inputs_again(token, values):
-            spec.retry(token)
+    spec, is_remnant = token.task_spec, is_moved_past(token)
+    is_result = action is Action.DONE and token.stage < Stage.MAP_OUTPUTS
+    correction = Correction(
+        token, {} if is_remnant or is_result or action is Action.ERROR else values
+    )
+
+    def resolve() -> None:
+        close_incident(token, action, by, reason)
+        if task := _task_decided(token, action):
+            task.remember(token, by)
+        if is_remnant:
+            _resolve_remnant(token, action, values, by)
+        elif is_result:
+            _mark_done(token, values, by)
+        elif action is Action.ERROR:
+            if isinstance(token.work, JobWork):
+                doubts.settle(token.work, None, None)
+            token.stage = Stage.WAIT
+            token.deliver(Delivery(variables=token.case.pack(values), by=by, error_code=error_code))
+        else:
+            correction.apply(by, reason)
+            if action is Action.SKIP:
+                spec.skip(token, by)
+            elif _maps_inputs_again(token, values):
+                spec.retry(token)
+
+    return resolve
+
+
+def is_moved_past(token: Token) -> bool:
+    return isinstance(token.task_spec, JobTask) and doubts.is_remnant(token)
 
 
 def _check(token: Token, action: Action, by: str | None, *, confirmed: bool) -> None:
     spec = token.task_spec
-    if isinstance(spec, JobTask) and doubts.is_remnant(token):
+    if is_moved_past(token):
         if action not in (Action.DONE, Action.SKIP):
             raise Conflict(
                 Phrase(
@@ -109,22 +123,14 @@ def _mark_done(token: Token, results: Values, by: str | None) -> None:
         token.task_spec.complete(token, results, by)
 
 
-def _correct(token: Token, values: Values, by: str | None, reason: str) -> None:
-    if values:
-        token.case.note(Happened.VARIABLES_SET, token, by=by, variables=values, reason=reason)
-    outer = token.task_spec.outer_of(token)
-    in_case = outer.visible() if outer else {}
-    token.store(values)
-    # An input that is mapped from a variable of its own name is corrected at its source too.
-    token.store({name: values[name] for name in values if name in in_case}, past_own=True)
-
-
 def _maps_inputs_again(token: Token, corrections: Values) -> bool:
     """Map a job's inputs again from the current variables. False if that opened an incident."""
     if isinstance(token.work, JobWork) and token.stage is Stage.WAIT:
+        own, token.data = token.data, without_inputs(token)
         try:
             token.task_spec.map_inputs(token)
         except FAULTS as fault:
+            token.data = own
             token.case.stop_at(token, fault)
             return False
         token.store(corrections)

@@ -104,3 +104,8 @@ def admit(name: str, value: Any) -> Any:
     if len(content) > MAX_BYTES:
         raise Invalid(f"The variable '{name}' is larger than {MAX_BYTES // 2**20} MB.")
     return LargeValue(hashlib.sha256(content).hexdigest(), value, content)
+
+
+def is_same_value(one: Any, other: Any) -> bool:
+    """900 is 900.00, but true is not 1."""
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)

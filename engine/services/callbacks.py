@@ -2,7 +2,6 @@
 
 import hmac
 import re
-import secrets
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -90,11 +89,7 @@ class Callbacks:
     def _key(self) -> bytes:
         database = self._engine.database
         with database.write() as connection:
-            database.dialect.lock(connection, _KEY_NAME)
-            if (key := users.secret(connection, _KEY_NAME)) is None:
-                key = secrets.token_hex(32)
-                users.replace_secret(connection, _KEY_NAME, key)
-        return key.encode()
+            return users.lasting_secret(connection, database.dialect, _KEY_NAME).encode()
 
 
 def _answer(job_id: str, report: _Done | _Error | _NotDone | _Unknown, hide: Hide) -> Command[bool]:

@@ -15,7 +15,8 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class TrustedService(Struct, frozen=True, forbid_unknown_fields=True):
     subject: str
     """The `sub` of its access tokens."""
-    role: _Role = "service"
+    role: _Role | Literal["metrics"] = "service"
+    task_list: bool = False
     processes: _Names | None = None
     topics: _Names | None = None
 

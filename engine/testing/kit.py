@@ -7,17 +7,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, Self, TypeVar
 
+from msgspec.structs import replace
+
 from amends import migrations
 from amends.client import Handler, Job, handlers_in
 from amends.engine import commands
+from amends.engine.access import principals
+from amends.engine.access.principals import Account, Permission, Role
 from amends.engine.actors import Actor
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
 from amends.engine.deployment.files import File
+from amends.engine.door import Door
 from amends.engine.engine import Engine
-from amends.engine.errors import Invalid
+from amends.engine.errors import Forbidden, Invalid, NotFound
+from amends.engine.operations import incidents, messages, steering, tasks
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.values import admit_all
 from amends.engine.settings import Settings
@@ -70,6 +76,7 @@ class Kit(Observer):
             )
             engine.catalog.admits_any_service = not engine.settings.services
             super().__init__(resources.enter_context(engine))
+            self.door = Door(engine, principals.operator("test kit"))
             if files:
                 self.deploy(*files)
             self._resources = resources.pop_all()
@@ -138,11 +145,17 @@ class Kit(Observer):
         step, actor = self._oldest_ready(element, where, WORK), _actor(by)
         if step.kind == StepKind.JOB:
             self.execute(commands.CompleteJob(self._claim(step).id, variables))
+        elif actor is not None:
+            operation = tasks.complete if step.kind == StepKind.TASK else messages.record
+            try:
+                operation(self._door_of(actor), step.case_id, step.step, variables)
+            except NotFound:
+                raise Forbidden(f"{actor.name} may not see this case. Name their groups.") from None
+            self._settle()
         elif step.kind == StepKind.TASK:
-            self.execute(commands.CompleteTask(step.case_id, step.step, variables, actor))
+            self.execute(commands.CompleteTask(step.case_id, step.step, variables))
         else:
-            name = actor.name if actor else None
-            self.execute(commands.DeliverEvent(step.case_id, step.step, variables, name))
+            self.execute(commands.DeliverEvent(step.case_id, step.step, variables))
 
     def fail(self, element: str, outcome: Outcome | str, where: Variables = None) -> None:
         job = self._claim(self._oldest_ready(element, where, (StepKind.JOB,)))
@@ -170,19 +183,12 @@ class Kit(Observer):
         stopped = [step for step in self.steps() if step.incident and step.element == element]
         if not stopped:
             raise NothingReady(f"No incident is at '{element}'. Incidents: {self.incidents()}")
-        step, reason = stopped[0], "The test resolves it."
-        self.execute(
-            commands.ResolveIncident(
-                step.case_id,
-                step.step,
-                step.incident,
-                Action(action),
-                reason,
-                variables or {},
-                code,
-                True,
-            )
+        step = stopped[0]
+        resolution = incidents.Resolution(
+            Action(action), "The test resolves it.", variables or {}, code, confirmed=True
         )
+        incidents.resolve(self.door, step.case_id, step.incident, resolution)
+        self._settle()
 
     def message(
         self,
@@ -197,11 +203,13 @@ class Kit(Observer):
         self.execute(commands.SendSignal(name, variables or {}))
 
     def set(self, variables: Mapping[str, Any]) -> None:
-        self.execute(commands.SetVariables(self.first_case, variables))
+        steering.correct(self.door, self.first_case, variables, "The test corrects it.")
+        self._settle()
 
     def cancel(self, how: Literal["undo", "stop"]) -> None:
-        command = {"undo": commands.UndoCase, "stop": commands.CancelCase}[how]
-        self.execute(command(self.first_case))
+        operation = steering.undo if how == "undo" else steering.cancel
+        operation(self.door, self.first_case, "The test cancels it.")
+        self._settle()
 
     def advance(self, duration: str | timedelta) -> None:
         """Let time pass. Each timer, lease and retry wait ends at its own due time."""
@@ -256,6 +264,21 @@ class Kit(Observer):
             return self.clock.now() + duration
         return parse_duration(duration).after(
             self.clock.now(), self.engine.settings.place(None, None)
+        )
+
+    def _door_of(self, actor: Actor) -> Door:
+        """A member of staff. A step with no form takes any variables, as from a program."""
+        account = Account(actor.name, (Role.STAFF,), tuple(actor.groups), False, False, False, None)
+        staff = principals.of_account(account)
+        permissions = staff.permissions | {Permission.SEND_DATA}
+        return Door(
+            self.engine,
+            replace(
+                staff,
+                permissions=permissions,
+                does_any_task=actor.does_any_task,
+                oversees=actor.does_any_task,
+            ),
         )
 
     def _claim(self, step: Record) -> Job:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -13,12 +13,13 @@ from functools import cached_property
 from msgspec import Struct
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.actors import NO_LIMITS
-from amends.engine.errors import Conflict, NotFound, Phrase, Rejected
+from amends.engine.actors import THE_ENGINE, no_such_case
+from amends.engine.errors import Conflict, Phrase, Rejected
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.names import case_id_prefix
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
@@ -67,7 +68,7 @@ class Batch(Reader):
         self.assumed = Assumptions()
         self.left_out = left_out
         """Broken cases, which background work passes over for a while."""
-        self.limits = NO_LIMITS
+        self.caller = THE_ENGINE
         """Of the command that is running."""
         self.cases: dict[str, Case] = {}
         self.started: set[str] = set()
@@ -120,7 +121,7 @@ class Batch(Reader):
         try:
             case = self.cases.get(case_id) or self._load(case_id)
             changes = case.changes
-            self.limits.check_process(case.process.key)
+            self.caller.limits.check_case(case_id, case.process.key)
             yield case
             case.run()
         except (Rejected, Again) as rejection:
@@ -157,7 +158,7 @@ class Batch(Reader):
         variables: Values,
         by: str | None,
     ) -> Case:
-        self.limits.check_process(process.key)
+        self.caller.limits.check_process(process.key)
         _, is_retired = self._current(process.key)
         if is_retired:
             raise Conflict(
@@ -171,6 +172,28 @@ class Batch(Reader):
         with self.changing(case_id) as case:
             lifecycle.start(case, starts, variables, by)
         return case
+
+    def plan_new_key(self, case: Case, key: str) -> Callable[[], None]:
+        """Raises a rejection now if the key is not free, or gives the change to make."""
+        process = case.process
+        if process.unique_key != "no":
+            self._check_key_is_free(process, key)
+
+        def change() -> None:
+            if process.unique_key != "no":
+                self._take_key(process, key, case.id)
+                # At once: the batch's one statement could not free a key that it has just taken.
+                old, new = (
+                    cases.KeyRow(each or "", process.key, case.id)
+                    for each in (case.business_key, key)
+                )
+                self.database.dialect.write(
+                    self.connection, [(cases.FREE_KEYS, [old]), (cases.TAKE_KEYS, [new])]
+                )
+            cases.change_key(self.connection, case.id, key, folded(key))
+            lifecycle.change_key(case, key)
+
+        return change
 
     def remember_request(self, request_id: str, case_id: str | None) -> None:
         row = cases.RequestRow(cases.digest_of(request_id), case_id, self.now)
@@ -216,7 +239,7 @@ class Batch(Reader):
 
     def _load(self, case_id: str) -> Case:
         if case_id not in self._held:
-            raise NotFound(f"There is no case {case_id!r:.80}.")
+            raise no_such_case(case_id)
         row, case = self._held[case_id], self._memory.cases.take(case_id)
         if row is not None and (case is None or case.revision != row.revision):
             if case is not None and case_id in self._wanted:
@@ -228,8 +251,11 @@ class Batch(Reader):
         return case
 
     def _take_key(self, process: Process, key: str, case_id: str) -> None:
-        holders = self.key_holders.get(key) or {}
-        holder = holders.get(process.key)
+        self._check_key_is_free(process, key)
+        self.key_holders.set(key, (self.key_holders.get(key) or {}) | {process.key: case_id})
+
+    def _check_key_is_free(self, process: Process, key: str) -> None:
+        holder = (self.key_holders.get(key) or {}).get(process.key)
         if process.unique_key == "ever":
             if holder or cases.any_with_key(self.connection, process.key, key):
                 raise Conflict(
@@ -249,7 +275,6 @@ class Batch(Reader):
                     key=key,
                 )
             )
-        self.key_holders.set(key, holders | {process.key: case_id})
 
 
 def holds_key(case: Case) -> bool:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from amends.engine.actors import Actor
 from amends.engine.deployment.catalog import Catalog
 from amends.engine.runtime import state
 from amends.engine.runtime.case import Case
@@ -20,9 +19,8 @@ from amends.engine.timing import Place
 from amends.models.cases import cases, undo_records
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
-from amends.models.people import staffing
+from amends.models.people import grants, staffing
 from amends.models.versions import processes
-from amends.models.work import task_lists
 
 
 class Sources(NamedTuple):
@@ -35,6 +33,7 @@ class Reader:
     """The runtime's Host, for the length of one transaction."""
 
     def __init__(self, sources: Sources, connect: Callable[[], Connection], now: datetime) -> None:
+        self.sources = sources
         self.database, self.catalog, self.settings = sources
         self._connect = connect
         self.now = now
@@ -75,14 +74,10 @@ class Reader:
         )
         return None if version_id is None else self.version(version_id)
 
-    def covered_by(self, stand_in: str) -> list[str]:
-        return staffing.covered_by(self.connection, stand_in, self.now)
-
+    @cached_property
     def staffed_lanes(self) -> set[str]:
+        """The groups with a member who can do tasks, casefolded as lanes are."""
         return staffing.staffed_lanes(self.connection)
-
-    def person(self, actor: Actor) -> task_lists.Person:
-        return task_lists.person(self.connection, actor.name, actor.groups, self.now)
 
     def large_value(self, case_id: str, digest: str) -> bytes:
         for row in self.effects.values:
@@ -104,6 +99,10 @@ class Reader:
         for row in rows:
             row.state = RecordState(row.state)
         return rows
+
+    @cached_property
+    def granted_processes(self) -> set[str]:
+        return grants.granted_processes(self.connection)
 
 
 def _read_large_value(database: Database, case_id: str, digest: str) -> bytes:

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
-from amends.client.values import decode
 from amends.engine.runtime.work import IncidentKind
-from amends.models.db.schema import Record
 
 
 def explain(
-    incident: Record,
+    kind: IncidentKind,
+    details: dict[str, Any],
     label: str,
     format_time: Callable[[datetime], str],
     gettext: Callable[[str], str] = str,
 ) -> str:
-    details = decode(incident.details)
+
     sent_at = details.get("sent_at")
     facts = {
         "step": label,
         "time": format_time(datetime.fromisoformat(sent_at)) if sent_at else "",
         "attempts": details.get("attempts", 0),
     }
-    known = _what_is_known(IncidentKind(incident.kind), details, gettext)
+    known = _what_is_known(kind, details, gettext)
     return known % facts
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from amends.client.values import decode
-from amends.engine.engine import Engine
+from amends.engine.access.principals import Permission
+from amends.engine.door import Door, needs
 from amends.engine.runtime.ledger import read_undo_data
-from amends.engine.runtime.values import Packed
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
+from amends.engine.views.rows import present, unpacked
 from amends.models.cases import attachments, history, undo_records
 from amends.models.db.schema import Record
 from amends.models.versions import processes
@@ -16,10 +16,11 @@ from amends.models.work import incidents, steps
 FORMAT = 1
 
 
-def export_case(engine: Engine, case_id: str) -> dict[str, Any]:
+@needs(Permission.OVERSEE)
+def export_case(door: Door, case_id: str) -> dict[str, Any]:
     """All of it is from one moment. Encode it with `values.encode`, which keeps decimals exact."""
-    with engine.reading() as reader:
-        case, connection = inspection.load(reader, case_id), reader.connection
+    with door.reading() as reader:
+        case, connection = inspection.load(reader, reader.case(case_id).id), reader.connection
         version = processes.version(connection, case.process.version_id)
         assert version is not None
         return {
@@ -44,28 +45,6 @@ def export_case(engine: Engine, case_id: str) -> dict[str, Any]:
                 if row.handler
             ],
         }
-
-
-def present(reader: Reader, row: Record) -> dict[str, Any]:
-    """A row of a case with its process, version and element named, and its details opened."""
-    fields = {name: value for name, value in row._asdict().items() if value is not None}
-    case_id, process = fields.pop("case_id"), reader.version(fields.pop("version_id"))
-    fields.pop("process_key", None)
-    fields.update(process=process.key, version=process.number)
-    if "element" in fields:
-        fields["name"] = process.label(fields["element"])
-    if "details" in fields:
-        details = fields["details"] = decode(fields["details"])
-        if "variables" in details:
-            details["variables"] = unpacked(reader, case_id, Packed(**details["variables"]))
-    return fields
-
-
-def unpacked(reader: Reader, case_id: str, packed: Packed) -> dict[str, Any]:
-    large = {
-        name: decode(reader.large_value(case_id, digest)) for name, digest in packed.large.items()
-    }
-    return packed.small | large
 
 
 def _undo_record(reader: Reader, row: Record) -> dict[str, Any]:

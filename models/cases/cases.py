@@ -174,3 +174,9 @@ def earlier_requests(connection: sa.Connection, ids: Iterable[str]) -> dict[str,
     by_digest = {digest_of(each): each for each in ids}
     rows = connection.execute(_REQUESTS, {"ids": as_list(by_digest)})
     return {by_digest[row.id]: RequestRow(*row) for row in rows}
+
+
+def change_key(connection: sa.Connection, case_id: str, key: str, folded: str) -> None:
+    """Apart from SAVE, so that an ordinary step does not write these columns again."""
+    update = sa.update(cases).where(cases.c.id == case_id)
+    connection.execute(update.values(business_key=key, folded_key=folded))

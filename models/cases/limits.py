@@ -1,15 +1,13 @@
 """Conditions that keep a query to some processes. A limit of None lets every row through."""
 
-from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any
 
 import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
+from amends.models.db.filters import Limit
 from amends.models.db.planning import only_filters
 from amends.models.work.steps import steps
-
-Limit: TypeAlias = Collection[str] | None
 
 
 def process_within(process_key: sa.ColumnElement[Any], limit: Limit) -> sa.ColumnElement[bool]:

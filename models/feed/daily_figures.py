@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from amends.models.cases.history import history
-from amends.models.cases.limits import Limit, process_within
+from amends.models.cases.limits import process_within
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import epoch
+from amends.models.db.filters import Limit
 from amends.models.db.schema import Name, Record, metadata
 from amends.models.feed import outbox
 

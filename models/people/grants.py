@@ -1,6 +1,6 @@
 """The processes that an admin has opened to a user or a group."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -15,15 +15,10 @@ grants = sa.Table(
 )
 
 _ALL = sa.select(grants).order_by(grants.c.process_key, grants.c.kind, grants.c.name)
-_OF_NAMES = _ALL.where(grants.c.name.in_(sa.bindparam("names", expanding=True)))
 
 
 def every_grant(connection: sa.Connection) -> Sequence[Record]:
     return connection.execute(_ALL).all()
-
-
-def of_names(connection: sa.Connection, names: Iterable[str]) -> Sequence[Record]:
-    return connection.execute(_OF_NAMES, {"names": list(names)}).all()
 
 
 def remove(connection: sa.Connection, kind: str, name: str, process_key: str) -> None:
@@ -33,3 +28,13 @@ def remove(connection: sa.Connection, kind: str, name: str, process_key: str) ->
 def add(connection: sa.Connection, kind: str, name: str, process_key: str) -> None:
     remove(connection, kind, name, process_key)
     connection.execute(sa.insert(grants).values(kind=kind, name=name, process_key=process_key))
+
+
+def processes_of(connection: sa.Connection, name: str, groups: Collection[str]) -> set[str]:
+    own = (grants.c.kind == "user") & (grants.c.name == name)
+    shared = (grants.c.kind == "group") & grants.c.name.in_(groups)
+    return set(connection.scalars(sa.select(grants.c.process_key).where(own | shared)))
+
+
+def granted_processes(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(grants.c.process_key).distinct()))

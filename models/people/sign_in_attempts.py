@@ -40,3 +40,7 @@ def add(connection: sa.Connection, name: str, address: str, now: datetime) -> in
 
 def remove(connection: sa.Connection, attempt: int) -> None:
     connection.execute(sa.delete(sign_in_attempts).where(_c.id == attempt))
+
+
+def forget_name(connection: sa.Connection, name: str) -> None:
+    connection.execute(sa.delete(sign_in_attempts).where(_c.name == name))

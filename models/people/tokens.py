@@ -18,6 +18,8 @@ tokens = sa.Table(
     sa.Column("acts_as", Name),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("created_by", sa.Text),
+    sa.Column("made_by", Name),  # The person behind `created_by`. NULL for the command line.
+    sa.Column("task_list", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 _BY_DIGEST = sa.select(tokens).where(tokens.c.digest == sa.bindparam("digest"))

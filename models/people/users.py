@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from secrets import token_hex
 from typing import Any
 
 import sqlalchemy as sa
 
+from amends.models.db.dialects import Dialect
 from amends.models.db.schema import Moment, Name, Record, metadata
 
 users = sa.Table(
@@ -67,3 +69,15 @@ def replace_secret(connection: sa.Connection, name: str, value: str | None) -> N
     connection.execute(sa.delete(secrets).where(secrets.c.name == name))
     if value is not None:
         connection.execute(sa.insert(secrets).values(name=name, value=value))
+
+
+def names(connection: sa.Connection) -> Sequence[str]:
+    return connection.scalars(sa.select(users.c.name).order_by(users.c.name)).all()
+
+
+def lasting_secret(connection: sa.Connection, dialect: Dialect, name: str) -> str:
+    """Made by whichever node first asks for it."""
+    dialect.lock(connection, name)
+    if (value := secret(connection, name)) is None:
+        replace_secret(connection, name, value := token_hex(32))
+    return value

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from amends.models.cases.cases import cases
-from amends.models.cases.limits import Limit, process_within
+from amends.models.cases.limits import process_within
 from amends.models.db.bulk import Bulk
+from amends.models.db.filters import Limit
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Moment, Name, Record, metadata, partial_index
 from amends.models.versions.processes import versions
@@ -31,6 +32,7 @@ migrations = sa.Table(
     sa.Column("state", sa.Text, nullable=False),  # running, finished or stopped
     sa.Column("ended_at", Moment),
     sa.Column("stopped_by", sa.Text),
+    sa.Column("sign_off", sa.Text),  # JSON: who confirmed it, or that it needed nobody to.
     sa.Index("migrations_by_process", "process_key", "id"),
     partial_index("migrations_running", "id", where="ended_at IS NULL"),
 )

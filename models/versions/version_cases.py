@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from amends.models.cases.cases import case_search, cases
 from amends.models.cases.history import history
-from amends.models.cases.limits import Limit, process_within
+from amends.models.cases.limits import process_within
 from amends.models.db.dialects import as_list, text_list
+from amends.models.db.filters import Limit
 from amends.models.db.schema import Record
 from amends.models.work.steps import candidates, steps
 

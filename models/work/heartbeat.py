@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from amends.models.db.dialects import Dialect
 from amends.models.db.schema import Moment, metadata
 
+BEAT_SECONDS = 30
+
 heartbeat = sa.Table(
     "heartbeat",
     metadata,

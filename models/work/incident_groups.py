@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from amends.models.cases.case_lists import with_cases
-from amends.models.cases.limits import Limit, case_within
+from amends.models.cases.limits import case_within
+from amends.models.db.filters import Filter, Limit
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Record
 from amends.models.work.incidents import incidents
@@ -22,13 +23,11 @@ def open_count(connection: sa.Connection, limit: Limit = None) -> int:
     return connection.execute(query).scalar_one()
 
 
-def matching(
-    connection: sa.Connection, number: Position, limit: Limit, **equal: str | None
-) -> Page:
-    """Oldest first. A column that is given None may hold anything."""
-    conditions = [incidents.c[name] == value for name, value in equal.items() if value is not None]
-    query = with_cases(incidents).where(_IS_OPEN, case_within(incidents.c.case_id, limit))
-    return read_page(connection, query.where(*conditions).order_by(*_OLDEST_FIRST), number)
+def matching(connection: sa.Connection, wanted: Filter, number: Position) -> Page:
+    """Oldest first."""
+    query = with_cases(incidents).where(_IS_OPEN, case_within(incidents.c.case_id, wanted.limit))
+    query = query.where(*wanted.conditions(connection, incidents.c, {}))
+    return read_page(connection, query.order_by(*_OLDEST_FIRST), number)
 
 
 def groups(connection: sa.Connection, number: Position, limit: Limit = None) -> Page:

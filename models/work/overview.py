@@ -7,8 +7,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
-from amends.models.cases.limits import Limit, case_within
+from amends.models.cases.limits import case_within
 from amends.models.db.dialects import epoch
+from amends.models.db.filters import Limit
 from amends.models.db.planning import only_filters
 from amends.models.db.schema import Record
 from amends.models.work.steps import candidates, steps

@@ -1,4 +1,4 @@
-"""The listings of versions, cases, jobs, tasks, incidents and steps."""
+"""What can be queried freely: versions, cases, jobs, tasks, incidents and steps."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -13,7 +13,7 @@ from amends.models.db.planning import among_few, only_filters
 from amends.models.db.schema import Moment
 from amends.models.versions.processes import processes, versions
 from amends.models.work.incidents import incidents
-from amends.models.work.queries import Listing
+from amends.models.work.queries import Queryable
 from amends.models.work.steps import candidates, steps
 from amends.models.work.task_queues import IS_TASK
 
@@ -51,7 +51,7 @@ def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
     )
 
 
-VERSIONS = Listing(
+VERSIONS = Queryable(
     sa.select(
         versions,
         versions.c.process_key.label("owner"),
@@ -60,30 +60,30 @@ VERSIONS = Listing(
     key=["id"],
 )
 
-CASES = Listing(
+CASES = Queryable(
     sa.select(
         *(column for column in cases.c if column is not cases.c.workflow),
         cases.c.process_key.label("owner"),
     ),
     key=["id"],
     related={
-        "waits_at": lambda _, test: _step_of_case(test(steps.c.element)),
-        "incident": lambda _, test: _step_of_case(test(steps.c.incident)),
+        "waits_at": lambda _, criterion: _step_of_case(criterion.on(steps.c.element)),
+        "incident": lambda _, criterion: _step_of_case(criterion.on(steps.c.incident)),
     },
 )
 
-TASKS = Listing(
+TASKS = Queryable(
     _of_cases(steps).where(IS_TASK),
     key=["case_id", "step"],
     related={
-        "candidate_group": lambda connection, test: _offered_to(
-            connection, candidates.c.kind == "group", test(candidates.c.name)
+        "candidate_group": lambda connection, criterion: _offered_to(
+            connection, candidates.c.kind == "group", criterion.on(candidates.c.name)
         ),
     },
     looks_up_owner=True,
 )
 
-OPEN_INCIDENTS = Listing(
+OPEN_INCIDENTS = Queryable(
     _of_cases(incidents, steps.c.topic, steps.c.attempt)
     .outerjoin(
         steps, sa.and_(steps.c.case_id == incidents.c.case_id, steps.c.step == incidents.c.step)
@@ -93,7 +93,7 @@ OPEN_INCIDENTS = Listing(
     looks_up_owner=True,
 )
 
-JOBS = Listing(
+JOBS = Queryable(
     _of_cases(
         steps,
         sa.case((steps.c.attempt > 0, _entries_of_step(history.c.details, "attempt_failed"))).label(
@@ -105,7 +105,7 @@ JOBS = Listing(
 )
 
 
-def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str]) -> Listing:
+def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str]) -> Queryable:
     """Those for which they are a candidate, by name or by group, and are not barred."""
     named = sa.or_(
         sa.and_(candidates.c.kind == "user", candidates.c.name == name),
@@ -115,7 +115,7 @@ def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str])
     return replace(TASKS, query=TASKS.query.where(_offered_to(connection, named), ~barred))
 
 
-def steps_ever(endings: Collection[str]) -> Listing:
+def steps_ever(endings: Collection[str]) -> Queryable:
     """Steps that have ended with one of these kinds of history entry, and those that wait."""
 
     def place(table: sa.Table) -> list[sa.Column[Any]]:
@@ -133,4 +133,4 @@ def steps_ever(endings: Collection[str]) -> Listing:
             steps.c.kind != "doubt"
         ),
     )
-    return Listing(_of_cases(both.subquery()), key=["case_id", "since", "step"])
+    return Queryable(_of_cases(both.subquery()), key=["case_id", "since", "step"])

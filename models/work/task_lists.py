@@ -1,6 +1,6 @@
-"""Tasks, and whose they are."""
+"""Lists of tasks. Whose a task is, they say in SQL as `engine.access.tasks` does for one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from amends.models.cases.case_lists import case_matches, with_cases
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
-from amends.models.cases.limits import Limit, case_within, process_within
+from amends.models.cases.limits import case_within, process_within
+from amends.models.db.dialects import as_list, text_list
+from amends.models.db.filters import Filter, Limit, Related
 from amends.models.db.paging import Page, Position, head_of, read_page
 from amends.models.db.planning import has_more_than, only_filters
 from amends.models.db.schema import Record
-from amends.models.people import staffing
 from amends.models.work import task_queues
 from amends.models.work.done_tasks import done_tasks
 from amends.models.work.steps import candidates, steps
@@ -22,9 +23,12 @@ from amends.models.work.task_queues import IS_TASK, Queue, by_urgency
 
 _CAN_BE_DONE = sa.and_(IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
 _MAX_QUEUES = 24
-"""Someone with more has a share of so many tasks that reading them all soon fills a page."""
+"""With more queues than this, scanning all tasks by urgency fills a page sooner than merging."""
 _FEW_TASKS = 1000
 _Condition = sa.ColumnElement[bool]
+
+
+_NAMES = sa.select(text_list("names"))
 
 
 @dataclass(frozen=True)
@@ -34,23 +38,9 @@ class Person:
     covers: Sequence[str]
     """Those for whom they stand in."""
     staffed_lanes: Collection[str]
-
-
-@dataclass(frozen=True)
-class Filter:
+    shut_out_of: Collection[str]
+    """The processes whose tasks without candidates are not for them."""
     now: datetime
-    limit: Limit = None
-    text: str = ""
-    """Folded. It finds cases as `case_lists.matching` does."""
-    process_key: str | None = None
-    element: str | None = None
-    deadline: str | None = None
-    """`at_risk`, which includes those that are overdue, or `overdue`."""
-
-
-def person(connection: sa.Connection, name: str, groups: Collection[str], now: datetime) -> Person:
-    covers = staffing.covered_by(connection, name, now)
-    return Person(name, groups, covers, staffing.staffed_lanes(connection))
 
 
 def _count(condition: _Condition) -> sa.ColumnElement[int]:
@@ -86,9 +76,12 @@ def _naming(who: Person) -> _Condition:
 
 
 def _meant_for(who: Person) -> _Condition:
-    """Theirs or their groups', even if a colleague has taken it. No candidates means anyone."""
+    """Theirs or their groups', even if a colleague has taken it."""
     for_some = candidates.c.kind.in_(["user", "group"]) | _names("lane", who.staffed_lanes)
-    ways = [_held_by(who), _has(_naming(who)), steps.c.assignee.is_(None) & _lacks(for_some)]
+    for_anyone = steps.c.assignee.is_(None) & _lacks(for_some)
+    if who.shut_out_of:
+        for_anyone = ~case_within(steps.c.case_id, who.shut_out_of) & for_anyone
+    ways = [_held_by(who), _has(_naming(who)), for_anyone]
     ways += [_has(_names("user", [name])) & _lacks(_names("barred", [name])) for name in who.covers]
     return sa.or_(*ways) & _lacks(_names("barred", [who.name]))
 
@@ -115,19 +108,8 @@ def _queues(connection: sa.Connection, who: Person, *, taken_too: bool) -> list[
     return [*_held_queues(who), *map(task_queues.tasks_in, sorted(queues))]
 
 
-def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
-    conditions = []
-    if wanted.text:
-        conditions.append(case_matches(connection, table.c.case_id, wanted.text))
-    if wanted.process_key:
-        conditions.append(table.c.process_key == wanted.process_key)
-    if wanted.element:
-        conditions.append(table.c.element == wanted.element)
-    return conditions
-
-
 def _are_few(connection: sa.Connection, conditions: Sequence[_Condition]) -> bool:
-    """A queue would be read to its end for them."""
+    """If a filter matches few tasks, reading those beats searching a whole queue for them."""
     tasks = sa.select(steps.c.step).where(IS_TASK, *conditions)
     return not has_more_than(connection, tasks, _FEW_TASKS)
 
@@ -141,9 +123,7 @@ def _read(
 ) -> Page:
     """`queues` only make it quicker: they must hold every task that meets the condition."""
     narrowed = _narrowed(connection, steps, wanted)
-    if wanted.deadline is not None:
-        moment = steps.c.due_at if wanted.deadline == "overdue" else steps.c.warn_at
-        narrowed.append(moment <= wanted.now)
+
     within = case_within(steps.c.case_id, wanted.limit)
     condition = sa.and_(*narrowed, within, _CAN_BE_DONE, condition)
     if not 0 < len(queues) <= _MAX_QUEUES or (narrowed and _are_few(connection, narrowed)):
@@ -165,13 +145,14 @@ def _within_reach(who: Person) -> _Condition:
 
 def to_do(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """What they have taken, and what they could take. A search finds what is put off too."""
-    is_due = sa.true() if wanted.text else ~_is_put_off(wanted.now)
+    is_search = any(each.field == "search" for each in wanted.criteria)
+    is_due = sa.true() if is_search else ~_is_put_off(who.now)
     queues = _queues(connection, who, taken_too=False)
     return _read(connection, wanted, number, _within_reach(who) & is_due, queues)
 
 
 def put_off(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _read(connection, wanted, number, _within_reach(who) & _is_put_off(wanted.now))
+    return _read(connection, wanted, number, _within_reach(who) & _is_put_off(who.now))
 
 
 def held(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
@@ -188,9 +169,9 @@ def everyones(connection: sa.Connection, who: Person, wanted: Filter, number: Po
     return _read(connection, wanted, number, sa.true())
 
 
-def done(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
+def done(connection: sa.Connection, name: str, wanted: Filter, number: Position) -> Page:
     """Latest first."""
-    query = with_cases(done_tasks).where(done_tasks.c.actor == who.name)
+    query = with_cases(done_tasks).where(done_tasks.c.actor == name)
     order = done_tasks.c.at.desc(), done_tasks.c.case_id.desc(), done_tasks.c.step.desc()
     query = query.where(case_within(done_tasks.c.case_id, wanted.limit))
     query = query.where(*_narrowed(connection, done_tasks, wanted)).order_by(*order)
@@ -223,6 +204,27 @@ def involves(connection: sa.Connection, case_id: str, who: Person) -> bool:
     return connection.scalar(query) is not None
 
 
-def candidates_of(connection: sa.Connection, case_id: str, step: int) -> Sequence[Record]:
-    query = sa.select(candidates).where(candidates.c.case_id == case_id, candidates.c.step == step)
-    return connection.execute(query).all()
+def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
+    """The field `search` takes folded text, and finds cases as `case_lists.matching` does."""
+    related: Related = {
+        "search": lambda _, each: case_matches(connection, table.c.case_id, each.value)
+    }
+    return wanted.conditions(connection, table.c, related)
+
+
+def candidates_in(connection: sa.Connection, case_ids: Iterable[str]) -> Sequence[Record]:
+    query = sa.select(candidates).where(candidates.c.case_id.in_(_NAMES))
+    return connection.execute(query, {"names": as_list(case_ids)}).all()
+
+
+def in_cases(connection: sa.Connection, case_ids: Iterable[str]) -> Sequence[Record]:
+    """Oldest first."""
+    query = with_cases(steps).where(only_filters(IS_TASK), steps.c.case_id.in_(_NAMES))
+    query = query.order_by(steps.c.since, steps.c.case_id, steps.c.step)
+    return connection.execute(query, {"names": as_list(case_ids)}).all()
+
+
+def assigned_to(connection: sa.Connection, names: Iterable[str]) -> Sequence[Record]:
+    """Also those that are suspended or stopped."""
+    query = sa.select(steps).where(IS_TASK, steps.c.assignee.in_(_NAMES))
+    return connection.execute(query, {"names": as_list(names)}).all()

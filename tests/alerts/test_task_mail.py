@@ -4,15 +4,16 @@ from types import SimpleNamespace
 import pytest
 
 from amends.engine.actors import Actor
-from amends.engine.alerts.tasks import TaskMailer, address_of, set_address
+from amends.engine.alerts.tasks import TaskMailer
 from amends.engine.commands import AssignTask, StartCase
 from amends.engine.errors import Invalid
+from amends.engine.operations.staffing import set_mail_address
 from amends.engine.settings import Settings
 from amends.engine.settings.receivers import TaskMail
 from amends.engine.testing.kit import Kit
-from amends.models.people.staffing import WORKING_ROLES
-from amends.webapp import accounts, create_app
-from amends.webapp.permissions import ROLES_WITH, Permission
+from amends.engine.views.people import mail_address
+from amends.webapp import create_app
+from tests.support.admin import create_user, door_of
 from tests.support.diagrams import line, model, user
 from tests.support.visitor import Visitor
 
@@ -36,8 +37,8 @@ def kit(database_url, mailbox, monkeypatch):
     settings = Settings(task_mail=TaskMail("ALERT_URL"), public_url="https://amends.example.org/")
     with Kit(FOUR_EYES, database_url=database_url, settings=settings) as kit:
         for name, (role, group) in PEOPLE.items():
-            accounts.create_user(kit.engine.database, name, roles=[role], groups=[group])
-            set_address(kit.engine, name, f"{name}@example.org")
+            create_user(kit.engine, name, roles=[role], groups=[group])
+            set_mail_address(door_of(kit.engine, name), f"{name}@example.org")
         after(kit, 0)
         yield kit
 
@@ -74,10 +75,10 @@ def test_nobody_hears_of_a_task_that_is_done_or_that_they_are_barred_from(kit, m
 def test_a_task_that_is_given_to_someone_is_new_to_them_but_not_one_they_take(kit, mailbox):
     case_id = kit.start("p")
     step = kit.steps()[0].step
-    kit.execute(AssignTask(case_id, step, "cy", by="lead"))
+    kit.execute(AssignTask(case_id, step, Actor("cy"), by="lead"))
     after(kit, 0, 1)
     assert received(mailbox) == [("cy@example.org", "1 new task")]
-    kit.execute(AssignTask(case_id, step, "bob", by="bob"))
+    kit.execute(AssignTask(case_id, step, Actor("bob"), by="bob"))
     after(kit, 0, 60)
     assert not received(mailbox)
 
@@ -85,7 +86,7 @@ def test_a_task_that_is_given_to_someone_is_new_to_them_but_not_one_they_take(ki
 def test_no_mail_goes_to_someone_who_has_stopped_it(kit, mailbox):
     kit.start("p")
     after(kit, 0)
-    set_address(kit.engine, "ada", " ")
+    set_mail_address(door_of(kit.engine, "ada"), " ")
     after(kit, 1)
     assert received(mailbox) == [("bob@example.org", "1 new task")]
 
@@ -93,12 +94,8 @@ def test_no_mail_goes_to_someone_who_has_stopped_it(kit, mailbox):
 @pytest.mark.parametrize("address", ["ada", "a@example.org,b@example.org", "a@x.org\nBcc: b@x.org"])
 def test_only_one_plain_address_is_taken(kit, address):
     with pytest.raises(Invalid):
-        set_address(kit.engine, "ada", address)
-    assert address_of(kit.engine, "ada") == "ada@example.org"
-
-
-def test_the_roles_are_those_that_may_do_tasks_on_the_pages():
-    assert ROLES_WITH[Permission.WORK] & ROLES_WITH[Permission.USE_PAGES] == WORKING_ROLES
+        set_mail_address(door_of(kit.engine, "ada"), address)
+    assert mail_address(door_of(kit.engine, "ada")) == "ada@example.org"
 
 
 def test_someone_sets_and_clears_their_address_on_the_page(kit):
@@ -108,4 +105,4 @@ def test_someone_sets_and_clears_their_address_on_the_page(kit):
     ada.send("/mail", {"address": "desk@example.org"})
     assert 'value="desk@example.org"' in ada.get("/mail").text
     ada.send("/mail", {"address": ""})
-    assert address_of(kit.engine, "ada") is None
+    assert mail_address(door_of(kit.engine, "ada")) == ""

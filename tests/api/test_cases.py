@@ -4,7 +4,7 @@ from io import BytesIO
 
 import pytest
 
-from amends.webapp import accounts
+from tests.support.admin import create_user
 from tests.support.diagrams import catch, job, line, model, signal
 from tests.support.office import CLAIM
 
@@ -97,7 +97,7 @@ def test_deploying(admin):
 
 
 def test_a_task_is_for_its_candidates_or_an_admin_token(site, admin):
-    accounts.create_user(site.engine.database, "ada", roles=["staff"], groups=["clerks"])
+    create_user(site.engine, "ada", roles=["staff"], groups=["clerks"])
     ada, service = site.caller("staff", acts_as="ada"), site.caller("service")
     for _ in range(2):
         admin.start("review")
@@ -115,7 +115,7 @@ def test_a_task_is_for_its_candidates_or_an_admin_token(site, admin):
 
 def test_staff_are_held_to_the_form(site, admin):
     admin.post("/deployments", **upload(CLAIM.read_bytes()))
-    accounts.create_user(site.engine.database, "ada", roles=["staff"], groups=["clerks"])
+    create_user(site.engine, "ada", roles=["staff"], groups=["clerks"])
     ada, before = site.caller("staff", acts_as="ada"), site.rows()
     for variables, field in [
         ({"decision": "approve"}, "decision"),

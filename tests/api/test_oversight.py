@@ -1,4 +1,3 @@
-from amends.webapp import accounts
 from tests.support.diagrams import line, model, user
 
 
@@ -38,7 +37,7 @@ def test_groups_grants_limits_and_reset_links(site, admin):
     assert admin.get("/groups")["items"] == [
         {"name": "clerks", "members": ["ada"], "works_in": ["review"], "granted": ["order"]}
     ]
-    assert accounts.find_user(site.engine.database, "ada").granted == {"order"}
+    assert admin.get("/grants")["items"] == [grant]
     admin.post("/grants/withdraw", grant)
     assert admin.get("/grants")["items"] == []
     path = admin.post("/reset-links", {"name": "ada"}, key="once")["path"]

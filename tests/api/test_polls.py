@@ -3,9 +3,11 @@ from datetime import timedelta
 
 import pytest
 
+from amends.engine.actors import NO_LIMITS
 from amends.engine.commands import ClaimJobs, FailJob, Outcome, Wanted
+from amends.engine.operations import tokens
 from amends.engine.operations.long_polls import JobPolls
-from amends.webapp import tokens
+from tests.support.admin import door
 from tests.support.diagrams import job, line, model
 from tests.support.waiting import wait_until
 
@@ -21,7 +23,7 @@ def polls(site):
 def hold(polls):
     def hold(*topics, count=1):
         before = polls.held
-        held = [pool.submit(polls.claim, topics, "w", 1, LEASE, WAIT) for _ in range(count)]
+        held = [pool.submit(poll, polls, topics, WAIT) for _ in range(count)]
         wait_until(lambda: polls.held == before + count)
         return held
 
@@ -75,7 +77,7 @@ def test_a_filter_never_widens_and_never_stands_in_the_way(site, admin, hold):
 
 def test_polls_return_at_once_beyond_the_limit_and_at_shutdown(polls, hold):
     held = hold("reserve", count=30)
-    assert polls.claim(["reserve"], "w", 1, LEASE, timedelta(days=1)) == []
+    assert poll(polls, ["reserve"], timedelta(days=1)) == []
     polls.close()
     assert [each.result(30) for each in held] == [[]] * 30
 
@@ -85,7 +87,13 @@ def test_a_revoked_token_s_poll_claims_nothing(site, admin):
     with ThreadPoolExecutor(1) as pool:
         held = pool.submit(worker.claim, "reserve", wait_seconds=30)
         wait_until(lambda: polls.held)
-        tokens.revoke_token(site.engine.database, "worker")
+        tokens.revoke(door(site.engine), "worker")
         admin.start("order")
         assert held.result() == []
     assert admin.claim("reserve")[0]["attempt"] == 1
+
+
+def poll(polls, topics, longest):
+    claim = ClaimJobs(topics, "w", 1, LEASE)
+    tries = polls.hold(list(claim.choices(NO_LIMITS)), 1, longest, claim)
+    return next(filter(None, tries), [])

@@ -3,8 +3,8 @@ from io import BytesIO
 
 import pytest
 
-from amends.webapp import accounts
 from tests.support import diagrams as d
+from tests.support.admin import change_user, create_user
 from tests.support.review import CLAIM, review_files
 
 AWAY = {"starts_at": "2030-03-01T00:00:00Z", "ends_at": "2030-03-09T00:00:00Z"}
@@ -13,7 +13,7 @@ AWAY = {"starts_at": "2030-03-01T00:00:00Z", "ends_at": "2030-03-09T00:00:00Z"}
 @pytest.fixture
 def person(site):
     def create(name, *groups):
-        accounts.create_user(site.engine.database, name, roles=["staff"], groups=groups)
+        create_user(site.engine, name, roles=["staff"], groups=groups)
         return site.caller("staff", acts_as=name)
 
     return create
@@ -25,10 +25,10 @@ def open_task(admin):
 
 
 def test_a_task_is_not_assigned_to_someone_who_could_not_open_it(site, admin):
-    accounts.create_user(site.engine.database, "ada", roles=["staff"], processes=["order"])
+    create_user(site.engine, "ada", roles=["staff"], processes=["order"])
     admin.start("review")
     admin.post(f"{open_task(admin)}/assign", {"assignee": "ada"}, status=422)
-    accounts.change_user(site.engine.database, "ada", processes=["review"])
+    change_user(site.engine, "ada", processes=["review"])
     admin.post(f"{open_task(admin)}/assign", {"assignee": "ada"})
 
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from amends.cli.main import main
-from amends.webapp import accounts
+from tests.support.admin import change_user, create_user
 from tests.support.api import Caller
 from tests.support.diagrams import job, line, model
 from tests.support.office import open_office
@@ -31,10 +31,10 @@ def test_bearer_or_basic_and_nothing_else(site, admin):
 
 @on_sqlite
 def test_a_token_stops_with_the_account_that_it_acts_as(site):
-    accounts.create_user(site.engine.database, "ada", roles=["staff"])
+    create_user(site.engine, "ada", roles=["staff"])
     ada = site.caller("staff", acts_as="ada")
     ada.get("/tasks")
-    accounts.change_user(site.engine.database, "ada", disabled=True)
+    change_user(site.engine, "ada", disabled=True)
     ada.get("/tasks", status=401)
 
 

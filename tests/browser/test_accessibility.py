@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from amends.engine.engine import Engine
+from amends.engine.operations import passwords
 from amends.engine.testing.databases import throwaway_database
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
 from tests.support import tour
 from tests.support.serving import serving
 
@@ -76,5 +77,5 @@ def test_the_pages_before_there_is_an_account(audit):
         Engine(database) as engine,
         serving(create_app(engine)) as site,
     ):
-        audit([site + accounts.setup_path(database), f"{site}/sign-in"])
+        audit([site + passwords.make_setup_link(engine), f"{site}/sign-in"])
         audit([f"{site}/nowhere"], status=404)

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
+from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask
 from tests.support.browser import watched_page
 from tests.support.review import CLAIM, review_files
@@ -55,7 +56,7 @@ def test_a_clerks_day(office, page, become, browser):
     page.get_by_label("Comment on the case").fill("He rang.")
     report = {"name": "report.pdf", "mimeType": "application/pdf", "buffer": b"%PDF"}
     page.get_by_label("Attach a file").set_input_files(report)
-    office.engine.execute(AssignTask(ringing.case_id, ringing.step, "colleague"))
+    office.engine.execute(AssignTask(ringing.case_id, ringing.step, Actor("colleague")))
     expect(page.locator("#standing")).to_contain_text("colleague has")
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.locator("#history")).to_contain_text("He rang.")

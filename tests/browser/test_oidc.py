@@ -11,11 +11,13 @@ from joserfc.jwk import OctKey, RSAKey
 from joserfc.util import json_b64encode
 from playwright.sync_api import expect
 
+from amends.engine.access import oidc_claims
 from amends.engine.errors import Conflict, Forbidden
+from amends.engine.operations import accounts
 from amends.engine.settings import Settings
 from amends.engine.settings.oidc import Oidc
-from amends.webapp import accounts, oidc, oidc_provider
-from amends.webapp.accounts import claims, links
+from amends.webapp import oidc, oidc_provider
+from tests.support.admin import change_user, door, find_user
 from tests.support.identity_provider import AUDIENCE, IdentityProvider, running
 from tests.support.office import open_office
 from tests.support.ports import free_port
@@ -93,29 +95,29 @@ def test_roles_and_groups_come_from_the_claims(office, provider, sign_in, page, 
     office.claim_to_approve("4711")
     provider.knows(one=said)
     expect(sign_in("one", "/cases?q=4")).to_contain_text("4711")
-    ada = accounts.find_user(office.engine.database, "ada")
+    ada = find_user(office.engine, "ada")
     assert (ada.roles, ada.groups) == (("staff",), ("clerks",))
 
 
 def test_an_identity_is_its_subject_and_never_a_name(office, provider, sign_in):
-    database, boss = office.engine.database, {"realm_access": {"roles": ["boss"]}}
+    boss = {"realm_access": {"roles": ["boss"]}}
     provider.knows(one=ADA, two=ADA, three=ADA | {"preferred_username": "Admin"})
     expect(sign_in("one")).to_contain_text("Tasks")
     for subject in ("two", "three"):
         expect(sign_in(subject)).to_contain_text("belongs to another account")
     provider.knows(one=boss | {"preferred_username": "admin"})
     expect(sign_in("one", "/overview")).to_contain_text("Overview")
-    assert accounts.find_user(database, "ada").roles == ("lead",)
-    assert not accounts.find_user(database, "admin").is_external
+    assert find_user(office.engine, "ada").roles == ("lead",)
+    assert not find_user(office.engine, "admin").is_external
     with pytest.raises(Conflict, match="identity provider keeps"):
-        accounts.set_password(database, "ada", "a long password")
+        change_user(office.engine, "ada", password="a long password")
     with pytest.raises(Conflict, match="identity provider keeps"):
-        links.reset_path(database, "ada", office.clock.now())
+        accounts.make_reset_link(door(office.engine), "ada")
     provider.knows(one={"preferred_username": "ada"})
     expect(sign_in("one")).to_contain_text("no role here")
-    assert accounts.find_user(database, "ada").roles == ()
+    assert find_user(office.engine, "ada").roles == ()
     provider.knows(one=ADA)
-    accounts.change_user(database, "ada", disabled=True)
+    change_user(office.engine, "ada", disabled=True)
     expect(sign_in("one")).to_contain_text("is disabled")
 
 
@@ -193,4 +195,4 @@ def test_a_new_key_is_fetched_and_the_old_one_forgotten(office, provider, node, 
 
 def test_groups_that_entra_id_left_out_are_not_taken_for_none():
     with pytest.raises(Forbidden, match="too long"):
-        claims.groups(Oidc("https://login.test"), {"_claim_names": {"groups": "src1"}})
+        oidc_claims.groups(Oidc("https://login.test"), {"_claim_names": {"groups": "src1"}})

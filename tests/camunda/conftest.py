@@ -10,7 +10,7 @@ from amends.engine.engine import Engine
 from amends.migrations import prepare
 from amends.models.db.database import Database
 from amends.webapp import create_app
-from amends.webapp.tokens import create_token
+from tests.support.admin import create_token
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Rest:
     token: str
 
     def with_token(self, role, **limits):
-        token = create_token(self.engine.database, f"{role}{limits}", role, **limits)
+        token = create_token(self.engine, f"{role}{limits}", role, **limits)
         return Rest(self.engine, self.app, token)
 
     def call(self, method, path, body=None, status=200, **query):
@@ -72,4 +72,4 @@ def rest(database_url):
     database = Database(database_url)
     prepare(database)
     with Engine(database, clock=VirtualClock(datetime(2027, 3, 1, 9, tzinfo=UTC))) as engine:
-        yield Rest(engine, create_app(engine), create_token(database, "tests", "admin"))
+        yield Rest(engine, create_app(engine), create_token(engine, "tests", "admin"))

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from amends.webapp.accounts import change_user, create_user
+from tests.support.admin import change_user, create_user
 from tests.support.diagrams import (
     catch,
     end,
@@ -88,7 +88,7 @@ def test_a_filter_that_is_not_supported_is_refused(rest):
 def test_tasks(rest):
     rest.deploy(APPROVAL)
     case = rest.start(variables={"n": {"value": 1}})
-    create_user(rest.engine.database, "ada", roles=["staff"], groups=["clerks"])
+    create_user(rest.engine, "ada", roles=["staff"], groups=["clerks"])
     assert rest.get("/task", candidateUser="bob") == rest.get("/task", candidateGroup="x") == []
     [task] = rest.get("/task", candidateUser="ada")
     path = f"/task/{task['id']}"
@@ -114,12 +114,12 @@ def test_tasks(rest):
 def test_a_task_does_not_go_to_an_account_that_could_not_open_it(rest, route):
     rest.deploy(APPROVAL)
     rest.start()
-    database, path = rest.engine.database, f"/task/{rest.get('/task')[0]['id']}"
-    create_user(database, "auditor", roles=["auditor"])
-    create_user(database, "limited", roles=["staff"], processes=["other"])
-    create_user(database, "gone", roles=["staff"])
-    change_user(database, "gone", disabled=True)
-    create_user(database, "ada", roles=["staff"], processes=["p"])
+    path = f"/task/{rest.get('/task')[0]['id']}"
+    create_user(rest.engine, "auditor", roles=["auditor"])
+    create_user(rest.engine, "limited", roles=["staff"], processes=["other"])
+    create_user(rest.engine, "gone", roles=["staff"])
+    change_user(rest.engine, "gone", disabled=True)
+    create_user(rest.engine, "ada", roles=["staff"], processes=["p"])
     for name in ("auditor", "limited", "gone", " gone "):
         assert name.strip() in rest.post(f"{path}/{route}", 400, userId=name)["message"]
     rest.post(f"{path}/{route}", 400, userId="a\0")

@@ -12,10 +12,10 @@ import sqlalchemy as sa
 
 from amends.client import Client, Worker
 from amends.engine.background.runner import JobRunner
+from amends.engine.engine import Engine
 from amends.migrations import prepare
 from amends.models.db.database import Database
 from amends.models.work.steps import steps
-from amends.webapp.tokens import create_token
 from tests.chaos import checker
 from tests.chaos.calls import calling
 from tests.chaos.customers import STORIES, Customers, hurried_sample, plans_for
@@ -23,6 +23,7 @@ from tests.chaos.faults import Faults
 from tests.chaos.figures import figures_of
 from tests.chaos.nodes import Network, Node
 from tests.chaos.services import BACK_ENDS, running_services
+from tests.support.admin import create_token
 from tests.support.postgres import temporary_postgres
 from tests.support.proxy import running_proxy
 from tests.support.server import AMENDS
@@ -59,10 +60,9 @@ def run(form, folder):
         url = primary.url("postgres", primary.port, standby.port)
         database = enter(closing(Database(url)))
         prepare(database)
-        token, services = (
-            create_token(database, "chaos", "admin"),
-            enter(running_services(form.seed)),
-        )
+        with Engine(Database(url)) as engine:
+            token = create_token(engine, "chaos", "admin")
+        services = enter(running_services(form.seed))
         proxied_url = primary.url("postgres", *(proxy.port for proxy in proxies))
         nodes = _start_nodes(stack, form, folder, proxied_url, services.port)
 

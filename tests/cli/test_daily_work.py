@@ -1,15 +1,15 @@
 import re
 import subprocess
 import sys
-from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
+from amends.engine.engine import Engine
+from amends.engine.operations import signing_in
 from amends.engine.testing import Kit
 from amends.models.db.database import Database
-from amends.webapp import accounts
 from tests.support.diagrams import job, line, model, receive
 
 MODEL = model(
@@ -149,8 +149,8 @@ def test_accounts(amends):
     assert "12 to" in amends(*add, stdin="short\n", exit_code=1)
     amends(*add, stdin="the first password\n")
     amends("user", "password", "clerk", stdin=" the second password\r\n")
-    with closing(Database("sqlite:///amends.db")) as database:
-        assert accounts.authenticate(database, "clerk", " the second password")
+    with Engine(Database("sqlite:///amends.db")) as engine:
+        assert signing_in.with_password(engine, "clerk", " the second password", "")
     amends("user", "change", "clerk", "--role", "lead", "--disable")
     assert amends("user", "list", "--json") == [
         {

@@ -22,6 +22,7 @@ from tests.cluster.payments import (
     states,
     wait_for_completion,
 )
+from tests.support.admin import door
 from tests.support.postgres import temporary_postgres
 from tests.support.programs import NO_POSTGRES, find_postgres
 
@@ -71,7 +72,7 @@ def check_that_all_are_paid_once(node, acknowledged):
     bank, later = Bank(), start_when_back(node)
     with Background(node, bank.handlers):
         wait_for_completion(node, later, *acknowledged, *states(node))
-    assert (sorted(bank.paid), doctor.examine(node).findings) == (sorted(states(node)), [])
+    assert (sorted(bank.paid), doctor.examine(door(node)).findings) == (sorted(states(node)), [])
 
 
 def test_sqlite_refuses_work_while_its_disk_is_full_and_loses_none(disk, open_node):

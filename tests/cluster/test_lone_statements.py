@@ -11,6 +11,7 @@ from amends.engine.errors import Conflict
 from amends.engine.operations import doctor
 from tests.cluster.saves import settings_of_saves
 from tests.engine.rows import entries, open_steps
+from tests.support.admin import door
 from tests.support.diagrams import inline, model, start, user
 
 COUNTER = model([start(), user("a"), inline("count", "${n + 1}", "n"), "a"])
@@ -54,4 +55,4 @@ def test_nodes_that_race_for_the_tasks_they_remember_complete_each_once(
         times = sum(each == case for each, _ in done)
         assert nodes[0].variables(case)["n"] == times
         assert len(entries(nodes[0], case, "task_opened")) == times + 1
-    assert doctor.examine(nodes[0]).findings == []
+    assert doctor.examine(door(nodes[0])).findings == []

@@ -3,8 +3,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from amends.engine.actors import Limits
-from amends.engine.commands import Command, CompleteJob, StartCase, within
+from amends.engine.actors import Actor, Limits
+from amends.engine.commands import Command, CompleteJob, StartCase, on_behalf_of
 from amends.engine.errors import Overloaded
 from amends.engine.writing import writer
 from tests.support.api import open_site
@@ -47,7 +47,9 @@ def test_a_node_that_is_behind_refuses_new_work_and_takes_answers(
             with admin.send("POST", "/cases", {"process": "review"}, key="k") as refused:
                 assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
             limited = Limits(topics=frozenset({"reserve"}))
-            answer = engine.submit(within(limited, CompleteJob(job["id"])))
+            answer = engine.submit(
+                on_behalf_of(Actor("worker", limits=limited), CompleteJob(job["id"]))
+            )
         assert answer.result()
         assert all(each.result().is_new for each in waiting)
         assert admin.post("/cases", {"process": "review"}, key="k")["is_new"]

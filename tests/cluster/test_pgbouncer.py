@@ -11,6 +11,7 @@ from amends.engine.commands import StartCase
 from amends.engine.operations import doctor
 from tests.cluster.payments import Bank, wait_for_completion
 from tests.cluster.saves import settings_of_saves
+from tests.support.admin import door
 from tests.support.diagrams import catch, job, line, model, timer
 from tests.support.ports import free_port
 from tests.support.programs import NO_PGBOUNCER, find_pgbouncer, is_root
@@ -62,7 +63,7 @@ def test_cases_pass_between_nodes_behind_transaction_pooling(pooled_url, open_no
     with Background(starter), Background(worker, bank.handlers):
         started = [starter.execute(StartCase("p", str(n))).case_id for n in range(40)]
         wait_for_completion(starter, *started)
-    assert (sorted(bank.paid), doctor.examine(starter).findings) == (sorted(started), [])
+    assert (sorted(bank.paid), doctor.examine(door(starter)).findings) == (sorted(started), [])
     left_behind = (
         "SELECT (SELECT count(*) FROM pg_prepared_statements),"
         " (SELECT count(*) FROM pg_listening_channels()), current_setting('enable_seqscan')"

@@ -43,7 +43,7 @@ def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.jsonl")), ids=lambda path: path.stem)
 def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
     with opened(path, database_url) as kit:
-        assert doctor.examine(kit.engine).findings == []
+        assert doctor.examine(kit.door).findings == []
         ids, jobs = {key: row.id for key, row in cases_by_process(kit).items()}, []
 
         def note(job):
@@ -69,7 +69,7 @@ def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
             dict.fromkeys([*ids, "scheduled"], "completed")
             | dict.fromkeys(["cancelling", "finished"], "compensated")
         )
-        assert (list(kit.steps()), doctor.examine(kit.engine).findings) == ([], [])
+        assert (list(kit.steps()), doctor.examine(kit.door).findings) == ([], [])
         assert kit.engine.variables(ids["kept"])["news"] == "early"
 
     def seen(prefix, name):

@@ -4,16 +4,18 @@ import random
 
 import pytest
 
+from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, SetPriority
-from amends.engine.testing.kit import Kit
+from amends.engine.testing.kit import DEFAULT_START, Kit
+from amends.models.db.filters import Filter
 from amends.models.db.paging import Cursor
 from amends.models.work import task_lists
 from tests.support import diagrams as d
 
 PEOPLE = [
-    task_lists.Person("ann", {"a", "b", "unused"}, [], {"desk"}),
-    task_lists.Person("ben", {"Desk"}, ["ann"], {"desk"}),
-    task_lists.Person("cy", set(), [], {"desk"}),
+    task_lists.Person("ann", {"a", "b", "unused"}, [], {"desk"}, [], DEFAULT_START),
+    task_lists.Person("ben", {"Desk"}, ["ann"], {"desk"}, [], DEFAULT_START),
+    task_lists.Person("cy", set(), [], {"desk"}, [], DEFAULT_START),
 ]
 MEANT_FOR = {
     "one": 'camunda:candidateGroups="a" camunda:dueDate="${due}"',
@@ -40,14 +42,18 @@ def kit(database_url):
         for _ in range(20):
             kit.start("p", variables={"due": f"2040-01-0{chance.randint(1, 3)}T00:00:00Z"})
         for task in chance.sample(kit.steps(), 60):
-            kit.execute(AssignTask(task.case_id, task.step, chance.choice(["ann", "dan", None])))
+            kit.execute(
+                AssignTask(
+                    task.case_id, task.step, chance.choice([Actor("ann"), Actor("dan"), None])
+                )
+            )
             kit.execute(SetPriority(task.case_id, task.step, chance.randint(49, 51), "Why not."))
         yield kit
 
 
 def read_all(reader, listing, who):
     def read(position):
-        return listing(reader.connection, who, task_lists.Filter(reader.now), position)
+        return listing(reader.connection, who, Filter(None, []), position)
 
     followed = [read(Cursor("", 17))]
     while followed[-1].next:

@@ -11,6 +11,7 @@ from amends.engine.commands import (
     UndoLeftStanding,
 )
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.views import undo as undo_view
 from amends.engine.views.export import export_case
 from tests.engine.rows import details, entries, open_incidents
 from tests.support.diagrams import (
@@ -195,7 +196,7 @@ def test_a_business_error_in_a_handler_pauses_the_undo(kit):
     assert (kit.open(), kit.incidents()) == ([], ["undo_hotel"])
     kit.resolve("undo_hotel", "skip")
     kit.complete("undo_flight")
-    records = export_case(kit.engine, case)["undo_records"]
+    records = export_case(kit.door, case)["undo_records"]
     assert [(each["element"], each["state"]) for each in records] == [
         ("flight", "undone"),
         ("hotel", "skipped"),
@@ -216,7 +217,7 @@ def test_the_preview_lists_the_order_and_what_has_no_handler(kit):
     case = start_trip(kit, ["confirm", job("mail")])
     for step in ("hotel", "confirm", "mail"):
         kit.complete(step)
-    preview = kit.engine.undo_preview(case)
+    preview = undo_view.preview(kit.door, case)
     assert [each.handler_label for each in preview.to_undo] == ["undo_hotel", "undo_flight"]
     assert [each.element for each in preview.without_handler] == ["mail"]
     assert (kit.state, kit.open()) == ("completed", [])
@@ -232,11 +233,14 @@ def test_steps_that_an_interrupted_subprocess_left_standing_can_be_undone_alone(
     with pytest.raises(Conflict, match="no finished steps"):
         kit.execute(UndoLeftStanding(case))
     kit.advance("PT1H")
-    assert [each.element for each in kit.engine.undo_preview(case).left_standing] == ["seat"]
+    assert [each.element for each in undo_view.preview(kit.door, case).left_standing] == ["seat"]
     kit.execute(UndoLeftStanding(case))
     kit.complete("undo_seat")
     assert (kit.state, kit.open()) == ("active", ["after"])
-    assert [each.element for each in kit.engine.undo_preview(case).to_undo] == ["hotel", "flight"]
+    assert [each.element for each in undo_view.preview(kit.door, case).to_undo] == [
+        "hotel",
+        "flight",
+    ]
 
 
 def test_a_suspended_case_stores_what_comes_and_moves_when_it_resumes(kit):

@@ -9,7 +9,8 @@ from amends.cli.main import main
 from amends.engine.feed.webhooks import WebhookSender
 from amends.engine.settings import read_settings
 from amends.engine.testing.kit import Kit
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
+from tests.support.admin import create_user
 from tests.support.diagrams import line, model, user
 from tests.support.visitor import Visitor, tree_of
 
@@ -43,7 +44,7 @@ def keys_sent(sender, receiver):
 
 
 def test_the_page_lists_sends_again_and_discards(sender, receiver):
-    accounts.create_user(sender.engine.database, "lead", roles=["lead"], groups=[])
+    create_user(sender.engine, "lead", roles=["lead"], groups=[])
     lead = Visitor(SimpleNamespace(engine=sender.engine, app=create_app(sender.engine)), "lead")
 
     def press(label):

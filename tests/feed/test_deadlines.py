@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, ResumeCase, StartCase, SuspendCase
 from amends.engine.engine import Engine
 from amends.engine.feed import read_events
@@ -28,7 +29,7 @@ class TestADeadline:
         with Kit(diagram, database_url=database_url) as kit:
             case_id = kit.start("p")
             kit.advance("PT9H")
-            kit.execute(AssignTask(case_id, kit.steps()[0].step, "ada"))
+            kit.execute(AssignTask(case_id, kit.steps()[0].step, Actor("ada")))
             kit.advance("P9D")
             assert deadlines(kit) == [("at_risk", "ask", 8), ("passed", "ask", 10)]
             assert kit.engine.settle() is None

@@ -13,11 +13,12 @@ from amends.engine.background import Background
 from amends.engine.commands import StartCase
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.feed import dead_letters
 from amends.engine.feed.webhooks import WebhookSender
+from amends.engine.operations.webhooks import discard, send_again
 from amends.engine.settings import Settings, read_settings
 from amends.engine.settings.receivers import Webhook
 from amends.engine.testing.kit import Kit
+from amends.engine.views.webhooks import Backlog, backlogs, dead_letters
 from amends.models.cases.history import history
 from amends.models.db.database import Database
 from amends.models.feed import deliveries
@@ -51,9 +52,7 @@ def deliver(engine):
 
 
 def dead(kit):
-    with kit.engine.reading() as reader:
-        rows = deliveries.dead_letters(reader.connection, None, 1).rows
-        return [dead_letters.described(reader, row) for row in rows]
+    return dead_letters(kit.door, None, 1).rows
 
 
 def test_a_mail_service_gets_each_payout_signed_and_nothing_from_before(open_kit, receiver, secret):
@@ -103,10 +102,9 @@ def test_retries_keep_their_waits_then_a_dead_letter_can_be_sent_again(open_kit,
         [letter] = dead(kit)
         assert (letter.business_key, letter.attempts, letter.cause) == ("K", 3, "It answered 500.")
         receiver.status = 204
-        assert dead_letters.send_again(kit.engine, "mail", letter.number) == 1
+        assert send_again(kit.door, "mail", letter.number) == 1
         deliver(kit.engine)
-        with kit.engine.reading() as reader:
-            assert dead_letters.standings(reader) == [dead_letters.Standing("mail", True, 0, 0)]
+        assert backlogs(kit.door) == [Backlog("mail", True, 0, 0)]
     assert [request.body for request in receiver.requests] == [receiver.requests[0].body] * 4
 
 
@@ -116,12 +114,12 @@ def test_gone_is_final_and_dead_letters_can_be_discarded(open_kit, receiver):
         deliver(kit.engine)
         kit.engine.execute_all([StartCase("p")] * 3)
         deliver(kit.engine)
-        assert dead_letters.discard(kit.engine, "mail", dead(kit)[0].number) == 1
-        assert dead_letters.discard(kit.engine, "mail") == 2
+        assert discard(kit.door, "mail", dead(kit)[0].number) == 1
+        assert discard(kit.door, "mail") == 2
         with pytest.raises(NotFound):
-            dead_letters.send_again(kit.engine, "mail")
+            send_again(kit.door, "mail")
         with pytest.raises(Conflict):
-            dead_letters.send_again(kit.engine, "removed")
+            send_again(kit.door, "removed")
 
 
 def test_retry_after_lengthens_a_wait(open_kit, receiver):

@@ -2,8 +2,9 @@ from amends.engine.bpmn import nodes
 from amends.engine.commands import StartCase
 from amends.engine.deployment.files import File
 from amends.engine.testing import Kit
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
 from tests.support import diagrams as d
+from tests.support.admin import create_user
 from tests.support.office import Office
 from tests.support.visitor import Visitor, tree_of
 
@@ -26,7 +27,7 @@ def test_the_plan_of_a_migration_lists_many_choices_once():
     with Kit(old) as kit:
         kit.start("p")
         kit.deploy(new)
-        accounts.create_user(kit.engine.database, "lead", roles=["lead"])
+        create_user(kit.engine, "lead", roles=["lead"])
         lead = Visitor(Office(kit.engine, kit.clock, create_app(kit.engine)), "lead")
         page = tree_of(lead.get("/processes/versions/1/migrate"))
         [suggestions] = page.xpath("//datalist[@id = //input[@name = 'step.a59']/@list]")

@@ -9,8 +9,9 @@ from amends.engine.commands import StartCase
 from amends.engine.testing import Kit
 from amends.models.db import planning
 from amends.models.db.schema import all_tables
-from amends.webapp import accounts, create_app, tokens
+from amends.webapp import create_app
 from tests.support import diagrams as d
+from tests.support.admin import create_token, create_user, sign_in
 
 CASES = 1200
 MODEL = d.model(
@@ -45,13 +46,10 @@ def test_no_list_reads_all_rows_again_for_each_row(postgres_url, monkeypatch, an
                 connection.exec_driver_sql("VACUUM ANALYZE")
         kit.engine.execute_all([StartCase("p")] * CASES)
         kit.advance("PT1M")
-        lead = accounts.create_user(
-            database, "lead", roles=["lead"], groups=["clerks"], processes=["p"]
-        )
-        token = tokens.create_token(database, "lead", "lead", processes=["p"])
+        create_user(kit.engine, "lead", roles=["lead"], groups=["clerks"], processes=["p"])
+        token = create_token(kit.engine, "lead", "lead", processes=["p"])
         client = create_app(kit.engine).test_client()
-        with client.session_transaction() as session:
-            session.update(user=lead.name, stamp=lead.stamp)
+        sign_in(client, kit.engine, "lead")
 
         rows = {}
         for path in PATHS:
@@ -82,8 +80,8 @@ def test_a_few_among_many_are_found_without_reading_the_others(postgres_url, pat
         database = kit.engine.database
         with database.pool.connect() as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
-        accounts.create_user(database, "ann", roles=["staff"], groups=["rare"])
-        token = tokens.create_token(database, "lead", "lead", processes=processes)
+        create_user(kit.engine, "ann", roles=["staff"], groups=["rare"])
+        token = create_token(kit.engine, "lead", "lead", processes=processes)
         with plans(database) as found:
             client = create_app(kit.engine).test_client()
             answer = client.get(f"/engine-rest{path}", headers={"Authorization": f"Bearer {token}"})
@@ -97,7 +95,7 @@ def test_a_limited_token_reads_one_task_without_listing_its_cases(postgres_url):
         database = kit.engine.database
         with database.pool.connect() as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
-        token = tokens.create_token(database, "lead", "lead", processes=["p"])
+        token = create_token(kit.engine, "lead", "lead", processes=["p"])
         client, bearer = create_app(kit.engine).test_client(), {"Authorization": f"Bearer {token}"}
         [task] = client.get("/engine-rest/task?maxResults=1", headers=bearer).json
         with plans(database) as found:

@@ -9,8 +9,9 @@ from click.testing import CliRunner
 from amends.cli.main import main
 from amends.engine.commands import StartCase
 from amends.engine.testing import Kit
-from amends.webapp import create_app, tokens
+from amends.webapp import create_app
 from tests.support import diagrams as d
+from tests.support.admin import create_token
 
 FEW, MANY = 20, 60
 
@@ -25,7 +26,7 @@ def kit(database_url, monkeypatch):
 @pytest.fixture
 def get(kit):
     client = create_app(kit.engine).test_client()
-    headers = {"Authorization": f"Bearer {tokens.create_token(kit.engine.database, 't', 'admin')}"}
+    headers = {"Authorization": f"Bearer {create_token(kit.engine, 't', 'admin')}"}
     return lambda path: client.get(path, headers=headers)
 
 

@@ -9,12 +9,11 @@ from click.testing import CliRunner
 
 from amends.cli.main import main
 from amends.engine.feed.cursors import read_events
-from amends.engine.operations import doctor
+from amends.engine.operations import doctor, signing_in
 from amends.engine.testing import Kit
 from amends.migrations import SchemaMismatch, prepare
 from amends.models.cases import whole_database
 from amends.models.db.database import Database
-from amends.webapp import accounts
 from tests.operations.busy import busy_model, start_busy
 from tests.support.diagrams import job, line, model
 from tests.support.programs import NO_SQLITE, find_postgres, find_sqlite
@@ -29,13 +28,13 @@ def fill(kit):
     kit.deploy(busy_model())
     start_busy(kit)
     kit.message("news", "nobody")
-    accounts.signing_key(kit.engine.database)
+    signing_in.cookie_key(kit.engine)
     return read_events(kit.engine, "now").cursor
 
 
 def go_on(kit, cursor):
     """Each of these takes a new id from a sequence."""
-    assert doctor.examine(kit.engine) == doctor.Report(1, [])
+    assert doctor.examine(kit.door) == doctor.Report(1, [])
     kit.deploy(model(line(job("new")), key="other"))
     kit.message("news", "nobody else")
     assert kit.message("news", "K-1").outcome == "delivered"

@@ -19,7 +19,7 @@ def case_id(kit):
 
 
 def findings(kit):
-    return doctor.examine(kit.engine).findings
+    return doctor.examine(kit.door).findings
 
 
 def test_a_case_is_sound_at_every_stage(kit, case_id):
@@ -32,7 +32,7 @@ def test_a_case_is_sound_at_every_stage(kit, case_id):
         lambda: kit.resolve("pay", "skip"),
     ):
         move()
-        assert doctor.examine(kit.engine) == doctor.Report(1, [])
+        assert doctor.examine(kit.door) == doctor.Report(1, [])
 
 
 def test_rows_that_are_wrong_are_named_and_rebuilt(kit, case_id):
@@ -50,7 +50,7 @@ def test_rows_that_are_wrong_are_named_and_rebuilt(kit, case_id):
         found = findings(kit)
         assert {each.table for each in found} == {table}
         assert NAME not in repr(found)
-        assert len(doctor.rebuild(kit.engine, found)) == 1
+        assert len(doctor.rebuild(kit.door, found)) == 1
         assert findings(kit) == []
     kit.message("news", "K-1")
     kit.advance("P9D")
@@ -74,7 +74,7 @@ def test_damage_that_the_state_cannot_mend_is_named_and_left(kit, case_id, table
     run_sql(kit.engine, statement)
     found = findings(kit)
     assert {each.table for each in found if not each.can_rebuild} == {table}
-    assert doctor.rebuild(kit.engine, found) == []
+    assert doctor.rebuild(kit.door, found) == []
 
 
 def test_it_finds_nothing_while_the_case_changes(kit, case_id):
@@ -93,7 +93,7 @@ def test_it_finds_nothing_while_the_case_changes(kit, case_id):
 
 def test_an_unknown_case_is_refused(kit):
     with pytest.raises(NotFound):
-        doctor.examine(kit.engine, ["nope"])
+        doctor.examine(kit.door, ["nope"])
 
 
 def test_the_command_fails_until_the_rows_are_rebuilt(kit, case_id, database_url):
@@ -114,6 +114,6 @@ def test_a_signal_that_is_still_to_be_sent_is_no_orphan(kit, command):
     kit.deploy(model([start("on_go", signal("go")), user("look"), end()], key="other"))
     kit.engine.execute(command)
     found = findings(kit)
-    doctor.rebuild(kit.engine, found)
+    doctor.rebuild(kit.door, found)
     kit.engine.settle()
     assert (found, [step.element for step in kit.steps()]) == ([], ["look"])

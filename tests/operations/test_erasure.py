@@ -9,13 +9,14 @@ from click.testing import CliRunner
 from amends.cli.main import main
 from amends.engine.commands import CancelCase, StartCase
 from amends.engine.errors import Conflict
-from amends.engine.retention.removal import erase_case
+from amends.engine.operations import steering
 from amends.engine.settings import Settings
 from amends.engine.settings.retention import Retention
 from amends.engine.testing import Kit
 from amends.models.cases import whole_database
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
 from tests.operations.busy import NAME
+from tests.support.admin import create_user, door
 from tests.support.api import open_site
 from tests.support.diagrams import job, line, message, model, throw
 from tests.support.visitor import Visitor, text_of
@@ -43,7 +44,7 @@ def test_the_pages_say_until_when_and_let_an_admin_erase():
     settings = Settings(retention=Retention({"p": "P1Y"}))
     with Kit(model(line(job("book", undo="unbook"))), settings=settings) as kit:
         for role in ("admin", "lead"):
-            accounts.create_user(kit.engine.database, role, roles=[role])
+            create_user(kit.engine, role, roles=[role])
         office = SimpleNamespace(engine=kit.engine, app=create_app(kit.engine))
         admin, lead = Visitor(office, "admin"), Visitor(office, "lead")
         page = f"/cases/{kit.start('p')}"
@@ -80,7 +81,7 @@ def test_a_repeated_claim_still_gets_the_jobs_of_the_other_cases(database_url):
         erased, other = sorted(jobs, key=lambda each: each["business_key"])
         admin.post(f"/jobs/{erased['id']}/complete", {})
         site.engine.execute(CancelCase(case_id))
-        erase_case(site.engine, case_id, "admin", "Asked.")
+        steering.erase(door(site.engine, "admin"), case_id, "Asked.")
         assert admin.post("/jobs/claim", claim, key="claim-1")["jobs"] == [other]
         assert NAME not in repr(site.rows())
 
@@ -95,21 +96,21 @@ def test_a_message_that_the_case_threw_holds_it_until_it_expires_and_then_goes_w
     kit.start("other", "K-1")  # So the message is not known by its key.
     case_id = kit.engine.execute(StartCase("p", "K-1", {"customer": NAME})).case_id
     with pytest.raises(Conflict, match="still to send"):
-        erase_case(kit.engine, case_id, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), case_id, "Asked.")
     kit.engine.settle()
     with pytest.raises(Conflict, match="waits for a case"):
-        erase_case(kit.engine, case_id, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), case_id, "Asked.")
     kit.advance("P7D")
     assert NAME in stored()
-    erase_case(kit.engine, case_id, "admin", "Asked.")
+    steering.erase(door(kit.engine, "admin"), case_id, "Asked.")
     assert NAME not in stored()
 
 
 def test_a_page_that_was_left_open_saves_no_draft_for_an_erased_case():
     with Kit(model(line())) as kit:
-        accounts.create_user(kit.engine.database, "clerk", roles=["staff"])
+        create_user(kit.engine, "clerk", roles=["staff"])
         clerk = Visitor(SimpleNamespace(engine=kit.engine, app=create_app(kit.engine)), "clerk")
-        erase_case(kit.engine, case_id := kit.start("p"), "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), case_id := kit.start("p"), "Asked.")
         assert clerk.post(f"/drafts?page=/tasks/{case_id}/3", {"who": NAME}).status_code == 204
         with kit.engine.database.read() as connection:
             assert whole_database.row_counts(connection)["drafts"] == 0

@@ -11,16 +11,18 @@ import yaml
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
-from amends.cli.serving.logs import JsonLines, log_incidents, start_logging
+from amends.cli.serving.logs import JsonLines, start_logging
 from amends.client.handlers import span_id, trace_id
 from amends.engine.commands import PauseTopic, UndoCase
 from amends.engine.settings import Settings
+from amends.engine.telemetry.logs import log_incidents
 from amends.engine.telemetry.traces import tracing
 from amends.engine.testing import Kit
 from amends.models.cases import cases
-from amends.webapp import create_app, tokens
-from amends.webapp.permissions import Permission, needs
+from amends.webapp import create_app
+from amends.webapp.routes import public
 from tests.operations.busy import NAME, busy_model, start_busy
+from tests.support.admin import create_token
 from tests.support.diagrams import job, line, model
 from tests.support.receivers import web_receiver
 
@@ -44,10 +46,10 @@ def open_kit(database_url):
 
 
 def test_metrics_take_a_token_that_may_see_every_process(kit):
-    client, database = create_app(kit.engine).test_client(), kit.engine.database
+    client = create_app(kit.engine).test_client()
 
     def bearer(name, role, **limits):
-        return {"Authorization": f"Bearer {tokens.create_token(database, name, role, **limits)}"}
+        return {"Authorization": f"Bearer {create_token(kit.engine, name, role, **limits)}"}
 
     assert client.get("/metrics").status_code == 401
     assert (
@@ -140,7 +142,7 @@ def test_a_case_is_one_trace_through_its_workers_and_its_undo(monkeypatch):
 def test_a_remote_worker_is_told_the_same_traceparent():
     with Kit(model(line(job("book")))) as kit:
         case_id = kit.start("p")
-        secret = tokens.create_token(kit.engine.database, "w", "service")
+        secret = create_token(kit.engine, "w", "service")
         (claimed,) = (
             create_app(kit.engine)
             .test_client()
@@ -206,7 +208,7 @@ def test_the_json_log_has_no_rows_and_no_paths(kit, lines):
                     raise
 
     app = create_app(kit.engine)
-    app.add_url_rule("/link/<token>", view_func=needs(Permission.PUBLIC)(fail))
+    app.add_url_rule("/link/<token>", view_func=public(fail))
     assert app.test_client().get("/link/s3cret").status_code == 500
     assert [line["message"] for line in lines()] == [
         "It failed: IntegrityError",

@@ -5,17 +5,18 @@ from amends.engine.commands import AddComment, AttachFile, CancelCase, UndoCase
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.feed.cursors import CursorTooOld, read_events
 from amends.engine.feed.following import Follower
-from amends.engine.operations import doctor
+from amends.engine.operations import doctor, steering
 from amends.engine.retention import sweep as sweeping
-from amends.engine.retention.removal import erase_case
 from amends.engine.settings import Settings, read_settings
 from amends.engine.settings.receivers import Webhook
 from amends.engine.settings.retention import Retention
 from amends.engine.testing import Kit
+from amends.engine.views.undo import preview
 from amends.models.cases import case_tables, removals, whole_database
 from amends.models.db.schema import all_tables
 from amends.models.feed import deliveries
 from tests.operations.busy import NAME, busy_model, run_sql, start_busy
+from tests.support.admin import door
 from tests.support.diagrams import job, line, model
 
 PERIODS = Retention({"p": "P30D"}, "P40D", "P50D", "P60D")
@@ -69,7 +70,7 @@ def deploy_simple(kit, key="p", **properties):
 def test_a_case_goes_whole_after_its_period_and_not_before(kit):
     kit.deploy(busy_model())
     case_id = finished_busy(kit)
-    until = kit.engine.undo_preview(case_id).possible_until
+    until = preview(kit.door, case_id).possible_until
     kit.outage("P29DT23H")
     sweep(kit)
     assert ids(kit) == [case_id]
@@ -93,7 +94,7 @@ def test_other_processes_and_running_cases_stay(kit, monkeypatch):
     kit.outage("P10Y")
     assert [n for what, n in sweeping.sweep(kit.engine) if what == "cases"] == [2, 2, 1]
     assert set(ids(kit)) == staying
-    assert doctor.examine(kit.engine).findings == []
+    assert doctor.examine(kit.door).findings == []
 
 
 def test_a_period_for_an_unknown_process_is_reported(kit, caplog):
@@ -109,7 +110,7 @@ def test_nothing_goes_by_default(database_url):
         before = everything(kit)
         sweep(kit)
         assert everything(kit) == before
-        assert kit.engine.undo_preview(case_id).possible_until is None
+        assert preview(kit.door, case_id).possible_until is None
 
 
 def test_an_undo_a_doubt_and_an_incident_each_hold_a_case(kit):
@@ -121,12 +122,12 @@ def test_an_undo_a_doubt_and_an_incident_each_hold_a_case(kit):
     kit.take("pay")
     kit.execute(CancelCase(in_doubt))
     with pytest.raises(Conflict, match="in doubt"):
-        erase_case(kit.engine, in_doubt, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), in_doubt, "Asked.")
     kit.advance("P31D")
     with pytest.raises(Conflict, match="open incident"):
-        erase_case(kit.engine, in_doubt, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), in_doubt, "Asked.")
     with pytest.raises(Conflict, match="is compensating"):
-        erase_case(kit.engine, undoing, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), undoing, "Asked.")
     sweep(kit)
     assert set(ids(kit)) == {undoing, in_doubt}
     kit.resolve("pay", "skip")
@@ -140,7 +141,7 @@ def test_a_key_for_once_ever_stays_used_and_is_not_stored(kit, how):
     deploy_simple(kit, uniqueKey="ever")
     case_id = finished(kit, "K-4711")
     if how == "erasure":
-        erase_case(kit.engine, case_id, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), case_id, "Asked.")
     kit.outage("P31D")
     sweep(kit)
     assert "K-4711" not in everything(kit)
@@ -154,17 +155,17 @@ def test_erasure_leaves_its_record_and_nothing_of_the_person(kit):
     case_id = finished_busy(kit)
     kit.message("news", "K-4711", {"from": NAME})
     with pytest.raises(Invalid, match="reason"):
-        erase_case(kit.engine, case_id, "admin", " ")
-    erase_case(kit.engine, case_id, "admin", "Request 12, about k-4711.")
+        steering.erase(door(kit.engine, "admin"), case_id, " ")
+    steering.erase(door(kit.engine, "admin"), case_id, "Request 12, about k-4711.")
     stored = everything(kit).casefold()
     assert [text for text in ("zelda", "quux", "k-4711") if text in stored] == []
     with kit.engine.database.read() as connection:
         assert removals.all_erasures(connection) == [
             (case_id, "p", kit.clock.now(), "admin", "Request 12, about (its key).")
         ]
-    assert (doctor.examine(kit.engine).findings, read_events(kit.engine).events) == ([], [])
+    assert (doctor.examine(kit.door).findings, read_events(kit.engine).events) == ([], [])
     with pytest.raises(NotFound):
-        erase_case(kit.engine, case_id, "admin", "Again.")
+        steering.erase(door(kit.engine, "admin"), case_id, "Again.")
 
 
 def test_a_new_table_of_a_case_cannot_be_forgotten(kit):
@@ -175,7 +176,7 @@ def test_a_new_table_of_a_case_cannot_be_forgotten(kit):
         with kit.engine.database.write() as connection:
             table.create(connection)
         run_sql(kit.engine, f"INSERT INTO novelties VALUES ('{case_id}')")
-        erase_case(kit.engine, case_id, "admin", "Asked.")
+        steering.erase(door(kit.engine, "admin"), case_id, "Asked.")
         assert counts(kit)["novelties"] == 0
     finally:
         all_tables().remove(table)

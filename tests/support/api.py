@@ -13,7 +13,8 @@ from amends.engine.engine import Engine
 from amends.migrations import prepare
 from amends.models.cases import whole_database
 from amends.models.db.database import Database
-from amends.webapp import create_app, tokens
+from amends.webapp import create_app
+from tests.support.admin import create_token
 from tests.support.diagrams import job, line, model, receive, user
 
 MODELS = {
@@ -67,7 +68,7 @@ class Site:
 
     def caller(self, role, name=None, **limits):
         name = name or f"{role}-{next(_numbers)}"
-        return Caller(self.app, tokens.create_token(self.engine.database, name, role, **limits))
+        return Caller(self.app, create_token(self.engine, name, role, **limits))
 
     def rows(self):
         with self.engine.reading() as reader:

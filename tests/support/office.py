@@ -20,7 +20,8 @@ from amends.models.db.database import Database
 from amends.models.work import steps
 from amends.samples.claim import services as claim_services
 from amends.samples.trip import services as trip_services
-from amends.webapp import Demo, accounts, create_app
+from amends.webapp import Demo, create_app
+from tests.support.admin import create_user
 from tests.support.waiting import wait_until
 
 CLAIM = files("amends.samples") / "claim" / "claim.bpmn"
@@ -91,11 +92,13 @@ def open_office(database_url, *, demo, settings=None):
     trip_services.ledger.clear()
     database, clock = Database(database_url), VirtualClock(datetime(2030, 3, 4, 9, tzinfo=UTC))
     prepare(database)
-    for name, (role, groups) in PEOPLE.items():
-        accounts.create_user(database, name, roles=[role], groups=groups)
     with (
         Engine(database, clock=clock, settings=settings) as engine,
         Background(engine, handlers_in(claim_services, trip_services)),
     ):
-        app = create_app(engine, demo=Demo(clock, list(PEOPLE)) if demo else None)
+        people = [
+            create_user(engine, name, [role], groups=groups)
+            for name, (role, groups) in PEOPLE.items()
+        ]
+        app = create_app(engine, demo=Demo(clock.advance, people) if demo else None)
         yield Office(engine, clock, app)

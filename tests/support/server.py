@@ -10,7 +10,7 @@ from amends.migrations import prepare
 from amends.models.cases import case_lists, history
 from amends.models.db.database import Database
 from amends.models.work import incidents
-from amends.webapp.tokens import create_token
+from tests.support.admin import create_token
 from tests.support.ports import free_port
 from tests.support.waiting import wait_until
 
@@ -23,7 +23,7 @@ class Server:
     def __init__(self, database_url, engine, log, options=()):
         self.engine, self.log, self.port = engine, log, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.token = create_token(engine.database, "tests", "admin")
+        self.token = create_token(engine, "tests", "admin")
         self.database_url, self.options = database_url, options
 
     def start(self):

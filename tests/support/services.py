@@ -129,7 +129,7 @@ class Node(Kit):
         self.engine.wake()
 
     def record(self):
-        return export_case(self.engine, self.first_case)
+        return export_case(self.door, self.first_case)
 
     def entries(self, kind):
         return [each.get("details") for each in self.record()["history"] if each["kind"] == kind]

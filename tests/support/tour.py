@@ -4,9 +4,9 @@ from flask import url_for
 
 from amends.engine.commands import CancelCase, SendMessage
 from amends.engine.deployment.files import File
-from amends.engine.operations import migrations
+from amends.engine.operations import accounts, groups, migrations
 from amends.models.versions import processes
-from amends.webapp.accounts import groups, links
+from tests.support.admin import door
 from tests.support.office import CLAIM
 from tests.support.review import CLAIM as REVIEWED
 from tests.support.review import review_files
@@ -52,10 +52,12 @@ def addresses(app, arguments):
 
 def fill(office):
     """Gives the arguments of each page that needs some, by its endpoint."""
-    engine, database = office.engine, office.engine.database
+    engine = office.engine
     office.deploy_samples()
     engine.deploy(review_files())
-    groups.set_members(database, "clerks", ["admin", "clerk"])  # So that forms can be filled in.
+    groups.set_members(
+        door(engine), "clerks", ["admin", "clerk"]
+    )  # So that forms can be filled in.
     waiting, task = office.waiting_claim("4001"), office.claim_to_approve("4002")
     failed = office.unanswered_payment("4003")
     office.unanswered_payment("4004")
@@ -66,7 +68,9 @@ def fill(office):
     renamed = CLAIM.read_bytes().replace(b"Approve the claim", b"Check the claim")
     engine.deploy([File(CLAIM.name, renamed)])
     office.waiting_claim("4006")
-    migration = migrations.start(engine, migrations.Plan("claim", 2, 1, {}), "lead", "A trial")
+    migration = migrations.start(
+        door(engine, "lead"), migrations.Plan("claim", 2, 1, {}), "A trial"
+    )
     with engine.reading() as reader:
         new, old = (row.id for row in processes.versions_of(reader.connection, "claim"))
     admin, case = Visitor(office, "admin"), {"case_id": waiting.case_id}
@@ -75,12 +79,12 @@ def fill(office):
     admin.post("/topics/pause?topic=pay-claim", {"reason": "The bank is down"})
     made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
     incident = [{"case_id": failed.case_id, "number": failed.incident}]
-    reset = links.reset_path(database, "clerk", office.clock.now())
+    reset = accounts.make_reset_link(door(engine), "clerk")
     return {
         "account.reset": [{"token": _token(reset)}],
         "cases.record": [case | {"step": waiting.step}],
         "cases.show": [{"case_id": each} for each in (task.case_id, failed.case_id, ended)],
-        "erasure.erase": [{"case_id": ended}],
+        "steering.erase": [{"case_id": ended}],
         "groups.edit": [{"name": "clerks"}],
         "incidents.group": incident,
         "incidents.show": incident,

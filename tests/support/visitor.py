@@ -4,7 +4,7 @@ import re
 
 from lxml import html
 
-from amends.webapp import accounts
+from tests.support.admin import sign_in
 
 
 class Visitor:
@@ -12,9 +12,7 @@ class Visitor:
         self.client = office.app.test_client()
         self.client.environ_base["HTTP_ACCEPT_LANGUAGE"] = language
         if name is not None:
-            with self.client.session_transaction() as session:
-                stamp = accounts.find_user(office.engine.database, name).stamp
-                session.update(user=name, stamp=stamp)
+            sign_in(self.client, office.engine, name)
 
     def get(self, path, **options):
         return self.client.get(path, **options)

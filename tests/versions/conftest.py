@@ -2,7 +2,9 @@ import pytest
 
 from amends.engine.operations import migrations
 from amends.engine.testing.kit import Kit
+from amends.engine.views.migrations import show
 from amends.models.cases import history, whole_database
+from tests.support.admin import door
 
 
 class Workbench(Kit):
@@ -14,12 +16,11 @@ class Workbench(Kit):
     def migrate(self, source=1, target=2, **steps):
         """Gives the migration's row, having checked that the dry run foretold it."""
         plan, before = self.plan(source, target, **steps), self.rows()
-        tried = migrations.dry_run(self.engine, plan, "lead")
+        tried = migrations.dry_run(door(self.engine, "lead"), plan)
         assert self.rows() == before
-        migration_id = migrations.start(self.engine, plan, "lead", "A better model.")
+        migration_id = migrations.start(door(self.engine, "lead"), plan, "A better model.")
         self.advance("PT0S")
-        with self.engine.reading() as reader:
-            row = migrations.find(reader, migration_id)
+        row = show(self.door, migration_id)
         assert (row.state, row.total, row.moved) == ("finished", tried.total, tried.fitting)
         self.causes = [each.cause for each in tried.misfits]
         return row

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from amends.engine.commands import CompleteTask
 from amends.engine.operations import migrations
 from amends.engine.testing.kit import Kit
+from amends.engine.views.migrations import show
 from amends.models.cases import whole_database
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
@@ -14,6 +15,7 @@ from amends.models.cases.undo_records import undo_records
 from amends.models.versions import version_cases
 from amends.models.work.steps import candidates, steps, timers
 from amends.samples.claim import services
+from tests.support.admin import door
 from tests.support.claims import with_one_more_approval
 from tests.support.office import CLAIM
 from tests.support.server import running_server
@@ -50,16 +52,15 @@ def test_none_is_lost_and_none_skips_the_new_approval(postgres_url, tmp_path):
                 return query(connection, *arguments)
 
         def progress():
-            with engine.reading() as reader:
-                return migrations.find(reader, migration_id)
+            return show(door(engine), migration_id)
 
-        assert migrations.dry_run(engine, plan, "lead").fitting == CLAIMS
-        migration_id = migrations.start(engine, plan, "lead", "Finance releases each payment.")
+        assert migrations.dry_run(door(engine, "lead"), plan).fitting == CLAIMS
+        migration_id = migrations.start(
+            door(engine, "lead"), plan, "Finance releases each payment."
+        )
         wait_until(lambda: progress().moved >= CLAIMS / 2, timeout=120)
         server.kill()
-        with engine.reading() as reader:
-            halfway = migrations.find(reader, migration_id).moved
-            assert version_cases.counts(reader.connection, "claim")[target] == halfway < CLAIMS
+        assert read(version_cases.counts, "claim")[target] == progress().moved < CLAIMS
         server.start()
         wait_until(lambda: progress().ended_at, timeout=120)
         server.kill()

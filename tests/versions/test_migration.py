@@ -10,7 +10,9 @@ from amends.engine.commands import migrations as migration_commands
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound
 from amends.engine.operations import migrations
 from amends.engine.runtime.specs import loops
+from amends.engine.views.migrations import show
 from tests.support import diagrams as d
+from tests.support.admin import door
 from tests.support.diagrams import boundary, job, line, model, timer, user
 
 
@@ -208,7 +210,7 @@ def test_a_call_stays_on_its_version_until_that_process_is_migrated(kit):
     kit.start("outer")
     kit.deploy(model(line(user("a"), user("b"))))
     kit.deploy(model(line(d.call("call", "p"), user("after")), key="outer"))
-    migrations.start(kit.engine, migrations.Plan("outer", 1, 2), None, "First the caller.")
+    migrations.start(door(kit.engine, "lead"), migrations.Plan("outer", 1, 2), "First the caller.")
     kit.advance("PT0S")
     assert kit.migrate().moved == 1
     for element in ("a", "b", "after"):
@@ -257,23 +259,22 @@ def test_a_stopped_migration_leaves_the_rest_and_a_new_one_takes_it(
     kit.deploy(model(line(user("a"))))
     ids = [kit.start("p") for _ in range(5)]
     kit.deploy(model(line(user("a"), user("b"))))
-    first = migrations.start(kit.engine, kit.plan(), "lead", "Why not.")
+    first = migrations.start(door(kit.engine, "lead"), kit.plan(), "Why not.")
     with pytest.raises(Conflict, match="still moving"):
-        migrations.start(kit.engine, kit.plan(), "lead", "Again.")
+        migrations.start(door(kit.engine, "lead"), kit.plan(), "Again.")
     assert kit.engine.execute(commands.CarryOnMigration()) == 2
-    migrations.stop(kit.engine, first, "lead")
+    migrations.stop(door(kit.engine, "lead"), first)
     kit.advance("PT1M")
     assert kit.migrate().total == 3
     with pytest.raises(NotFound, match="runs on version 1"):
-        migrations.dry_run(kit.engine, migrations.Plan("p", 1, 2, cases=ids), "lead")
+        migrations.dry_run(door(kit.engine, "lead"), migrations.Plan("p", 1, 2, cases=ids))
 
 
 def test_a_case_that_ends_before_its_turn_is_left_behind(kit):
     begin(kit, model(line(user("a"))), model(line(user("a"), user("b"))))
-    migration_id = migrations.start(kit.engine, kit.plan(), None, "Why not.")
+    migration_id = migrations.start(door(kit.engine, "lead"), kit.plan(), "Why not.")
     kit.complete("a")
-    with kit.engine.reading() as reader:
-        assert migrations.find(reader, migration_id).left_behind == 1
+    assert show(kit.door, migration_id).left_behind == 1
     assert kit.state == "completed"
 
 
@@ -290,4 +291,4 @@ def test_a_case_that_ends_before_its_turn_is_left_behind(kit):
 def test_a_bad_plan_is_refused(kit, plan, error, words):
     begin(kit, model(line(user("a"))), model(line(user("a"), job("b"))))
     with pytest.raises(error, match=words):
-        migrations.start(kit.engine, migrations.Plan("p", *plan), None, "Why not.")
+        migrations.start(door(kit.engine, "lead"), migrations.Plan("p", *plan), "Why not.")

@@ -6,6 +6,7 @@ from amends.engine import commands
 from amends.engine.operations import migrations
 from amends.engine.runtime.migration.transfer import Transfer
 from tests.support import diagrams as d
+from tests.support.admin import door
 from tests.support.diagrams import boundary, job, line, model, user
 
 
@@ -153,7 +154,7 @@ def test_a_case_that_breaks_halfway_is_untouched_and_holds_up_no_other(kit, monk
         assert self._case.id != broken
 
     monkeypatch.setattr(Transfer, "apply", failing)
-    migrations.start(kit.engine, kit.plan(a="b"), None, "Why not.")
+    migrations.start(door(kit.engine, "lead"), kit.plan(a="b"), "Why not.")
     kit.advance("PT0S")
     assert {row.case_id == broken: row.element for row in kit.steps()} == {True: "a", False: "b"}
     assert [row.case_id for row in kit.rows()["migration_cases"]] == [broken]

@@ -15,6 +15,7 @@ from amends.models.cases import history
 from amends.models.versions import version_cases
 from tests.bpmn.blocks import generate, scope_of
 from tests.support import diagrams as d
+from tests.support.admin import door
 from tests.versions.conftest import Workbench
 
 PREFIX = "new_"
@@ -66,10 +67,10 @@ def migrate(kit, key):
     ids = [step.name for step in steps_of(source)]
     steps = {old: PREFIX + old if source.number == 1 else old.removeprefix(PREFIX) for old in ids}
     plan = migrations.Plan(key, source.number, 3 - source.number, steps)
-    tried = migrations.dry_run(kit.engine, plan, "lead")
+    tried = migrations.dry_run(door(kit.engine, "lead"), plan)
     # A called process may be left with nothing but an undo handler.
     assert all("no longer runs" in each.cause and key != "p" for each in tried.misfits)
-    migrations.start(kit.engine, plan, None, "A test.")
+    migrations.start(door(kit.engine, "lead"), plan, "A test.")
     kit.engine.execute(commands.CarryOnMigration())
     return tried.fitting
 

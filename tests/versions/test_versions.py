@@ -13,7 +13,7 @@ from tests.support.diagrams import boundary, job, line, model, user
 
 def version(kit, number=None):
     with kit.engine.reading() as reader:
-        return versions.numbered(reader, "p", number)
+        return reader.process("p", number)
 
 
 def started_by(name, task, cycle):
@@ -28,7 +28,7 @@ def test_start_events_follow_the_current_version(kit_on_each_database):
     kit.deploy(started_by("first", "a", "R/P1D"))
     kit.deploy(started_by("second", "b", "R/PT1H"))
     kit.message("second")
-    versions.make_current(kit.engine, version(kit, 1), "modeler")
+    versions.make_current(kit.door, "p", 1)
     kit.message("first")
     assert kit.message("second", "k").outcome == "kept"
     kit.advance("P1D")
@@ -42,7 +42,7 @@ def test_a_version_whose_message_starts_another_process_now_cannot_be_current(ki
     kit.deploy(model(line(user("b"))))
     kit.deploy(model([d.start("s", d.message("first")), user("c")], key="other"))
     with pytest.raises(Conflict, match="already starts the process 'other'"):
-        versions.make_current(kit.engine, version(kit, 1), None)
+        versions.make_current(kit.door, "p", 1)
     assert version(kit).number == 2
 
 
@@ -51,7 +51,7 @@ def test_a_retired_process_starts_no_case_until_it_is_revived(kit, revival):
     file = started_by("go", "a", "R/P1D")
     kit.deploy(file, model(line(user("first"), d.call("call", "p")), key="caller"))
     kit.start("caller")
-    versions.retire(kit.engine, "p", "modeler")
+    versions.retire(kit.door, "p")
     with pytest.raises(Conflict, match="retired"):
         kit.start("p")
     kit.message("go", "k")
@@ -61,7 +61,7 @@ def test_a_retired_process_starts_no_case_until_it_is_revived(kit, revival):
     if revival == "upload":
         kit.deploy(file)
     else:
-        versions.make_current(kit.engine, version(kit), None)
+        versions.make_current(kit.door, "p", 1)
     kit.start("p")
     kit.message("go", "other")
     kit.advance("P1D")

@@ -7,9 +7,10 @@ from babel.messages import Catalog
 from babel.messages.mofile import write_mo
 from flask_babel import get_babel
 
+from amends.engine.operations import signing_in
 from amends.engine.settings import Settings
-from amends.webapp import accounts, create_app
-from amends.webapp.accounts import signing_in
+from amends.webapp import create_app
+from tests.support.admin import change_user, find_user
 from tests.support.visitor import Visitor, tree_of
 
 PASSWORD, NEW = "a long password", "another long password"
@@ -26,7 +27,7 @@ def reset_link(admin, name):
 
 def test_failed_attempts_count_across_nodes_and_at_once(office, monkeypatch):
     monkeypatch.setattr(signing_in, "FAILURES_PER_NAME", 3)
-    accounts.set_password(office.engine.database, "clerk", PASSWORD)
+    change_user(office.engine, "clerk", password=PASSWORD)
     nodes = [office, replace(office, app=create_app(office.engine))]
     assert [sign_in(Visitor(node), PASSWORD) for node in nodes * 2] == [303] * 4
     with ThreadPoolExecutor(6) as pool:
@@ -61,7 +62,7 @@ def test_only_our_own_proxies_are_believed(
 
 @on_sqlite
 def test_changing_a_password_takes_the_current_one_and_ends_other_sessions(office, visit):
-    accounts.set_password(office.engine.database, "clerk", PASSWORD)
+    change_user(office.engine, "clerk", password=PASSWORD)
     here, elsewhere = visit("clerk"), visit("clerk")
     form = {"current": PASSWORD, "password": NEW, "again": NEW}
     assert "not your current" in here.send("/password", form | {"current": "wrong"})
@@ -75,7 +76,7 @@ def test_a_reset_link_works_once_and_not_for_ever(office, visit):
     admin, form = visit("admin"), {"password": NEW, "again": NEW}
     replaced, link = reset_link(admin, "clerk"), reset_link(admin, "clerk")
     expired, of_disabled = reset_link(admin, "lead"), reset_link(admin, "agent")
-    accounts.change_user(office.engine.database, "agent", disabled=True)
+    change_user(office.engine, "agent", disabled=True)
     assert "A password must" in visit().send(link, {"password": "x", "again": "x"})
     assert "password is changed" in visit().send(link, form)
     assert sign_in(visit(), NEW) == 303
@@ -107,7 +108,7 @@ def test_an_admin_says_who_is_in_a_group(office, visit):
     assert "clerks agent, clerk " in admin.send(
         "/groups/edit?name=clerks", {"members": ["clerk", "agent"]}
     )
-    assert accounts.find_user(office.engine.database, "agent").groups == ("clerks", "travel")
+    assert find_user(office.engine, "agent").groups == ("clerks", "travel")
     added = admin.send("/groups/edit", {"name": "travel", "members": "lead"})
     assert "travel agent, lead" in added
     assert "comma" in admin.send("/groups/edit", {"name": "a,b", "members": "lead"})

@@ -6,11 +6,12 @@ import pytest
 import sqlalchemy as sa
 from flask import has_request_context
 
+from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage
 from amends.engine.deployment.files import File
 from amends.models.work.heartbeat import heartbeat
-from amends.webapp import accounts
 from amends.webapp.pages import exports
+from tests.support.admin import change_user, create_user
 from tests.support.diagrams import call, job, line, model, user
 from tests.support.visitor import one_step, text_of, tree_of
 from tests.support.waiting import wait_until
@@ -64,7 +65,7 @@ def test_all_means_all_that_were_in_the_list_when_it_was_shown(office, visit):
 def test_workload_follows_a_reassignment_and_each_number_opens_its_list(office, visit):
     first, *_ = (office.claim_to_approve(f"claim-{n}") for n in range(3))
     lead = visit("lead")
-    accounts.change_user(office.engine.database, "agent", processes=["trip"])
+    change_user(office.engine, "agent", processes=["trip"])
     for name, why in [("auditor", "nobody who"), ("none", "nobody who"), ("agent", "is limited")]:
         assert why in act(office, lead, APPROVING, action="assign", assignee=name)
     act(office, lead, APPROVING, [first], action="assign", assignee="clerk")
@@ -104,11 +105,11 @@ def test_a_topic_without_a_worker_and_stopped_background_work_are_shown(office, 
 
 
 def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
-    accounts.change_user(office.engine.database, "lead", processes=["p"], groups=["clerks"])
+    change_user(office.engine, "lead", processes=["p"], groups=["clerks"])
     office.engine.deploy([model(line(user("ask")))])
     office.start("p", "mine")
     task, failed = office.claim_to_approve("secret-1"), office.unanswered_payment("secret-2")
-    office.engine.execute(AssignTask(task.case_id, task.step, "colleague"))
+    office.engine.execute(AssignTask(task.case_id, task.step, Actor("colleague")))
     office.claim_to_approve("secret-3")
     office.engine.execute(SendMessage("report", "secret-4"))
     lead, admin = visit("lead"), visit("admin")
@@ -151,7 +152,7 @@ def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
         assert lead.get(f"{path}?process=claim").status_code == 404
     for path in ("/topics/pause?topic=pay-claim", "/topics/resume?topic=x", "/messages/1"):
         assert lead.post(path, form).status_code == 403
-    accounts.change_user(office.engine.database, "lead", roles=["auditor"])
+    change_user(office.engine, "lead", roles=["auditor"])
     for path in ("/webhooks", "/users", "/grants"):
         assert lead.get(path).status_code == 403
 
@@ -163,7 +164,7 @@ def test_the_steps_of_a_called_process_go_with_their_case(office, visit):
     office.start("p", "through-parent")
     office.start("child", "by-itself")
     for process, key in (("p", "through-parent"), ("child", "by-itself")):
-        accounts.change_user(office.engine.database, "lead", processes=[process])
+        change_user(office.engine, "lead", processes=[process])
         assert "1 is at “ask”" in visit("lead").read("/overview")
         assert [row["Case"] for row in table(visit("lead").get("/exports/steps.csv"))] == [key]
 
@@ -193,11 +194,11 @@ def test_markup_in_names_stays_text(office, visit):
     office.engine.deploy(
         [File("a.bpmn", one_step(step).replace(b'"Test"', f'"{escaped}"'.encode()))]
     )
-    accounts.create_user(office.engine.database, mark, roles=["lead"], processes=["test"])
+    create_user(office.engine, mark, roles=["lead"], processes=["test"])
     done, taken, _ = (office.step_at(office.start("test", mark + n), "step") for n in "123")
     office.clock.advance(timedelta(hours=1))
     office.engine.execute(CompleteTask(done.case_id, done.step))
-    office.engine.execute(AssignTask(taken.case_id, taken.step, mark))
+    office.engine.execute(AssignTask(taken.case_id, taken.step, Actor(mark)))
     admin = visit("admin")
     admin.post("/grants", {"holder": f"group:{mark}", "process": "test"})
     paths = "/overview /workload /trends /trends?process=test /users /users/new /groups /grants"
@@ -213,9 +214,9 @@ def test_markup_in_names_stays_text(office, visit):
 @on_sqlite
 def test_the_number_of_queries_does_not_grow_with_the_rows_shown(office, visit):
     def add(n):
-        accounts.create_user(office.engine.database, f"u{n}", roles=["staff"], groups=[f"g{n}"])
+        create_user(office.engine, f"u{n}", roles=["staff"], groups=[f"g{n}"])
         task = office.claim_to_approve(f"k{n}")
-        office.engine.execute(AssignTask(task.case_id, task.step, f"u{n}"))
+        office.engine.execute(AssignTask(task.case_id, task.step, Actor(f"u{n}")))
         office.claim_to_approve(f"k{n}-free")
         office.engine.execute(SendMessage("report", f"nobody-{n}"))
         lead.post(f"{case}/correct", {"reason": "r", "variable.name": f"v{n}"} | value)

@@ -1,6 +1,7 @@
 import pytest
 
-from amends.webapp import Demo, accounts, create_app, tokens
+from amends.webapp import Demo, create_app
+from tests.support.admin import change_user, create_token, find_user
 from tests.support.office import PEOPLE
 
 ANYONE = {None, *PEOPLE}
@@ -108,10 +109,7 @@ def test_every_route_with_every_role_and_none(office, visit):
         for endpoint in office.app.view_functions
     }
     assert set(table) == set(rows.values())
-    secrets = {
-        name: tokens.create_token(office.engine.database, name, role)
-        for name, (role, _) in PEOPLE.items()
-    }
+    secrets = {name: create_token(office.engine, name, role) for name, (role, _) in PEOPLE.items()}
     for rule in office.app.url_map.iter_rules():
         _, path = rule.build({name: ARGUMENTS.get(name, "1") for name in rule.arguments})
         for method in rule.methods - {"HEAD", "OPTIONS"}:
@@ -175,19 +173,21 @@ def test_the_first_approver_is_barred_from_the_second_approval(office, visit):
 
 def test_a_change_to_an_account_holds_at_once(office, visit):
     office.claim_to_approve("4711")
-    agent, database = visit("agent"), office.engine.database
-    accounts.change_user(database, "agent", groups=["clerks"])
+    agent = visit("agent")
+    change_user(office.engine, "agent", groups=["clerks"])
     assert "4711" in agent.read("/tasks")
-    accounts.change_user(database, "agent", disabled=True)
+    change_user(office.engine, "agent", disabled=True)
     assert agent.get("/tasks").location.startswith("/sign-in")
-    accounts.change_user(database, "agent", disabled=False)
+    change_user(office.engine, "agent", disabled=False)
     assert agent.get("/tasks").location.startswith("/sign-in")
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_the_demo_answers_to_loopback_and_offers_only_its_own_users(office, visit):
     assert visit().post("/demo/sign-in", {"name": "lead"}).status_code == 404
-    office.app = create_app(office.engine, demo=Demo(office.clock, ["lead"]))
+    office.app = create_app(
+        office.engine, demo=Demo(office.clock.advance, [find_user(office.engine, "lead")])
+    )
     for host, status in [("localhost:81", 200), ("127.0.0.1", 200), ("a.test", 400)]:
         assert visit().get("/sign-in", headers={"Host": host}).status_code == status
     assert visit().post("/demo/sign-in", {"name": "admin"}).status_code == 404

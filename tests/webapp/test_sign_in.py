@@ -2,10 +2,12 @@ import pytest
 
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.operations import passwords, signing_in
 from amends.migrations import prepare
 from amends.models.db.database import Database
 from amends.models.people import users
-from amends.webapp import accounts, create_app
+from amends.webapp import create_app
+from tests.support.admin import change_user, find_user
 from tests.support.office import Office
 from tests.support.visitor import Visitor
 
@@ -15,28 +17,26 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 @pytest.fixture
 def clerk(office):
-    accounts.set_password(office.engine.database, "clerk", PASSWORD)
+    change_user(office.engine, "clerk", password=PASSWORD)
     return {"name": "clerk", "password": PASSWORD}
 
 
-def test_the_setup_link_works_once(database_url):
-    database = Database(database_url)
-    prepare(database)
-    stale, token = (accounts.setup_path(database).rpartition("/")[2] for _ in range(2))
-    with database.read() as connection:
+def test_the_setup_link_works_once(database_url, open_node):
+    engine = open_node(database_url)
+    stale, token = (passwords.make_setup_link(engine).rpartition("/")[2] for _ in range(2))
+    with engine.database.read() as connection:
         assert token not in users.secret(connection, "setup")
     with pytest.raises(NotFound):
-        accounts.create_first_admin(database, stale, "first", PASSWORD)
+        passwords.create_first_admin(engine, stale, "first", PASSWORD)
     with pytest.raises(Invalid):
-        accounts.create_first_admin(database, token, "first", "short")
-    accounts.create_first_admin(database, token, "first", PASSWORD)
+        passwords.create_first_admin(engine, token, "first", "short")
+    passwords.create_first_admin(engine, token, "first", PASSWORD)
     with pytest.raises(NotFound):
-        accounts.create_first_admin(database, token, "second", PASSWORD)
-    assert accounts.setup_path(database) is None
+        passwords.create_first_admin(engine, token, "second", PASSWORD)
+    assert passwords.make_setup_link(engine) is None
     with pytest.raises(Conflict, match="only admin"):
-        accounts.change_user(database, "first", disabled=True)
-    assert accounts.authenticate(database, "first", PASSWORD).roles == ("admin",)
-    database.close()
+        change_user(engine, "first", disabled=True)
+    assert signing_in.with_password(engine, "first", PASSWORD, "").roles == ("admin",)
 
 
 def test_the_setup_page_creates_the_admin_and_signs_them_in(tmp_path):
@@ -44,7 +44,7 @@ def test_the_setup_page_creates_the_admin_and_signs_them_in(tmp_path):
     prepare(database)
     with Engine(database) as engine:
         visitor = Visitor(Office(engine, None, create_app(engine)))
-        path = accounts.setup_path(database)
+        path = passwords.make_setup_link(engine)
         assert "Create the first admin" in visitor.read(path)
         assert "first Admin" in visitor.send(path, {"name": "first", "password": PASSWORD})
         assert visitor.get(path).status_code == 404
@@ -62,7 +62,7 @@ def test_signing_in_never_leads_to_another_site(visit, clerk):
 
 @on_sqlite
 def test_a_service_cannot_sign_in(office, visit):
-    accounts.set_password(office.engine.database, "service", PASSWORD)
+    change_user(office.engine, "service", password=PASSWORD)
     assert visit().post("/sign-in", {"name": "service", "password": PASSWORD}).status_code == 403
 
 
@@ -73,7 +73,7 @@ def test_a_session_holds_on_every_node_until_the_password_changes(office, visit,
     other_node = create_app(office.engine).test_client()
     other_node.set_cookie("amends_session", visitor.client.get_cookie("amends_session").value)
     assert other_node.get("/tasks").status_code == 200
-    accounts.set_password(office.engine.database, "clerk", "another long password")
+    change_user(office.engine, "clerk", password="another long password")
     assert other_node.get("/tasks").status_code == 302
 
 
@@ -96,5 +96,5 @@ def test_an_admin_adds_and_changes_a_user(office, visit):
     assert "already a user" in admin.send("/users/new", new)
     change = {"roles": "staff", "disabled": "yes"}
     assert "A password must" in admin.send("/users/edit?name=new", change | {"password": "x"})
-    assert not accounts.find_user(office.engine.database, "new").disabled
+    assert not find_user(office.engine, "new").disabled
     assert "new Staff Disabled" in admin.send("/users/edit?name=new", change)

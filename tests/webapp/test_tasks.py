@@ -2,13 +2,14 @@ from datetime import timedelta
 
 import pytest
 
+from amends.engine.actors import Actor
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
 from amends.engine.deployment.files import File
 from amends.engine.errors import Forbidden
 from amends.models.cases import case_lists
 from amends.models.people import drafts
-from amends.webapp import accounts
 from tests.support import diagrams as d
+from tests.support.admin import change_user, door_of
 from tests.support.visitor import one_step, tree_of
 
 APPROVE = {"field.decision": "approve"}
@@ -66,7 +67,7 @@ def test_finished_cases_do_not_crowd_a_task_out_of_the_search(office, visit, mon
 
 def test_a_lead_who_is_limited_reaches_no_other_task(office, visit):
     task = office.claim_to_approve("1")
-    accounts.change_user(office.engine.database, "lead", processes=["trip"])
+    change_user(office.engine, "lead", processes=["trip"])
     lead = visit("lead")
     assert keys(lead, "show=all") == []
     assert lead.get(path_of(task)).status_code == 404
@@ -93,7 +94,7 @@ def test_a_search_finds_the_cases_that_someone_takes_part_in(office, visit):
     assert found() == ["K-own"]
     clerk.send(path_of(own))
     assert (found(), found("q=k-&process=claim")) == (["K-own"], [])
-    accounts.change_user(office.engine.database, "clerk", processes=["claim"])
+    change_user(office.engine, "clerk", processes=["claim"])
     assert found() == found("q=k-&process=p") == []
 
 
@@ -121,10 +122,10 @@ def test_a_lane_is_a_group_while_that_has_a_member(office, visit):
     clerk, agent = visit("clerk"), visit("agent")
     assert (keys(clerk), keys(agent)) == ([], ["1"])
     assert "1" in agent.read("/cases?process=test").split()
-    actor = accounts.find_user(office.engine.database, "clerk").actor
+    actor = door_of(office.engine, "clerk").by
     with pytest.raises(Forbidden, match="is for Travel"):
         office.engine.execute(CompleteTask(task.case_id, task.step, {}, actor))
-    accounts.change_user(office.engine.database, "agent", disabled=True)
+    change_user(office.engine, "agent", disabled=True)
     assert keys(clerk) == ["1"]
     assert clerk.post(path_of(task)).status_code == 303
 
@@ -175,7 +176,7 @@ def test_four_eyes_hold_for_a_hand_over_and_a_stand_in(office, visit):
     assert keys(clerk) == keys(clerk, "show=mine") == []
     assert clerk.post(f"{second}/claim").status_code == 403
     case_id, step = second.split("/")[2:]
-    actor = accounts.find_user(office.engine.database, "clerk").actor
+    actor = door_of(office.engine, "clerk").by
     with pytest.raises(Forbidden, match="someone else must do"):
         office.engine.execute(CompleteTask(case_id, int(step), {}, actor))
 
@@ -199,7 +200,7 @@ def test_four_eyes_hold_when_an_incident_is_resolved(office, action):
     execute(SetVariables(case_id, {"late": 1}))
     step = resolve("b", Action.RETRY)
     with pytest.raises(Forbidden):
-        execute(AssignTask(case_id, step, "lead"))
+        execute(AssignTask(case_id, step, Actor("lead")))
 
 
 def test_a_task_that_is_put_off_comes_back_on_the_day_or_before_its_deadline(office, visit):

@@ -5,12 +5,10 @@ from amends.engine.commands import UndoCase
 from amends.engine.feed import roll_ups
 from amends.engine.settings import Settings
 from amends.engine.testing.kit import Kit
-from amends.webapp.accounts import Role, User
-from amends.webapp.oversight import trends
-from amends.webapp.oversight.trends import Day, StepTime
+from amends.engine.views import trends
+from amends.engine.views.trends import Day, StepTime
 from tests.support.diagrams import boundary, end, line, model, timer, user
 
-LEAD = User("lead", (Role.LEAD,), (), False, False, "")
 MODEL = model(
     line(user("book", undo=user("unbook")), user("pay", undo=user("refund")), user("ask")),
     [boundary("late", "ask", timer("PT10H")), end()],
@@ -37,7 +35,7 @@ def test_figures_are_counted_once_by_the_installations_day(database_url, monkeyp
                 kit.complete("refund")
                 kit.complete("unbook")
         kit.advance("PT12H")
-        assert not trends.read(kit.engine, LEAD, "p", 2).is_current
+        assert not trends.read(kit.door, "p", 2).is_current
 
         def catch_up(_):
             while roll_ups.roll_up(kit.engine):
@@ -45,7 +43,7 @@ def test_figures_are_counted_once_by_the_installations_day(database_url, monkeyp
 
         with ThreadPoolExecutor(3) as pool:
             list(pool.map(catch_up, range(3)))
-        found = trends.read(kit.engine, LEAD, "p", 3)
+        found = trends.read(kit.door, "p", 3)
     assert found.is_current
     assert found.days == [
         Day(date(2030, 3, 3)),

@@ -1,21 +1,15 @@
 """Starting cases, and reading them."""
 
-from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from amends.engine.commands import StartCase, Started
 from amends.engine.errors import Rejected
-from amends.engine.runtime.effects import StepKind
-from amends.engine.runtime.work import CaseState
-from amends.engine.transactions import inspection
-from amends.engine.transactions.reader import Reader
+from amends.engine.operations import cases as starting
+from amends.engine.views import cases
 from amends.engine.views.export import export_case
-from amends.models.cases import case_lists, timelines
-from amends.models.db.schema import Record
-from amends.webapp.api import held_to_forms
+from amends.engine.views.steps import Step
+from amends.engine.views.terms import CaseState, Started, StepKind
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import (
     Input,
@@ -25,16 +19,11 @@ from amends.webapp.api.shapes import (
     Number,
     Paging,
     Results,
-    Step,
     Variables,
     listing,
-    results,
-    shaped,
+    results_of,
 )
-from amends.webapp.api.writes import keyed, request_key, write, write_all
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission
-from amends.webapp.visibility import find_cases, visible_case
+from amends.webapp.context import door
 
 routes = Routes("cases")
 ONE_CASE = "/cases/<case:case_id>"
@@ -66,17 +55,6 @@ class StartedCase(Struct):
     waits_at: list[Wait]
 
 
-class Case(Struct):
-    id: str
-    process: str
-    version: int
-    business_key: str | None
-    state: CaseState
-    started_at: datetime
-    ended_at: datetime | None
-    search: Annotated[dict[str, str], Meta(description="The variables in `amends.search`.")]
-
-
 class CaseFilter(Paging):
     process: list[Name] = []
     state: list[CaseState] = []
@@ -84,114 +62,62 @@ class CaseFilter(Paging):
     q: Annotated[str, Meta(description="An id, or how a key or searchable value begins.")] = ""
 
 
-class HistoryEntry(Struct):
-    number: int
-    at: datetime
-    kind: str
-    process: str
-    version: int
-    element: str | None = None
-    name: str | None = None
-    step: int | None = None
-    since: datetime | None = None
-    actor: str | None = None
-    details: dict[str, Any] = {}
-
-
-@routes.post("/cases", Permission.WORK, keeps_limits=True, status=201)
+@routes.post("/cases", starting.start, status=201)
 def start(body: NewCase) -> StartedCase:
     """Start a case."""
-    return _started(write(_command(body, ()), Started))
+    return _started(starting.start(door(), _new(body)))
 
 
-@routes.post("/cases/batch", Permission.WORK, keeps_limits=True)
+@routes.post("/cases/batch", starting.start_many)
 def start_many(body: NewCases) -> Results[StartedCase]:
     """Start many cases. Each is started or refused by itself."""
-    commands = [_command(each, ("cases", str(n))) for n, each in enumerate(body.cases)]
-    outcomes = write_all(keyed(commands, request_key(), Started))
-    return Results(
-        results(each if isinstance(each, Rejected) else _started(each) for each in outcomes)
+    outcomes = starting.start_many(door(), list(map(_new, body.cases)))
+    return results_of(each if isinstance(each, Rejected) else _started(each) for each in outcomes)
+
+
+@routes.get("/cases", cases.find)
+def index(query: CaseFilter) -> Listing[cases.Case]:
+    """List cases, newest first."""
+    return listing(
+        cases.find(door(), query.cursor, query.process, query.state, query.q, query.business_key)
     )
 
 
-@routes.get("/cases", Permission.SEE_CASES, keeps_limits=True)
-def index(query: CaseFilter) -> Listing[Case]:
-    """List cases, newest first."""
-    with engine().reading() as reader:
-        states = query.state or list(CaseState)
-        page = find_cases(
-            reader, user(), query.process, states, query.q, query.cursor, query.business_key
-        )
-        return listing(_cases(reader, page.rows), page)
-
-
-@routes.get(ONE_CASE, Permission.SEE_CASES, keeps_limits=True)
-def show(case_id: str) -> Case:
+@routes.get(ONE_CASE, cases.show)
+def show(case_id: str) -> cases.Case:
     """Read a case."""
-    with engine().reading() as reader:
-        return _cases(reader, [visible_case(reader, user(), case_id)])[0]
+    return cases.show(door(), case_id)
 
 
-@routes.get(f"{ONE_CASE}/variables", Permission.SEE_CASES, keeps_limits=True)
+@routes.get(f"{ONE_CASE}/variables", cases.variables)
 def variables(case_id: str) -> Variables:
     """Read a case's variables."""
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-        found = inspection.variables(reader, case_id, None)
-    return dict(found)
+    return cases.variables(door(), case_id)
 
 
-@routes.get(f"{ONE_CASE}/steps", Permission.SEE_CASES, keeps_limits=True)
+@routes.get(f"{ONE_CASE}/steps", cases.steps)
 def steps(case_id: str, query: Paging) -> Listing[Step]:
     """List a case's open steps, those with an incident first."""
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-        page = case_lists.open_steps(reader.connection, case_id, query.cursor)
-        return listing((shaped(Step, reader, row) for row in page.rows), page)
+    return listing(cases.steps(door(), case_id, query.cursor))
 
 
-@routes.get(f"{ONE_CASE}/history", Permission.SEE_CASES, keeps_limits=True)
-def history(case_id: str, query: Paging) -> Listing[HistoryEntry]:
+@routes.get(f"{ONE_CASE}/history", cases.history)
+def history(case_id: str, query: Paging) -> Listing[cases.HistoryEntry]:
     """List a case's history, newest first."""
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-        page = timelines.latest(reader.connection, case_id, query.cursor)
-        return listing((shaped(HistoryEntry, reader, row) for row in page.rows), page)
+    return listing(cases.history(door(), case_id, query.cursor))
 
 
-@routes.get(f"{ONE_CASE}/export", Permission.OVERSEE, keeps_limits=True)
+@routes.get(f"{ONE_CASE}/export", export_case)
 def export(case_id: str) -> dict[str, Any]:
     """Export a whole case, for an audit."""
-    require_case(case_id)
-    return export_case(engine(), case_id)
-
-
-def require_case(case_id: str) -> None:
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-
-
-def _command(new: NewCase, path: Sequence[str]) -> StartCase:
-    given = held_to_forms.at_start(new.process, new.version, new.variables, path)
-    return StartCase(new.process, new.business_key, given, user().name, new.request_id, new.version)
+    return export_case(door(), case_id)
 
 
 def _started(started: Started) -> StartedCase:
     return StartedCase(started.case_id, started.is_new, [Wait(*each) for each in started.waits_at])
 
 
-def _cases(reader: Reader, rows: Sequence[Record]) -> list[Case]:
-    found = case_lists.search_values(reader.connection, (row.id for row in rows))
-    return [
-        Case(
-            row.id,
-            row.process_key,
-            reader.version(row.version_id).number,
-            row.business_key,
-            CaseState(row.state),
-            row.started_at,
-            row.ended_at,
-            found.get(row.id, {}),
-        )
-        for row in rows
-    ]
+def _new(new: NewCase) -> starting.NewCase:
+    return starting.NewCase(
+        new.process, new.business_key, new.variables, new.request_id, new.version
+    )

@@ -4,16 +4,18 @@ import inspect
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 from flask import Blueprint, Response, render_template, request
 
-from amends.webapp.api.routing import JSON, PREFIX, Operation, Routes
+from amends.engine.access.principals import ROLES_WITH
+from amends.engine.views.terms import Proposed
+from amends.webapp.api.idempotency import KEY_HEADER
+from amends.webapp.api.routing import JSON, PREFIX, Route, Routes
 from amends.webapp.api.shapes import Name, Problem
-from amends.webapp.api.writes import KEY_HEADER
 from amends.webapp.errors import PROBLEM
-from amends.webapp.permissions import ROLES_WITH, Permission, needs
+from amends.webapp.routes import public
 
 Json = dict[str, Any]
 
@@ -42,13 +44,13 @@ def blueprint_for(subjects: Sequence[Routes]) -> Blueprint:
     described = cache(lambda: describe(subjects))
 
     @blueprint.get("/openapi.json")
-    @needs(Permission.PUBLIC)
+    @public
     def openapi() -> Response:
         document = described() | {"servers": [{"url": request.script_root + PREFIX}]}
         return Response(msgspec.json.encode(document), mimetype=JSON)
 
     @blueprint.get("/docs")
-    @needs(Permission.PUBLIC)
+    @public
     def docs() -> str:
         return render_template("api_docs.html")
 
@@ -56,8 +58,9 @@ def blueprint_for(subjects: Sequence[Routes]) -> Blueprint:
 
 
 def describe(subjects: Sequence[Routes]) -> Json:
-    operations = [(routes.subject, each) for routes in subjects for each in routes.operations]
-    shapes = [Problem, *(shape for _, each in operations for shape in (each.body, _answer(each)))]
+    operations = [(routes.subject, each) for routes in subjects for each in routes.routes]
+    shapes = [Problem, Proposed, *(each.body for _, each in operations)]
+    shapes += [each.answer for _, each in operations if each.answer is not Response]
     shapes += [
         field.type
         for _, each in operations
@@ -86,23 +89,15 @@ def describe(subjects: Sequence[Routes]) -> Json:
     }
 
 
-def _answer(operation: Operation) -> Any:
-    """A view that may answer with a `Response` of its own names the shape beside it."""
-    options = get_args(operation.answer)
-    if Response in options:
-        return options[0]
-    return None if operation.answer is Response else operation.answer
-
-
-def _operation(subject: str, operation: Operation, schemas: dict[Any, Json]) -> Json:
+def _operation(subject: str, operation: Route, schemas: dict[Any, Json]) -> Json:
     summary, _, more = (inspect.getdoc(operation.view) or "").partition("\n")
-    roles = ", ".join(sorted(ROLES_WITH[operation.permission]))
-    limits = "" if operation.keeps_limits else " Not for a token with limits."
+    roles = ", ".join(sorted(ROLES_WITH[operation.requirement.permission]))
+    limits = " Not for a token with limits." if operation.requirement.unlimited else ""
     success: Json = {"description": "Done."}
     if operation.answer is Response:
         success["content"] = {"application/octet-stream": {"schema": _FILE}}
     elif operation.status != 204:
-        success["content"] = {JSON: {"schema": schemas[_answer(operation)]}}
+        success["content"] = {JSON: {"schema": schemas[operation.answer]}}
     problem = {PROBLEM: {"schema": schemas[Problem]}}
     described: Json = {
         "operationId": f"{subject}_{operation.view.__name__}",
@@ -116,6 +111,12 @@ def _operation(subject: str, operation: Operation, schemas: dict[Any, Json]) -> 
             "503": {"description": "The database did not answer. Try again.", "content": problem},
         },
     }
+    if operation.may_wait:
+        waits = {JSON: {"schema": schemas[Proposed]}}
+        described["responses"]["202"] = {
+            "description": "It waits for a second lead.",
+            "content": waits,
+        }
     if operation.takes_files:
         content = {"multipart/form-data": {"schema": _UPLOAD}}
         described["requestBody"] = {"required": True, "content": content}
@@ -127,7 +128,7 @@ def _operation(subject: str, operation: Operation, schemas: dict[Any, Json]) -> 
     return described
 
 
-def _parameters(operation: Operation, schemas: dict[Any, Json]) -> list[Json]:
+def _parameters(operation: Route, schemas: dict[Any, Json]) -> list[Json]:
     found = [
         {
             "name": name,

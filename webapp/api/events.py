@@ -4,11 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from amends.engine.feed import MAX_PAGE, Disclosure, EventPage, read_events
+from amends.engine.views import events
+from amends.engine.views.events import MAX_PAGE
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Name
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission
+from amends.webapp.context import door
 
 routes = Routes("events")
 
@@ -20,13 +20,12 @@ class FeedPosition(Input):
     free_text: Annotated[bool, Meta(description="Also give causes and reasons.")] = False
 
 
-@routes.get("/events", Permission.OVERSEE, keeps_limits=True)
-def index(query: FeedPosition) -> EventPage:
+@routes.get("/events", events.read)
+def index(query: FeedPosition) -> events.EventPage:
     """Read the events after a cursor, as CloudEvents. Each `variable` named is included."""
-    disclosure = Disclosure(tuple(query.variable), query.free_text)
-    page, limits = (
-        read_events(engine(), query.after or None, query.limit, disclosure),
-        user().limits,
+    return events.read(
+        door(),
+        query.after or None,
+        query.limit,
+        events.Disclosure(tuple(query.variable), query.free_text),
     )
-    page.events = [event for event in page.events if limits.has_process(event.data.process)]
-    return page

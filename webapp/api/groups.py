@@ -1,16 +1,15 @@
-"""Groups, grants, and links that reset a password."""
+"""Groups and grants."""
 
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from amends.webapp.accounts import groups, links
+from amends.engine.operations import groups
+from amends.engine.views import people
+from amends.engine.views.terms import Grant, Group
 from amends.webapp.api.routing import Routes
-from amends.webapp.api.shapes import Input, Listing, Name, listing
-from amends.webapp.api.writes import write_outside_cases
-from amends.webapp.context import engine
-from amends.webapp.permissions import Permission
+from amends.webapp.api.shapes import Input, Listing, Name
+from amends.webapp.context import door
 
 routes = Routes("groups")
 
@@ -18,60 +17,43 @@ routes = Routes("groups")
 class Members(Input):
     group: Name
     members: list[Name]
+    seen: Annotated[
+        list[Name] | None,
+        Meta(description="If given, only those who differ from it join or leave."),
+    ] = None
 
 
 class GrantGiven(Input):
-    kind: groups.Holder
+    kind: Literal["user", "group"]
     name: Name
     process: Name
 
-    @property
-    def grant(self) -> groups.Grant:
-        return groups.Grant(self.kind, self.name, self.process)
 
-
-class AccountName(Input):
-    name: Name
-
-
-class ResetLink(Struct):
-    path: Annotated[str | None, Meta(description="Null in a repeated answer: it is not kept.")]
-
-
-@routes.get("/groups", Permission.SEE_USERS)
-def index() -> Listing[groups.Group]:
+@routes.get("/groups", people.list_groups)
+def index() -> Listing[Group]:
     """List the groups that accounts, models or grants name."""
-    with engine().reading() as reader:
-        return listing(groups.list_groups(reader))
+    return Listing(people.list_groups(door()))
 
 
-@routes.post("/groups/members", Permission.MANAGE_USERS)
+@routes.post("/groups/members", groups.set_members)
 def set_members(body: Members) -> None:
-    """Say which local accounts are in a group."""
-    write_outside_cases(partial(groups.set_members, engine().database, body.group, body.members))
+    """Say which local accounts are in a group. Tasks that a leaver took through it go back."""
+    groups.set_members(door(), body.group, body.members, seen=body.seen)
 
 
-@routes.get("/grants", Permission.SEE_USERS)
-def list_grants() -> Listing[groups.Grant]:
+@routes.get("/grants", people.list_grants)
+def list_grants() -> Listing[Grant]:
     """List the grants."""
-    with engine().reading() as reader:
-        return listing(groups.list_grants(reader))
+    return Listing(people.list_grants(door()))
 
 
-@routes.post("/grants", Permission.MANAGE_USERS)
+@routes.post("/grants", groups.give)
 def give(body: GrantGiven) -> None:
     """Open a process to a user or a group."""
-    write_outside_cases(partial(groups.give, engine().database, body.grant))
+    groups.give(door(), Grant(body.kind, body.name, body.process))
 
 
-@routes.post("/grants/withdraw", Permission.MANAGE_USERS)
+@routes.post("/grants/withdraw", groups.withdraw)
 def withdraw(body: GrantGiven) -> None:
     """Withdraw a grant."""
-    write_outside_cases(partial(groups.withdraw, engine().database, body.grant))
-
-
-@routes.post("/reset-links", Permission.MANAGE_USERS, status=201)
-def reset_link(body: AccountName) -> ResetLink:
-    """Make a link that sets an account's password: once, within 24 hours."""
-    make = partial(links.reset_path, engine().database, body.name, engine().clock.now())
-    return write_outside_cases(lambda: ResetLink(make()), ResetLink, lambda _: ResetLink(None))
+    groups.withdraw(door(), Grant(body.kind, body.name, body.process))

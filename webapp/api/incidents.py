@@ -1,17 +1,12 @@
 """Incidents, and resolving them."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from amends.engine.commands import Action, ResolveIncident
-from amends.engine.errors import NotFound
-from amends.engine.runtime.work import IncidentKind
-from amends.engine.transactions.reader import Reader
-from amends.engine.views.explanations import explain
-from amends.models.db.schema import Record
-from amends.models.work import incident_groups, incidents
+from amends.engine.operations import incidents as resolving
+from amends.engine.views import incidents
+from amends.engine.views.terms import Action, IncidentKind, Proposed
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import (
     Input,
@@ -24,50 +19,12 @@ from amends.webapp.api.shapes import (
     Serial,
     Variables,
     listing,
-    results,
-    shaped,
+    results_of,
 )
-from amends.webapp.api.writes import keyed, request_key, write, write_all
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission
-from amends.webapp.visibility import visible_case
+from amends.webapp.context import door
 
 routes = Routes("incidents")
 _ONE = "/incidents/<case:case_id>/<serial:number>"
-
-
-class Incident(Struct):
-    case_id: str
-    number: int
-    step: int
-    process: str
-    version: int
-    element: str
-    name: str
-    kind: IncidentKind
-    cause: str
-    explanation: str
-    details: dict[str, Any]
-    opened_at: datetime
-    business_key: str | None = None
-    resolved_at: datetime | None = None
-    resolved_by: str | None = None
-    action: str | None = None
-    reason: str | None = None
-
-
-class IncidentGroup(Struct):
-    """Open incidents with one cause at one element. It names the oldest of them."""
-
-    size: int
-    case_id: str
-    number: int
-    process: str
-    element: str
-    name: str
-    kind: IncidentKind
-    cause: str
-    opened_at: datetime
 
 
 class IncidentFilter(Paging):
@@ -99,79 +56,41 @@ class Resolutions(Input):
     reason: Reason
 
 
-@routes.get("/incidents", Permission.OVERSEE, keeps_limits=True)
-def index(query: IncidentFilter) -> Listing[Incident]:
+@routes.get("/incidents", incidents.find)
+def index(query: IncidentFilter) -> Listing[incidents.Incident]:
     """List the open incidents, oldest first."""
-    with engine().reading() as reader:
-        page = incident_groups.matching(
-            reader.connection,
-            query.cursor,
-            user().processes,
-            process_key=query.process,
-            element=query.element,
-            kind=query.kind,
-            case_id=query.case_id,
-        )
-        return listing((_incident(reader, row) for row in page.rows), page)
-
-
-@routes.get("/incidents/groups", Permission.OVERSEE, keeps_limits=True)
-def groups(query: Paging) -> Listing[IncidentGroup]:
-    """List the groups of open incidents, largest first."""
-    with engine().reading() as reader:
-        page = incident_groups.groups(reader.connection, query.cursor, user().processes)
-        return listing((shaped(IncidentGroup, reader, row) for row in page.rows), page)
-
-
-@routes.get(_ONE, Permission.OVERSEE, keeps_limits=True)
-def show(case_id: str, number: int) -> Incident:
-    """Read an incident, open or resolved."""
-    with engine().reading() as reader:
-        key = visible_case(reader, user(), case_id).business_key
-        return _incident(reader, _find(reader, case_id, number), business_key=key)
-
-
-@routes.post(f"{_ONE}/resolve", Permission.STEER, keeps_limits=True)
-def resolve(case_id: str, number: int, body: Resolution) -> None:
-    """Resolve an incident."""
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-        step = _find(reader, case_id, number).step
-    write(
-        ResolveIncident(
-            case_id,
-            step,
-            number,
-            body.action,
-            body.reason,
-            body.variables,
-            body.error_code,
-            body.confirmed,
-            user().name,
+    return listing(
+        incidents.find(
+            door(), query.cursor, query.process, query.element, query.kind, query.case_id
         )
     )
 
 
-@routes.post("/incidents/resolve", Permission.STEER, keeps_limits=True)
-def resolve_many(body: Resolutions) -> Results[None]:
+@routes.get("/incidents/groups", incidents.groups)
+def groups(query: Paging) -> Listing[incidents.IncidentGroup]:
+    """List the groups of open incidents, largest first."""
+    return listing(incidents.groups(door(), query.cursor))
+
+
+@routes.get(_ONE, incidents.show)
+def show(case_id: str, number: int) -> incidents.Incident:
+    """Read an incident, open or resolved."""
+    return incidents.show(door(), case_id, number).incident
+
+
+@routes.post(f"{_ONE}/resolve", resolving.resolve)
+def resolve(case_id: str, number: int, body: Resolution) -> Proposed | None:
+    """Resolve an incident."""
+    resolution = resolving.Resolution(
+        body.action, body.reason, body.variables, body.error_code, body.confirmed
+    )
+    return resolving.resolve(door(), case_id, number, resolution)
+
+
+@routes.post("/incidents/resolve", resolving.resolve_many)
+def resolve_many(body: Resolutions) -> Results[Proposed | None]:
     """Resolve many incidents. Those that need a confirmation are refused."""
-    action, by = Action(body.action), user().name
-    commands = [
-        ResolveIncident(each.case_id, each.step, each.number, action, body.reason, by=by)
-        for each in body.incidents
-    ]
-    outcomes = write_all(keyed(commands, request_key(), None))
-    return Results(results(outcomes))
-
-
-def _find(reader: Reader, case_id: str, number: int) -> Record:
-    if (row := incidents.find(reader.connection, case_id, number)) is None:
-        raise NotFound("There is no such incident.")
-    return row
-
-
-def _incident(reader: Reader, row: Record, **more: Any) -> Incident:
-    label = reader.version(row.version_id).label(row.element)
-    return shaped(
-        Incident, reader, row, explanation=explain(row, label, datetime.isoformat), **more
+    keys = [incidents.IncidentKey(each.case_id, each.step, each.number) for each in body.incidents]
+    return results_of(
+        resolving.resolve_many(door(), keys, resolving.Resolution(Action(body.action), body.reason))
     )

@@ -7,10 +7,17 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from amends import client
-from amends.engine.commands import CompleteJob, ExtendLease, FailJob, Outcome, ReportJobError
-from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS
+from amends.engine.operations.jobs import (
+    DEFAULT_LEASE,
+    MAX_CLAIMED,
+    MAX_TOPICS,
+    CompleteJob,
+    ExtendLease,
+    FailJob,
+    Outcome,
+    ReportJobError,
+)
 from amends.engine.operations.long_polls import LONGEST_WAIT
-from amends.engine.runtime.doubts import DEFAULT_LEASE
 from amends.webapp.api.shapes import MAX_ITEMS, Input, Name, Number, Result, Variables
 
 _YEAR = 365 * 86_400

@@ -1,36 +1,16 @@
-"""How much stands where."""
+"""How much stands where, who has how much to do, and how the work has gone."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+import msgspec
+from msgspec import Meta
 
-from amends.engine.runtime.lifecycle import OPEN_STATES
-from amends.models.work import incident_groups, overview, step_lists
+from amends.engine.views import steps, topics, trends
 from amends.webapp.api.routing import Routes
-from amends.webapp.api.shapes import Listing, Name, Paging, Step, listing, shaped
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission
-from amends.webapp.visibility import visible_processes
+from amends.webapp.api.shapes import Input, Listing, Name, Paging, listing
+from amends.webapp.context import door
 
 routes = Routes("overview")
-
-
-class ElementFigures(Struct):
-    process: str
-    element: str
-    name: str
-    waiting: int
-    at_risk: int
-    overdue: int
-    failed: int
-    since: datetime
-
-
-class Overview(Struct):
-    open_cases: dict[str, int]
-    open_incidents: int
-    elements: list[ElementFigures]
 
 
 class StepFilter(Paging, kw_only=True):
@@ -43,37 +23,37 @@ class StepFilter(Paging, kw_only=True):
     only: Literal["at_risk", "overdue", "failed"] | None = None
 
 
-@routes.get("/overview", Permission.OVERSEE, keeps_limits=True)
-def show() -> Overview:
+class Period(Input):
+    process: Name | None = None
+    days: Annotated[int, Meta(ge=1, le=trends.MAX_DAYS)] = 30
+
+
+@routes.get("/overview", steps.overview)
+def show() -> steps.Overview:
     """Count the open cases of each process, and the open steps at each element."""
-    limit = user().processes
-    with engine().reading() as reader:
-        connection = reader.connection
-        keys = [row.process_key for row in visible_processes(reader, user())]
-        return Overview(
-            dict.fromkeys(keys, 0) | overview.case_counts(connection, keys, OPEN_STATES),
-            incident_groups.open_count(connection, limit),
-            [
-                ElementFigures(
-                    row.process_key,
-                    row.element,
-                    reader.version(row.version_id).label(row.element),
-                    row.waiting,
-                    row.at_risk,
-                    row.overdue,
-                    row.failed,
-                    row.since,
-                )
-                for row in overview.step_counts(connection, reader.now, limit)
-            ],
-        )
+    return steps.overview(door())
 
 
-@routes.get("/overview/steps", Permission.OVERSEE, keeps_limits=True)
-def steps(query: StepFilter) -> Listing[Step]:
+@routes.get("/overview/steps", steps.find)
+def list_steps(query: StepFilter) -> Listing[steps.Step]:
     """List the steps behind one of the figures, longest waiting first."""
-    with engine().reading() as reader:
-        named = {name: getattr(query, name) for name in StepFilter.__annotations__}
-        chosen = step_lists.Selection(now=reader.now, limit=user().processes, **named)
-        page = step_lists.page(reader.connection, chosen, query.cursor)
-        return listing((shaped(Step, reader, row) for row in page.rows), page)
+    selection = msgspec.convert(query, steps.Selection, from_attributes=True)
+    return listing(steps.find(door(), selection, query.cursor))
+
+
+@routes.get("/workload", steps.workload)
+def workload() -> steps.Workload:
+    """Count the open tasks of each person and group."""
+    return steps.workload(door())
+
+
+@routes.get("/trends", trends.read)
+def show_trends(query: Period) -> trends.Trends:
+    """Get the figures of each day, and for one process the time per step."""
+    return trends.read(door(), query.process, query.days)
+
+
+@routes.get("/background", topics.background_state)
+def background() -> topics.BackgroundState:
+    """See whether any node fires timers."""
+    return topics.background_state(door())

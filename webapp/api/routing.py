@@ -6,109 +6,114 @@ Besides the arguments in its path, a function may take `body` and `query`, each 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, NoReturn, TypeVar, get_origin, get_type_hints
+from functools import partial, wraps
+from types import NoneType, UnionType
+from typing import Any, NoReturn, Union, get_args, get_origin, get_type_hints
 
 import msgspec
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response, abort, g, request
 
 from amends.client.values import MAX_DEPTH as MAX_DEPTH
 from amends.client.values import MAX_DIGITS as MAX_DIGITS
 from amends.client.values import encode
-from amends.engine.commands.once import decoder_of
+from amends.engine.access.principals import Requirement
+from amends.engine.door import decoder_of, requirement_of
+from amends.engine.views.terms import Proposed
+from amends.webapp.api.idempotency import request_key
 from amends.webapp.api.shapes import Input
-from amends.webapp.api.writes import given_key
-from amends.webapp.errors import problem
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.context import door
+from amends.webapp.errors import pointer_to, problem
+from amends.webapp.routes import opens
 
 PREFIX = "/api/v1"
 JSON = "application/json"
-View = TypeVar("View", bound=Callable[..., Any])
 
 _WHERE = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$([^`]*)`)?", re.DOTALL)
 _FIELD = re.compile(r"Object (?:missing required|contains unknown) field `(.*)`", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Operation:
+class Route:
     method: str
     rule: str
     view: Callable[..., Any]
-    permission: Permission
-    keeps_limits: bool
+    requirement: Requirement
     status: int
     body: Any
     query: Any
     answer: Any
-    """A `Response` is a file."""
+    """None is no content, and a `Response` is a file."""
+    may_wait: bool
+    """It answers 202 where the change waits for a second lead."""
     takes_files: bool
 
 
 class Routes:
-    """The routes of one subject."""
+    """The routes of one subject. Each names the operation or view that it opens."""
 
     def __init__(self, subject: str) -> None:
         self.subject = subject
         self.blueprint = Blueprint(f"api_{subject}", __name__, url_prefix=PREFIX)
-        self.operations: list[Operation] = []
-
-    def get(self, rule: str, permission: Permission, **options: Any) -> Callable[[View], View]:
-        return self.route("GET", rule, permission, **options)
-
-    def post(self, rule: str, permission: Permission, **options: Any) -> Callable[[View], View]:
-        return self.route("POST", rule, permission, **options)
+        self.routes: list[Route] = []
+        self.get, self.post = partial(self.route, "GET"), partial(self.route, "POST")
 
     def route(
         self,
         method: str,
         rule: str,
-        permission: Permission,
+        operation: Callable[..., Any],
         *,
-        keeps_limits: bool = False,
         status: int = 200,
         takes_files: bool = False,
-    ) -> Callable[[View], View]:
-        """With `keeps_limits` a route is open to limited tokens, and must hold them to it."""
-
-        def add(view: View) -> View:
+    ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        def add(view: Callable[..., Any]) -> Callable[..., Any]:
             hints = get_type_hints(view, include_extras=True)
-            operation = Operation(
+            # The first of a union is the usual answer.
+            options = (
+                get_args(hints["return"])
+                if get_origin(hints["return"]) in (Union, UnionType)
+                else [hints["return"]]
+            )
+            answer = next(each for each in options if each is not Proposed)
+            route = Route(
                 method,
                 rule,
                 view,
-                permission,
-                keeps_limits,
-                204 if hints["return"] is type(None) else status,
+                requirement_of(operation),
+                204 if answer is NoneType else status,
                 hints.get("body"),
                 hints.get("query"),
-                hints["return"],
+                None if answer is NoneType else answer,
+                Proposed in options,
                 takes_files,
             )
-            self.operations.append(operation)
-            serve = needs(permission, keeps_limits=keeps_limits)(_serving(operation))
+            self.routes.append(route)
+            serve = opens(operation)(_serving(route))
             self.blueprint.add_url_rule(rule, None, serve, methods=[method], merge_slashes=False)
             return view
 
         return add
 
 
-def _serving(operation: Operation) -> Callable[..., Response]:
-    @wraps(operation.view)
+def _serving(route: Route) -> Callable[..., Response]:
+    @wraps(route.view)
     def serve(**arguments: Any) -> Response:
-        if operation.method != "GET":
-            given_key()  # A bad one is refused even where nothing is written.
-        if operation.query is not None:
-            arguments["query"] = _read_query(operation.query)
+        if route.method != "GET":
+            g.idempotency_key = request_key(door().by)
+        if route.query is not None:
+            arguments["query"] = _read_query(route.query)
         else:
             _read_query(Input)  # Or `/cancel?undo=true` would pass, and undo nothing.
-        if operation.body is not None:
-            arguments["body"] = _read_body(operation.body)
-        answer = operation.view(**arguments)
+        if route.body is not None:
+            arguments["body"] = _read_body(route.body)
+        answer = route.view(**arguments)
         if isinstance(answer, Response):
             return answer
         if answer is None:
             return Response(status=204, mimetype=JSON)
-        return Response(encode(answer), operation.status, mimetype=JSON)
+        return Response(
+            encode(answer), 202 if isinstance(answer, Proposed) else route.status, mimetype=JSON
+        )
 
     return serve
 
@@ -157,6 +162,5 @@ def _located(error: msgspec.ValidationError) -> tuple[str, list[str]]:
 
 
 def refuse_field(path: Sequence[str], cause: str) -> NoReturn:
-    pointer = "#" + "".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path)
     detail = f"{'.'.join(path) or 'The body'}: {cause}"
-    abort(problem(422, detail, errors=[{"pointer": pointer, "detail": cause}]))
+    abort(problem(422, detail, errors=[{"pointer": pointer_to(path), "detail": cause}]))

@@ -3,21 +3,15 @@
 from collections.abc import Iterable
 from datetime import datetime
 from http import HTTPStatus
-from typing import Annotated, Any, Generic, Self, TypeVar, cast
+from typing import Annotated, Any, Generic, Self, TypeVar
 
-import msgspec
 from msgspec import Meta, Struct
 
-from amends.engine.bpmn import Finding
 from amends.engine.errors import Rejected
-from amends.engine.runtime.effects import StepKind
-from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH
-from amends.engine.runtime.names import MAX_NAME_LENGTH
-from amends.engine.transactions.reader import Reader
-from amends.engine.views.export import present
-from amends.models.db.paging import PAGE_SIZE, Cursor, Page
-from amends.models.db.schema import Record
-from amends.webapp.errors import kind_of, status_of
+from amends.engine.views.rows import Paged
+from amends.engine.views.terms import MAX_CAUSE_LENGTH, MAX_NAME_LENGTH, Finding
+from amends.models.db.paging import PAGE_SIZE, Cursor
+from amends.webapp.errors import particulars, status_of
 
 T = TypeVar("T")
 MAX_ITEMS = 1000
@@ -28,6 +22,15 @@ Number = Annotated[int, Meta(ge=1, lt=2**31)]
 Serial = Annotated[int, Meta(ge=0, lt=2**53)]
 Variables = Annotated[dict[str, Any], Meta(description="Any JSON. Numbers keep every digit.")]
 Items = Annotated[list[T], Meta(min_length=1, max_length=MAX_ITEMS)]
+
+
+Moment = Annotated[datetime, Meta(tz=True)]
+
+
+Seen = Annotated[
+    dict[str, Any],
+    Meta(description="Values that the caller read. If one has changed, the code is `changed`."),
+]
 
 
 class Input(Struct, forbid_unknown_fields=True):
@@ -48,8 +51,12 @@ class Listing(Struct, Generic[T]):
     next: Annotated[str | None, Meta(description="Null on the last page.")] = None
 
 
-def listing(items: Iterable[T], page: Page | None = None) -> Listing[T]:
-    return Listing(list(items), page.next if page else None)
+def listing(page: Paged[T]) -> Listing[T]:
+    return Listing(page.rows, page.next)
+
+
+class Decision(Input):
+    reason: Reason
 
 
 class FieldError(Struct, omit_defaults=True):
@@ -67,11 +74,12 @@ class Problem(Struct, omit_defaults=True):
     code: Annotated[str, Meta(description="Such as `needs-confirmation` or `key-reused`.")] = ""
     errors: list[FieldError] = []
     findings: list[Finding] = []
+    changes: Annotated[list[dict[str, Any]], Meta(description="Each `name`, `was` and `now`.")] = []
 
     @classmethod
     def of(cls, rejection: Rejected) -> Self:
         status = status_of(rejection)
-        return cls(HTTPStatus(status).phrase, status, str(rejection), kind_of(rejection))
+        return cls(HTTPStatus(status).phrase, status, str(rejection), **particulars(rejection))
 
 
 class Result(Struct, Generic[T]):
@@ -85,46 +93,12 @@ class Results(Struct, Generic[T]):
     results: Annotated[list[Result[T]], Meta(description="In the order of the request.")]
 
 
+def results_of(outcomes: Iterable[T | Rejected]) -> Results[T]:
+    return Results(results(outcomes))
+
+
 def results(outcomes: Iterable[T | Rejected]) -> list[Result[T]]:
     return [
         Result(problem=Problem.of(each)) if isinstance(each, Rejected) else Result(each)
         for each in outcomes
     ]
-
-
-class Step(Struct):
-    """An open step. Its process may be one that the case's own has called."""
-
-    case_id: str
-    step: int
-    kind: StepKind
-    process: str
-    version: int
-    element: str
-    name: str
-    since: datetime
-    suspended: bool
-    warn_at: datetime | None = None
-    due_at: datetime | None = None
-    incident: int | None = None
-    topic: str | None = None
-    attempt: int | None = None
-    available_at: datetime | None = None
-    worker: str | None = None
-    assignee: str | None = None
-    priority: int | None = None
-    follow_up_at: datetime | None = None
-
-
-def shaped(shape: type[T], reader: Reader, row: Record, **more: Any) -> T:
-    """A row of a case, with its process, version and element named."""
-    fields = present(reader, row) | {"case_id": row.case_id} | more
-    # SQLAlchemy's names are of a subclass of str, which msgspec refuses.
-    return msgspec.convert({str.__str__(name): value for name, value in fields.items()}, shape)
-
-
-def from_row(shape: type[T], row: object) -> T:
-    names = (field.name for field in msgspec.structs.fields(cast("type[Struct]", shape)))
-    return msgspec.convert(
-        {name: getattr(row, name) for name in names if hasattr(row, name)}, shape
-    )

@@ -5,16 +5,22 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from amends.engine.commands import MoveDeadline, SetPriority, UndoCase
-from amends.engine.commands.urgency import MAX_PRIORITY
+from amends.engine.operations import steering
+from amends.engine.views.terms import MAX_PRIORITY
 from amends.webapp.api.routing import Routes
-from amends.webapp.api.shapes import Input, Items, Name, Reason, Results, Serial, results
-from amends.webapp.api.writes import keyed, request_key, write_all
-from amends.webapp.context import user
-from amends.webapp.permissions import Permission
+from amends.webapp.api.shapes import (
+    Input,
+    Items,
+    Moment,
+    Name,
+    Reason,
+    Results,
+    Serial,
+    results_of,
+)
+from amends.webapp.context import door
 
 routes = Routes("steps")
-Moment = Annotated[datetime, Meta(tz=True)]
 
 
 class OpenStep(Input):
@@ -43,31 +49,23 @@ class CasesToUndo(Input):
     reason: Reason
 
 
-@routes.post("/steps/deadlines", Permission.STEER, keeps_limits=True)
+@routes.post("/steps/deadlines", steering.move_deadlines)
 def move_deadlines(body: NewDeadlines) -> Results[datetime]:
     """Move deadlines, with their timers. Each result is the deadline that the step then has."""
-    commands = [
-        MoveDeadline(each.case_id, each.step, each.due_at, body.reason, user().name, each.was)
-        for each in body.steps
+    moves = [
+        steering.NewDeadline(each.case_id, each.step, each.due_at, each.was) for each in body.steps
     ]
-    outcomes = write_all(keyed(commands, request_key(), datetime))
-    return Results(results(outcomes))
+    return results_of(steering.move_deadlines(door(), moves, body.reason))
 
 
-@routes.post("/steps/priority", Permission.STEER, keeps_limits=True)
+@routes.post("/steps/priority", steering.set_priority)
 def set_priority(body: NewPriority) -> Results[None]:
     """Change the priority of tasks."""
-    commands = [
-        SetPriority(each.case_id, each.step, body.priority, body.reason, user().name)
-        for each in body.steps
-    ]
-    outcomes = write_all(keyed(commands, request_key(), None))
-    return Results(results(outcomes))
+    steps = [(each.case_id, each.step) for each in body.steps]
+    return results_of(steering.set_priority(door(), steps, body.priority, body.reason))
 
 
-@routes.post("/cases/undo", Permission.STEER, keeps_limits=True)
+@routes.post("/cases/undo", steering.cancel_many)
 def undo_cases(body: CasesToUndo) -> Results[None]:
     """Cancel cases with undo. One that is past a point of no return is refused."""
-    commands = [UndoCase(case_id, user().name, body.reason) for case_id in body.case_ids]
-    outcomes = write_all(keyed(commands, request_key(), None))
-    return Results(results(outcomes))
+    return results_of(steering.cancel_many(door(), body.case_ids, body.reason, with_undo=True))

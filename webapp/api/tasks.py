@@ -2,48 +2,32 @@
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
-from amends.engine.commands import AssignTask, ClaimTask, CompleteTask, ReleaseTask, ReportTaskError
-from amends.engine.errors import Forbidden, NotFound
-from amends.engine.forms.fields import Field, FieldType
-from amends.engine.runtime.search import folded
-from amends.engine.transactions import inspection
-from amends.models.work import task_lists
-from amends.webapp import colleagues
-from amends.webapp.api import held_to_forms
-from amends.webapp.api.job_shapes import BusinessError, Completion
-from amends.webapp.api.routing import Routes, refuse_field
-from amends.webapp.api.shapes import Input, Listing, Name, Paging, Step, Variables, listing, shaped
-from amends.webapp.api.writes import write
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, allows
-from amends.webapp.visibility import require_case, visible_case
+from amends.engine.forms.fields import FieldType, Form
+from amends.engine.operations import tasks as doing
+from amends.engine.views import tasks
+from amends.engine.views.steps import Step
+from amends.webapp.api.job_shapes import BusinessError
+from amends.webapp.api.routing import Routes
+from amends.webapp.api.shapes import Input, Listing, Moment, Name, Paging, Seen, Variables, listing
+from amends.webapp.context import door
 
 routes = Routes("tasks")
 _ONE = "/tasks/<case:case_id>/<serial:step>"
-_LISTS = {
-    "to_do": task_lists.to_do,
-    "held": task_lists.held,
-    "groups": task_lists.of_groups,
-    "put_off": task_lists.put_off,
-    "all": task_lists.everyones,
-}
 
 
 class TaskFilter(Paging):
     show: Annotated[
-        Literal["to_do", "held", "groups", "put_off", "all"] | None,
+        tasks.ListName | None,
         Meta(description="By default `all` for a token that oversees and is no person."),
     ] = None
     process: Name | None = None
     element: Name | None = None
     deadline: Literal["at_risk", "overdue"] | None = None
     q: Annotated[str, Meta(description="Finds cases as their own list does.")] = ""
-
-
-class Task(Step):
-    business_key: str | None = None
 
 
 class FormField(Struct):
@@ -55,90 +39,96 @@ class FormField(Struct):
     choices: dict[str, str]
 
 
-class OpenTask(Task):
+class OpenTask(Step):
     variables: Variables = {}
+    seen: Annotated[dict[str, Any], Meta(description="To send with the completion.")] = {}
     form: list[FormField] = []
     camunda_form: Annotated[dict[str, Any] | None, Meta(description="For form-js.")] = None
+
+
+class TaskCompletion(Input):
+    variables: Variables = {}
+    seen: Seen = {}
 
 
 class Assignment(Input):
     assignee: Name | None
 
 
-@routes.get("/tasks", Permission.SEE_CASES, keeps_limits=True)
-def index(query: TaskFilter) -> Listing[Task]:
+class HandOver(Input):
+    to: Name
+
+
+class FollowUp(Input):
+    at: Moment | None
+
+
+@routes.get("/tasks", tasks.find)
+def index(query: TaskFilter) -> Listing[Step]:
     """List the tasks that can be done, most urgent first."""
-    me = user()
-    oversees = allows(me, Permission.OVERSEE)
-    show = query.show or ("all" if oversees and not me.is_person else "to_do")
-    if show == "all" and not oversees:
-        raise Forbidden("This token's role sees only its own tasks.")
-    with engine().reading() as reader:
-        wanted = task_lists.Filter(
-            reader.now, me.processes, folded(query.q), query.process, query.element, query.deadline
-        )
-        page = _LISTS[show](reader.connection, reader.person(me.actor), wanted, query.cursor)
-        return listing((shaped(Task, reader, row) for row in page.rows), page)
+    wanted = tasks.Wanted(
+        process=query.process, element=query.element, deadline=query.deadline, text=query.q
+    )
+    return listing(tasks.find(door(), query.show, wanted, query.cursor))
 
 
-@routes.get(_ONE, Permission.SEE_CASES, keeps_limits=True)
+@routes.get("/tasks/done", tasks.done)
+def done(query: Paging) -> Listing[tasks.DoneTask]:
+    """List the tasks that the caller has completed, latest first."""
+    return listing(tasks.done(door(), tasks.Wanted(), query.cursor))
+
+
+@routes.get(_ONE, tasks.show)
 def show(case_id: str, step: int) -> OpenTask:
     """Read an open task, with its form and the variables that it sees."""
-    me = user()
-    with engine().reading() as reader:
-        visible_case(reader, me, case_id)
-        if (row := task_lists.find(reader.connection, case_id, step)) is None:
-            raise NotFound("There is no such open task.")
-        theirs = task_lists.steps_meant_for(reader.connection, case_id, reader.person(me.actor))
-        if not (step in theirs or allows(me, Permission.OVERSEE)):
-            raise Forbidden("This task is for someone else.")
-        task, variables = shaped(OpenTask, reader, row), inspection.variables(reader, case_id, step)
-        form = reader.version(row.version_id).elements[row.element].activity.form
-    task.variables, task.form = dict(variables), list(map(_field, form.fields if form else ()))
-    task.camunda_form = form.file.schema if form and form.file else None
-    return task
+    task, model, context, seen = tasks.show(door(), case_id, step)
+    form = model.elements[task.element].form or Form(())
+    return OpenTask(
+        **asdict(task),
+        variables=dict(context.variables),
+        seen=seen,
+        form=msgspec.convert(form.fields, list[FormField], from_attributes=True),
+        camunda_form=form.file.schema if form.file else None,
+    )
 
 
-@routes.post(f"{_ONE}/claim", Permission.WORK, keeps_limits=True)
+@routes.post(f"{_ONE}/claim", doing.claim)
 def claim(case_id: str, step: int) -> None:
     """Take a task."""
-    require_case(case_id)
-    write(ClaimTask(case_id, step, user().actor))
+    doing.claim(door(), case_id, step)
 
 
-@routes.post(f"{_ONE}/release", Permission.WORK, keeps_limits=True)
+@routes.post(f"{_ONE}/release", doing.release)
 def release(case_id: str, step: int) -> None:
     """Give a task back."""
-    require_case(case_id)
-    write(ReleaseTask(case_id, step, user().actor))
+    doing.release(door(), case_id, step)
 
 
-@routes.post(f"{_ONE}/assign", Permission.STEER, keeps_limits=True)
+@routes.post(f"{_ONE}/assign", doing.assign)
 def assign(case_id: str, step: int, body: Assignment) -> None:
     """Give a task to someone, or with null to nobody."""
-    if body.assignee is not None:
-        case = require_case(case_id)
-        try:
-            colleagues.named(body.assignee, case.process_key)
-        except NotFound as refusal:
-            refuse_field(["assignee"], str(refusal))
-    write(AssignTask(case_id, step, body.assignee, user().name))
+    doing.assign(door(), case_id, step, body.assignee)
 
 
-@routes.post(f"{_ONE}/complete", Permission.WORK, keeps_limits=True)
-def complete(case_id: str, step: int, body: Completion) -> None:
+@routes.post(f"{_ONE}/hand-over", doing.hand_over)
+def hand_over(case_id: str, step: int, body: HandOver) -> None:
+    """Give one's task to a colleague who could have taken it."""
+    doing.hand_over(door(), case_id, step, body.to)
+
+
+@routes.post(f"{_ONE}/follow-up", doing.put_off)
+def follow_up(case_id: str, step: int, body: FollowUp) -> None:
+    """Take a task and put it off, or with null bring it back."""
+    doing.put_off(door(), case_id, step, body.at)
+
+
+@routes.post(f"{_ONE}/complete", doing.complete)
+def complete(case_id: str, step: int, body: TaskCompletion) -> None:
     """Complete a task. If it has a form, the variables must fit it."""
-    variables = held_to_forms.at_step(case_id, step, body.variables, binds_all=True)
-    write(CompleteTask(case_id, step, variables, user().actor))
+    doing.complete(door(), case_id, step, body.variables, seen=body.seen)
 
 
-@routes.post(f"{_ONE}/error", Permission.SEND_DATA, keeps_limits=True)
+@routes.post(f"{_ONE}/error", doing.report_error)
 def error(case_id: str, step: int, body: BusinessError) -> None:
     """End a task with a business error, for the model to catch."""
-    write(ReportTaskError(case_id, step, body.code, body.message, body.variables, user().actor))
-
-
-def _field(field: Field) -> FormField:
-    return FormField(
-        field.id, field.label, field.type, field.required, field.readonly, field.choices
-    )
+    doing.report_error(door(), case_id, step, body.code, body.message, body.variables)

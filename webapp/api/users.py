@@ -1,31 +1,20 @@
 """Accounts and tokens."""
 
-from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
-from amends.webapp import accounts, tokens
-from amends.webapp.accounts import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH, Role
+from amends.engine.access.principals import Account, Role
+from amends.engine.operations import accounts, tokens
+from amends.engine.views import people
+from amends.engine.views.terms import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
 from amends.webapp.api.routing import Routes
-from amends.webapp.api.shapes import Input, Items, Listing, Name, from_row, listing
-from amends.webapp.api.writes import write_outside_cases
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission
+from amends.webapp.api.shapes import Input, Items, Listing, Name
+from amends.webapp.context import door
 
 routes = Routes("users")
 Password = Annotated[str, Meta(min_length=MIN_PASSWORD_LENGTH, max_length=MAX_PASSWORD_LENGTH)]
-
-
-class Account(Struct):
-    name: str
-    roles: list[Role]
-    groups: list[str]
-    disabled: bool
-    has_password: bool
-    is_external: Annotated[bool, Meta(description="It signs in through the identity provider.")]
-    processes: Annotated[list[str] | None, Meta(description="Its limit. Null is none.")]
 
 
 class NewAccount(Input):
@@ -51,58 +40,69 @@ class NewToken(Input):
     processes: Annotated[Items[Name] | None, Meta(description="By default, all of them.")] = None
     acts_as: Annotated[Name | None, Meta(description="The account as which it does tasks.")] = None
 
+    task_list: Annotated[bool, Meta(description="It may do tasks under any name.")] = False
+
+
+class AccountName(Input):
+    name: Name
+
+
+class ResetLink(Struct):
+    path: Annotated[str | None, Meta(description="Null in a repeated answer: it is not kept.")]
+
 
 class TokenSecret(Struct):
     name: str
     secret: Annotated[str | None, Meta(description="Null in a repeated answer: it is not kept.")]
 
 
-@routes.get("/users", Permission.SEE_USERS)
+@routes.get("/users", people.list_accounts)
 def index() -> Listing[Account]:
     """List the accounts."""
-    return listing(from_row(Account, each) for each in accounts.list_users(engine().database))
+    return Listing(people.list_accounts(door()))
 
 
-@routes.post("/users", Permission.MANAGE_USERS, status=201)
+@routes.post("/users", accounts.create, status=201)
 def create(body: NewAccount) -> Account:
     """Create an account."""
-    add = partial(accounts.create_user, engine().database, **asdict(body))
-    return write_outside_cases(lambda: from_row(Account, add()), Account)
+    return accounts.create(door(), **asdict(body))
 
 
-@routes.route("PATCH", "/users/<path:name>", Permission.MANAGE_USERS)
+@routes.route("PATCH", "/users/<path:name>", accounts.change)
 def change(name: str, body: AccountChange) -> Account:
-    """Change an account. What is not given stays."""
-    save = partial(accounts.change_user, engine().database, name, **asdict(body))
-    return write_outside_cases(lambda: from_row(Account, save()), Account)
+    """Change an account. What is not given stays. Tasks that it may not keep go back."""
+    wanted = accounts.AccountChange(body.roles, body.groups, body.processes, body.disabled)
+    return accounts.change(door(), name, wanted, body.password)[0]
 
 
-@routes.get("/tokens", Permission.SEE_USERS)
-def list_tokens() -> Listing[tokens.Token]:
+@routes.get("/tokens", people.list_tokens)
+def list_tokens() -> Listing[people.Token]:
     """List the tokens."""
-    return listing(tokens.list_tokens(engine().database))
+    return Listing(people.list_tokens(door()))
 
 
-@routes.post("/tokens", Permission.MANAGE_USERS, status=201)
+@routes.post("/tokens", tokens.create, status=201)
 def create_token(body: NewToken) -> TokenSecret:
     """Create a token."""
-
-    def add() -> TokenSecret:
-        secret = tokens.create_token(
-            engine().database,
-            body.name,
-            body.role,
-            topics=body.topics or (),
-            processes=body.processes or (),
-            acts_as=body.acts_as,
-            by=user().name,
-        )
-        return TokenSecret(body.name.strip(), secret)
-
-    return write_outside_cases(add, TokenSecret, lambda made: replace(made, secret=None))
+    secret = tokens.create(
+        door(),
+        body.name,
+        body.role,
+        topics=body.topics or (),
+        processes=body.processes or (),
+        acts_as=body.acts_as,
+        task_list=body.task_list,
+    )
+    return TokenSecret(body.name.strip(), secret)
 
 
-@routes.route("DELETE", "/tokens/<path:name>", Permission.MANAGE_USERS)
+@routes.route("DELETE", "/tokens/<path:name>", tokens.revoke)
 def revoke_token(name: str) -> None:
     """Revoke a token. It stops working at once."""
-    write_outside_cases(partial(tokens.revoke_token, engine().database, name))
+    tokens.revoke(door(), name)
+
+
+@routes.post("/reset-links", accounts.make_reset_link, status=201)
+def reset_link(body: AccountName) -> ResetLink:
+    """Make a link that sets an account's password: once, within 24 hours."""
+    return ResetLink(accounts.make_reset_link(door(), body.name))

@@ -4,14 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from amends.engine.feed import dead_letters
-from amends.engine.feed.dead_letters import DeadLetter, Standing
-from amends.models.feed import deliveries
+from amends.engine.operations import webhooks
+from amends.engine.views.webhooks import Backlog, DeadLetter, backlogs, dead_letters
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Listing, Name, Paging, Serial, listing
-from amends.webapp.api.writes import write_outside_cases
-from amends.webapp.context import engine
-from amends.webapp.permissions import Permission
+from amends.webapp.context import door
 
 routes = Routes("webhooks")
 
@@ -29,32 +26,25 @@ class Count(Struct):
     count: int
 
 
-@routes.get("/webhooks", Permission.OVERSEE)
-def index() -> Listing[Standing]:
+@routes.get("/webhooks", backlogs)
+def index() -> Listing[Backlog]:
     """List the webhooks, with how many events wait and how many are dead."""
-    with engine().reading() as reader:
-        return listing(dead_letters.standings(reader))
+    return Listing(backlogs(door()))
 
 
-@routes.get("/dead-letters", Permission.OVERSEE)
+@routes.get("/dead-letters", dead_letters)
 def letters(query: LetterFilter) -> Listing[DeadLetter]:
     """List the events that a webhook did not take in all its attempts."""
-    with engine().reading() as reader:
-        page = deliveries.dead_letters(reader.connection, query.webhook, query.cursor)
-        return listing((dead_letters.described(reader, row) for row in page.rows), page)
+    return listing(dead_letters(door(), query.webhook, query.cursor))
 
 
-@routes.post("/dead-letters/send-again", Permission.STEER)
+@routes.post("/dead-letters/send-again", webhooks.send_again)
 def send_again(body: Letters) -> Count:
     """Send dead letters again."""
-    return write_outside_cases(
-        lambda: Count(dead_letters.send_again(engine(), body.webhook, body.number)), Count
-    )
+    return Count(webhooks.send_again(door(), body.webhook, body.number))
 
 
-@routes.post("/dead-letters/discard", Permission.STEER)
+@routes.post("/dead-letters/discard", webhooks.discard)
 def discard(body: Letters) -> Count:
     """Discard dead letters. The events stay in the feed."""
-    return write_outside_cases(
-        lambda: Count(dead_letters.discard(engine(), body.webhook, body.number)), Count
-    )
+    return Count(webhooks.discard(door(), body.webhook, body.number))

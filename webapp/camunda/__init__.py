@@ -1,4 +1,4 @@
-"""Camunda 7's REST API, as a thin layer over the same commands and queries as the pages."""
+"""Camunda 7's REST API, over the same operations and views as the pages."""
 
 from flask import Flask
 

@@ -5,36 +5,32 @@ from typing import Any
 
 from flask import Blueprint, Response, request
 
-from amends.engine.bpmn import Finding, ModelRefused
-from amends.engine.commands import StartCase
-from amends.engine.deployment.files import File
 from amends.engine.errors import NotFound
-from amends.engine.transactions.reader import Reader
-from amends.models.cases import case_lists
-from amends.models.db.schema import Record
-from amends.models.work import queryables
-from amends.models.work.queries import Criterion
+from amends.engine.operations import cases as starting
+from amends.engine.operations import versions
+from amends.engine.views import cases, processes
+from amends.engine.views.processes import Version
+from amends.engine.views.queries import VERSIONS
+from amends.engine.views.terms import Criterion, File, Finding, ModelRefused
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, like, number, switch, version
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.presenting import diagrams
-from amends.webapp.visibility import require_process
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 PROTOCOL_VERSION = "7.22.0"
 
 blueprint = Blueprint("definitions", __name__)
 
 
-def _definition(reader: Reader, row: Record) -> dict[str, Any]:
+def _definition(row: Version, _models: object = None) -> dict[str, Any]:
     return {
-        "id": wire.definition_id(row.process_key, row.number, row.id),
-        "key": row.process_key,
+        "id": wire.definition_id(row.process, row.version, row.version_id),
+        "key": row.process,
         "name": row.name,
-        "version": row.number,
+        "version": row.version,
         "resource": row.file_name,
-        "deploymentId": str(row.id),
+        "deploymentId": str(row.version_id),
         "suspended": False,
         "startableInTasklist": True,
         **dict.fromkeys(
@@ -43,11 +39,11 @@ def _definition(reader: Reader, row: Record) -> dict[str, Any]:
     }
 
 
-def _deployment(reader: Reader, row: Record) -> dict[str, Any]:
+def _deployment(row: Version, _models: object = None) -> dict[str, Any]:
     """Each version stands for a deployment of its own."""
     return {
         "links": [],
-        "id": str(row.id),
+        "id": str(row.version_id),
         "name": row.file_name,
         "source": None,
         "deploymentTime": date_text(row.deployed_at),
@@ -56,7 +52,7 @@ def _deployment(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _DEFINITIONS = Query(
-    queryables.VERSIONS,
+    VERSIONS,
     queries.NO_TENANTS
     | {
         "processDefinitionId": equal("id", version),
@@ -75,10 +71,9 @@ _DEFINITIONS = Query(
     },
     {"id": "id", "key": "process_key", "name": "name", "version": "number"},
     _definition,
-    are_models=True,
 )
 _DEPLOYMENTS = Query(
-    queryables.VERSIONS,
+    VERSIONS,
     queries.NO_TENANTS
     | {
         "id": equal("id", version),
@@ -87,20 +82,19 @@ _DEPLOYMENTS = Query(
     },
     {"id": "id", "name": "file_name", "deploymentTime": "deployed_at"},
     _deployment,
-    are_models=True,
 )
-queries.serve(blueprint, "/process-definition", Permission.SEE_MODELS, _DEFINITIONS)
-queries.serve(blueprint, "/deployment", Permission.SEE_MODELS, _DEPLOYMENTS)
+_DEFINITIONS.serve(blueprint, "/process-definition")
+_DEPLOYMENTS.serve(blueprint, "/deployment")
 
 
 @blueprint.get("/version")
-@needs(Permission.SEE_MODELS, keeps_limits=True)
+@opens(VERSIONS.view)
 def protocol_version() -> Response:
     return wire.reply({"version": PROTOCOL_VERSION})
 
 
 @blueprint.post("/deployment/create")
-@needs(Permission.DEPLOY, keeps_limits=True)
+@opens(versions.deploy)
 def deploy() -> Response:
     wire.refuse(
         **{
@@ -112,17 +106,15 @@ def deploy() -> Response:
         File(each.filename or field, each.read()) for field, each in request.files.items(multi=True)
     ]
     try:
-        deployment = engine().deploy(files, user().name, user().limits)
+        deployment = versions.deploy(door(), files)
     except ModelRefused as refused:
         # The modeler knows a refused model by these first words.
         message = f"ENGINE-09005 Could not parse BPMN process. Errors: \n{refused}"
         details = _by_file(refused.findings)
         return wire.reply(wire.error("ParseException", message, details=details), 400)
-    with engine().reading() as reader:
-        ids = [str(each.version_id) for each in deployment.processes]
-        rows = _DEFINITIONS.rows(reader, {"processDefinitionIdIn": ids})
-        definitions = [_definition(reader, row) for row in rows]
-        created = _deployment(reader, rows[0])
+    ids = [str(each.version_id) for each in deployment.processes]
+    rows = _DEFINITIONS.rows({"processDefinitionIdIn": ids}).rows
+    definitions, created = list(map(_definition, rows)), _deployment(rows[0])
     return wire.reply(
         created
         | {
@@ -152,31 +144,30 @@ def _by_file(findings: Sequence[Finding]) -> dict[str, dict[str, list[Any]]]:
     return details
 
 
-def _find(reader: Reader, definition: str | None, key: str | None) -> Record:
+def _find(definition: str | None, key: str | None) -> Version:
     by_id = {"processDefinitionId": definition}
-    rows = _DEFINITIONS.rows(reader, by_id if key is None else {"key": key, "latestVersion": True})
+    rows = _DEFINITIONS.rows(by_id if key is None else {"key": key, "latestVersion": True}).rows
     # An id from another engine may end in a number too.
-    if not rows or definition not in (None, _definition(reader, rows[0])["id"]):
+    if not rows or definition not in (None, _definition(rows[0])["id"]):
         raise NotFound(f"There is no process definition {definition or key!r:.80}.")
     return rows[0]
 
 
 @blueprint.get("/process-definition/<definition>")
 @blueprint.get("/process-definition/key/<key>")
-@needs(Permission.SEE_MODELS, keeps_limits=True)
+@opens(VERSIONS.view)
 def show(definition: str | None = None, key: str | None = None) -> Response:
-    with engine().reading() as reader:
-        return wire.reply(_definition(reader, _find(reader, definition, key)))
+    return wire.reply(_definition(_find(definition, key)))
 
 
 @blueprint.get("/process-definition/<definition>/xml")
 @blueprint.get("/process-definition/key/<key>/xml")
-@needs(Permission.SEE_MODELS, keeps_limits=True)
+@opens(processes.xml)
 def xml(definition: str | None = None, key: str | None = None) -> Response:
-    with engine().reading() as reader:
-        row = _find(reader, definition, key)
-        text = diagrams.as_text(reader, row.id)
-        return wire.reply({"id": _definition(reader, row)["id"], "bpmn20Xml": text})
+    row = _find(definition, key)
+    return wire.reply(
+        {"id": _definition(row)["id"], "bpmn20Xml": processes.xml(door(), row.process, row.version)}
+    )
 
 
 class _Start(wire.Body):
@@ -191,7 +182,7 @@ class _Start(wire.Body):
 
 @blueprint.post("/process-definition/<definition>/start")
 @blueprint.post("/process-definition/key/<key>/start")
-@needs(Permission.SEND_DATA, keeps_limits=True)
+@opens(starting.start)
 def start(definition: str | None = None, key: str | None = None) -> Response:
     sent, version_number = wire.body(_Start), None
     wire.refuse(
@@ -200,19 +191,12 @@ def start(definition: str | None = None, key: str | None = None) -> Response:
         skipCustomListeners=sent.skip_custom_listeners,
         skipIoMappings=sent.skip_io_mappings,
     )
-    with engine().reading() as reader:
-        if key is None:
-            row = _find(reader, definition, None)
-            key, version_number = row.process_key, row.number
-        require_process(reader, user(), key)
-    values = read_all(sent.variables)
-    started = wire.execute(
-        StartCase(key, sent.business_key, values, user().name, version=version_number)
-    )
-    with engine().reading() as reader:
-        case = case_lists.head(reader.connection, started.case_id)
-        assert case is not None
-        instance = instances.present(reader, case)
+    if key is None:
+        row = _find(definition, None)
+        key, version_number = row.process, row.version
+    new = starting.NewCase(key, sent.business_key, read_all(sent.variables), version=version_number)
+    case_id = starting.start(door(), new).case_id
+    instance = instances.present(cases.show(door(), case_id))
     if sent.with_variables_in_return:
-        instance["variables"] = write_all(engine().variables(case.id), deserialized=False)
+        instance["variables"] = write_all(cases.variables(door(), case_id), deserialized=False)
     return wire.reply(instance)

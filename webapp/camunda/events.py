@@ -4,15 +4,13 @@ from typing import Any
 
 from flask import Blueprint, Response
 
-from amends.engine.commands import DeliverEvent, Receipt, SendMessage, SendSignal
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.runtime.names import checked_name
-from amends.models.cases import case_lists, messages
+from amends.engine.operations import messages
+from amends.engine.views import cases
 from amends.webapp.camunda import instances, wire
 from amends.webapp.camunda.variables import TypedVariables, read_all, write_all
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.visibility import visible_case
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("events", __name__)
 
@@ -33,7 +31,7 @@ class _Message(wire.Body):
 
 
 @blueprint.post("/message")
-@needs(Permission.SEND_DATA, keeps_limits=True)
+@opens(messages.send)
 def correlate() -> Response:
     sent = wire.body(_Message)
     wire.refuse(
@@ -47,9 +45,11 @@ def correlate() -> Response:
     name, key, values = sent.message_name, sent.business_key, read_all(sent.process_variables)
     try:
         if sent.process_instance_id is None:
-            receipt = wire.execute(SendMessage(name, key, values, user().name, keep=False))
+            receipt = messages.send(door(), name, key, values, keep=False)
         else:
-            receipt = _deliver(checked_name("An id", sent.process_instance_id), name, key, values)
+            receipt = messages.send_to_case(
+                door(), sent.process_instance_id.strip(), name, key, values
+            )
     except NotFound as error:
         raise Conflict(f"Cannot correlate the message. {error}") from None
     if not sent.result_enabled:
@@ -57,29 +57,14 @@ def correlate() -> Response:
     assert receipt.case_id is not None
     result = _result(receipt.case_id, is_new=receipt.outcome == "started")
     if sent.variables_in_result_enabled:
-        result["variables"] = write_all(engine().variables(receipt.case_id), deserialized=False)
+        result["variables"] = write_all(
+            cases.variables(door(), receipt.case_id), deserialized=False
+        )
     return wire.reply([result])
 
 
-def _deliver(case_id: str, name: str, key: str | None, values: dict[str, Any]) -> Receipt:
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
-        takers = [
-            row
-            for row in messages.awaited_by(reader.connection, case_id)
-            if (row.kind, row.name) == ("message", name) and key in (None, case.business_key)
-        ]
-    if len(takers) != 1:
-        raise NotFound(f"{len(takers)} steps of this case wait for {name!r:.80}, and one must.")
-    wire.execute(DeliverEvent(case_id, takers[0].step, values, user().name))
-    return Receipt("delivered", case_id)
-
-
 def _result(case_id: str, *, is_new: bool) -> dict[str, Any]:
-    with engine().reading() as reader:
-        case = case_lists.head(reader.connection, case_id)
-        assert case is not None
-        instance = instances.present(reader, case)
+    instance = instances.present(cases.show(door(), case_id))
     execution = {
         "id": case_id,
         "processInstanceId": case_id,
@@ -101,9 +86,9 @@ class _Signal(wire.Body):
 
 
 @blueprint.post("/signal")
-@needs(Permission.SIGNAL, keeps_limits=True)
+@opens(messages.signal)
 def signal() -> Response:
     sent = wire.body(_Signal)
     wire.refuse(executionId=sent.execution_id, tenantId=sent.tenant_id)
-    wire.execute(SendSignal(sent.name, read_all(sent.variables), user().name))
+    messages.signal(door(), sent.name, read_all(sent.variables))
     return wire.done()

@@ -1,36 +1,35 @@
 """External tasks as operators see them: jobs, listed and given more retries."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from flask import Blueprint, Response
 
 from amends.client.values import decode
-from amends.engine.commands import SetRetries
 from amends.engine.errors import Conflict, NeedsConfirmation
-from amends.engine.runtime.names import attempt_id
-from amends.engine.transactions.reader import Reader
-from amends.models.db.schema import Record
-from amends.models.work import queryables
-from amends.models.work.queries import Criterion
+from amends.engine.operations import incidents
+from amends.engine.views.queries import JOBS, JobStep
+from amends.engine.views.rows import Model
+from amends.engine.views.terms import Criterion, attempt_id
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, switch
 from amends.webapp.camunda.variables import date_text
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("external_tasks", __name__)
 
 
-def _failure(row: Record) -> dict[str, Any]:
+def _failure(row: JobStep) -> dict[str, Any]:
     return decode(row.last_failure) if row.last_failure else {}
 
 
-def _present(reader: Reader, row: Record) -> dict[str, Any]:
+def _present(row: JobStep, models: Mapping[int, Model]) -> dict[str, Any]:
     """A job that waits has the id of its next attempt, which is the one that `lock` takes."""
     is_waiting = row.worker is None and row.incident is None
     return {
-        **wire.of_step(reader.version(row.version_id), row.element, row.case_id, row.step),
-        "id": attempt_id(row.case_id, row.step, row.attempt + is_waiting),
+        **wire.of_step(models[row.version_id], row.element, row.case_id, row.step),
+        "id": attempt_id(row.case_id, row.step, (row.attempt or 0) + is_waiting),
         "topicName": row.topic,
         "workerId": row.worker,
         "businessKey": row.business_key,
@@ -49,59 +48,52 @@ def _by_id(job_id: Any) -> list[Criterion]:
     return list(queries.one_id("external task", "step")(queries.text(job_id).rpartition(".")[0]))
 
 
-def _jobs(*_request: object) -> Query:
-    topics = user().limits.topics
-    return Query(
-        queryables.JOBS,
-        queries.OF_A_CASE
-        | {
-            "externalTaskId": _by_id,
-            "executionId": queries.one_id("execution", "step"),
-            "processDefinitionKey": equal("process_key"),
-            "topicName": equal("topic"),
-            "workerId": equal("worker"),
-            "activityId": equal("element"),
-            "activityIdIn": among("element"),
-            "locked": switch(is_set("worker")),
-            "notLocked": switch(is_set("worker", False)),
-            "withRetriesLeft": switch(is_set("incident", False)),
-            "noRetriesLeft": switch(is_set("incident")),
-            "lockExpirationBefore": queries.before("wake_at"),
-            "lockExpirationAfter": queries.after("wake_at"),
-            "active": switch(Criterion("suspended", "is", False)),
-            "suspended": switch(Criterion("suspended", "is", True)),
-        },
-        {
-            "id": "case_id",
-            "processInstanceId": "case_id",
-            "processDefinitionKey": "process_key",
-            "lockExpirationTime": "wake_at",
-            "createTime": "since",
-        },
-        _present,
-        always=[] if topics is None else [Criterion("topic", "in", sorted(topics))],
-    )
+_JOBS = Query(
+    JOBS,
+    queries.OF_A_CASE
+    | {
+        "externalTaskId": _by_id,
+        "executionId": queries.one_id("execution", "step"),
+        "processDefinitionKey": equal("process_key"),
+        "topicName": equal("topic"),
+        "workerId": equal("worker"),
+        "activityId": equal("element"),
+        "activityIdIn": among("element"),
+        "locked": switch(is_set("worker")),
+        "notLocked": switch(is_set("worker", False)),
+        "withRetriesLeft": switch(is_set("incident", False)),
+        "noRetriesLeft": switch(is_set("incident")),
+        "lockExpirationBefore": queries.before("wake_at"),
+        "lockExpirationAfter": queries.after("wake_at"),
+        "active": switch(Criterion("suspended", "is", False)),
+        "suspended": switch(Criterion("suspended", "is", True)),
+    },
+    {
+        "id": "case_id",
+        "processInstanceId": "case_id",
+        "processDefinitionKey": "process_key",
+        "lockExpirationTime": "wake_at",
+        "createTime": "since",
+    },
+    _present,
+)
+_JOBS.serve(blueprint, "/external-task")
 
 
-queries.serve(blueprint, "/external-task", Permission.OVERSEE, _jobs)
-
-
-def _find(reader: Reader, job_id: str) -> Record:
-    return _jobs().one(reader, "external task", "externalTaskId", job_id)
+def _find(job_id: str) -> JobStep:
+    return _JOBS.one("external task", "externalTaskId", job_id)[0]
 
 
 @blueprint.get("/external-task/<job_id>")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(JOBS.view)
 def show(job_id: str) -> Response:
-    with engine().reading() as reader:
-        return wire.reply(_present(reader, _find(reader, job_id)))
+    return _JOBS.reply_with_one("external task", "externalTaskId", job_id)
 
 
 @blueprint.get("/external-task/<job_id>/errorDetails")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(JOBS.view)
 def error_details(job_id: str) -> Response:
-    with engine().reading() as reader:
-        trace = _failure(_find(reader, job_id)).get("trace")
+    trace = _failure(_find(job_id)).get("trace")
     return Response(trace, mimetype="text/plain") if trace else wire.done()
 
 
@@ -110,13 +102,11 @@ class _Retries(wire.Body):
 
 
 @blueprint.put("/external-task/<job_id>/retries")
-@needs(Permission.STEER, keeps_limits=True)
+@opens(incidents.set_retries)
 def set_retries(job_id: str) -> Response:
-    retries = wire.body(_Retries).retries
-    with engine().reading() as reader:
-        job = _find(reader, job_id)
+    retries, job = wire.body(_Retries).retries, _find(job_id)
     try:
-        wire.execute(SetRetries(job.case_id, job.step, retries, user().name))
+        incidents.set_retries(door(), job.case_id, job.step, retries)
     except NeedsConfirmation as error:
         raise Conflict(f"{error} That takes the incident's page, or /api/v1.") from None
     return wire.done()

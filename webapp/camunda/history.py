@@ -1,5 +1,6 @@
 """The history of cases, of their steps, and their latest variables."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -8,19 +9,15 @@ import msgspec
 from flask import Blueprint, Response
 
 from amends.engine.errors import Invalid
-from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.names import step_id
-from amends.engine.runtime.work import CaseState
-from amends.engine.transactions import inspection
-from amends.engine.transactions.reader import Reader
-from amends.models.db.schema import Record
-from amends.models.work import queryables
-from amends.models.work.queries import Criterion
+from amends.engine.views.cases import Case
+from amends.engine.views.queries import CASES, CUT_SHORT, STEPS_EVER, AnyStep, variables_of
+from amends.engine.views.rows import Model
+from amends.engine.views.terms import CaseState, Criterion, step_id
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
 from amends.webapp.camunda.variables import date_text, write
-from amends.webapp.context import engine
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("history", __name__)
 
@@ -32,7 +29,6 @@ _STATES = {
     CaseState.CANCELLED: "EXTERNALLY_TERMINATED",
     CaseState.COMPENSATED: "EXTERNALLY_TERMINATED",
 }
-_CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED]
 
 
 def _span(start: Any, end: Any) -> dict[str, Any]:
@@ -55,8 +51,8 @@ def _by_time(start: str) -> dict[str, queries.Filter]:
     }
 
 
-def _case(reader: Reader, row: Record) -> dict[str, Any]:
-    process = reader.version(row.version_id)
+def _case(row: Case, models: Mapping[int, Model]) -> dict[str, Any]:
+    process = models[row.version_id]
     return {
         **wire.of_definition(process),
         **_span(row.started_at, row.ended_at),
@@ -71,7 +67,7 @@ def _case(reader: Reader, row: Record) -> dict[str, Any]:
 
 
 _CASES = Query(
-    queryables.CASES,
+    CASES,
     instances.SHARED_FILTERS
     | _by_time("started_at")
     | {
@@ -94,18 +90,18 @@ _CASES = Query(
     },
     _case,
 )
-queries.serve(blueprint, "/history/process-instance", Permission.OVERSEE, _CASES)
+_CASES.serve(blueprint, "/history/process-instance")
 
 
 @blueprint.get("/history/process-instance/<case:case_id>")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(CASES.view)
 def show(case_id: str) -> Response:
     return _CASES.reply_with_one("process instance", "processInstanceId", case_id)
 
 
-def _step(reader: Reader, row: Record) -> dict[str, Any]:
-    process = reader.version(row.version_id)
-    element = process.elements[row.element].activity
+def _step(row: AnyStep, models: Mapping[int, Model]) -> dict[str, Any]:
+    process = models[row.version_id]
+    element = process.elements[row.element]
     is_task = element.tag == "userTask"
     return {
         **wire.of_step(process, row.element, row.case_id, row.step),
@@ -116,15 +112,15 @@ def _step(reader: Reader, row: Record) -> dict[str, Any]:
         "activityType": element.tag,
         "taskId": step_id(row.case_id, row.step) if is_task else None,
         "assignee": row.performer if is_task else None,
-        "canceled": row.ending in _CUT_SHORT,
+        "canceled": row.ending in CUT_SHORT,
     }
 
 
 _STEPS = Query(
-    queryables.steps_ever([Happened.STEP_COMPLETED, *_CUT_SHORT]),
+    STEPS_EVER,
     queries.OF_A_CASE
     | _by_time("since")
-    | {"activityId": equal("element"), "canceled": switch(Criterion("ending", "in", _CUT_SHORT))},
+    | {"activityId": equal("element"), "canceled": switch(Criterion("ending", "in", CUT_SHORT))},
     {
         "instanceId": "case_id",
         "activityId": "element",
@@ -134,11 +130,11 @@ _STEPS = Query(
     },
     _step,
 )
-queries.serve(blueprint, "/history/activity-instance", Permission.OVERSEE, _STEPS)
+_STEPS.serve(blueprint, "/history/activity-instance")
 
 
 @blueprint.route("/history/variable-instance", methods=["GET", "POST"])
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(CASES.view)
 def variables() -> Response:
     """Variables are kept in their case, so the cases must be named."""
     given = queries.sent()
@@ -151,17 +147,13 @@ def variables() -> Response:
         raise queries.unsupported(min(others), [*by_id, "variableName"])
     if not given:
         raise Invalid("Name the cases, with processInstanceId or processInstanceIdIn.")
-    with engine().reading() as reader:
-        rows = _CASES.rows(reader, {by_id[each]: value for each, value in given.items()})
-        cases = {row.id: wire.of_definition(reader.version(row.version_id)) for row in rows}
-        held = {
-            case.id: reader.snapshot(case.id, case.task_tree.visible())
-            for case in inspection.load_all(reader, cases)
-        }
+    page = _CASES.rows({by_id[each]: value for each, value in given.items()})
+    cases = {row.id: wire.of_definition(page.models[row.version_id]) for row in page.rows}
+    held = variables_of(door(), cases)
     found = [
         (case_id, each, values)
         for case_id in cases
-        for values in [held[case_id]]
+        for values in [held.get(case_id, {})]
         for each in sorted(values)
         if name in ("", each)
     ]

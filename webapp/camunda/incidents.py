@@ -1,34 +1,33 @@
 """Open incidents."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from flask import Blueprint, Response
 
-from amends.engine.runtime.names import attempt_id
-from amends.engine.transactions.reader import Reader
-from amends.models.db.schema import Record
-from amends.models.work import queryables
-from amends.models.work.queries import Criterion
+from amends.engine.views.queries import INCIDENTS, JobIncident
+from amends.engine.views.rows import Model
+from amends.engine.views.terms import Criterion, attempt_id
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like
 from amends.webapp.camunda.variables import date_text
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("incidents", __name__)
 
 _OF_A_JOB, _OF_ANOTHER_STEP = "failedExternalTask", "failedJob"
 
 
-def _present(reader: Reader, row: Record) -> dict[str, Any]:
+def _present(row: JobIncident, models: Mapping[int, Model]) -> dict[str, Any]:
     incident_id = f"{row.case_id}.{row.number}"
     return {
-        **wire.of_step(reader.version(row.version_id), row.element, row.case_id, row.step),
+        **wire.of_step(models[row.version_id], row.element, row.case_id, row.step),
         **dict.fromkeys(("id", "causeIncidentId", "rootCauseIncidentId"), incident_id),
         "incidentTimestamp": date_text(row.opened_at),
         "incidentType": _OF_A_JOB if row.topic else _OF_ANOTHER_STEP,
         "incidentMessage": row.cause,
         "failedActivityId": row.element,
-        "configuration": attempt_id(row.case_id, row.step, row.attempt) if row.topic else None,
+        "configuration": attempt_id(row.case_id, row.step, row.attempt or 0) if row.topic else None,
         "jobDefinitionId": None,
         "annotation": None,
     }
@@ -41,7 +40,7 @@ def _by_type(kind: Any) -> list[Criterion]:
 
 
 _INCIDENTS = Query(
-    queryables.OPEN_INCIDENTS,
+    INCIDENTS,
     queries.OF_A_CASE
     | {
         "incidentId": queries.one_id("incident", "number"),
@@ -64,10 +63,10 @@ _INCIDENTS = Query(
     },
     _present,
 )
-queries.serve(blueprint, "/incident", Permission.OVERSEE, _INCIDENTS)
+_INCIDENTS.serve(blueprint, "/incident")
 
 
 @blueprint.get("/incident/<incident_id>")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(INCIDENTS.view)
 def show(incident_id: str) -> Response:
     return _INCIDENTS.reply_with_one("incident", "incidentId", incident_id)

@@ -1,29 +1,25 @@
 """Process instances: cases that have not ended."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from flask import Blueprint, Response, request
 
-from amends.engine.commands import CancelCase, SetVariables
 from amends.engine.errors import NotFound
-from amends.engine.runtime.effects import StepKind
-from amends.engine.runtime.names import step_id
-from amends.engine.runtime.token import Token
-from amends.engine.runtime.work import CaseState
-from amends.engine.transactions import inspection
-from amends.engine.transactions.reader import Reader
-from amends.models.db.schema import Record
-from amends.models.work import queryables, steps
-from amends.models.work.queries import Criterion
+from amends.engine.operations import steering
+from amends.engine.views import cases
+from amends.engine.views.cases import Case
+from amends.engine.views.queries import CASES, Activity
+from amends.engine.views.queries import activity_tree as tree_of
+from amends.engine.views.terms import OPEN_STATES, CaseState, Criterion, step_id
 from amends.webapp.camunda import queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, switch, version
 from amends.webapp.camunda.variables import Typed, TypedVariables, read, read_all, write, write_all
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("instances", __name__)
 
-_OPEN = [CaseState.ACTIVE, CaseState.SUSPENDED, CaseState.COMPENSATING]
 SHARED_FILTERS = queries.NO_TENANTS | {
     "processInstanceIds": among("id"),
     "processDefinitionId": equal("version_id", version),
@@ -37,12 +33,12 @@ SHARED_FILTERS = queries.NO_TENANTS | {
 """The history has these too."""
 
 
-def present(reader: Reader, case: Record) -> dict[str, Any]:
+def present(case: Case, _models: object = None) -> dict[str, Any]:
     return {
         "links": [],
         "id": case.id,
-        "definitionId": wire.of_definition(reader.version(case.version_id))["processDefinitionId"],
-        "definitionKey": case.process_key,
+        "definitionId": wire.definition_id(case.process, case.version, case.version_id),
+        "definitionKey": case.process,
         "businessKey": case.business_key,
         "caseInstanceId": None,
         "ended": case.ended_at is not None,
@@ -52,7 +48,7 @@ def present(reader: Reader, case: Record) -> dict[str, Any]:
 
 
 _INSTANCES = Query(
-    queryables.CASES,
+    CASES,
     SHARED_FILTERS
     | {
         "businessKey": equal("business_key"),
@@ -67,42 +63,39 @@ _INSTANCES = Query(
         "businessKey": "business_key",
     },
     present,
-    always=[Criterion("state", "in", _OPEN)],
+    always=lambda _given: [Criterion("state", "in", OPEN_STATES)],
 )
-queries.serve(blueprint, "/process-instance", Permission.OVERSEE, _INSTANCES)
+_INSTANCES.serve(blueprint, "/process-instance")
 
 
-def _find(reader: Reader, case_id: str) -> Record:
-    return _INSTANCES.one(reader, "running process instance", "processInstanceIds", case_id)
-
-
-def _require(case_id: str) -> None:
-    with engine().reading() as reader:
-        _find(reader, case_id)
+def _find(case_id: str) -> Case:
+    if (case := cases.show(door(), case_id)).ended_at is not None:
+        raise NotFound(f"There is no running process instance '{case_id}'.")
+    return case
 
 
 @blueprint.get("/process-instance/<case:case_id>")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(cases.show)
 def show(case_id: str) -> Response:
-    with engine().reading() as reader:
-        return wire.reply(present(reader, _find(reader, case_id)))
+    return wire.reply(present(_find(case_id)))
 
 
 @blueprint.delete("/process-instance/<case:case_id>")
-@needs(Permission.STEER, keeps_limits=True)
+@opens(steering.cancel)
 def cancel(case_id: str) -> Response:
     try:
-        _require(case_id)
+        _find(case_id)
     except NotFound:
         if wire.flag("failIfNotExists", default=True):
             raise
     else:
-        wire.execute(CancelCase(case_id, user().name, request.args.get("deleteReason")))
+        steering.cancel(
+            door(), case_id, request.args.get("deleteReason", "").strip() or wire.NO_REASON
+        )
     return wire.done()
 
 
-def variables_reply(case_id: str, step: int | None, name: str | None) -> Response:
-    values = engine().variables(case_id, step)
+def variables_reply(values: Mapping[str, Any], name: str | None) -> Response:
     deserialized = wire.flag("deserializeValue" if name else "deserializeValues", default=True)
     if name is None:
         return wire.reply(write_all(values, deserialized=deserialized))
@@ -113,10 +106,9 @@ def variables_reply(case_id: str, step: int | None, name: str | None) -> Respons
 
 @blueprint.get("/process-instance/<case:case_id>/variables")
 @blueprint.get("/process-instance/<case:case_id>/variables/<name>")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(cases.variables)
 def variables(case_id: str, name: str | None = None) -> Response:
-    _require(case_id)
-    return variables_reply(case_id, None, name)
+    return variables_reply(cases.variables(door(), _find(case_id).id), name)
 
 
 class _Changes(wire.Body):
@@ -126,64 +118,55 @@ class _Changes(wire.Body):
 
 @blueprint.post("/process-instance/<case:case_id>/variables")
 @blueprint.put("/process-instance/<case:case_id>/variables/<name>")
-@needs(Permission.STEER, keeps_limits=True)
+@opens(steering.correct)
 def set_variables(case_id: str, name: str | None = None) -> Response:
-    _require(case_id)
+    _find(case_id)
     if name is None:
         changes = wire.body(_Changes)
         wire.refuse(deletions=changes.deletions)
         values = read_all(changes.modifications)
     else:
         values = {name: read(name, wire.body(Typed))}
-    wire.execute(SetVariables(case_id, values, user().name))
-    return wire.done()
+    return wire.done(steering.correct(door(), case_id, values, wire.NO_REASON) if values else None)
 
 
 @blueprint.get("/process-instance/<case:case_id>/activity-instances")
-@needs(Permission.OVERSEE, keeps_limits=True)
+@opens(tree_of)
 def activity_tree(case_id: str) -> Response:
-    with engine().reading() as reader:
-        _find(reader, case_id)
-        case = inspection.load(reader, case_id)
-        root = _activity(case.task_tree, None)
-        root.update(
-            id=case_id,
-            activityId=root["processDefinitionId"],
-            activityType="processDefinition",
-            activityName=case.process.name,
-            name=case.process.name,
-        )
-        nodes: dict[int, dict[str, Any]] = {}
-        tokens = {token.id: token for token in case.all_tokens()}
-        for row in steps.of_case(reader.connection, case_id):
-            token = tokens.get(row.step)
-            if token is None or row.kind == StepKind.DOUBT:
-                continue
-            around = [each for each in token.holder.upwards() if each.task_spec.runs_a_scope]
-            parent = root
-            for each in (*reversed(around), token):
-                if each.id not in nodes:
-                    nodes[each.id] = _activity(each, parent["id"])
-                    parent["childActivityInstances"].append(nodes[each.id])
-                parent = nodes[each.id]
-    return wire.reply(root)
+    tree = tree_of(door(), _find(case_id).id)
+    root = _activity(case_id, tree, None)
+    name = tree.model.name
+    return wire.reply(
+        root
+        | {
+            "activityId": root["processDefinitionId"],
+            "activityType": "processDefinition",
+            "activityName": name,
+            "name": name,
+        }
+    )
 
 
-def _activity(token: Token, parent_id: str | None) -> dict[str, Any]:
-    spec = token.task_spec
-    incident_ids = [f"{token.case_id}.{token.incident.number}"] if token.incident else []
+def _activity(case_id: str, activity: Activity, parent_id: str | None) -> dict[str, Any]:
+    element, incident_ids = (
+        activity.element,
+        [f"{case_id}.{activity.incident}"] if activity.incident else [],
+    )
+    own_id = (
+        wire.activity_instance_id(element.name, case_id, activity.step) if parent_id else case_id
+    )
     return {
-        "id": wire.activity_instance_id(spec.bpmn_id, token.case_id, token.id),
+        "id": own_id,
         "parentActivityInstanceId": parent_id,
-        "activityId": spec.bpmn_id,
-        "activityType": spec.tag,
-        "activityName": spec.label,
-        "name": spec.label,
-        "processInstanceId": token.case_id,
-        "processDefinitionId": wire.of_definition(spec.process)["processDefinitionId"],
-        "childActivityInstances": [],
+        "activityId": element.name,
+        "activityType": element.tag,
+        "activityName": element.label,
+        "name": element.label,
+        "processInstanceId": case_id,
+        "processDefinitionId": wire.of_definition(activity.model)["processDefinitionId"],
+        "childActivityInstances": [_activity(case_id, each, own_id) for each in activity.inside],
         "childTransitionInstances": [],
-        "executionIds": [step_id(token.case_id, token.id)],
+        "executionIds": [step_id(case_id, activity.step)],
         "incidentIds": incident_ids,
-        "incidents": [{"id": each, "activityId": spec.bpmn_id} for each in incident_ids],
+        "incidents": [{"id": each, "activityId": element.name} for each in incident_ids],
     }

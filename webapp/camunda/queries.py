@@ -3,21 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from flask import Blueprint, Response, request
 
 from amends.engine.errors import Invalid, NotFound
-from amends.engine.transactions.reader import Reader
-from amends.models.cases.limits import Limit
-from amends.models.db.schema import Record
-from amends.models.work.queries import Criterion, Listing, Order
+from amends.engine.views.queries import Subject
+from amends.engine.views.rows import Model, Paged
+from amends.engine.views.terms import Criterion, Order
 from amends.webapp.camunda import wire
 from amends.webapp.camunda.variables import read_date
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.visibility import visible_keys
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 MAX_RESULTS = 10_000
 MAX_LISTED = 1000
@@ -25,6 +23,9 @@ MAX_TEXT_LENGTH = 2000
 
 Filter = Callable[[Any], Sequence[Criterion]]
 Parse = Callable[[Any], Any]
+
+
+T = TypeVar("T")
 
 
 def text(value: Any) -> str:
@@ -125,48 +126,51 @@ def unsupported(name: str, supported: Sequence[str]) -> Invalid:
 
 
 @dataclass(frozen=True)
-class Query:
-    listing: Listing
+class Query(Generic[T]):
+    subject: Subject[T]
     filters: Mapping[str, Filter]
     sorts: Mapping[str, str]
-    present: Callable[[Reader, Record], Mapping[str, Any]]
-    always: Sequence[Criterion] = ()
-    are_models: bool = False
-    """A modeler sees the models of processes whose cases they do not see."""
+    present: Callable[[T, Mapping[int, Model]], Mapping[str, Any]]
+    always: Callable[[Mapping[str, Any]], Sequence[Criterion]] = lambda _given: ()
 
-    def rows(self, reader: Reader, given: Mapping[str, Any]) -> Sequence[Record]:
+    def rows(self, given: Mapping[str, Any]) -> Paged[T]:
         first = parsed("firstResult", number, given.get("firstResult", 0))
         most = parsed("maxResults", number, given.get("maxResults", MAX_RESULTS + 1))
-        rows = self.listing.rows(
-            reader.connection,
-            self._limit(reader),
+        criteria, orders = (
             self._criteria(given),
             parsed("sorting", lambda _: list(self._orders(given)), given.get("sorting")),
-            first,
-            min(most, MAX_RESULTS + 1),
         )
-        if len(rows) > MAX_RESULTS:
+        page = self.subject.view(door(), criteria, orders, first, min(most, MAX_RESULTS + 1))
+        if len(page.rows) > MAX_RESULTS:
             raise Invalid(f"More than {MAX_RESULTS:,} match. Use firstResult and maxResults.")
-        return rows
+        return page
 
-    def one(self, reader: Reader, what: str, name: str, value: str) -> Record:
-        rows = self.rows(reader, {name: value})
-        if not rows:
+    def one(self, what: str, name: str, value: str) -> tuple[T, Mapping[int, Model]]:
+        if not (page := self.rows({name: value})).rows:
             raise NotFound(f"There is no {what} {value!r:.80}.")
-        return rows[0]
+        return page.rows[0], page.models
 
     def reply_with_one(self, what: str, name: str, value: str) -> Response:
-        with engine().reading() as reader:
-            return wire.reply(self.present(reader, self.one(reader, what, name, value)))
+        return wire.reply(self.present(*self.one(what, name, value)))
 
-    def count(self, reader: Reader, given: Mapping[str, Any]) -> int:
-        return self.listing.count(reader.connection, self._limit(reader), self._criteria(given))
+    def serve(self, blueprint: Blueprint, path: str) -> None:
+        """The list at `path`, and its count."""
 
-    def _limit(self, reader: Reader) -> Limit:
-        return user().processes if self.are_models else visible_keys(reader, user())
+        def listed() -> Response:
+            page = self.rows(sent())
+            return wire.reply([self.present(row, page.models) for row in page.rows])
+
+        def counted() -> Response:
+            return wire.reply({"count": self.subject.counter(door(), self._criteria(sent()))})
+
+        name, guard = path.strip("/").replace("/", "_"), opens(self.subject.view)
+        for suffix, view in (("", listed), ("/count", counted)):
+            blueprint.add_url_rule(
+                path + suffix, name + suffix.replace("/", "_"), guard(view), methods=["GET", "POST"]
+            )
 
     def _criteria(self, given: Mapping[str, Any]) -> list[Criterion]:
-        criteria = list(self.always)
+        criteria = list(self.always(given))
         for name, value in given.items():
             if name in self.filters:
                 criteria += parsed(name, self.filters[name], value)
@@ -186,32 +190,3 @@ class Query:
 
 
 _NOT_FILTERS = ("firstResult", "maxResults", "sortBy", "sortOrder", "sorting")
-
-
-def serve(
-    blueprint: Blueprint,
-    path: str,
-    permission: Permission,
-    query: Query | Callable[[Reader, dict[str, Any]], Query],
-) -> None:
-    """The list at `path`, and its count. A function may take filters out and build the query."""
-
-    def answer(*, counts: bool) -> Response:
-        given = sent()
-        with engine().reading() as reader:
-            chosen = query if isinstance(query, Query) else query(reader, given)
-            if counts:
-                return wire.reply({"count": chosen.count(reader, given)})
-            return wire.reply([chosen.present(reader, row) for row in chosen.rows(reader, given)])
-
-    name = path.strip("/").replace("/", "_")
-    for suffix, view in (
-        ("", lambda: answer(counts=False)),
-        ("/count", lambda: answer(counts=True)),
-    ):
-        blueprint.add_url_rule(
-            path + suffix,
-            name + suffix.replace("/", "_"),
-            needs(permission, keeps_limits=True)(view),
-            methods=["GET", "POST"],
-        )

@@ -8,11 +8,9 @@ import msgspec
 from flask import Response, request
 
 from amends.client.values import decode, encode
-from amends.engine.commands import Command, within
 from amends.engine.errors import Invalid, NotFound
-from amends.engine.runtime.names import step_id
-from amends.engine.runtime.process import Process
-from amends.webapp.context import engine, user
+from amends.engine.views.rows import Model
+from amends.engine.views.terms import Proposed, step_id
 from amends.webapp.errors import PROBLEM
 
 BASE = "/engine-rest"
@@ -26,6 +24,9 @@ _ERROR_TYPES = {
     401: "AuthenticationException",
     403: "AuthorizationException",
 }
+
+
+NO_REASON = "Sent through /engine-rest, which takes no reason."
 
 
 class Body(msgspec.Struct, rename="camel"):
@@ -66,16 +67,14 @@ def duration(milliseconds: int | None) -> timedelta:
     return timedelta(milliseconds=milliseconds or 0)
 
 
-def execute(command: Command[T]) -> T:
-    return engine().execute(within(user().limits, command))
-
-
 def reply(content: Any, status: int = 200) -> Response:
     # The JavaScript client parses no other type, not even this one with a charset.
     return Response(encode(content), status, content_type="application/json")
 
 
-def done() -> Response:
+def done(outcome: Proposed | None = None) -> Response:
+    if outcome is not None:
+        return reply(outcome, 202)
     response = Response(status=204)
     del response.headers["Content-Type"]
     return response
@@ -100,10 +99,10 @@ def definition_id(key: str, number: int, version_id: int) -> str:
     return f"{key}:{number}:{version_id}"
 
 
-def of_definition(process: Process) -> dict[str, Any]:
+def of_definition(model: Model) -> dict[str, Any]:
     return {
-        "processDefinitionId": definition_id(process.key, process.number, process.version_id),
-        "processDefinitionKey": process.key,
+        "processDefinitionId": definition_id(model.key, model.number, model.version_id),
+        "processDefinitionKey": model.key,
         "tenantId": None,
     }
 
@@ -126,9 +125,9 @@ def activity_instance_id(element: str, case_id: str, step: int) -> str:
     return f"{element}:{step_id(case_id, step)}"
 
 
-def of_step(process: Process, element: str, case_id: str, step: int) -> dict[str, Any]:
+def of_step(model: Model, element: str, case_id: str, step: int) -> dict[str, Any]:
     return {
-        **of_definition(process),
+        **of_definition(model),
         "processInstanceId": case_id,
         "executionId": step_id(case_id, step),
         "activityId": element,

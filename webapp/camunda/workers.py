@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import starmap
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -9,8 +10,11 @@ from flask import Blueprint, Response
 
 from amends.client import Job
 from amends.client.values import encode
-from amends.engine.commands import (
-    ClaimJob,
+from amends.engine.errors import Conflict, Invalid, NotFound
+from amends.engine.operations import jobs
+from amends.engine.operations.jobs import (
+    MAX_CLAIMED,
+    ClaimedJob,
     ClaimJobs,
     CompleteJob,
     ExtendLease,
@@ -20,21 +24,14 @@ from amends.engine.commands import (
     ReportJobError,
     Wanted,
 )
-from amends.engine.commands.claims import MAX_CLAIMED, ClaimedJob
-from amends.engine.errors import Conflict, Invalid, NotFound
-from amends.engine.expressions import to_text
-from amends.engine.runtime.names import split_attempt_id, step_id
-from amends.engine.runtime.specs.jobs import JobTask
-from amends.engine.runtime.values import admit_all, plain
-from amends.models.versions import processes
+from amends.engine.views.terms import step_id, to_text
 from amends.webapp.camunda import wire
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
-from amends.webapp.context import engine, user
+from amends.webapp.context import door
 from amends.webapp.long_polls import held_response
-from amends.webapp.permissions import Permission, needs
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("workers", __name__)
-_does_jobs = needs(Permission.DO_JOBS, keeps_limits=True)
 _OLDEST_FIRST = {"sortBy": "createTime", "sortOrder": "asc"}
 _Names = Annotated[list[str], msgspec.Meta(max_length=1000)] | None
 
@@ -61,16 +58,14 @@ class _Topic(wire.Body):
             tenantIdIn=self.tenant_id_in,
         )
         ids = _both(self.process_definition_id, self.process_definition_id_in)
-        values = plain(admit_all(self.process_variables or {}))
-        if values:
-            _require_indexed(self.topic_name, values)
+
         return Wanted(
             self.topic_name,
             _both(self.process_definition_key, self.process_definition_key_in),
             None if ids is None else frozenset(map(wire.version_id_in, ids)),
             self.business_key,
             wire.duration(self.lock_duration),
-            frozenset((name, to_text(value)) for name, value in values.items()),
+            frozenset(starmap(_as_indexed, (self.process_variables or {}).items())),
         )
 
 
@@ -78,25 +73,6 @@ def _both(one: str | None, several: list[str] | None) -> frozenset[str] | None:
     if one is None:
         return frozenset(several) if several else None
     return frozenset([one] if not several or one in several else [])
-
-
-def _require_indexed(topic: str, values: Mapping[str, Any]) -> None:
-    """No claim opens a case to look at its variables, so only indexed ones can choose jobs."""
-    for name, value in values.items():
-        text = to_text(value)
-        if isinstance(value, list | dict) or not (0 < len(text) < 200 and text.isprintable()):
-            raise Invalid(f"processVariables takes a number or a short text for {name!r:.80}.")
-    with engine().reading() as reader:
-        for row in processes.current_versions(reader.connection):
-            process = reader.version(row.id)
-            if (missing := values.keys() - process.search) and any(
-                isinstance(spec, JobTask) and spec.topic.source == topic
-                for spec in process.elements.values()
-            ):
-                raise Invalid(
-                    f"processVariables can only filter by indexed variables: name "
-                    f"{min(missing)!r:.80} in amends.search of each process with this topic."
-                )
 
 
 class _Fetch(wire.Body):
@@ -108,7 +84,7 @@ class _Fetch(wire.Body):
 
 
 @blueprint.post("/external-task/fetchAndLock")
-@_does_jobs
+@opens(jobs.claim)
 def fetch_and_lock() -> Response:
     sent = wire.body(_Fetch)
     if sent.sorting not in (None, [], [_OLDEST_FIRST]):
@@ -119,15 +95,14 @@ def fetch_and_lock() -> Response:
     wanted = [topic.wanted() for topic in topics.values()]
     claim = ClaimJobs(wanted, sent.worker_id, min(sent.max_tasks, MAX_CLAIMED))
     render = partial(_render, topics, sent.worker_id)
-    engine().served_topics.note(choice.topic for choice in claim.choices(user().limits))
-    jobs = wire.execute(claim)
-    if jobs or not sent.async_response_timeout:
-        return Response(render(jobs), content_type="application/json")
+    found = jobs.claim(door(), claim)
+    if found or not sent.async_response_timeout:
+        return Response(render(found), content_type="application/json")
     return held_response(claim, wire.duration(sent.async_response_timeout), render)
 
 
-def _render(topics: Mapping[str, _Topic], worker: str, jobs: Iterable[Job]) -> bytes:
-    return encode([_locked(cast("ClaimedJob", job), topics[job.topic], worker) for job in jobs])
+def _render(topics: Mapping[str, _Topic], worker: str, found: Iterable[Job]) -> bytes:
+    return encode([_locked(cast("ClaimedJob", job), topics[job.topic], worker) for job in found])
 
 
 def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
@@ -181,16 +156,16 @@ class _Answer(wire.Body):
 
 
 @blueprint.post("/external-task/<job_id>/complete")
-@_does_jobs
+@opens(jobs.answer)
 def complete(job_id: str) -> Response:
     sent = wire.body(_Answer)
     results, local = read_all(sent.variables), read_all(sent.local_variables)
-    wire.execute(CompleteJob(job_id, results, local, worker=sent.worker_id))
+    jobs.answer(door(), CompleteJob(job_id, results, local, worker=sent.worker_id))
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/failure")
-@_does_jobs
+@opens(jobs.answer)
 def failure(job_id: str) -> Response:
     """A worker that fails does not say whether anything was done, so the outcome is unknown."""
     sent = wire.body(_Answer)
@@ -203,41 +178,43 @@ def failure(job_id: str) -> Response:
         trace=sent.error_details,
         worker=sent.worker_id,
     )
-    wire.execute(failed)
+    jobs.answer(door(), failed)
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/bpmnError")
-@_does_jobs
+@opens(jobs.answer)
 def bpmn_error(job_id: str) -> Response:
     sent = wire.body(_Answer)
     code, message, values = sent.error_code or "", sent.error_message or "", sent.variables
-    wire.execute(ReportJobError(job_id, code, message, read_all(values), worker=sent.worker_id))
+    jobs.answer(
+        door(), ReportJobError(job_id, code, message, read_all(values), worker=sent.worker_id)
+    )
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/unlock")
-@_does_jobs
+@opens(jobs.answer)
 def unlock(job_id: str) -> Response:
     cause = "The worker gave the job back without an answer."
-    wire.execute(FailJob(job_id, Outcome.UNKNOWN, cause, own_retries=OwnRetries(None)))
+    jobs.answer(door(), FailJob(job_id, Outcome.UNKNOWN, cause, own_retries=OwnRetries(None)))
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/extendLock")
-@_does_jobs
+@opens(jobs.answer)
 def extend_lock(job_id: str) -> Response:
     sent = wire.body(_Answer)
     return _extend(job_id, sent.worker_id, sent.new_duration)
 
 
 @blueprint.post("/external-task/<job_id>/lock")
-@_does_jobs
+@opens(jobs.claim_one)
 def lock(job_id: str) -> Response:
-    sent, (case_id, step, attempt) = wire.body(_Answer), split_attempt_id(job_id)
+    sent = wire.body(_Answer)
     lease = wire.duration(sent.lock_duration)
     try:
-        wire.execute(ClaimJob(case_id, step, sent.worker_id, lease, attempt))
+        jobs.claim_one(door(), job_id, sent.worker_id, lease)
     except Conflict as unavailable:
         try:
             return _extend(job_id, sent.worker_id, sent.lock_duration)
@@ -247,6 +224,13 @@ def lock(job_id: str) -> Response:
 
 
 def _extend(job_id: str, worker: str, milliseconds: int | None) -> Response:
-    if wire.execute(ExtendLease(job_id, wire.duration(milliseconds), worker=worker)) is None:
+    if jobs.answer(door(), ExtendLease(job_id, wire.duration(milliseconds), worker=worker)) is None:
         raise Conflict("This attempt no longer holds the job, so its lock cannot be extended.")
     return wire.done()
+
+
+def _as_indexed(name: str, value: Any) -> tuple[str, str]:
+    text = "" if isinstance(value, list | dict) else to_text(value)
+    if not (0 < len(text) < 200 and text.isprintable()):
+        raise Invalid(f"processVariables takes a number or a short text for {name!r:.80}.")
+    return name, text

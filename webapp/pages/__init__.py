@@ -1,1 +1,1 @@
-"""One blueprint for each subject."""
+"""One module for each subject. The app registers the `blueprint` of each."""

@@ -6,12 +6,12 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.models.people import staffing
-from amends.webapp import colleagues
-from amends.webapp.context import engine
-from amends.webapp.permissions import Permission, needs
+from amends.engine.operations import staffing
+from amends.engine.views import people
+from amends.webapp.context import door, engine
 from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.routes import opens
 
 _DAY = timedelta(days=1)
 
@@ -19,31 +19,25 @@ blueprint = Blueprint("absence", __name__, url_prefix="/absence")
 
 
 @blueprint.route("", methods=["GET", "POST"])
-@needs(Permission.WORK)
+@opens(staffing.set_absence)
 def edit() -> ResponseReturnValue:
-    absent, submission, sent = (
-        colleagues.absent_one(request.args.get("name")),
-        Submission(),
-        request.form,
-    )
+    name, submission, sent = request.args.get("name") or door().by.name, Submission(), request.form
+    absence, zone = people.absence(door(), name), formats.zone()
     if request.method == "POST":
         with submission.trying():
             if "end" in sent:
-                colleagues.end_absence(absent)
-                notify(_("%(name)s has no stand-in any more.", name=absent.name))
+                staffing.end_absence(door(), name)
+                notify(_("%(name)s has no stand-in any more.", name=name))
             else:
-                first, last = (colleagues.start_of_day(sent.get(n, "")) for n in ("first", "last"))
-                colleagues.save_absence(absent, sent.get("stand_in", ""), first, last + _DAY)
-                notify(_("The stand-in for %(name)s is saved.", name=absent.name))
+                first, last = (formats.start_of_day(sent.get(n, "")) for n in ("first", "last"))
+                staffing.set_absence(door(), name, sent.get("stand_in", ""), first, last + _DAY)
+                notify(_("The stand-in for %(name)s is saved.", name=name))
             return redirect(url_for("tasks.index"), 303)
-    with engine().reading() as reader:
-        absence, now = staffing.absence_of(reader.connection, absent.name, reader.now), reader.now
-    zone = formats.zone()
     return submission.render(
         "tasks/absence.html",
-        absent=absent,
+        absent=name,
         absence=absence,
-        first=(absence.starts_at if absence else now).astimezone(zone).date(),
+        first=(absence.starts_at if absence else engine().clock.now()).astimezone(zone).date(),
         last=(absence.ends_at - timedelta.resolution).astimezone(zone).date() if absence else "",
-        people=[each.name for each in colleagues.working()],
+        people=people.colleagues(door()),
     )

@@ -4,14 +4,15 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.errors import Forbidden, Invalid
-from amends.webapp import accounts
-from amends.webapp.accounts import links
-from amends.webapp.context import engine, start_session, user
-from amends.webapp.pages.sessions import redirect_to_next, try_password
-from amends.webapp.permissions import Permission, needs
+from amends.engine.access.principals import Account
+from amends.engine.errors import Invalid
+from amends.engine.operations import passwords
+from amends.engine.views import people
+from amends.webapp.context import door, engine, start_session
+from amends.webapp.pages.sessions import redirect_to_next, visitors_address
 from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.routes import opens, public
 
 _A_YEAR = 365 * 24 * 3600
 
@@ -19,31 +20,29 @@ blueprint = Blueprint("account", __name__)
 
 
 @blueprint.route("/password", methods=["GET", "POST"])
-@needs(Permission.USE_PAGES)
+@opens(passwords.change_own)
 def password() -> ResponseReturnValue:
-    submission = Submission()
+    submission, current = Submission(), request.form.get("current", "")
     if request.method == "POST":
         with submission.trying():
-            new = _new_password()
-            if try_password(user().name, request.form.get("current", "")) is None:
-                raise Forbidden(_("That is not your current password."))
-            return _signed_in(accounts.set_password(engine().database, user().name, new))
-    return submission.render("account/password.html", name=user().name, asks_current=True)
+            return _signed_in(
+                passwords.change_own(door(), current, _new_password(), visitors_address())
+            )
+    return submission.render("account/password.html", name=door().by.name, asks_current=True)
 
 
 @blueprint.route("/reset/<token>", methods=["GET", "POST"])
-@needs(Permission.PUBLIC)
+@public
 def reset(token: str) -> ResponseReturnValue:
-    database, now, submission = engine().database, engine().clock.now(), Submission()
-    name = links.name_to_reset(database, token, now)
+    submission, name = Submission(), passwords.name_to_reset(engine(), token)
     if request.method == "POST":
         with submission.trying():
-            return _signed_in(links.reset_password(database, token, _new_password(), now))
+            return _signed_in(passwords.reset(engine(), token, _new_password()))
     return submission.render("account/password.html", name=name, asks_current=False)
 
 
 @blueprint.route("/display", methods=["GET", "POST"])
-@needs(Permission.PUBLIC)
+@public
 def display() -> ResponseReturnValue:
     """These are kept in cookies, so that they hold on the sign-in page too."""
     choices = formats.display_choices()
@@ -67,7 +66,13 @@ def _new_password() -> str:
     return new
 
 
-def _signed_in(account: accounts.User) -> ResponseReturnValue:
+def _signed_in(account: Account) -> ResponseReturnValue:
     start_session(account)
     notify(_("Your password is changed, and you are signed out everywhere else."))
     return redirect(url_for("sessions.home"), 303)
+
+
+@blueprint.get("/my-tokens")
+@opens(people.own_tokens)
+def tokens() -> ResponseReturnValue:
+    return render_template("account/tokens.html", tokens=people.own_tokens(door()))

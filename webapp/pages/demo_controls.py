@@ -6,10 +6,10 @@ from typing import Any
 from flask import Blueprint, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from amends.webapp import accounts
+from amends.engine.access.principals import Account
 from amends.webapp.context import Demo, demo, engine, start_session
 from amends.webapp.pages.sessions import redirect_to_next
-from amends.webapp.permissions import Permission, allows, needs
+from amends.webapp.routes import public, signed_in
 
 LEAPS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "ten_days": timedelta(days=10)}
 
@@ -20,13 +20,8 @@ def _demo() -> Demo:
     return demo() or abort(404)
 
 
-def _offered() -> dict[str, accounts.User]:
-    known = {each.name: each for each in accounts.list_users(engine().database)}
-    return {
-        name: known[name]
-        for name in _demo().users
-        if allows(known.get(name), Permission.USE_PAGES) and not known[name].disabled
-    }
+def _offered() -> dict[str, Account]:
+    return {each.name: each for each in _demo().accounts}
 
 
 @blueprint.app_context_processor
@@ -35,15 +30,15 @@ def _for_templates() -> dict[str, Any]:
 
 
 @blueprint.post("/sign-in")
-@needs(Permission.PUBLIC)
+@public
 def sign_in() -> ResponseReturnValue:
     start_session(_offered().get(request.form["name"]) or abort(404))
     return redirect(url_for("sessions.home"), 303)
 
 
 @blueprint.post("/clock")
-@needs(Permission.USE_PAGES)
+@signed_in
 def move_clock() -> ResponseReturnValue:
-    _demo().clock.advance(LEAPS.get(request.form["by"]) or abort(400))
+    _demo().move_clock(LEAPS.get(request.form["by"]) or abort(400))
     engine().wake()
     return redirect_to_next()

@@ -5,8 +5,10 @@ import re
 from flask import Blueprint, abort, request
 from flask.typing import ResponseReturnValue
 
-from amends.webapp import drafts
-from amends.webapp.permissions import Permission, needs
+from amends.engine.operations import staffing
+from amends.webapp import forms
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 _MAX_PAGE_LENGTH = 400
 
@@ -14,15 +16,16 @@ blueprint = Blueprint("drafts", __name__, url_prefix="/drafts")
 
 
 @blueprint.post("")
-@needs(Permission.WORK)
+@opens(staffing.save_draft)
 def save() -> ResponseReturnValue:
-    page, texts = request.args.get("page", ""), request.form.to_dict()
+    page = request.args.get("page", "")
     if not 0 < len(page) <= _MAX_PAGE_LENGTH:
         abort(400)
-    texts.pop("csrf_token", None)
-    if "discard" in texts:
-        drafts.forget(page)
-    else:
-        case = re.match("/(?:tasks|cases)/([0-9a-f]{26})/", page)
-        drafts.save(page, case[1] if case else None, texts)
+    case = re.match("/(?:tasks|cases)/([0-9a-f]{26})/", page)
+    staffing.save_draft(
+        door(),
+        page,
+        case[1] if case else None,
+        {} if "discard" in request.form else forms.touched(),
+    )
     return "", 204

@@ -4,22 +4,22 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.alerts.tasks import address_of, set_address
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
+from amends.engine.operations import staffing
+from amends.engine.views import people
+from amends.webapp.context import door
 from amends.webapp.rendering import Submission, notify
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("mail", __name__, url_prefix="/mail")
 
 
 @blueprint.route("", methods=["GET", "POST"])
-@needs(Permission.WORK)
+@opens(staffing.set_mail_address)
 def edit() -> ResponseReturnValue:
-    submission = Submission()
+    submission, address = Submission(), request.form.get("address", "").strip()
     if request.method == "POST":
         with submission.trying():
-            address = request.form.get("address", "").strip()
-            set_address(engine(), user().name, address)
+            staffing.set_mail_address(door(), address)
             notify(_("You will be mailed about new tasks.") if address else _("The mail is off."))
             return redirect(url_for(".edit"), 303)
-    return submission.render("mail.html", address=address_of(engine(), user().name) or "")
+    return submission.render("mail.html", address=people.mail_address(door()))

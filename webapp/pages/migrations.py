@@ -1,28 +1,17 @@
 """Migrating cases to another version, and moving one case to another step."""
 
-from collections import defaultdict
-from collections.abc import Hashable
-from typing import NamedTuple
-
 from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.client.values import decode
-from amends.engine.commands import MoveStep
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
-from amends.engine.operations import migrations, versions
-from amends.engine.runtime.migration.mapping import is_alike, kind_of, steps_of
-from amends.engine.runtime.migration.step_moves import destinations
-from amends.engine.runtime.process import Process
-from amends.engine.runtime.specs.element import Element
-from amends.engine.transactions import inspection
-from amends.models.versions import migration_runs, processes, version_cases
-from amends.webapp.context import engine, user
-from amends.webapp.pages.versions import visible_version
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.rendering import Submission, page_number, render_live
-from amends.webapp.visibility import visible_case
+from amends.engine.operations import migrations, steering
+from amends.engine.views import case_details, processes
+from amends.engine.views import migrations as progress
+from amends.engine.views.terms import Proposed
+from amends.webapp.context import door
+from amends.webapp.rendering import Submission, notify_outcome, page_number, render_live, to_case
+from amends.webapp.routes import opens
 
 _STEP_FIELD = "step."
 _MOST_IN_A_MENU = 50
@@ -31,44 +20,41 @@ _MOST_IN_A_MENU = 50
 blueprint = Blueprint("migrations", __name__)
 
 
-class MapRow(NamedTuple):
-    step: Element
-    waiting: int
-    choices: list[Element]
-    """Of the same tag. Rows of one kind share the list."""
-    kind: int
-    same: Element | None
-    """The step with its id, if that is alike."""
-    chosen: str
-
-
 @blueprint.route("/processes/versions/<version:version_id>/migrate", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(migrations.start)
 def plan(version_id: int) -> ResponseReturnValue:
-    submission, tried = Submission(), None
-    with engine().reading() as reader:
-        source, connection = visible_version(reader, version_id), reader.connection
-        others = [
-            row for row in processes.versions_of(connection, source.key) if row.id != version_id
-        ]
-        if not others:
-            raise Conflict(_("This process has no other version."))
-        target = versions.numbered(reader, source.key, request.args.get("to", type=int))
-        target = reader.version(others[0].id) if target is source else target
-        waiting = version_cases.open_steps(connection, source.key, version_id)
+    submission, tried, source = Submission(), None, processes.model_with_id(door(), version_id)
+    others = [
+        each
+        for each in processes.lineage(door(), source.key).versions
+        if each.version_id != version_id
+    ]
+    if not others:
+        raise Conflict(_("This process has no other version."))
+    target = processes.model(door(), source.key, request.args.get("to", type=int))
+    if target.number == source.number:
+        target = processes.model(door(), source.key, others[0].version)
     steps = {
         name.removeprefix(_STEP_FIELD): chosen.strip()
         for name, chosen in request.form.items()
         if name.startswith(_STEP_FIELD) and chosen.strip()
     }
-    wanted = migrations.Plan(source.key, source.number, target.number, steps, limits=user().limits)
+    wanted, fingerprint = (
+        migrations.Plan(source.key, source.number, target.number, steps),
+        repr(sorted(steps.items())),
+    )
     if request.method == "POST":
         with submission.trying():
             # Only the mapping that has been tried is started.
-            if request.form.get("start") == _fingerprint(steps):
-                reason = request.form.get("reason", "")
-                return _to(migrations.start(engine(), wanted, user().name, reason))
-            tried = migrations.dry_run(engine(), wanted, user().name)
+            if request.form.get("start") == fingerprint:
+                outcome = migrations.start(door(), wanted, request.form.get("reason", ""))
+                notify_outcome(outcome)
+                return (
+                    redirect(url_for("proposals.index"), 303)
+                    if isinstance(outcome, Proposed)
+                    else _to(outcome)
+                )
+            tried = migrations.dry_run(door(), wanted)
             if "start" in request.form:
                 raise Invalid(_("The mapping has changed. Look at the new result, then start."))
     return submission.render(
@@ -76,96 +62,53 @@ def plan(version_id: int) -> ResponseReturnValue:
         source=source,
         target=target,
         others=others,
-        rows=_map_rows(source, target, waiting, steps),
+        rows=progress.steps_to_map(door(), source.key, source.number, target.number),
+        mapped=steps,
         most_in_a_menu=_MOST_IN_A_MENU,
         tried=tried,
-        fingerprint=_fingerprint(steps),
+        fingerprint=fingerprint,
     )
 
 
 @blueprint.get("/processes/migrations/<version:migration_id>")
-@needs(Permission.OVERSEE)
+@opens(progress.show)
 def show(migration_id: int) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        row = migrations.find(reader, migration_id, user().limits)
-        return render_live(
-            "migrations/show.html",
-            row,
-            migration=row,
-            source=reader.version(row.source_id),
-            target=reader.version(row.target_id),
-            names=decode(row.names),
-            page=migration_runs.left_behind(
-                reader.connection, migration_id, user().processes, page_number()
-            ),
-        )
+    migration = progress.show(door(), migration_id)
+    return render_live(
+        "migrations/show.html",
+        migration,
+        migration=migration,
+        source=processes.model(door(), migration.process, migration.source),
+        target=processes.model(door(), migration.process, migration.target),
+        page=progress.left_behind(door(), migration_id, page_number()),
+    )
 
 
 @blueprint.post("/processes/migrations/<version:migration_id>/stop")
-@needs(Permission.STEER)
+@opens(migrations.stop)
 def stop(migration_id: int) -> ResponseReturnValue:
-    migrations.stop(engine(), migration_id, user().name, user().limits)
+    migrations.stop(door(), migration_id)
     return _to(migration_id)
 
 
 @blueprint.route("/cases/<case:case_id>/move/<serial:step>", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(steering.move)
 def move(case_id: str, step: int) -> ResponseReturnValue:
-    submission, to, to_confirm = Submission(), request.form.get("to", ""), False
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
-        inside = inspection.load(reader, case_id)
-        if (token := inside.token(step) if inside.has_had(step) else None) is None:
-            raise Conflict(_("This step is already over."))
-        choices = destinations(token)
+    submission, to, movable = (
+        Submission(),
+        request.form.get("to", ""),
+        case_details.movable(door(), case_id, step),
+    )
     if request.method == "POST":
         with submission.trying():
             # A confirmation is for the step that was asked about, not for one chosen since.
             confirmed, reason = request.form.get("confirmed") == to, request.form.get("reason", "")
-            try:
-                engine().execute(MoveStep(case_id, step, to, reason, user().name, confirmed))
-            except NeedsConfirmation:
-                to_confirm = True
-                raise
-            return redirect(url_for("cases.show", case_id=case_id), 303)
+            notify_outcome(steering.move(door(), case_id, step, to, reason, confirmed=confirmed))
+            return to_case(case_id)
+    to_confirm = isinstance(submission.rejection, NeedsConfirmation)
     return submission.render(
-        "migrations/move.html",
-        case=case,
-        step=token.task_spec,
-        choices=choices,
-        to=to,
-        to_confirm=to_confirm,
+        "migrations/move.html", to=to, to_confirm=to_confirm, **movable._asdict()
     )
-
-
-def _map_rows(
-    source: Process, target: Process, waiting: dict[str, int], chosen: dict[str, str]
-) -> list[MapRow]:
-    """The steps at which cases wait, and those that the target lacks."""
-    by_kind: dict[Hashable, list[Element]] = defaultdict(list)
-    for each in steps_of(target):
-        by_kind[each.tag, kind_of(each)].append(each)
-    numbers: dict[Hashable, int] = {}
-    rows = []
-    for step in steps_of(source):
-        same, kind = target.elements.get(step.name), (step.tag, kind_of(step))
-        same = same if same is not None and is_alike(step, same) else None
-        if step.name in waiting or same is None:
-            rows.append(
-                MapRow(
-                    step,
-                    waiting.get(step.name, 0),
-                    by_kind[kind],
-                    numbers.setdefault(kind, len(numbers)),
-                    same,
-                    chosen.get(step.name, "" if same is None else step.name),
-                )
-            )
-    return rows
-
-
-def _fingerprint(steps: dict[str, str]) -> str:
-    return repr(sorted(steps.items()))
 
 
 def _to(migration_id: int) -> ResponseReturnValue:

@@ -4,18 +4,19 @@ import re
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from typing import TYPE_CHECKING
 
-from flask import Blueprint, Flask, abort, redirect, request, session, url_for
+from flask import Blueprint, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from werkzeug import Response
+from werkzeug.exceptions import TooManyRequests
 
-from amends.engine.engine import Engine
-from amends.engine.errors import Forbidden, NotFound
-from amends.webapp import accounts, oidc
-from amends.webapp.accounts import signing_in
-from amends.webapp.context import engine, start_session, user
-from amends.webapp.permissions import Permission, allows, needs
+from amends.engine.access.principals import Permission, of_account
+from amends.engine.errors import Forbidden
+from amends.engine.operations import passwords, signing_in
+from amends.webapp import oidc
+from amends.webapp.context import door, end_session, engine, start_session
 from amends.webapp.rendering import Submission
+from amends.webapp.routes import public, signed_in
 
 if TYPE_CHECKING:
     from amends.webapp.oidc_provider import Provider
@@ -26,21 +27,8 @@ _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([\d.]+):\d+")
 blueprint = Blueprint("sessions", __name__)
 
 
-def register(app: Flask, engine: Engine) -> None:
-    oidc.register(app, engine)
-    app.register_blueprint(blueprint)
-
-
 def redirect_to_next() -> Response:
     return redirect(_local(request.values.get("next", "")), 303)
-
-
-def try_password(name: str, password: str) -> accounts.User | None:
-    try:
-        now = engine().clock.now()
-        return signing_in.attempt(engine().database, name, password, _address(), now)
-    except signing_in.TooManyFailures:
-        abort(429)
 
 
 def _local(wanted: str) -> str:
@@ -48,7 +36,7 @@ def _local(wanted: str) -> str:
     return wanted if _LOCAL_PATH.fullmatch(wanted) else url_for("sessions.home")
 
 
-def _address() -> str:
+def visitors_address() -> str:
     """As our outermost proxy saw it. What stands before that, the visitor may have written."""
     forwarded = ",".join(request.headers.getlist("X-Forwarded-For")).split(",")
     hops = [*filter(None, map(str.strip, forwarded)), request.remote_addr or ""]
@@ -68,22 +56,24 @@ def _provider() -> "Provider":
 
 
 @blueprint.get("/")
-@needs(Permission.USE_PAGES)
+@signed_in
 def home() -> ResponseReturnValue:
-    if allows(user(), Permission.OVERSEE):
+    if door().by.may(Permission.OVERSEE):
         return redirect(url_for("overview.show"))
-    is_staff = allows(user(), Permission.SEE_CASES)
-    return redirect(url_for("tasks.index" if is_staff else "processes.index"))
+    return redirect(
+        url_for("tasks.index" if door().by.may(Permission.SEE_CASES) else "processes.index")
+    )
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
-@needs(Permission.PUBLIC)
+@public
 def sign_in() -> ResponseReturnValue:
     submission, form = Submission(), request.form
     if request.method == "POST":
         with submission.trying():
-            account = try_password(form.get("name", "").strip(), form.get("password", ""))
-            if account is None or not allows(account, Permission.USE_PAGES):
+            name, password = form.get("name", "").strip(), form.get("password", "")
+            account = signing_in.with_password(engine(), name, password, visitors_address())
+            if account is None or not of_account(account).may(Permission.USE_PAGES):
                 raise Forbidden(_("That name and password do not open these pages."))
             start_session(account)
             return redirect_to_next()
@@ -91,7 +81,7 @@ def sign_in() -> ResponseReturnValue:
 
 
 @blueprint.get("/sign-in/oidc")
-@needs(Permission.PUBLIC)
+@public
 def to_provider() -> ResponseReturnValue:
     provider = _provider()
     session["next"] = _local(request.args.get("next", ""))
@@ -99,7 +89,7 @@ def to_provider() -> ResponseReturnValue:
 
 
 @blueprint.get(oidc.CALLBACK_PATH)
-@needs(Permission.PUBLIC)
+@public
 def from_provider() -> ResponseReturnValue:
     submission = Submission()
     with submission.trying():
@@ -110,21 +100,25 @@ def from_provider() -> ResponseReturnValue:
 
 
 @blueprint.post("/sign-out")
-@needs(Permission.PUBLIC)
+@public
 def sign_out() -> ResponseReturnValue:
-    session.clear()
+    end_session()
     return redirect(url_for(".sign_in"), 303)
 
 
 @blueprint.route("/setup/<token>", methods=["GET", "POST"])
-@needs(Permission.PUBLIC)
+@public
 def setup(token: str) -> ResponseReturnValue:
-    database, submission = engine().database, Submission()
-    if not accounts.is_setup_token(database, token):
-        raise NotFound(_("This link has been used or replaced."))
+    submission = Submission()
+    passwords.check_setup_link(engine(), token)
     if request.method == "POST":
         with submission.trying():
             name, password = request.form.get("name", ""), request.form.get("password", "")
-            start_session(accounts.create_first_admin(database, token, name, password))
+            start_session(passwords.create_first_admin(engine(), token, name, password))
             return redirect(url_for("users.index"), 303)
     return submission.render("setup.html")
+
+
+@blueprint.app_errorhandler(signing_in.TooManyFailures)
+def _locked(_error: Exception) -> ResponseReturnValue:
+    return current_app.handle_http_exception(TooManyRequests())

@@ -1,42 +1,37 @@
 """The status link: making it, revoking it, and what the customer sees."""
 
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.models.cases.status_links import status_behind
-from amends.webapp import status_links
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
+from amends.engine.operations import notes
+from amends.engine.views import cases
+from amends.webapp.context import door, engine
 from amends.webapp.presenting import formats
-from amends.webapp.rendering import notify
-from amends.webapp.visibility import visible_case
+from amends.webapp.rendering import notify, status_address, to_case
+from amends.webapp.routes import opens, public
 
 blueprint = Blueprint("status", __name__)
 
 
 @blueprint.get("/status/<token>")
-@needs(Permission.PUBLIC)
+@public
 def show(token: str) -> ResponseReturnValue:
-    with engine().database.read() as connection:
-        status = status_behind(connection, status_links.digest(token))
+    status = cases.status_behind(engine(), token)
     page = render_template("status/show.html", status=status, zone=formats.zone())
     return page, 200 if status else 404, {"X-Robots-Tag": "noindex"}
 
 
 @blueprint.post("/cases/<case:case_id>/status-link")
-@needs(Permission.WORK)
+@opens(notes.make_status_link)
 def create(case_id: str) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
-    return render_template("status/created.html", case=case, link=status_links.create(case_id))
+    link = status_address(notes.make_status_link(door(), case_id) or "")
+    return render_template("status/created.html", case=cases.show(door(), case_id), link=link)
 
 
 @blueprint.post("/cases/<case:case_id>/status-link/revoke")
-@needs(Permission.WORK)
+@opens(notes.revoke_status_link)
 def revoke(case_id: str) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-    status_links.revoke(case_id)
+    notes.revoke_status_link(door(), case_id)
     notify(_("The link no longer works."))
-    return redirect(url_for("cases.show", case_id=case_id), 303)
+    return to_case(case_id)

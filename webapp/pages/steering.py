@@ -4,93 +4,83 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.commands import (
-    CancelCase,
-    ResumeCase,
-    SetVariables,
-    SuspendCase,
-    UndoCase,
-    UndoLeftStanding,
-)
-from amends.engine.commands.base import required_reason
-from amends.engine.errors import Invalid
-from amends.engine.transactions import inspection
-from amends.webapp import corrections
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.rendering import Submission
-from amends.webapp.visibility import visible_case
+from amends.engine.operations import steering
+from amends.engine.views import case_details, cases
+from amends.engine.views.undo import preview
+from amends.webapp import forms
+from amends.webapp.context import door
+from amends.webapp.corrections import Corrections
+from amends.webapp.rendering import Submission, notify, notify_outcome, to_case
+from amends.webapp.routes import opens
 
-_DECISIONS: dict[str, type[SuspendCase | ResumeCase | CancelCase | UndoLeftStanding]] = {
-    "suspend": SuspendCase,
-    "resume": ResumeCase,
-    "cancel": CancelCase,
-    "leftovers": UndoLeftStanding,
+_DECISIONS = {
+    "suspend": steering.suspend,
+    "resume": steering.resume,
+    "cancel": steering.cancel,
+    "leftovers": steering.undo_left_standing,
 }
 
 blueprint = Blueprint("steering", __name__, url_prefix="/cases/<case:case_id>")
 
 
-@blueprint.before_request
-def _keep_to_their_cases() -> None:
-    with engine().reading() as reader:
-        visible_case(reader, user(), (request.view_args or {})["case_id"])
-
-
 @blueprint.route("/undo", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(steering.undo)
 def undo(case_id: str) -> ResponseReturnValue:
     submission = Submission()
     if request.method == "POST":
         with submission.trying():
-            override = "override" in request.form
-            engine().execute(UndoCase(case_id, user().name, _reason(), override))
-            return _back_to(case_id)
+            steering.undo(door(), case_id, _reason(), override="override" in request.form)
+            return to_case(case_id)
     return _with_preview(submission, "cases/undo.html", case_id)
 
 
 @blueprint.route(f"/<any({', '.join(_DECISIONS)}):decision>", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(steering.cancel)
 def decide(case_id: str, decision: str) -> ResponseReturnValue:
     submission = Submission()
     if request.method == "POST":
         with submission.trying():
-            engine().execute(_DECISIONS[decision](case_id, user().name, _reason()))
-            return _back_to(case_id)
+            _DECISIONS[decision](door(), case_id, _reason())
+            return to_case(case_id)
     return _with_preview(submission, "cases/decide.html", case_id, decision=decision)
 
 
 @blueprint.route("/correct", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(steering.correct)
 def correct(case_id: str) -> ResponseReturnValue:
-    submission, variables = Submission(), engine().variables(case_id)
+    submission, subject = Submission(), case_details.correctable(door(), case_id)
+    corrections = Corrections(subject, request.args.get("name"))
     if request.method == "POST":
         with submission.trying():
-            if not (values := corrections.read(variables)):
-                raise Invalid(_("Name a variable to correct."))
-            engine().execute(SetVariables(case_id, values, user().name, _reason()))
-            return _back_to(case_id)
-    name = request.args.get("name", "")
-    chosen = corrections.row_for(name, variables[name]) if name in variables else None
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
+            values = corrections.read()
+            seen = {name: was for name, was in forms.sent_json("seen").items() if name in values}
+            notify_outcome(steering.correct(door(), case_id, values, _reason(), seen=seen))
+            return to_case(case_id)
+    corrections.mark_faults(submission.rejection)
     return submission.render(
-        "cases/correct.html", case=case, rows=corrections.typed_rows(chosen), names=list(variables)
+        "cases/correct.html", case=subject.case, corrections=corrections, changes=submission.changes
     )
 
 
+@blueprint.route("/erase", methods=["GET", "POST"])
+@opens(steering.erase)
+def erase(case_id: str) -> ResponseReturnValue:
+    submission, case = Submission(), cases.show(door(), case_id)
+    if request.method == "POST":
+        with submission.trying():
+            steering.erase(door(), case_id, _reason())
+            notify(_("The case is erased."))
+            return redirect(url_for("cases.index"), 303)
+    return submission.render("cases/erase.html", case=case)
+
+
 def _reason() -> str:
-    return required_reason(request.form.get("reason", ""))
-
-
-def _back_to(case_id: str) -> ResponseReturnValue:
-    return redirect(url_for("cases.show", case_id=case_id), 303)
+    return request.form.get("reason", "")
 
 
 def _with_preview(
     submission: Submission, template: str, case_id: str, **context: str
 ) -> ResponseReturnValue:
-    with engine().reading() as reader:
-        case = visible_case(reader, user(), case_id)
-        preview = inspection.undo_preview(reader, case_id)
-    return submission.render(template, case=case, preview=preview, **context)
+    return submission.render(
+        template, case=cases.show(door(), case_id), preview=preview(door(), case_id), **context
+    )

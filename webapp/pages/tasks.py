@@ -1,197 +1,149 @@
 """The task list, and doing a task."""
 
-from contextlib import suppress
 from datetime import timedelta
 
 from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.commands import ClaimTask, CompleteTask
-from amends.engine.errors import Conflict, Forbidden, NotFound
-from amends.engine.expressions.standalone import Standalone
-from amends.engine.runtime.effects import Happened
-from amends.engine.transactions.reader import Reader
-from amends.models.cases import attachments, case_lists, timelines
-from amends.models.db.schema import Record
-from amends.models.people import staffing
-from amends.models.work import task_lists
-from amends.webapp import colleagues, drafts, forms, task_views
-from amends.webapp.context import engine, user
-from amends.webapp.permissions import Permission, allows, needs
-from amends.webapp.presenting import formats, timeline, words
-from amends.webapp.rendering import Submission, notify, page_number, render_live
-from amends.webapp.visibility import may_see_case, visible_case, within_limit
+from amends.engine.errors import Forbidden, NotFound, Rejected
+from amends.engine.operations.tasks import claim_next
+from amends.engine.operations.tasks import complete as complete_task
+from amends.engine.views import people, tasks
+from amends.engine.views.terms import Happened, Standalone
+from amends.engine.views.timeline import Ending
+from amends.webapp import forms
+from amends.webapp.context import door, engine
+from amends.webapp.errors import cause_of
+from amends.webapp.pages import task_lists
+from amends.webapp.presenting import formats, words
+from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
+from amends.webapp.routes import opens
 
-_ENDINGS = (
-    Happened.STEP_COMPLETED,
-    Happened.STEP_FAILED,
-    Happened.STEP_SKIPPED,
-    Happened.STEP_INTERRUPTED,
-)
+_ONE = "/<case:case_id>/<serial:step>"
 
 blueprint = Blueprint("tasks", __name__, url_prefix="/tasks")
-blueprint.add_app_template_global(task_views.address, "list_address")
+blueprint.add_app_template_global(task_lists.address, "list_address")
 
 
 @blueprint.get("")
-@needs(Permission.SEE_CASES)
+@opens(tasks.find)
 def index() -> ResponseReturnValue:
-    tab = task_views.current_tab()
-    with engine().reading() as reader:
-        who, wanted = reader.person(user().actor), task_views.read_filter(reader)
-        page = task_views.LISTS[tab](reader.connection, who, wanted, page_number())
-        found = case_lists.search_values(reader.connection, (row.case_id for row in page.rows))
-        return render_live(
-            "tasks/index.html",
-            (page, found),
-            page=page,
-            found=found,
-            tabs=task_views.tabs(),
-            tab=tab,
-            kinds=task_views.kinds(reader),
-            covers=who.covers,
-            absence=staffing.absence_of(reader.connection, who.name, reader.now),
-            version=reader.version,
-        )
+    tab, wanted, by = task_lists.current_tab(), task_lists.wanted(), door().by
+    page = (
+        tasks.done(door(), wanted, page_number())
+        if tab == "done"
+        else tasks.find(door(), task_lists.LISTS[tab], wanted, page_number())
+    )
+    if has_seen(page):
+        return "", 204
+    return render_live(
+        "tasks/index.html",
+        page,
+        page=page,
+        tabs=task_lists.tabs(),
+        tab=tab,
+        kinds=tasks.kinds(door()),
+        covers=tasks.covered(door()),
+        absence=people.absence(door(), by.name) if by.account and by.account.does_tasks else None,
+    )
 
 
-@blueprint.get("/<case:case_id>/<serial:step>")
-@needs(Permission.SEE_CASES)
+@blueprint.get(_ONE)
+@opens(tasks.show)
 def show(case_id: str, step: int) -> ResponseReturnValue:
-    return _task_page(case_id, step)
+    return _task_page(Submission(), case_id, step)
 
 
-@blueprint.post("/<case:case_id>/<serial:step>")
-@needs(Permission.WORK)
+@blueprint.post(_ONE)
+@opens(complete_task)
 def complete(case_id: str, step: int) -> ResponseReturnValue:
-    return _task_page(case_id, step)
+    submission = Submission()
+    with submission.trying():
+        task = tasks.show(door(), case_id, step)
+        complete_task(door(), case_id, step, _filling(task).entered(), seen=forms.sent_json("seen"))
+        forms.forget_draft()
+        name = words.case_name(task.task.business_key, case_id)
+        notify(_("“%(task)s” is done for %(case)s.", task=task.task.name, case=name))
+        return redirect(
+            _next_task() if "next" in request.form else task_lists.address(".index"), 303
+        )
+    return _task_page(submission, case_id, step)
 
 
-@blueprint.get("/<case:case_id>/<serial:step>/news")
-@needs(Permission.SEE_CASES)
+@blueprint.route(f"{_ONE}/news", methods=["GET", "POST"])
+@opens(tasks.news)
 def news(case_id: str, step: int) -> ResponseReturnValue:
-    """Warns someone who is still typing that the task is no longer theirs to do."""
-    with engine().reading() as reader:
-        visible_case(reader, user(), case_id)
-        task, who = task_lists.find(reader.connection, case_id, step), reader.person(user().actor)
-        if task is None:
-            entries = timelines.of_steps(reader.connection, case_id, [step], _ENDINGS)
-            text = _how_it_closed(entries[-1] if entries else None)
-        elif task.assignee not in (None, who.name, *who.covers):
-            text = _("%(name)s has this task.", name=task.assignee)
-        else:
-            text = ""
-    return render_template("tasks/news.html", text=text)
+    """Warns someone who is typing that the task is no longer theirs, or not as they see it."""
+    found = tasks.news(door(), case_id, step, forms.sent_json("seen"))
+    text = _how_it_closed(found.ending) if found.ending else ""
+    if found.holder is not None:
+        text = _("%(name)s has this task.", name=found.holder)
+    return render_template("tasks/news.html", text=text, changes=found.changes, model=found.model)
 
 
-def _task_page(case_id: str, step: int) -> ResponseReturnValue:
-    me, submission = user(), Submission()
-    with engine().reading() as reader:
-        case = case_lists.head(reader.connection, case_id)
-        if case is None or not within_limit(me, case.process_key):
-            raise NotFound(_("There is no such task."))
-        task = task_lists.find(reader.connection, case_id, step)
-        if task is None:
-            return _closed_page(reader, case, step)
-        who = reader.person(me.actor)
-        is_theirs = step in task_lists.steps_meant_for(reader.connection, case_id, who)
-        # Someone whose task has just been given away must still get back what they typed.
-        may_read = is_theirs or allows(me, Permission.OVERSEE)
-        if not may_read and request.method == "GET":
-            raise Forbidden(_("This task is for someone else."))
-        if not (may_read or may_see_case(reader, me, case)):
-            return _typed_in_vain(Submission(_("This task is for someone else."), 403))
-        process, now = reader.version(task.version_id), reader.now
-    element = process.elements[task.element].activity
+def _filling(task: tasks.OpenTask) -> forms.Filling:
+    return forms.Filling(task.model.elements[task.task.element].form, task.context)
+
+
+def _task_page(submission: Submission, case_id: str, step: int) -> ResponseReturnValue:
     try:
-        variables = engine().variables(case_id, step) if may_read else {}
+        task, around = tasks.show(door(), case_id, step), tasks.surroundings(door(), case_id, step)
+    except (NotFound, Forbidden) as refusal:
+        return _typed_in_vain(refusal, case_id, step)
+    inputs = _filling(task)
+    inputs.mark_faults(submission.rejection)
+    return submission.render(
+        "tasks/show.html",
+        task=task.task,
+        process=task.model,
+        element=task.model.elements[task.task.element],
+        inputs=inputs,
+        shown=task.seen,
+        changes=submission.changes,
+        facts=words.facts(task.model, task.context.variables),
+        tomorrow=(inputs.context.now + timedelta(days=1)).date(),
+        **around._asdict(),
+    )
+
+
+def _typed_in_vain(refusal: Rejected, case_id: str, step: int) -> ResponseReturnValue:
+    """Says who was first, and shows again what was typed."""
+    is_sent = request.method == "POST"
+    try:
+        found = tasks.news(door(), case_id, step, {})
     except NotFound:
-        return _task_page(case_id, step)
-    inputs = forms.inputs_of(element.form, Standalone(variables, now, task.business_key, case_id))
-    if request.method == "POST":
-        with submission.trying():
-            if not may_read:
-                raise Forbidden(_("This task is for someone else."))
-            engine().execute(CompleteTask(case_id, step, forms.read(inputs), me.actor))
-            drafts.forget(request.path)
-            name = words.case_name(task.business_key, case_id)
-            notify(_("“%(task)s” is done for %(case)s.", task=element.label, case=name))
-            return redirect(_take_next() if "next" in request.form else _list(), 303)
-    with engine().reading() as reader:
-        if task_lists.find(reader.connection, case_id, step) is None:
-            return _closed_page(reader, case, step)
-        if not may_read:
-            return submission.render("typed.html", title=element.label, inputs=inputs, case_id=None)
-        is_open = not task.suspended and task.incident is None
-        may_do = is_open and is_theirs and allows(me, Permission.WORK)
-        may_do = may_do and task.assignee in (None, me.name, *who.covers)
-        may_give = may_do or (is_open and allows(me, Permission.STEER))
-        return submission.render(
-            "tasks/show.html",
-            task=task,
-            process=process,
-            element=element,
-            inputs=inputs,
-            facts=words.facts(process, variables),
-            is_open=is_open,
-            may_do=may_do,
-            receivers=colleagues.receivers(reader, task, case.process_key) if may_give else [],
-            tomorrow=(now.astimezone(formats.zone()) + timedelta(days=1)).date(),
-            comments=timeline.comments(reader, case_id),
-            files=attachments.of_case(reader.connection, case_id),
-        )
+        if not is_sent:
+            raise
+        # Whoever may not see the case, or no longer, gets back only what they have sent.
+        refused = Submission(_("This task is for someone else, or is no longer open."), 404)
+        return refused.render("typed.html", title=_("Task"), inputs=forms.as_sent(), case_id=None)
+    if found.ending is not None:
+        refused = Submission(_how_it_closed(found.ending), 409 if is_sent else 200)
+    elif is_sent:
+        refused = Submission(cause_of(refusal), 403)
+    else:
+        raise refusal
+    inputs = forms.Filling(found.element.form, Standalone({}, engine().clock.now()))
+    typed = [each for each in inputs if each.name in inputs.typed]
+    return refused.render("typed.html", title=found.element.label, inputs=typed, case_id=case_id)
 
 
-def _list() -> str:
-    return task_views.address(".index")
-
-
-def _take_next() -> str:
-    """It is taken, or everyone who works down one list would be sent to the same task."""
-    me = user()
-    with engine().reading() as reader:
-        listing = task_lists.held if task_views.current_tab() == "mine" else task_lists.to_do
-        page = listing(
-            reader.connection, reader.person(me.actor), task_views.read_filter(reader), 1
-        )
-    for task in page.rows:
-        with suppress(Conflict, Forbidden):
-            if task.assignee is None:
-                engine().execute(ClaimTask(task.case_id, task.step, me.actor))
-            return task_views.address(".show", case_id=task.case_id, step=task.step)
-    return _list()
-
-
-def _closed_page(reader: Reader, case: Record, step: int) -> ResponseReturnValue:
-    """Says who was first, and shows again what was typed in vain."""
-    entries = timelines.of_steps(
-        reader.connection, case.id, [step], [Happened.TASK_OPENED, *_ENDINGS]
+def _next_task() -> str:
+    task = claim_next(
+        door(), "held" if task_lists.current_tab() == "mine" else "to_do", task_lists.wanted()
     )
-    may_see, is_sent = may_see_case(reader, user(), case), request.method == "POST"
-    if not (entries and entries[0].kind == Happened.TASK_OPENED and (may_see or is_sent)):
-        raise NotFound(_("There is no such task."))
-    if not may_see:
-        return _typed_in_vain(Submission(_how_it_closed(None), 409))
-    element = reader.version(entries[0].version_id).elements[entries[0].element].activity
-    inputs = forms.inputs_of(element.form, Standalone({}, reader.now))
-    return Submission(_how_it_closed(entries[-1]), 409 if is_sent else 200).render(
-        "typed.html",
-        title=element.label,
-        inputs=inputs if inputs.typed else [],
-        case_id=case.id,
+    return (
+        task_lists.address(".show", case_id=task.case_id, step=task.step)
+        if task
+        else task_lists.address(".index")
     )
 
 
-def _typed_in_vain(refused: Submission) -> ResponseReturnValue:
-    """For someone who may not see the case, or no longer: it holds only what they have sent."""
-    return refused.render("typed.html", title=_("Task"), inputs=forms.as_sent(), case_id=None)
-
-
-def _how_it_closed(entry: Record | None) -> str:
-    if entry and entry.kind == Happened.STEP_COMPLETED and entry.actor:
+def _how_it_closed(entry: Ending) -> str:
+    if entry.kind == Happened.STEP_COMPLETED and entry.actor:
         time = formats.moment(entry.at)
         return str(_("%(name)s finished this task on %(time)s.", name=entry.actor, time=time))
-    if entry and entry.kind == Happened.STEP_INTERRUPTED:
+    if entry.kind == Happened.STEP_INTERRUPTED:
         return str(_("This task was withdrawn on %(time)s.", time=formats.moment(entry.at)))
     return str(_("This task is no longer open."))

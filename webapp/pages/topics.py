@@ -4,41 +4,37 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.commands import PauseTopic, ResumeTopic
-from amends.webapp.context import engine, user
-from amends.webapp.oversight import health
-from amends.webapp.permissions import Permission, needs
+from amends.engine.operations import jobs
+from amends.engine.views import topics
+from amends.webapp.context import door
 from amends.webapp.rendering import Submission, notify
-from amends.webapp.visibility import require_no_limit
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("topics", __name__, url_prefix="/topics")
 
 
 @blueprint.get("")
-@needs(Permission.OVERSEE)
+@opens(topics.list_topics)
 def index() -> ResponseReturnValue:
-    with engine().reading() as reader:
-        return render_template("topics/index.html", topics=health.topic_states(reader, user()))
+    return render_template("topics/index.html", topics=topics.list_topics(door()))
 
 
 @blueprint.route("/pause", methods=["GET", "POST"])
-@needs(Permission.STEER)
+@opens(jobs.pause_topic)
 def pause() -> ResponseReturnValue:
-    require_no_limit(user())
     submission, topic = Submission(), request.args.get("topic", "")
     if request.method == "POST":
         with submission.trying():
-            engine().execute(PauseTopic(topic, request.form.get("reason", ""), user().name))
+            jobs.pause_topic(door(), topic, request.form.get("reason", ""))
             notify(_("%(topic)s is paused.", topic=topic))
             return redirect(url_for(".index"), 303)
     return submission.render("topics/pause.html", topic=topic)
 
 
 @blueprint.post("/resume")
-@needs(Permission.STEER)
+@opens(jobs.resume_topic)
 def resume() -> ResponseReturnValue:
-    require_no_limit(user())
     topic = request.args.get("topic", "")
-    engine().execute(ResumeTopic(topic))
+    jobs.resume_topic(door(), topic)
     notify(_("%(topic)s is running again.", topic=topic))
     return redirect(url_for(".index"), 303)

@@ -5,10 +5,10 @@ from math import ceil
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from amends.webapp.context import engine, user
-from amends.webapp.oversight import trends
-from amends.webapp.permissions import Permission, needs
-from amends.webapp.visibility import visible_processes
+from amends.engine.views import trends
+from amends.engine.views.processes import with_visible_cases
+from amends.webapp.context import door
+from amends.webapp.routes import opens
 
 PERIODS = (7, 30, 90, 364)
 HEAT_LEVELS = 4
@@ -23,21 +23,20 @@ def period() -> int:
 
 
 @blueprint.get("")
-@needs(Permission.OVERSEE)
+@opens(trends.read)
 def show() -> ResponseReturnValue:
     key, length = request.args.get("process") or None, period()
-    with engine().reading() as reader:
-        processes = {row.process_key: row for row in visible_processes(reader, user())}
+    processes = {each.process: each for each in with_visible_cases(door())}
     if key is None and len(processes) == 1:
         [key] = processes
-    found = trends.read(engine(), user(), key, length)
+    found = trends.read(door(), key, length)
     width = 1 if length < _WEEKS_FROM else 7
     plain_steps = [step for step in found.steps if not step.is_subprocess]
     slowest = max((step.mean_seconds for step in plain_steps), default=0) or 1
     return render_template(
         "trends.html",
         processes=processes,
-        process=processes.get(key),
+        process=processes.get(key or ""),
         length=length,
         trends=found,
         total=trends.total(found.days),

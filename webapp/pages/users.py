@@ -4,87 +4,117 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.errors import NotFound
-from amends.webapp import accounts
-from amends.webapp.accounts import links
-from amends.webapp.context import engine, start_session, user
-from amends.webapp.pages.groups import process_names
-from amends.webapp.permissions import Permission, needs
+from amends.engine.access.principals import Account
+from amends.engine.operations import accounts
+from amends.engine.operations.accounts import AccountChange, TasksWouldReturn
+from amends.engine.views import people, processes
+from amends.webapp.context import door, engine, start_session
 from amends.webapp.rendering import Submission, notify
-from amends.webapp.visibility import require_no_limit
+from amends.webapp.routes import opens
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
-blueprint.before_request(lambda: require_no_limit(user()))
 
 
 @blueprint.get("")
-@needs(Permission.SEE_USERS)
+@opens(people.list_accounts)
 def index() -> ResponseReturnValue:
-    everyone = accounts.list_users(engine().database)
-    return render_template("users/index.html", users=everyone, names=process_names())
+    return render_template(
+        "users/index.html", users=people.list_accounts(door()), names=process_names()
+    )
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
-@needs(Permission.MANAGE_USERS)
+@opens(accounts.create)
 def create() -> ResponseReturnValue:
     submission, form = Submission(), request.form
     if request.method == "POST":
         with submission.trying():
-            created = accounts.create_user(
-                engine().database,
-                form.get("name", ""),
-                roles=form.getlist("roles"),
-                groups=_typed_groups(),
-                password=form.get("password") or None,
-                processes=form.getlist("processes"),
+            name, password = form.get("name", ""), form.get("password") or None
+            created = accounts.create(
+                door(),
+                name,
+                form.getlist("roles"),
+                _groups("groups"),
+                form.getlist("processes"),
+                password,
             )
             return _saved(created) if created.has_password else _link_for(created.name)
-    return submission.render("users/edit.html", account=None, names=process_names())
+    return submission.render("users/edit.html", account=None, names=process_names(), returning=0)
 
 
 @blueprint.route("/edit", methods=["GET", "POST"])
-@needs(Permission.MANAGE_USERS)
+@opens(accounts.change)
 def edit() -> ResponseReturnValue:
-    database, submission, form = engine().database, Submission(), request.form
-    account = accounts.find_user(database, request.args.get("name", ""))
-    if account is None:
-        raise NotFound(_("There is no such user."))
+    submission, account = Submission(), people.account(door(), request.args.get("name", ""))
     if request.method == "POST":
         with submission.trying():
-            changed = accounts.change_user(
-                database,
+            password, is_own = request.form.get("password") or None, account.name == door().by.name
+            seen = _typed(account, "seen.") if "seen.form" in request.form else None
+            changed, _count = accounts.change(
+                door(),
                 account.name,
-                roles=None if account.is_external else form.getlist("roles"),
-                groups=None if account.is_external else _typed_groups(),
-                disabled="disabled" in form,
-                password=form.get("password") or None,
-                processes=form.getlist("processes"),
+                _typed(account, ""),
+                password,
+                seen=seen,
+                confirmed=is_confirmed(),
             )
-            if changed.name == user().name and not changed.disabled:
+            if is_own and password and not changed.disabled:
                 start_session(changed)
             return _saved(changed)
-    # A limit to a process that is gone must not be lifted by saving the form.
-    names = {key: key for key in sorted(account.processes or ())} | process_names()
-    return submission.render("users/edit.html", account=account, names=names)
+    return submission.render(
+        "users/edit.html",
+        account=account,
+        # A limit to a process that is gone must not be lifted by saving the form.
+        names={key: key for key in account.processes or ()} | process_names(),
+        tokens=[each for each in people.list_tokens(door()) if each.acts_as == account.name],
+        returning=returning_tasks(submission),
+    )
 
 
 @blueprint.post("/reset-link")
-@needs(Permission.MANAGE_USERS)
+@opens(accounts.make_reset_link)
 def reset_link() -> ResponseReturnValue:
     return _link_for(request.args.get("name", ""))
 
 
+def process_names() -> dict[str, str]:
+    return {each.process: each.name for each in processes.current(door())}
+
+
+def is_confirmed() -> bool:
+    return "confirmed" in request.form
+
+
+def returning_tasks(submission: Submission) -> int:
+    """If tasks would go back to their groups, the form asks about that in place of a refusal."""
+    if not isinstance(submission.rejection, TasksWouldReturn):
+        return 0
+    submission.refusal = None
+    return submission.rejection.count
+
+
+def _typed(account: Account, prefix: str) -> AccountChange:
+    form, is_local = request.form, not account.is_external
+    return AccountChange(
+        form.getlist(f"{prefix}roles") if is_local else None,
+        _groups(f"{prefix}groups") if is_local else None,
+        form.getlist(f"{prefix}processes"),
+        f"{prefix}disabled" in form,
+    )
+
+
+def _groups(field: str) -> list[str]:
+    return [name for name in request.form.get(field, "").split(",") if name.strip()]
+
+
 def _link_for(name: str) -> ResponseReturnValue:
-    now = engine().clock.now()
-    base = engine().settings.public_url or request.url_root
-    link = base.rstrip("/") + links.reset_path(engine().database, name, now)
-    return render_template("users/link.html", name=name, link=link, until=now + links.RESET_LASTS)
+    root = (engine().settings.public_url or request.url_root).rstrip("/")
+    link = f"{root}{accounts.make_reset_link(door(), name)}"
+    return render_template(
+        "users/link.html", name=name, link=link, until=engine().clock.now() + accounts.RESET_LASTS
+    )
 
 
-def _typed_groups() -> list[str]:
-    return [name for name in request.form.get("groups", "").split(",") if name.strip()]
-
-
-def _saved(account: accounts.User) -> ResponseReturnValue:
+def _saved(account: Account) -> ResponseReturnValue:
     notify(_("%(name)s is saved.", name=account.name))
     return redirect(url_for(".index"), 303)

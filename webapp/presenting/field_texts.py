@@ -1,18 +1,17 @@
-"""A field's value as a person reads and types it, and what to tell them when it does not fit."""
+"""A field's value as a person reads and types it."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from flask_babel import gettext as _
 from msgspec import DecodeError
 
 from amends.client.values import decode, encode
 from amends.engine.errors import Invalid
-from amends.engine.expressions import to_text
+from amends.engine.forms.entries import how_to_write
 from amends.engine.forms.fields import Field, Form
-from amends.engine.forms.validation import Fault, Flaw
+from amends.engine.views.terms import to_text
 from amends.webapp.presenting import formats, words
 
 
@@ -48,7 +47,7 @@ def as_value(field: Field, text: str, now: datetime, *, is_json: bool) -> Any:
             )
         return decode(text) if is_json else text
     except (ValueError, OverflowError, RecursionError):
-        raise Invalid(_how_to_write(field)) from None
+        raise Invalid(how_to_write(field)) from None
 
 
 def in_words(field: Field, text: str, *, is_json: bool) -> str:
@@ -71,37 +70,3 @@ def _moment(field: Field, text: str, now: datetime) -> datetime:
 def _written(field: Field, moment: datetime) -> str:
     text = moment.isoformat(timespec="minutes")
     return text.partition("T")[2] if field.type == "time" else text
-
-
-def advice(field: Field, fault: Fault) -> str:
-    bound = formats.number(fault.bound) if isinstance(fault.bound, int | Decimal) else fault.bound
-    is_choice = field.type in ("enum", "boolean", "list")
-    sentences: dict[Flaw, str] = {
-        Flaw.MISSING: _("Choose one.") if is_choice else _("Fill this in."),
-        Flaw.NOT_TICKED: _("Tick this to go on."),
-        Flaw.WRONG_TYPE: _how_to_write(field),
-        Flaw.TOO_SMALL: _("The least is %(bound)s.", bound=bound),
-        Flaw.TOO_LARGE: _("The most is %(bound)s.", bound=bound),
-        Flaw.TOO_SHORT: _("Write at least %(count)s characters.", count=bound),
-        Flaw.TOO_LONG: _("Write at most %(count)s characters.", count=bound),
-        Flaw.TOO_PRECISE: _("Write at most %(count)s decimal places.", count=bound),
-        Flaw.OFF_INCREMENT: _("Write a multiple of %(step)s.", step=bound),
-        Flaw.OFF_PATTERN: field.pattern_message
-        or _("This must match the pattern %(pattern)s.", pattern=bound),
-        Flaw.NO_EMAIL: _("Write an email address."),
-        Flaw.NO_PHONE: _("Write a phone number with its country code, such as +49301234567."),
-        Flaw.IN_THE_PAST: _("Choose today or a later day."),
-    }
-    return sentences[fault.flaw]
-
-
-def _how_to_write(field: Field) -> str:
-    hints: dict[str, str] = {
-        "string": _("Write text."),
-        "long": _("Write a whole number of up to 18 digits."),
-        "decimal": _("Write a number."),
-        "date": _("Write a date as year-month-day, such as 2030-12-24."),
-        "time": _("Write a time, such as 14:30."),
-        "datetime": _("Write a date and a time, such as 2030-12-24T14:30."),
-    }
-    return hints.get(field.type) or str(_("Choose one."))

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
 from typing import Any, cast
@@ -11,12 +12,13 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from babel import Locale, UnknownLocaleError, dates, numbers, units
 from flask import current_app, request
-from flask_babel import get_babel, get_locale
+from flask_babel import get_babel, get_locale, get_translations
 from flask_babel import gettext as _
 from markupsafe import Markup
 
 from amends.client.values import encode
-from amends.engine.errors import Invalid
+from amends.engine.errors import Invalid, Phrase
+from amends.engine.operations.staffing import YEARS
 from amends.webapp.context import engine
 
 THEMES = ("light", "dark")
@@ -160,7 +162,23 @@ def value_text(value: Any) -> str:
 FILTERS = {
     "moment": time_tag,
     "age": age,
+    "exact_json": lambda value: encode(value).decode(),
     "number": number,
     "duration": duration,
     "short_day": short_day,
 }
+
+
+def translated(text: Phrase | str) -> str:
+    def write(value: object) -> str:
+        return number(value) if isinstance(value, Decimal) else str(value)
+
+    return text if isinstance(text, str) else text.translated(get_translations().gettext, write)
+
+
+def start_of_day(text: str) -> datetime:
+    """In the viewer's zone."""
+    with suppress(ValueError):
+        if (day := date.fromisoformat(text)).year in YEARS:
+            return datetime.combine(day, time(), zone())
+    raise Invalid(_("Write a date as year-month-day, such as 2030-12-24."))

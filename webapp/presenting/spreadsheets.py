@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import chain
@@ -14,12 +14,8 @@ from babel.numbers import get_decimal_symbol
 from flask import Response, stream_with_context
 from werkzeug.utils import secure_filename
 
-from amends.engine.transactions.reader import Reader
-from amends.models.db.schema import Record
-from amends.webapp.context import engine
 from amends.webapp.presenting import formats
 
-ROWS_AT_ONCE = 2000
 _CHUNK_CHARACTERS = 64 * 1024
 _LIKE_A_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']")
 _LIKE_A_NUMBER_OR_DATE = re.compile(r"\s*[.,(]?\d[\d\s.,:/%)eE+-]*")
@@ -50,20 +46,6 @@ def download(name: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -
         "Content-Disposition", "attachment", filename=secure_filename(f"{name}.csv")
     )
     return response
-
-
-def in_pieces(
-    read: Callable[[Reader, Record | None], Sequence[Record]],
-    cells: Callable[[Reader, Sequence[Record]], Iterable[Sequence[Cell]]],
-) -> Iterator[Sequence[Cell]]:
-    """`read` gives the rows after one. No connection is held while a slow client downloads."""
-    last = None
-    while True:
-        with engine().reading() as reader:
-            if not (rows := read(reader, last)):
-                return
-            piece, last = list(cells(reader, rows)), rows[-1]
-        yield from piece
 
 
 def _written(cell: Cell, point: str, zone: ZoneInfo) -> str:

@@ -1,24 +1,16 @@
-"""A case's history in business words, with each undo paired with its step."""
+"""A case's history in business words."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from flask_babel import gettext as _
 
-from amends.client.values import decode
-from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.process import Process
-from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger
-from amends.engine.transactions.reader import Reader
-from amends.models.cases import timelines
-from amends.models.db.paging import Page
-from amends.models.db.schema import Record
+from amends.engine.views.rows import Model, Paged
+from amends.engine.views.terms import Happened
+from amends.engine.views.timeline import Entry
 from amends.webapp.presenting import formats, words
 
-_DONE = (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS)
 _REMARKS = ("reason", "cause", "message", "comment")
-_COMMENTING = (Happened.CASE_COMMENTED, Happened.CASE_FILE_ATTACHED)
 _TONES = {
     Happened.CASE_COMMENTED: "current",
     Happened.CASE_FILE_ATTACHED: "current",
@@ -35,106 +27,64 @@ _TONES = {
 }
 
 
-@dataclass(frozen=True)
-class Entry:
-    number: int
-    at: datetime
-    actor: str | None
+class Line(NamedTuple):
+    entry: Entry
     text: str
     tone: str
+    author: str | None
     remark: str | None
     facts: list[words.Fact]
     incident: int | None
-    undoes: Record | None
-    undone_by: Record | None
 
 
-def entries(reader: Reader, case_id: str, page: Page) -> list[Entry]:
-    """Oldest first."""
-    steps = {row.step for row in page.rows if row.step is not None}
-    paired = timelines.of_steps(reader.connection, case_id, steps, [*_DONE, Happened.STEP_UNDONE])
-    done = {row.step: row for row in paired if row.kind in _DONE}
-    undone = {row.step: row for row in paired if row.kind == Happened.STEP_UNDONE}
-    # An undo and the completion of its handler are one event to the reader.
-    handlers = {
-        _details(row)["handler_step"] for row in page.rows if row.kind == Happened.STEP_UNDONE
-    }
-    found = []
-    for row in reversed(page.rows):
-        process, details = reader.version(row.version_id), _details(row)
-        is_done, is_undo = row.kind in _DONE, row.kind == Happened.STEP_UNDONE
-        if (is_done and row.step in handlers) or _is_plumbing(process, row):
-            continue
-        handled = done.get(details["handler_step"]) if is_undo else None
-        found.append(
-            Entry(
-                row.number,
-                row.at,
-                (handled or row).actor,
-                _sentence(process, row, details),
-                _TONES.get(row.kind, "plain"),
-                next(filter(None, map(details.get, _REMARKS)), None),
-                _facts(process, _details(handled or row)),
-                row.number if row.kind == Happened.INCIDENT_OPENED else details.get("incident"),
-                undoes=done.get(row.step) if is_undo else None,
-                undone_by=undone.get(row.step) if is_done else None,
-            )
-        )
-    return found
+def lines(history: Paged[Entry]) -> list[Line]:
+    return [_line(history.models[entry.version_id], entry) for entry in history.rows]
 
 
-class Comment(NamedTuple):
-    number: int
-    at: datetime
-    actor: str
-    text: str
+def _line(model: Model, entry: Entry) -> Line:
+    details, is_message = entry.details, entry.kind == Happened.MESSAGE_RECEIVED
+    return Line(
+        entry,
+        _sentence(model, entry, details),
+        _TONES.get(entry.kind, "plain"),
+        _author(entry),
+        None if is_message else next(filter(None, map(details.get, _REMARKS)), None),
+        _facts(model, entry),
+        entry.number if entry.kind == Happened.INCIDENT_OPENED else details.get("incident"),
+    )
 
 
-def comments(reader: Reader, case_id: str) -> list[Comment]:
-    """The latest ones, oldest first."""
+def _author(entry: Entry) -> str | None:
+    if second := entry.details.get("confirmed_by"):
+        return str(_("%(name)s, confirmed by %(second)s", name=entry.actor, second=second))
+    if entry.details.get("exempt"):
+        return str(_("%(name)s, exempt from the second lead", name=entry.actor))
+    if token := entry.details.get("through"):
+        return str(_("%(name)s, through %(token)s", name=entry.actor, token=token))
+    return entry.actor
+
+
+def _facts(model: Model, entry: Entry) -> list[words.Fact]:
+    values = _unpacked(entry.details.get("variables", {}))
+    was = _unpacked(entry.details.get("was", {})) if entry.kind == Happened.VARIABLES_SET else {}
     return [
-        Comment(row.number, row.at, row.actor, text)
-        for row in reversed(timelines.latest_of_kinds(reader.connection, case_id, _COMMENTING))
-        if (text := _details(row).get("comment"))
+        fact._replace(text=words.change_text(model, fact.name, was[fact.name], values[fact.name]))
+        if fact.name in was
+        else fact
+        for fact in words.facts(model, values)
+        if fact.name in was or values[fact.name] is not None
     ]
 
 
-def _details(row: Record) -> dict[str, Any]:
-    details: dict[str, Any] = decode(row.details or "{}")
-    if row.kind == Happened.MESSAGE_RECEIVED:
-        details["name"] = details.pop("message")
-    return details
-
-
-def _facts(process: Process, details: dict[str, Any]) -> list[words.Fact]:
-    packed = details.get("variables", {})
+def _unpacked(packed: dict[str, Any]) -> dict[str, Any]:
     large = dict.fromkeys(packed.get("large", ()), _("(too large to show here)"))
-    values = {name: value for name, value in packed.get("small", {}).items() if value is not None}
-    return words.facts(process, values | large)
+    return {**packed.get("small", {}), **large}
 
 
-def _is_plumbing(process: Process, row: Record) -> bool:
-    """What only a modeler would miss. The export has it all."""
-    if row.kind == Happened.UNDO_STARTED:
-        return True
-    if row.kind != Happened.STEP_COMPLETED:
-        return False
-    element = process.elements[row.element]
-    if element.tag == "boundaryEvent" and row.actor is None:
-        # An error or a deadline has its own entry, under the step that it befell.
-        return not isinstance(getattr(element, "trigger", None), MessageTrigger | SignalTrigger)
-    if row.details:
-        return False
-    if element.tag == "endEvent" and element.scope is not process.spec:
-        return True
-    is_unnamed_event = element.tag.endswith("Event") and element.label == row.element
-    return is_unnamed_event or element.tag.endswith("Gateway") or element.tag == "startEvent"
-
-
-def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
+def _sentence(process: Model, row: Entry, details: dict[str, Any]) -> str:
     step = process.label(row.element) if row.element else ""
     handler = process.label(details["handler"]) if "handler" in details else ""
-    match Happened(row.kind):
+    match row.kind:
         case Happened.CASE_STARTED:
             text = _("The case was started")
         case Happened.CASE_COMPLETED:
@@ -156,6 +106,20 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
             text = _("The undo of the steps left standing began")
         case Happened.VARIABLES_SET:
             text = _("Data was corrected")
+        case Happened.CHANGE_PROPOSED if "to" in details:
+            to = process.label(details["to"])
+            text = _("A second lead was asked to confirm a move to “%(to)s”", to=to)
+        case Happened.CHANGE_PROPOSED if "action" in details:
+            action = words.resolutions()[details["action"]]
+            text = _(
+                "A second lead was asked to confirm for “%(step)s”: %(what)s",
+                step=step,
+                what=action,
+            )
+        case Happened.CHANGE_PROPOSED:
+            text = _("A second lead was asked to confirm a correction")
+        case Happened.CHANGE_DECLINED:
+            text = _("The change that %(name)s asked for was not made", name=details["proposed_by"])
         case Happened.CASE_COMMENTED:
             text = _("Comment")
         case Happened.CASE_FILE_ATTACHED:
@@ -213,11 +177,16 @@ def _sentence(process: Process, row: Record, details: dict[str, Any]) -> str:
         case Happened.TASK_PRIORITY_SET:
             text = _("“%(step)s” was given priority %(n)s", step=step, n=details["priority"])
         case Happened.MESSAGE_RECEIVED:
-            text = _("The message “%(name)s” arrived", name=details["name"])
+            text = _("The message “%(name)s” arrived", name=details["message"])
         case Happened.TASK_OPENED:
             text = _("The task “%(step)s” was opened", step=step)
         case Happened.TASK_ASSIGNED if "assignee" in details:
             text = _("“%(step)s” went to %(name)s", step=step, name=details["assignee"])
+        case Happened.TASK_ASSIGNED if "taken_from" in details:
+            name = details["taken_from"]
+            text = _(
+                "“%(step)s” went back to its group, as %(name)s lost access", step=step, name=name
+            )
         case Happened.TASK_ASSIGNED:
             text = _("“%(step)s” was released", step=step)
         case Happened.ATTEMPT_FAILED:

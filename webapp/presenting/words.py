@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from flask_babel import format_date
 from flask_babel import gettext as _
 
+from amends.engine.access.principals import Account
 from amends.engine.forms.fields import Field
-from amends.engine.runtime.process import Process
-from amends.webapp.accounts import User
+from amends.engine.views.rows import Model
 from amends.webapp.presenting import formats
 
 MAX_SHOWN_LENGTH = 2000
@@ -67,40 +67,29 @@ def roles() -> dict[str, str]:
         "staff": _("Staff"),
         "auditor": _("Auditor"),
         "service": _("Service"),
+        "metrics": _("Metrics"),
     }
 
 
-def position(user: User) -> str:
-    named = ", ".join(roles()[role] for role in user.roles)
-    return " · ".join(filter(None, (named, ", ".join(user.groups))))
+def position(account: Account) -> str:
+    named = ", ".join(roles()[role] for role in account.roles)
+    return " · ".join(filter(None, (named, ", ".join(account.groups))))
 
 
 def case_name(business_key: str | None, case_id: str) -> str:
     return business_key or f"#{case_id[-8:]}"
 
 
-def facts(process: Process, variables: Mapping[str, Any]) -> list[Fact]:
+def facts(model: Model, variables: Mapping[str, Any]) -> list[Fact]:
     """Variables under the labels that the model's forms give them."""
-    fields = _fields(process)
     return [
-        Fact(name, _label(name, fields.get(name)), _fact_text(fields, name, value))
+        Fact(name, label_of(model, name), text_of(model, name, value))
         for name, value in variables.items()
     ]
 
 
-def _fact_text(fields: Mapping[str, Field], name: str, value: Any) -> str:
-    """A map that a form fills reads as its fields do."""
-    if not (isinstance(value, dict) and any(key.startswith(f"{name}.") for key in fields)):
-        return field_value(fields.get(name), value)
-    lines = (
-        f"{_label(key, fields.get(f'{name}.{key}'))}: {_fact_text(fields, f'{name}.{key}', entry)}"
-        for key, entry in value.items()
-    )
-    return "\n".join(lines)[:MAX_SHOWN_LENGTH]
-
-
-def search_facts(process: Process, texts: Mapping[str, str]) -> list[Fact]:
-    return facts(process, {name: texts[name] for name in process.search if name in texts})
+def search_facts(model: Model, texts: Mapping[str, str]) -> list[Fact]:
+    return facts(model, {name: texts[name] for name in model.search if name in texts})
 
 
 def field_value(field: Field | None, value: Any) -> str:
@@ -117,14 +106,30 @@ def field_value(field: Field | None, value: Any) -> str:
     return text if len(text) <= MAX_SHOWN_LENGTH else f"{text[:MAX_SHOWN_LENGTH]}…"
 
 
-def _fields(process: Process) -> dict[str, Field]:
-    forms = (element.form for element in process.elements.values() if element.form)
-    return {field.id: field for form in forms for field in form.fields}
+def text_of(model: Model, name: str, value: Any) -> str:
+    """A map that a form fills reads as its fields do."""
+
+    if not (isinstance(value, dict) and any(key.startswith(f"{name}.") for key in model.fields)):
+        return field_value(model.fields.get(name), value)
+    lines = (
+        f"{label_of(model, f'{name}.{key}', key)}: {text_of(model, f'{name}.{key}', entry)}"
+        for key, entry in value.items()
+    )
+    return "\n".join(lines)[:MAX_SHOWN_LENGTH]
 
 
-def _label(name: str, field: Field | None) -> str:
-    if field is not None:
-        return field.label
-    if not re.fullmatch(r"[a-z]+([A-Z_][a-z]+)*", name):
+def label_of(model: Model, field_id: str, name: str | None = None) -> str:
+    if field_id in model.fields:
+        return model.fields[field_id].label
+    if not re.fullmatch(r"[a-z]+([A-Z_][a-z]+)*", name := name or field_id):
         return name
     return re.sub(r"_|(?=[A-Z])", " ", name).capitalize()
+
+
+def change_text(model: Model, name: str, was: Any, now: Any) -> str:
+    return f"{_brief(model, name, was)} → {_brief(model, name, now)}"
+
+
+def _brief(model: Model, name: str, value: Any) -> str:
+    is_digest = isinstance(value, str) and re.fullmatch("sha256:[0-9a-f]{64}", value)
+    return str(_("(too large to show here)")) if is_digest else text_of(model, name, value)

@@ -13,6 +13,8 @@ document.addEventListener("click", ({ target }) => {
     row.querySelector("input").focus();
   } else if (target.matches("[data-select-all]")) {
     target.select();
+  } else if (target.matches("[data-tick-all]")) {
+    for (const box of target.form.querySelectorAll("[type=checkbox]")) box.checked = true;
   } else if (target.dataset.chooses) {
     document.getElementById(target.dataset.chooses).checked = true;
   }

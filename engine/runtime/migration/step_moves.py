@@ -1,6 +1,6 @@
 """Moves one open step of a case to another element of its version."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, Phrase
 from amends.engine.runtime.effects import Happened
@@ -25,9 +25,10 @@ def destinations(token: Token) -> list[Element]:
     return [each for each in steps_of(spec.process) if each.scope in scopes and _can_enter(each)]
 
 
-def move(
+def plan_move(
     token: Token, element_id: str, past: Past, by: str | None, reason: str, *, confirmed: bool
-) -> None:
+) -> tuple[Token, Element, Callable[[], None]]:
+    """Raises a rejection now, or gives the token that would leave, its target, and the move."""
     case, spec = token.case, token.task_spec
     if case.state not in (CaseState.ACTIVE, CaseState.SUSPENDED):
         raise Conflict(f"This case is {case.state}, so its steps cannot be moved.")
@@ -51,11 +52,20 @@ def move(
     warnings = list(_warnings(token, leaving, target, past))
     if warnings and not confirmed:
         raise NeedsConfirmation(" ".join([*warnings, "Confirm the move for this one case."]))
-    case.note(
-        Happened.STEP_MOVED, token, by=by, reason=reason, to=element_id, confirmed=warnings or None
-    )
-    leaving.cancel()
-    case.spawn(leaving.holder, target).wake()
+
+    def move() -> None:
+        case.note(
+            Happened.STEP_MOVED,
+            token,
+            by=by,
+            reason=reason,
+            to=element_id,
+            confirmed=warnings or None,
+        )
+        leaving.cancel()
+        case.spawn(leaving.holder, target).wake()
+
+    return leaving, target, move
 
 
 def _check_four_eyes(leaving: Token, target: Element, by: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
+from typing import Any
 
 from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
@@ -47,7 +48,7 @@ class Transfer:
                     self._changes += refits.refit(token, spec)
                 self._plan_new_listeners(token, spec)
 
-    def apply(self, by: str | None, reason: str | None, migration: int) -> None:
+    def apply(self, by: str | None, reason: str | None, migration: int, **sign_off: Any) -> None:
         case, source, target = self._case, self._map.source, self._map.target
         for token, spec in self._specs.items():
             token.task_spec, token.via = spec, self._flows.get(token)
@@ -65,6 +66,7 @@ class Transfer:
             process=source.key,
             from_version=source.number,
             to_version=target.number,
+            **sign_off,
         )
         case.renamings.append(
             Renaming(entry.number, source.version_id, target.version_id, self._map.names)

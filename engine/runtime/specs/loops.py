@@ -91,7 +91,7 @@ class MultiInstance(Repeated):
         return isinstance(token.work, LoopWork) and token.work.total > SAVED_TOGETHER
 
     def begin(self, token: Token) -> None:
-        items = self._items(token, self.collection) if self.collection else []
+        items = self.items(token, self.collection) if self.collection else []
         work = LoopWork(
             total=self._count(token, self.cardinality) if self.cardinality else len(items)
         )
@@ -169,7 +169,7 @@ class MultiInstance(Repeated):
         return int(text)
 
     @staticmethod
-    def _items(token: Token, collection: Expression) -> list[Any]:
+    def items(token: Token, collection: Expression) -> list[Any]:
         items = collection.evaluate(token)
         if isinstance(items, dict):
             return list(items.values())

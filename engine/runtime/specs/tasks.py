@@ -1,12 +1,11 @@
-"""Tasks: steps for a person, and who may do them."""
+"""Tasks: steps for a person. `access.tasks` says who may do one."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from amends.engine.actors import Actor
-from amends.engine.errors import Conflict, Forbidden, Phrase
+from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
@@ -82,67 +81,16 @@ class UserTask(Element):
             "barred": self.barred(token),
         }
 
-    def check_may_do(self, token: Token, actor: Actor) -> str | None:
-        """Raise unless the actor may do the task. Returns whom they stand in for, if anyone."""
-        work = token.work_as(TaskWork)
-        self.check_not_barred(token, actor.name)
-        if actor.does_any_task:
-            return None
-        if work.assignee == actor.name or not (work.assignee or self._is_closed_to(token, actor)):
-            return None
-        owners = [work.assignee] if work.assignee else work.users
-        for absent in token.case.host.covered_by(actor.name):
-            if absent in owners and absent not in self.barred(token):
-                return absent
-        if work.assignee is not None:
-            raise Conflict(
-                Phrase("%(name)s has taken '%(step)s'.", name=work.assignee, step=self.label)
-            )
-        raise self._refusal(work)
-
-    def check_may_receive(self, token: Token, colleague: Actor) -> None:
-        self.check_not_barred(token, colleague.name)
-        if self._is_closed_to(token, colleague):
-            raise self._refusal(token.work_as(TaskWork))
-
-    def _is_closed_to(self, token: Token, actor: Actor) -> bool:
-        work = token.work_as(TaskWork)
-        if work.users or work.groups:
-            return actor.name not in work.users and actor.groups.isdisjoint(work.groups)
-        # A lane restricts the task only if a group of that name has members.
-        return (
-            self.lane is not None
-            and self.lane.casefold() not in map(str.casefold, actor.groups)
-            and self.lane.casefold() in token.case.host.staffed_lanes()
-        )
-
-    def _refusal(self, work: TaskWork) -> Forbidden:
-        return Forbidden(
-            Phrase(
-                "'%(step)s' is for %(names)s.",
-                step=self.label,
-                names=", ".join(work.groups + work.users) or self.lane,
-            )
-        )
-
     def check_not_barred(self, token: Token, name: str) -> None:
-        for task in self.not_same_as:
-            if name in token.case.performers.get(self._key(task), ()):
-                raise Forbidden(
-                    Phrase(
-                        "%(name)s has done '%(done)s', so someone else must do '%(step)s'.",
-                        name=name,
-                        done=self.process.label(task),
-                        step=self.label,
-                    )
-                )
+        if name in self.barred(token):
+            raise self.barring(name)
 
-    def assign(self, token: Token, assignee: str | None, by: str | None) -> None:
+    def assign(self, token: Token, assignee: str | None, by: str | None, **details: Any) -> None:
         work = token.work_as(TaskWork)
         if assignee != work.assignee:
             work.assignee = assignee
             token.touch()
-            token.case.note(Happened.TASK_ASSIGNED, token, by=by, assignee=assignee)
+            token.case.note(Happened.TASK_ASSIGNED, token, by=by, assignee=assignee, **details)
 
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: object
@@ -172,6 +120,16 @@ class UserTask(Element):
         text = to_text(expression.evaluate(token)).strip() if expression else ""
         return (
             parse_moment(text, token.instant, self.timing.place(token.case.host)) if text else None
+        )
+
+    def barring(self, name: str) -> Forbidden:
+        return Forbidden(
+            Phrase(
+                "%(name)s has done '%(done)s', so someone else must do '%(step)s'.",
+                name=name,
+                done=" / ".join(map(self.process.label, self.not_same_as)),
+                step=self.label,
+            )
         )
 
 

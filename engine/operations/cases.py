@@ -1,0 +1,65 @@
+"""Starting cases."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from amends.engine.access.principals import Permission
+from amends.engine.commands import StartCase, Started
+from amends.engine.commands.cases import key_in
+from amends.engine.door import Door, needs
+from amends.engine.errors import Forbidden, Invalid, Phrase, Rejected
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms.entries import Entered, Typed, accept
+from amends.engine.operations.entering import is_held_to_forms
+from amends.engine.runtime.values import admit_all
+
+
+class NewCase(NamedTuple):
+    process: str
+    business_key: str | None = None
+    entered: Entered = {}
+    request_id: str | None = None
+    """A second start with this id starts nothing."""
+    version: int | None = None
+    """By default, the current one."""
+
+
+@needs(Permission.WORK)
+def start(door: Door, new: NewCase) -> Started:
+    return door.run(_command(door, new), Started)
+
+
+@needs(Permission.WORK)
+def start_many(door: Door, cases: Sequence[NewCase]) -> list[Started | Rejected]:
+    """Each is started or refused by itself."""
+    return door.run_made(cases, partial(_command, door), Started)
+
+
+def _command(door: Door, new: NewCase) -> StartCase:
+    by, key, variables = door.by, new.business_key, new.entered
+    if isinstance(variables, Typed) or is_held_to_forms(by):
+        key, variables = _held_to_form(door, new)
+    return StartCase(new.process, key, variables, by.name, new.request_id, new.version)
+
+
+def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Mapping[str, Any]]:
+    sends_data = door.by.may(Permission.SEND_DATA)
+    with door.reading() as viewer:
+        door.by.limits.check_process(new.process)
+        process = viewer.visible_process(new.process)
+        if new.version not in (None, process.number):
+            if not sends_data:
+                raise Forbidden("This token's role starts only the current version.")
+            process = viewer.model(new.process, new.version)
+    form, key, variables = process.start_form, (new.business_key or "").strip() or None, new.entered
+    if isinstance(variables, Typed) or form is not None or not sends_data:
+        now = viewer.now.astimezone(ZoneInfo(viewer.settings.timezone))
+        variables = accept(form, variables, Standalone({}, now))
+    own_key = key_in(process, admit_all(variables))
+    if key and own_key and key != own_key:
+        raise Invalid(f"The business key must be that of the form, {own_key!r}, or be left out.")
+    if process.unique_key == "ever" and not (key or own_key):
+        raise Invalid(Phrase("Each case of this process needs a key of its own."))
+    return key, variables

@@ -1,0 +1,59 @@
+"""Holds what someone enters at a step to that step's form."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from amends.engine.access.principals import Permission, Principal
+from amends.engine.door import Door
+from amends.engine.errors import NotFound
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.forms.entries import Entered, Typed, accept, accept_corrections
+from amends.engine.runtime.seen import Seen, seen_at
+from amends.engine.runtime.values import admit_all, plain
+from amends.engine.transactions import inspection
+from amends.models.cases import case_lists
+
+
+def is_held_to_forms(by: Principal) -> bool:
+    """People are, wherever there is a form. Only programs start cases and send messages freely."""
+    return by.account is not None or not by.may(Permission.SEND_DATA)
+
+
+def held_to_form(
+    door: Door, case_id: str, step: int, entered: Entered
+) -> tuple[Mapping[str, Any], Seen]:
+    """Gives the variables to write, and the values of the case that they rest on.
+
+    A step without a form takes variables only from those who may send data.
+    """
+    with door.reading() as viewer:
+        viewer.case(case_id)
+        if (row := case_lists.place_of(viewer.connection, case_id, step)) is None:
+            return {}, {}  # The command refuses it, unless its key shows that it is a repeat.
+        form = viewer.version(row.version_id).elements[row.element].activity.form
+        if form is None:
+            is_free = door.by.may(Permission.SEND_DATA) and not isinstance(entered, Typed)
+            context = Standalone({}, viewer.now)
+            return cast("Mapping[str, Any]", entered) if is_free else accept(
+                None, entered, context
+            ), {}
+        token = inspection.token_at(viewer, case_id, step)
+        context, seen = inspection.context_of(viewer, token), seen_at(token, form)
+    variables = accept(form, entered, context)
+    return variables, {field.path[0]: seen.get(field.path[0]) for field in form.fields}
+
+
+def held_to_fields(
+    door: Door, case_id: str, step: int | None, variables: Mapping[str, Any]
+) -> Mapping[str, Any]:
+    """For a correction, or a result that a lead gives in a service's place."""
+    if not variables:
+        return variables
+    with door.reading() as viewer:
+        viewer.case(case_id)
+        try:
+            token = inspection.token_at(viewer, case_id, step)
+        except NotFound:
+            return variables  # As above.
+        context = inspection.context_of(viewer, token)
+    return accept_corrections(token.task_spec.process.fields, plain(admit_all(variables)), context)

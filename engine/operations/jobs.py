@@ -1,0 +1,179 @@
+"""What workers do: claiming jobs and answering them. And pausing a topic, which a lead does.
+
+A claim and an answer are plain values, so interfaces build them from the types named here.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from collections.abc import Set as AbstractSet
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from amends.client import Job
+from amends.engine.access.principals import Permission
+from amends.engine.commands import (
+    ClaimJob,
+    ClaimJobs,
+    CompleteJob,
+    ExtendLease,
+    FailJob,
+    Outcome,
+    OwnRetries,
+    PauseTopic,
+    ReportJobError,
+    ResumeTopic,
+    Wanted,
+    on_behalf_of,
+)
+from amends.engine.commands.answers import Answer
+from amends.engine.commands.base import Command
+from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
+from amends.engine.commands.once import Once
+from amends.engine.door import Door, needs
+from amends.engine.errors import Invalid, NotFound, Rejected
+from amends.engine.operations.long_polls import LONGEST_WAIT, JobPolls
+from amends.engine.runtime.doubts import DEFAULT_LEASE
+from amends.engine.runtime.names import checked_name, split_attempt_id
+from amends.engine.services.callbacks import PATH as CALLBACK_PATH
+from amends.engine.services.callbacks import SIGNATURE_HEADER, Callbacks
+from amends.engine.views.topics import topics_of
+from amends.models.cases.replays import CLAIM_PART
+from amends.models.versions import processes
+
+__all__ = [
+    "CALLBACK_PATH",
+    "DEFAULT_LEASE",
+    "LONGEST_WAIT",
+    "MAX_CLAIMED",
+    "MAX_TOPICS",
+    "SIGNATURE_HEADER",
+    "Answer",
+    "Callbacks",
+    "ClaimJobs",
+    "ClaimedJob",
+    "CompleteJob",
+    "ExtendLease",
+    "FailJob",
+    "Outcome",
+    "OwnRetries",
+    "Replay",
+    "ReportJobError",
+    "Wanted",
+    "answer",
+    "answer_and_claim",
+    "claim",
+    "claim_one",
+    "pause_topic",
+    "resume_topic",
+    "version_id",
+    "wait",
+]
+
+Answered = bool | datetime | None
+
+
+class Replay(NamedTuple):
+    """How a claim's jobs are kept for a repeated request: as its caller was shown them."""
+
+    shape: Any
+    shown: Callable[[list[Any]], list[Any]]
+
+
+@needs(Permission.DO_JOBS)
+def claim(door: Door, wanted: ClaimJobs, replay: Replay | None = None) -> list[Job]:
+    return door.engine.execute(on_behalf_of(door.by, _checked(door, wanted, replay)))
+
+
+@needs(Permission.DO_JOBS)
+def wait(
+    door: Door, polls: JobPolls, wanted: ClaimJobs, longest: timedelta, replay: Replay | None = None
+) -> Generator[list[Job], None, None]:
+    """For a claim that has just found nothing. `JobPolls.hold` says what it yields."""
+    command = on_behalf_of(door.by, _once(door, wanted, replay))
+    return polls.hold(list(wanted.choices(door.by.limits)), wanted.limit, longest, command)
+
+
+@needs(Permission.DO_JOBS)
+def claim_one(door: Door, job_id: str, worker: str, lease: timedelta) -> Job:
+    case_id, step, attempt = split_attempt_id(job_id)
+    return door.run(ClaimJob(case_id, step, worker, lease, attempt))
+
+
+@needs(Permission.DO_JOBS)
+def answer(door: Door, given: Answer[Any]) -> Answered:
+    """False if it has no effect, as when it is repeated. An extension gives the lease's end."""
+    return cast("Answered", door.run(given, Answered))
+
+
+@needs(Permission.DO_JOBS)
+def answer_and_claim(
+    door: Door,
+    answers: Sequence[Answer[Any]],
+    wanted: ClaimJobs | None,
+    replay: Replay | None = None,
+) -> tuple[list[Answered | Rejected], list[Job]]:
+    """Each answer is taken or refused by itself."""
+    if wanted is None:
+        return door.run_each(answers, Answered), []
+    next_jobs = _checked(door, wanted, replay)
+    *outcomes, claimed = door.run_each(answers, Answered, next_jobs)
+    if not claimed and answers:  # A claim cannot see the jobs that its own commit opens.
+        (claimed,) = door.run_each([], None, next_jobs)
+    return outcomes, [] if isinstance(claimed, Rejected) else claimed
+
+
+@needs(Permission.STEER)
+def pause_topic(door: Door, topic: str, reason: str) -> None:
+    door.run(PauseTopic(topic, reason, door.by.name))
+
+
+@needs(Permission.STEER)
+def resume_topic(door: Door, topic: str) -> None:
+    door.run(ResumeTopic(topic))
+
+
+def _checked(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[list[Job]]:
+    """Checked before it is sent, so that a bad claim stops the answers that come with it."""
+    checked_name("A worker's id", wanted.worker)
+    choices = wanted.choices(door.by.limits)
+    for choice in choices:
+        if choice.indexed:
+            _require_indexed(door, choice.topic, dict(choice.indexed).keys())
+    door.engine.served_topics.note(choice.topic for choice in choices)
+    return _once(door, wanted, replay)
+
+
+def _require_indexed(door: Door, topic: str, names: AbstractSet[str]) -> None:
+    """No claim opens a case to look at its variables, so only indexed ones can choose jobs."""
+    with door.reading() as viewer:
+        for row in processes.current_versions(viewer.connection):
+            process = viewer.version(row.id)
+            if (missing := names - {*process.search}) and any(
+                each.source == topic for each in topics_of(process)
+            ):
+                raise Invalid(
+                    f"processVariables can only filter by indexed variables: name "
+                    f"{min(missing)!r:.80} in amends.search of each process with this topic."
+                )
+
+
+def _once(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[list[Job]]:
+    """A claim that finds nothing has done nothing, so it leaves its key free."""
+    if door.key is None or replay is None:
+        return wanted
+    return Once(
+        wanted,
+        replace(door.key, part=CLAIM_PART),
+        replay.shape,
+        lambda jobs: replay.shown(jobs) or None,
+    )
+
+
+@needs(Permission.DO_JOBS)
+def version_id(door: Door, process: str, number: int) -> int:
+    """For `Wanted`. It may be of a process that one within the worker's limit calls."""
+    with door.reading() as viewer:
+        if (found := processes.version_id(viewer.connection, process, number)) is None:
+            raise NotFound(f"There is no version {number} of '{process}'.")
+    return found

@@ -1,0 +1,61 @@
+"""Messages and signals."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amends.engine.access.principals import Permission
+from amends.engine.commands import DeliverEvent, Receipt, RedirectMessage, SendMessage, SendSignal
+from amends.engine.door import Door, needs
+from amends.engine.errors import NotFound
+from amends.engine.forms.entries import Entered, Typed
+from amends.engine.operations.entering import held_to_form, is_held_to_forms
+from amends.models.cases import messages
+
+
+@needs(Permission.SEND_DATA)
+def send(
+    door: Door,
+    name: str,
+    key: str | None,
+    variables: Mapping[str, Any],
+    message_id: str | None = None,
+    *,
+    keep: bool = True,
+) -> Receipt:
+    """It moves one waiting step, starts a case, or is kept."""
+    return door.run(SendMessage(name, key, variables, door.by.name, message_id, keep), Receipt)
+
+
+@needs(Permission.SEND_DATA)
+def send_to_case(
+    door: Door, case_id: str, name: str, key: str | None, variables: Mapping[str, Any]
+) -> Receipt:
+    """With a key, the case must have that one too."""
+    with door.reading() as viewer:
+        has_key = key in (None, viewer.case(case_id).business_key)
+        awaited = messages.awaited_by(viewer.connection, case_id) if has_key else []
+    takers = [row for row in awaited if (row.kind, row.name) == ("message", name)]
+    if len(takers) != 1:
+        raise NotFound(f"{len(takers)} steps of this case wait for {name!r:.80}, and one must.")
+    door.run(DeliverEvent(case_id, takers[0].step, variables, door.by.name))
+    return Receipt("delivered", case_id)
+
+
+@needs(Permission.WORK)
+def record(door: Door, case_id: str, step: int, entered: Entered) -> None:
+    """Gives one step the message that it waits for, as when a report has come by mail."""
+    if isinstance(entered, Typed) or is_held_to_forms(door.by):
+        entered, _ = held_to_form(door, case_id, step, entered)
+    door.run(DeliverEvent(case_id, step, entered, door.by.name))
+
+
+@needs(Permission.STEER, unlimited=True)
+def redirect(door: Door, message_id: int, key: str) -> Receipt:
+    """Sends a message that has found no case again, under a corrected key."""
+    return door.run(RedirectMessage(message_id, key, door.by.name), Receipt)
+
+
+@needs(Permission.SEND_DATA, unlimited=True)
+def signal(door: Door, name: str, variables: Mapping[str, Any]) -> int:
+    """Gives the number of listeners."""
+    return door.run(SendSignal(name, variables, door.by.name), int)

@@ -1,0 +1,245 @@
+"""Finding cases, and reading one: its data, steps, history and files."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from amends.engine.access.passwords import digest
+from amends.engine.access.principals import Permission
+from amends.engine.deployment.files import File
+from amends.engine.door import Door, needs
+from amends.engine.engine import Engine
+from amends.engine.errors import Conflict, NotFound, Phrase
+from amends.engine.runtime.names import case_id_prefix, checked_name
+from amends.engine.runtime.search import folded
+from amends.engine.runtime.work import CaseState
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.engine.views.processes import drawn
+from amends.engine.views.rows import Paged, Position, from_row, named, paged
+from amends.engine.views.steps import ROWS_AT_ONCE, Step, steps_of
+from amends.models.cases import (
+    attachments,
+    case_exports,
+    case_lists,
+    case_lookup,
+    removals,
+    status_links,
+    timelines,
+)
+from amends.models.db.schema import Record
+from amends.models.work import task_lists
+
+
+class Place(Struct):
+    element: str
+    name: str
+    incidents: int
+
+
+class Case(Struct):
+    id: str
+    process: str
+    version: int
+    version_id: int
+    business_key: str | None
+    state: CaseState
+    started_at: datetime
+    ended_at: datetime | None
+    search: Annotated[dict[str, str], Meta(description="The variables in `amends.search`.")] = {}
+    at: Annotated[list[Place], Meta(description="Where its open steps are.")] = []
+
+
+class HistoryEntry(Struct):
+    number: int
+    at: datetime
+    kind: str
+    process: str
+    version: int
+    element: str | None = None
+    name: str | None = None
+    step: int | None = None
+    since: datetime | None = None
+    actor: str | None = None
+    details: dict[str, Any] = {}
+
+
+class Attachment(Struct):
+    number: int
+    name: str
+    size: int
+    sha256: str
+    by: str
+    at: datetime
+
+
+class Erasure(Struct):
+    case_id: str
+    process_key: str
+    at: datetime
+    actor: str | None
+    reason: str
+
+
+class Status(Struct):
+    """All that a customer's link discloses."""
+
+    state: CaseState
+    started_at: datetime
+    ended_at: datetime | None
+
+
+@needs(Permission.SEE_CASES)
+def find(
+    door: Door,
+    position: Position,
+    processes: Collection[str] = (),
+    states: Collection[str] = (),
+    text: str = "",
+    business_key: str | None = None,
+) -> Paged[Case]:
+    """Newest first. A search also finds the cases that they may open for a task of theirs."""
+    with door.reading() as viewer:
+        keys = {row.process_key for row in viewer.visible_processes()}
+        text, others = folded(text.strip()), None
+        if (text or business_key) and not door.by.oversees:
+            limit = (
+                list(filter(door.by.limits.has_process, processes)) if processes else viewer.limit
+            )
+            others = task_lists.cases_involving(viewer.person, limit)
+        keys.intersection_update(processes or keys)
+        states = states or tuple(CaseState)
+        page = case_lists.newest(
+            viewer.connection, keys, states, text, position, business_key, others
+        )
+        return paged(viewer, page, cases_of(viewer, page.rows))
+
+
+@needs(Permission.OVERSEE)
+def started_since(door: Door, process: str, moment: datetime) -> Iterator[Case]:
+    """Oldest first, a piece at a time: no connection is held while a slow client downloads."""
+    after = case_id_prefix(moment)
+    while True:
+        with door.reading() as viewer:
+            rows = case_exports.after(
+                viewer.connection, viewer.model(process).key, after, ROWS_AT_ONCE
+            )
+            found = case_lists.search_values(viewer.connection, (row.id for row in rows))
+            piece = [named(Case, viewer, row, search=found.get(row.id, {})) for row in rows]
+        if not piece:
+            return
+        yield from piece
+        after = piece[-1].id
+
+
+@needs(Permission.OVERSEE, unlimited=True)
+def ids_of(door: Door, ids_or_keys: Iterable[str]) -> list[str]:
+    """Each is a case's id, or a business key that only one case has."""
+    names = [checked_name("A case's id or key", each) for each in ids_or_keys]
+    with door.reading() as viewer:
+        ids = case_lookup.existing(viewer.connection, names)
+        by_key = case_lookup.with_keys(viewer.connection, set(names) - ids)
+    return [name if name in ids else _only_one(name, by_key.get(name, [])) for name in names]
+
+
+def _only_one(key: str, found: Sequence[Record]) -> str:
+    if not found:
+        raise NotFound(f"No case has the id or key '{key}'.")
+    if len(found) > 1:
+        choices = "".join(f"\n  {row.id}  {row.process_key}, {row.state}" for row in found[:20])
+        raise Conflict(f"Several cases have the key '{key}'. Name one by its id:{choices}")
+    return str(found[0].id)
+
+
+@needs(Permission.SEE_CASES)
+def show(door: Door, case_id: str) -> Case:
+    with door.reading() as viewer:
+        return cases_of(viewer, [viewer.case(case_id)])[0]
+
+
+@needs(Permission.SEE_CASES)
+def revision(door: Door, case_id: str) -> int:
+    """It differs after every change."""
+    with door.reading() as viewer:
+        return int(viewer.case(case_id).revision)
+
+
+@needs(Permission.SEE_CASES)
+def variables(door: Door, case_id: str) -> dict[str, Any]:
+    with door.reading() as viewer:
+        found = inspection.variables(viewer, viewer.case(case_id).id, None)
+    return dict(found)
+
+
+@needs(Permission.SEE_CASES)
+def steps(door: Door, case_id: str, position: Position) -> Paged[Step]:
+    """The open ones, those with an incident first."""
+    with door.reading() as viewer:
+        case = viewer.case(case_id)
+        page = case_lists.open_steps(viewer.connection, case_id, position)
+        return paged(viewer, page, steps_of(viewer, page.rows, business_key=case.business_key))
+
+
+@needs(Permission.SEE_CASES)
+def history(door: Door, case_id: str, position: Position) -> Paged[HistoryEntry]:
+    """Newest first."""
+    with door.reading() as viewer:
+        page = timelines.latest(viewer.connection, viewer.case(case_id).id, position)
+        return paged(viewer, page, (named(HistoryEntry, viewer, row) for row in page.rows))
+
+
+@needs(Permission.SEE_CASES)
+def files(door: Door, case_id: str) -> list[Attachment]:
+    with door.reading() as viewer:
+        return files_of(viewer, viewer.case(case_id).id)
+
+
+@needs(Permission.SEE_CASES)
+def file(door: Door, case_id: str, number: int) -> File:
+    with door.reading() as viewer:
+        if (row := attachments.find(viewer.connection, viewer.case(case_id).id, number)) is None:
+            raise NotFound(Phrase("There is no such file."))
+    return File(row.name, row.content)
+
+
+@needs(Permission.SEE_CASES)
+def diagram(door: Door, case_id: str) -> str:
+    with door.reading() as viewer:
+        return drawn(viewer, viewer.case(case_id).version_id)
+
+
+@needs(Permission.ERASE)
+def erasures(door: Door) -> list[Erasure]:
+    with door.reading() as viewer:
+        rows = removals.all_erasures(viewer.connection)
+    return [from_row(Erasure, row) for row in rows if door.by.limits.has_process(row.process_key)]
+
+
+def status_behind(engine: Engine, token: str) -> Status | None:
+    """The link's secret admits its holder, so this needs no door."""
+    with engine.database.read() as connection:
+        row = status_links.status_behind(connection, digest(token))
+    return None if row is None else from_row(Status, row)
+
+
+def cases_of(reader: Reader, rows: Sequence[Record]) -> list[Case]:
+    ids = [row.id for row in rows]
+    found = case_lists.search_values(reader.connection, ids)
+    places = {
+        case_id: [
+            Place(r.element, reader.version(r.version_id).label(r.element), r.incidents) for r in at
+        ]
+        for case_id, at in case_lists.positions(reader.connection, ids).items()
+    }
+    return [
+        named(Case, reader, r, search=found.get(r.id, {}), at=places.get(r.id, [])) for r in rows
+    ]
+
+
+def files_of(reader: Reader, case_id: str) -> list[Attachment]:
+    return [
+        from_row(Attachment, row, by=row.actor)
+        for row in attachments.of_case(reader.connection, case_id)
+    ]

@@ -1,0 +1,23 @@
+"""What load balancers and Prometheus ask."""
+
+from amends.engine.access.principals import Permission
+from amends.engine.door import Door, needs
+from amends.engine.engine import Engine
+from amends.engine.telemetry.metrics import Metrics
+from amends.models.work import heartbeat
+
+
+def why_not_alive(engine: Engine) -> str | None:
+    """It does not ask the database: restarting a node would not bring that back."""
+    return None if engine.writer.is_running else "The engine has stopped."
+
+
+def why_not_ready(engine: Engine) -> str | None:
+    with engine.database.read() as connection:
+        heartbeat.last(connection)
+    return "A commit does not finish." if engine.writer.is_stuck else why_not_alive(engine)
+
+
+@needs(Permission.READ_METRICS, unlimited=True)
+def metrics(_door: Door, collected: Metrics) -> bytes:
+    return collected.as_text()

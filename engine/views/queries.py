@@ -1,0 +1,155 @@
+"""Lists whose caller chooses the criteria, the order and the window, as Camunda's API does."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+from msgspec import Struct
+
+from amends.engine.access import accounts
+from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
+from amends.engine.door import Door, needs
+from amends.engine.runtime.effects import Happened, StepKind
+from amends.engine.runtime.token import Token
+from amends.engine.transactions import inspection
+from amends.engine.views.cases import Case
+from amends.engine.views.processes import Version, versions_from
+from amends.engine.views.rows import Model, Paged, Part, model_of, named, paged
+from amends.engine.views.steps import Step
+from amends.models.db.filters import Criterion, Filter
+from amends.models.work import queryables, steps
+from amends.models.work.queries import Order, Queryable
+
+T = TypeVar("T")
+CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED]
+
+
+class JobStep(Step):
+    retries_left: int | None = None
+    wake_at: datetime | None = None
+    last_failure: str | None = None
+    """The details of that entry in the history, as JSON."""
+
+
+class JobIncident(Struct):
+    case_id: str
+    number: int
+    step: int
+    version_id: int
+    element: str
+    cause: str
+    opened_at: datetime
+    topic: str | None
+    attempt: int | None
+
+
+class AnyStep(Struct):
+    """Open, or ended."""
+
+    case_id: str
+    step: int
+    version_id: int
+    element: str
+    since: datetime
+    ended_at: datetime | None
+    ending: str | None
+    performer: str | None
+
+
+class Activity(NamedTuple):
+    """An open step, or a running scope around some."""
+
+    model: Model
+    element: Part
+    step: int
+    incident: int | None
+    inside: list["Activity"]
+
+
+class Subject(Generic[T]):
+    """One kind of row. `view` lists those that meet the criteria, and `counter` counts them."""
+
+    def __init__(
+        self, queryable: Queryable, shape: type[T], permission: Permission = Permission.OVERSEE
+    ) -> None:
+        self.queryable, self._shape = queryable, shape
+        self.view, self.counter = needs(permission)(self._rows), needs(permission)(self._count)
+
+    def _rows(
+        self,
+        door: Door,
+        criteria: Sequence[Criterion],
+        orders: Sequence[Order],
+        first: int,
+        most: int,
+    ) -> Paged[T]:
+        with door.reading() as viewer:
+            queryable, wanted = _narrowed(viewer, self, criteria)
+            found = queryable.rows(viewer.connection, wanted, orders, first, most)
+            if self._shape is Version:
+                return Paged(cast("list[T]", versions_from(found)))
+            return paged(viewer, found, (named(self._shape, viewer, row) for row in found))
+
+    def _count(self, door: Door, criteria: Sequence[Criterion]) -> int:
+        with door.reading() as viewer:
+            queryable, wanted = _narrowed(viewer, self, criteria)
+            return queryable.count(viewer.connection, wanted)
+
+
+VERSIONS = Subject(queryables.VERSIONS, Version, Permission.SEE_MODELS)
+CASES = Subject(queryables.CASES, Case)
+TASKS = Subject(queryables.TASKS, Step)
+JOBS = Subject(queryables.JOBS, JobStep)
+INCIDENTS = Subject(queryables.OPEN_INCIDENTS, JobIncident)
+STEPS_EVER = Subject(queryables.steps_ever([Happened.STEP_COMPLETED, *CUT_SHORT]), AnyStep)
+
+
+def _narrowed(
+    viewer: Viewer, subject: Subject[Any], criteria: Sequence[Criterion]
+) -> tuple[Queryable, Filter]:
+    queryable, topics = subject.queryable, viewer.by.limits.topics
+    others = [each for each in criteria if each.field != "candidate_user"]
+    if subject is JOBS and topics is not None:
+        others.append(Criterion("topic", "in", sorted(topics)))
+    for name in (each.value for each in criteria if each.field == "candidate_user"):
+        account = accounts.find(viewer.connection, name)
+        queryable = queryables.tasks_open_to(
+            viewer.connection, name, account.groups if account else ()
+        )
+    return queryable, Filter(viewer.limit, others)
+
+
+@needs(Permission.OVERSEE)
+def variables_of(door: Door, case_ids: Iterable[str]) -> dict[str, Mapping[str, Any]]:
+    with door.reading() as viewer:
+        return {
+            case.id: viewer.snapshot(case.id, case.task_tree.visible())
+            for case in inspection.load_all(viewer, case_ids)
+            if door.by.limits.has_process(case.process.key)
+        }
+
+
+@needs(Permission.SEE_CASES)
+def activity_tree(door: Door, case_id: str) -> Activity:
+    with door.reading() as viewer:
+        case = inspection.load(viewer, viewer.case(case_id).id)
+        root, tokens = _activity(case.task_tree), {token.id: token for token in case.all_tokens()}
+        nodes: dict[int, Activity] = {}
+        for row in steps.of_case(viewer.connection, case_id):
+            if (token := tokens.get(row.step)) is None or row.kind == StepKind.DOUBT:
+                continue
+            around = [each for each in token.holder.upwards() if each.task_spec.runs_a_scope]
+            parent = root
+            for each in (*reversed(around), token):
+                if each.id not in nodes:
+                    nodes[each.id] = _activity(each)
+                    parent.inside.append(nodes[each.id])
+                parent = nodes[each.id]
+    return root
+
+
+def _activity(token: Token) -> Activity:
+    spec, model = token.task_spec, model_of(token.task_spec.process)
+    element = model.elements[spec.name]._replace(name=spec.bpmn_id)
+    return Activity(model, element, token.id, token.incident.number if token.incident else None, [])

@@ -1,0 +1,231 @@
+"""Lists of tasks, and one task as whoever is to do it sees it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from amends.engine.access import accounts, principals
+from amends.engine.access.principals import Permission, Requirement
+from amends.engine.access.tasks import audiences_of
+from amends.engine.access.visibility import Viewer
+from amends.engine.door import Door, needs
+from amends.engine.errors import Forbidden, NotFound, Phrase
+from amends.engine.expressions.standalone import Standalone
+from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.search import folded
+from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.transactions import inspection
+from amends.engine.views import proposals, timeline
+from amends.engine.views.cases import Attachment, files_of
+from amends.engine.views.rows import Model, Paged, Part, Position, from_row, model_of, named, paged
+from amends.engine.views.steps import Step, steps_of
+from amends.models.cases import case_lists, timelines
+from amends.models.db.filters import Criterion, Filter, equal
+from amends.models.db.schema import Record
+from amends.models.work import task_lists
+
+ListName = Literal["to_do", "held", "groups", "put_off", "all"]
+_LISTS = {
+    "to_do": task_lists.to_do,
+    "held": task_lists.held,
+    "groups": task_lists.of_groups,
+    "put_off": task_lists.put_off,
+    "all": task_lists.everyones,
+}
+_ENDINGS = (
+    Happened.STEP_COMPLETED,
+    Happened.STEP_FAILED,
+    Happened.STEP_SKIPPED,
+    Happened.STEP_INTERRUPTED,
+)
+
+
+class Wanted(Struct, kw_only=True):
+    process: str | None = None
+    element: str | None = None
+    deadline: Literal["at_risk", "overdue"] | None = None
+    """Those at risk include those that are overdue."""
+    text: str = ""
+
+
+class DoneTask(Struct):
+    case_id: str
+    step: int
+    business_key: str | None
+    process: str
+    version_id: int
+    element: str
+    name: str
+    at: datetime
+    search: dict[str, str]
+
+
+class OpenTask(NamedTuple):
+    task: Step
+    model: Model
+    context: Standalone
+    """Its `variables` are those that the task sees."""
+    seen: dict[str, Any]
+    """To send back with the completion, which is then refused if any of it has changed."""
+
+
+class Surroundings(NamedTuple):
+    may_do: bool
+    receivers: list[str]
+    """Those to whom the caller can give the task."""
+    comments: list[timeline.Comment]
+    files: list[Attachment]
+    proposals: list[proposals.Proposal]
+
+
+class News(NamedTuple):
+    """What someone who is still typing into a task must be told."""
+
+    element: Part
+    holder: str | None = None
+    """Someone else who has it now."""
+    ending: timeline.Ending | None = None
+    changes: Sequence[Change] = ()
+    model: Model | None = None
+
+
+@needs(Permission.SEE_CASES)
+def find(door: Door, which: ListName | None, wanted: Wanted, position: Position) -> Paged[Step]:
+    """Most urgent first. By default a program that oversees gets all, and others their to-do."""
+    which = which or ("all" if door.by.oversees and door.by.account is None else "to_do")
+    if which == "all":
+        Requirement(Permission.OVERSEE).check(door.by)
+    with door.reading() as viewer:
+        criteria = _criteria(wanted)
+        if wanted.deadline is not None:
+            moment = "due_at" if wanted.deadline == "overdue" else "warn_at"
+            criteria.append(Criterion(moment, "at most", viewer.now))
+        page = _LISTS[which](
+            viewer.connection, viewer.person, Filter(viewer.limit, criteria), position
+        )
+        return paged(viewer, page, steps_of(viewer, page.rows))
+
+
+@needs(Permission.WORK)
+def done(door: Door, wanted: Wanted, position: Position) -> Paged[DoneTask]:
+    """Those that the caller has completed, latest first."""
+    with door.reading() as viewer:
+        connection = viewer.connection
+        page = task_lists.done(
+            connection, door.by.name, Filter(viewer.limit, _criteria(wanted)), position
+        )
+        found = case_lists.search_values(connection, {row.case_id for row in page.rows})
+        rows = (
+            named(DoneTask, viewer, row, search=found.get(row.case_id, {})) for row in page.rows
+        )
+        return paged(viewer, page, rows)
+
+
+def _criteria(wanted: Wanted) -> list[Criterion]:
+    return equal(
+        search=folded(wanted.text) or None, process_key=wanted.process, element=wanted.element
+    )
+
+
+@needs(Permission.SEE_CASES)
+def kinds(door: Door) -> list[tuple[Model, list[Part]]]:
+    """Each of their processes that has tasks, with those tasks."""
+    with door.reading() as viewer:
+        versions = [viewer.version(row.id) for row in viewer.visible_processes()]
+    found = [
+        (
+            model,
+            [model.elements[e.bpmn_id] for e in each.elements.values() if isinstance(e, UserTask)],
+        )
+        for each in versions
+        for model in [model_of(each)]
+    ]
+    return [each for each in found if each[1]]
+
+
+@needs(Permission.SEE_CASES)
+def show(door: Door, case_id: str, step: int) -> OpenTask:
+    with door.reading() as viewer:
+        row = _readable(viewer, case_id, step)
+        token, model = (
+            inspection.token_at(viewer, case_id, step),
+            model_of(viewer.version(row.version_id)),
+        )
+        context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
+        return OpenTask(steps_of(viewer, [row])[0], model, context, seen)
+
+
+@needs(Permission.SEE_CASES)
+def surroundings(door: Door, case_id: str, step: int) -> Surroundings:
+    with door.reading() as viewer:
+        row, steers = _readable(viewer, case_id, step), door.by.may(Permission.STEER)
+        (audience,), is_open = (
+            audiences_of(viewer, [row]),
+            not row.suspended and row.incident is None,
+        )
+        may_do = is_open and door.by.may(Permission.WORK) and audience.may_do(viewer)
+        others = (
+            Viewer(viewer.shared, principals.of_account(each))
+            for each in (
+                accounts.everyone(viewer.connection) if may_do or (is_open and steers) else ()
+            )
+            if each.does_tasks
+        )
+        receivers = [
+            each.by.name
+            for each in others
+            if each.by.limits.has_process(audience.process)
+            and not audience.is_barred(each.by)
+            and (steers or audience.is_candidate(each))
+        ]
+        comments, waiting = timeline.comments(viewer, case_id), proposals.of_case(viewer, case_id)
+        return Surroundings(may_do, receivers, comments, files_of(viewer, case_id), waiting)
+
+
+@needs(Permission.SEE_CASES)
+def news(door: Door, case_id: str, step: int, seen: Seen) -> News:
+    with door.reading() as viewer:
+        connection = viewer.connection
+        viewer.case(case_id)
+        if (row := task_lists.find(connection, case_id, step)) is None:
+            entries = timelines.of_steps(
+                connection, case_id, [step], [Happened.TASK_OPENED, *_ENDINGS]
+            )
+            if not entries or entries[0].kind != Happened.TASK_OPENED:
+                raise _no_such_task()
+            element = model_of(viewer.version(entries[0].version_id)).elements[entries[0].element]
+            return News(element, ending=from_row(timeline.Ending, entries[-1]))
+        model = model_of(viewer.version(row.version_id))
+        if row.assignee not in (None, door.by.name, *viewer.covers):
+            return News(model.elements[row.element], holder=row.assignee)
+        is_told = seen and _may_read(viewer, row)
+        changes = changes_since(inspection.token_at(viewer, case_id, step), seen) if is_told else []
+        return News(model.elements[row.element], changes=changes, model=model)
+
+
+@needs(Permission.SEE_CASES)
+def covered(door: Door) -> list[str]:
+    """The absent people for whom the caller stands in now."""
+    with door.reading() as viewer:
+        return viewer.covers
+
+
+def _readable(viewer: Viewer, case_id: str, step: int) -> Record:
+    if (row := task_lists.find(viewer.connection, viewer.case(case_id).id, step)) is None:
+        raise _no_such_task()
+    if not _may_read(viewer, row):
+        raise Forbidden(Phrase("This task is for someone else."))
+    return row
+
+
+def _may_read(viewer: Viewer, task: Record) -> bool:
+    return viewer.by.oversees or task.step in task_lists.steps_meant_for(
+        viewer.connection, task.case_id, viewer.person
+    )
+
+
+def _no_such_task() -> NotFound:
+    return NotFound(Phrase("There is no such task."))

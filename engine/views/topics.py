@@ -1,0 +1,69 @@
+"""Whether the work that nobody watches gets done: timers, and the jobs of each topic."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from amends.engine.access.principals import Permission
+from amends.engine.door import Door, needs
+from amends.engine.expressions import Expression
+from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.views.rows import from_row
+from amends.models.work import heartbeat, overview, topics
+
+STOPPED_AFTER = timedelta(seconds=3 * heartbeat.BEAT_SECONDS)
+UNSERVED_AFTER = timedelta(minutes=2)
+
+
+class BackgroundState(Struct):
+    runs: bool
+    last_seen: datetime | None
+
+
+class Pause(Struct):
+    paused_at: datetime
+    paused_by: str | None
+    reason: str
+
+
+class Topic(Struct):
+    topic: str
+    waiting: int = 0
+    running: int = 0
+    failed: int = 0
+    available_since: datetime | None = None
+    pause: Pause | None = None
+    unserved_since: datetime | None = None
+    """Set if a job has been on offer for some time, and no worker holds any."""
+
+
+@needs(Permission.OVERSEE)
+def background_state(door: Door) -> BackgroundState:
+    with door.reading() as viewer:
+        last_seen, now = heartbeat.last(viewer.connection)
+    return BackgroundState(last_seen is not None and now - last_seen < STOPPED_AFTER, last_seen)
+
+
+@needs(Permission.OVERSEE)
+def list_topics(door: Door) -> list[Topic]:
+    """Those that need a look come first."""
+    with door.reading() as viewer:
+        connection = viewer.connection
+        named = (topic for row in viewer.deployed() for topic in topics_of(viewer.version(row.id)))
+        states = {each.source: Topic(each.source) for each in named if each.is_literal}
+        at_work = overview.topics_at_work(connection)
+        for row in overview.job_counts(connection, viewer.limit):
+            state = states[row.topic] = from_row(Topic, row)
+            if row.waiting and viewer.now - row.available_since >= UNSERVED_AFTER:
+                state.unserved_since = None if row.topic in at_work else row.available_since
+        for row in topics.paused(connection):
+            if row.topic in states or viewer.limit is None:
+                state = states.setdefault(row.topic, Topic(row.topic))
+                state.pause, state.unserved_since = from_row(Pause, row), None
+    theirs = (each for each in states.values() if door.by.limits.has_topic(each.topic))
+    return sorted(theirs, key=lambda s: (not s.unserved_since, not s.pause, s.topic))
+
+
+def topics_of(process: Process) -> list[Expression]:
+    return [each.topic for each in process.elements.values() if isinstance(each, JobTask)]

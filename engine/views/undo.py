@@ -1,0 +1,103 @@
+"""What undoing a case would do."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from amends.engine.access.principals import Permission
+from amends.engine.door import Door, needs
+from amends.engine.runtime import lifecycle
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Happened, UndoRow
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.runtime.specs.subprocesses import CallActivity
+from amends.engine.runtime.token import number_of
+from amends.engine.runtime.work import CaseState, JobWork, Reach
+from amends.engine.transactions import inspection
+from amends.engine.transactions.reader import Reader
+from amends.models.cases import history
+
+
+@dataclass(frozen=True)
+class FinishedStep:
+    step: int
+    version_id: int
+    element: str
+    label: str
+    completed_at: datetime
+    handler_label: str | None = None
+
+
+@dataclass(frozen=True)
+class UndoPreview:
+    is_possible: bool
+    """False if the case is already undone, or is being undone."""
+    to_undo: list[FinishedStep]
+    """In the order in which they would be undone."""
+    without_handler: list[FinishedStep]
+    """Finished jobs that would stay as they are."""
+    in_doubt: list[str]
+    """The labels of the jobs whose outcome the undo would wait for."""
+    points_of_no_return: list[str]
+    left_standing: list[FinishedStep]
+    """Finished steps of interrupted activities, which can also be undone by themselves."""
+    possible_until: datetime | None = None
+    """When retention removes the finished case."""
+
+
+@needs(Permission.OVERSEE)
+def preview(door: Door, case_id: str) -> UndoPreview:
+    with door.reading() as viewer:
+        return _preview(viewer, inspection.load(viewer, viewer.case(case_id).id))
+
+
+def _preview(reader: Reader, case: Case) -> UndoPreview:
+    return UndoPreview(
+        is_possible=case.state not in (CaseState.COMPENSATING, CaseState.COMPENSATED),
+        to_undo=[_recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.CASE)],
+        without_handler=_without_handler(reader, case.id),
+        in_doubt=[
+            token.task_spec.label
+            for token in case.all_tokens()
+            if isinstance(token.work, JobWork) and token.work.unsettled
+        ],
+        points_of_no_return=lifecycle.points_of_no_return(case),
+        left_standing=[
+            _recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.LEFT_STANDING)
+        ],
+        possible_until=reader.settings.retention.kept_until(case.process.key, case.ended_at),
+    )
+
+
+def _recorded(reader: Reader, row: UndoRow) -> FinishedStep:
+    process = reader.version(row.version_id)
+    label, handler = process.label(row.element), process.label(row.handler or "")
+    return FinishedStep(row.step, row.version_id, row.element, label, row.completed_at, handler)
+
+
+def _without_handler(reader: Reader, case_id: str) -> list[FinishedStep]:
+    found: list[FinishedStep] = []
+    for entry in history.of_case(reader.connection, case_id):
+        if entry.kind not in (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS):
+            continue
+        spec = reader.version(entry.version_id).elements[entry.element].activity
+        if isinstance(spec, JobTask) and not _is_covered(spec):
+            found.append(
+                FinishedStep(entry.step, entry.version_id, entry.element, spec.label, entry.at)
+            )
+        elif isinstance(spec, CallActivity) and _is_covered(spec):
+            # The steps of another process that began after the call are those that it ran.
+            found = [
+                each
+                for each in found
+                if each.version_id == entry.version_id
+                or number_of(each.step) < number_of(entry.step)
+            ]
+    return found
+
+
+def _is_covered(spec: Element | None) -> bool:
+    """Whether it, or a subprocess around it, has a handler or is one."""
+    while spec is not None and spec.handler is None and not spec.is_handler:
+        spec = spec.scope.activity
+    return spec is not None

@@ -1,0 +1,175 @@
+"""What deploying some files here would come to: their findings, and what this server lacks."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+
+from amends.engine.access.principals import Permission
+from amends.engine.bpmn.findings import Finding, ModelRefused
+from amends.engine.bpmn.nodes import Node
+from amends.engine.deployment import archives, checking
+from amends.engine.deployment.checking import Checked, Verdict
+from amends.engine.deployment.deploying import check_for
+from amends.engine.deployment.files import File
+from amends.engine.door import Door, needs
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.events import StartEvent
+from amends.engine.runtime.specs.http import HttpTask
+from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.runtime.specs.subprocesses import CallActivity
+from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.specs.triggers import MessageTrigger
+from amends.engine.settings import Settings
+from amends.engine.transactions.reader import Reader
+from amends.models.people import users
+from amends.models.versions import processes
+
+if TYPE_CHECKING:
+    from amends.engine.bpmn.drawing import Drawing
+
+_MOST_DRAWN = 25
+
+
+class Preview(Struct):
+    would_deploy: bool
+    findings: list[Finding]
+    skipped: list[str]
+    """What the zip files held besides models and forms."""
+
+
+@dataclass
+class Sheet:
+    """One file, with its findings on its diagram."""
+
+    name: str
+    findings: list[Finding] = field(default_factory=list)
+    processes: list[str] = field(default_factory=list)
+    labels: dict[str | None, str] = field(default_factory=dict)
+    drawing: "Drawing | None" = None
+
+
+class Drawn(NamedTuple):
+    preview: Preview
+    sheets: list[Sheet]
+    is_unmarked: bool
+    """Some file marks no process as executable."""
+
+
+@needs(Permission.DEPLOY)
+def preview(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Preview:
+    return _preview(*_check(door, files, mark_executable))
+
+
+@needs(Permission.DEPLOY)
+def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Drawn:
+    checked, skipped = _check(door, files, mark_executable)
+    return Drawn(_preview(checked, skipped), _sheets(checked), checked.is_unmarked)
+
+
+def check_offline(files: Iterable[File], settings: Settings, *, mark_executable: bool) -> Preview:
+    """With no database, and so with no door."""
+    checked, skipped = Checked(), []
+    with _noting_refusal(checked):
+        unpacked = archives.unpack(files)
+        skipped = unpacked.skipped
+        checked = checking.check(
+            unpacked.files, settings, datetime.now(UTC), mark_executable=mark_executable
+        )
+    return _preview(checked, skipped)
+
+
+def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:
+    engine, checked, skipped = door.engine, Checked(), []
+    with _noting_refusal(checked):
+        unpacked = archives.unpack(files)
+        skipped, now = unpacked.skipped, engine.clock.now()
+        checked = check_for(
+            engine.catalog, engine.settings, unpacked.files, now, mark_executable=mark_executable
+        )
+    for key in checked.sources:
+        door.by.limits.check_process(key)
+    topics = engine.served_topics.recent()
+    with door.reading() as viewer:
+        server = _Server(viewer, topics, checked)
+        for model, process in checked.processes():
+            for element in process.elements.values():
+                if node := model.document.by_id.get(element.bpmn_id):
+                    server.compare(element, node)
+    return checked, skipped
+
+
+@contextmanager
+def _noting_refusal(checked: Checked) -> Iterator[None]:
+    try:
+        yield
+    except ModelRefused as refused:
+        checked.outside_models += refused.findings
+
+
+def _preview(checked: Checked, skipped: list[str]) -> Preview:
+    return Preview(Verdict.of(checked.findings).would_deploy, checked.findings, skipped)
+
+
+def _sheets(checked: Checked) -> list[Sheet]:
+    """Files with errors come first, and within a file its errors."""
+    from amends.engine.bpmn.drawing import draw  # Slow to import, and most commands draw nothing.
+
+    sheets: list[Sheet] = []
+    for file, model in checked.models:
+        sheet = Sheet(file.name, model.findings, [each.name for each in model.processes])
+        nodes = (model.document.by_id.get(each.element or "") for each in sheet.findings)
+        sheet.labels = {node.id: node.label for node in nodes if node}
+        if len(sheets) < _MOST_DRAWN or (sheet.findings and len(sheets) < 2 * _MOST_DRAWN):
+            sheet.drawing = draw(model.document)
+        sheets.append(sheet)
+    by_name = {sheet.name: sheet for sheet in sheets}
+    for finding in checked.outside_models:
+        if finding.file not in by_name:
+            sheets.append(by_name.setdefault(finding.file, Sheet(finding.file)))
+        by_name[finding.file].findings.append(finding)
+    for sheet in sheets:
+        sheet.findings.sort(key=lambda each: each.severity)
+    return sorted(sheets, key=lambda sheet: Verdict.of(sheet.findings).would_deploy)
+
+
+class _Server:
+    def __init__(self, reader: Reader, topics: set[str], checked: Checked) -> None:
+        self._connection = reader.connection
+        self._topics = topics
+        self._uploaded = checked.sources.keys()
+        deployed = processes.current_versions(reader.connection)
+        self._keys = {row.process_key for row in deployed} | self._uploaded
+        everyone = users.everyone(reader.connection)
+        self._groups = {name for row in everyone for name in json.loads(row.groups)}
+
+    def compare(self, element: Element, node: Node) -> None:
+        match element:
+            case HttpTask():
+                pass
+            case JobTask(topic=topic) if topic.is_literal and topic.source not in self._topics:
+                node.warn(
+                    f"No worker has asked for the topic '{topic.source}' in the last day.",
+                    "Start one, or correct the topic. Until then its jobs wait.",
+                )
+            case UserTask(candidate_groups=groups) if groups and groups.is_literal:
+                for name in map(str.strip, groups.source.split(",")):
+                    if name and name not in self._groups:
+                        node.warn(
+                            f"There is no group '{name}': no account belongs to it.",
+                            "Correct the name, or ask an administrator to give it members.",
+                        )
+            case CallActivity(called=key) if key.is_literal and key.source not in self._keys:
+                node.warn(
+                    f"The process '{key.source}' is not deployed.",
+                    "Deploy it before a case gets here, or correct the id.",
+                )
+            case StartEvent(trigger=MessageTrigger(name=message)) if not element.scope.activity:
+                for row in processes.starts_on(self._connection, "message", message.source):
+                    if row.process_key not in self._uploaded:
+                        cause = checking.starts_already(message.source, row.process_key)
+                        node.refuse(cause, checking.MEND_START_MESSAGE)

@@ -1,1 +1,0 @@
-"""What leads watch and do across cases, for the pages and the API alike."""
