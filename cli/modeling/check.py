@@ -7,8 +7,7 @@ import click
 from amends.cli.modeling import model_files
 from amends.cli.support.output import as_json
 from amends.engine.settings import named_settings
-from amends.engine.views.terms import Verdict
-from amends.engine.views.uploads import check_offline
+from amends.engine.views.checks import Verdict, check_offline
 
 
 @click.command()

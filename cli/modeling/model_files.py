@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.views.terms import MAX_UNPACKED_BYTES, File, Finding, Verdict
+from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict
 
 paths = click.argument(
     "paths",

@@ -12,7 +12,7 @@ from amends.engine.deployment.files import File
 
 MAX_FILES = 500
 MAX_ENTRIES = 5000
-MAX_BYTES = 32 * 2**20
+MAX_UNPACKED_BYTES = 32 * 2**20
 MAX_RATIO = 200
 
 _WANTED = (".bpmn", ".bpmn2", ".bpmn20.xml", ".bpmn.xml", ".form")
@@ -32,8 +32,8 @@ class Unpacked:
         self.size += size
         if len(self.files) + count > MAX_FILES:
             raise refusal(name, f"A deployment may have at most {MAX_FILES} files.", _IN_PARTS)
-        if self.size > MAX_BYTES:
-            cause = f"A deployment may have at most {MAX_BYTES // 2**20} MB, unpacked."
+        if self.size > MAX_UNPACKED_BYTES:
+            cause = f"A deployment may have at most {MAX_UNPACKED_BYTES // 2**20} MB, unpacked."
             raise refusal(name, cause, _IN_PARTS)
 
 
@@ -56,8 +56,9 @@ def unpack(files: Iterable[File]) -> Unpacked:
 def _add_archive(unpacked: Unpacked, file: File) -> None:
     only_models = "Pack only the models and their forms."
     # Opening an archive reads its whole directory, so the entries are counted first.
-    if len(file.content) > MAX_BYTES or file.content.count(_ENTRY_MARK) > MAX_ENTRIES:
-        cause = f"A zip file may have at most {MAX_BYTES // 2**20} MB and {MAX_ENTRIES:,} entries."
+    if len(file.content) > MAX_UNPACKED_BYTES or file.content.count(_ENTRY_MARK) > MAX_ENTRIES:
+        megabytes = MAX_UNPACKED_BYTES // 2**20
+        cause = f"A zip file may have at most {megabytes} MB and {MAX_ENTRIES:,} entries."
         raise refusal(file.name, cause, only_models)
     with ZipFile(BytesIO(file.content)) as archive:
         entries = [each for each in archive.infolist() if not each.filename.endswith("/")]

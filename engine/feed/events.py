@@ -108,7 +108,8 @@ def _event(reader: Reader, cases: Lookup[Packed], entry: Record, disclosure: Dis
     if entry.kind == Happened.INCIDENT_OPENED:
         data.details["incident"] = entry.number
     if disclosure.variables:
-        written = Packed(**details.get("variables", {}))
+        is_only_asked_for = entry.kind == Happened.CHANGE_PROPOSED
+        written = Packed(**{} if is_only_asked_for else details.get("variables", {}))
         data.variables = _variables(reader, cases, entry.case_id, written, disclosure.variables)
     return Event(
         id=event_id(entry.case_id, entry.number),

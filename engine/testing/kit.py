@@ -150,6 +150,9 @@ class Kit(Observer):
             try:
                 operation(self._door_of(actor), step.case_id, step.step, variables)
             except NotFound:
+                if step.kind == StepKind.TASK:  # Its refusal says whom the task is for.
+                    place = step.case_id, step.step
+                    self.engine.execute(commands.CompleteTask(*place, {}, actor, only_check=True))
                 raise Forbidden(f"{actor.name} may not see this case. Name their groups.") from None
             self._settle()
         elif step.kind == StepKind.TASK:

@@ -102,6 +102,13 @@ def start_form(door: Door, key: str) -> StartForm:
     )
 
 
+@needs(Permission.WORK)
+def to_start(door: Door, version_id: int) -> Model:
+    with door.reading() as viewer:
+        viewer.visible_process((process := viewer.model_with_id(version_id)).key)
+    return model_of(process)
+
+
 @needs(Permission.SEE_MODELS)
 def model(door: Door, key: str, number: int | None = None) -> Model:
     """Without a number, the current version."""

@@ -12,7 +12,7 @@ from amends.engine.commands.four_eyes import is_own
 from amends.engine.door import Door, needs
 from amends.engine.runtime.resolution import Action
 from amends.engine.views.rows import Paged, Position, from_row, paged
-from amends.models.cases import case_lists, proposals
+from amends.models.cases import proposals
 from amends.models.db.schema import Record
 
 
@@ -60,8 +60,4 @@ def _proposal(viewer: Viewer, row: Record) -> Proposal:
     change = decode(row.change) | {"seen": decode(row.seen), "process": row.process_key}
     if row.case_id is None:
         change["version_id"] = viewer.model(row.process_key, change["source"]).version_id
-    elif place := row.step and case_lists.place_of(viewer.connection, row.case_id, row.step):
-        change |= {"version_id": place.version_id, "element": place.element}
-    else:
-        change["version_id"] = viewer.case(row.case_id).version_id
     return from_row(Proposal, row, **change, is_own=is_own(row, viewer.by))

@@ -94,8 +94,9 @@ class News(NamedTuple):
 
 @needs(Permission.SEE_CASES)
 def find(door: Door, which: ListName | None, wanted: Wanted, position: Position) -> Paged[Step]:
-    """Most urgent first. By default a program that oversees gets all, and others their to-do."""
-    which = which or ("all" if door.by.oversees and door.by.account is None else "to_do")
+    """Most urgent first. By default people get their to-do, and auditors and programs get all."""
+    has_own_list = door.by.account is not None and door.by.may(Permission.WORK)
+    which = which or ("all" if door.by.oversees and not has_own_list else "to_do")
     if which == "all":
         Requirement(Permission.OVERSEE).check(door.by)
     with door.reading() as viewer:

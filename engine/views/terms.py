@@ -6,7 +6,6 @@ from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.commands import Proposed, Receipt, Started
 from amends.engine.commands.notes import MAX_COMMENT_LENGTH, MAX_FILE_BYTES, MAX_FILE_MB
 from amends.engine.commands.urgency import MAX_PRIORITY
-from amends.engine.deployment.archives import MAX_BYTES as MAX_UNPACKED_BYTES
 from amends.engine.deployment.checking import Verdict
 from amends.engine.deployment.deploying import Deployment
 from amends.engine.deployment.files import File
@@ -40,7 +39,6 @@ __all__ = [
     "MAX_NAME_LENGTH",
     "MAX_PASSWORD_LENGTH",
     "MAX_PRIORITY",
-    "MAX_UNPACKED_BYTES",
     "MIN_PASSWORD_LENGTH",
     "OPEN_STATES",
     "Action",

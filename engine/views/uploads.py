@@ -1,18 +1,15 @@
 """What deploying some files here would come to: their findings, and what this server lacks."""
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import Struct
-
 from amends.engine.access.principals import Permission
-from amends.engine.bpmn.findings import Finding, ModelRefused
+from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.nodes import Node
-from amends.engine.deployment import archives, checking
+from amends.engine.deployment import checking
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.deploying import check_for
 from amends.engine.deployment.files import File
@@ -24,8 +21,8 @@ from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.triggers import MessageTrigger
-from amends.engine.settings import Settings
 from amends.engine.transactions.reader import Reader
+from amends.engine.views.checks import Preview, checked_with, preview_of
 from amends.models.people import users
 from amends.models.versions import processes
 
@@ -33,13 +30,6 @@ if TYPE_CHECKING:
     from amends.engine.bpmn.drawing import Drawing
 
 _MOST_DRAWN = 25
-
-
-class Preview(Struct):
-    would_deploy: bool
-    findings: list[Finding]
-    skipped: list[str]
-    """What the zip files held besides models and forms."""
 
 
 @dataclass
@@ -62,35 +52,25 @@ class Drawn(NamedTuple):
 
 @needs(Permission.DEPLOY)
 def preview(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Preview:
-    return _preview(*_check(door, files, mark_executable))
+    return preview_of(*_check(door, files, mark_executable))
 
 
 @needs(Permission.DEPLOY)
 def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Drawn:
     checked, skipped = _check(door, files, mark_executable)
-    return Drawn(_preview(checked, skipped), _sheets(checked), checked.is_unmarked)
-
-
-def check_offline(files: Iterable[File], settings: Settings, *, mark_executable: bool) -> Preview:
-    """With no database, and so with no door."""
-    checked, skipped = Checked(), []
-    with _noting_refusal(checked):
-        unpacked = archives.unpack(files)
-        skipped = unpacked.skipped
-        checked = checking.check(
-            unpacked.files, settings, datetime.now(UTC), mark_executable=mark_executable
-        )
-    return _preview(checked, skipped)
+    return Drawn(preview_of(checked, skipped), _sheets(checked), checked.is_unmarked)
 
 
 def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:
-    engine, checked, skipped = door.engine, Checked(), []
-    with _noting_refusal(checked):
-        unpacked = archives.unpack(files)
-        skipped, now = unpacked.skipped, engine.clock.now()
-        checked = check_for(
-            engine.catalog, engine.settings, unpacked.files, now, mark_executable=mark_executable
-        )
+    engine = door.engine
+    check = partial(
+        check_for,
+        engine.catalog,
+        engine.settings,
+        now=engine.clock.now(),
+        mark_executable=mark_executable,
+    )
+    checked, skipped = checked_with(check, files)
     for key in checked.sources:
         door.by.limits.check_process(key)
     topics = engine.served_topics.recent()
@@ -101,18 +81,6 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
                 if node := model.document.by_id.get(element.bpmn_id):
                     server.compare(element, node)
     return checked, skipped
-
-
-@contextmanager
-def _noting_refusal(checked: Checked) -> Iterator[None]:
-    try:
-        yield
-    except ModelRefused as refused:
-        checked.outside_models += refused.findings
-
-
-def _preview(checked: Checked, skipped: list[str]) -> Preview:
-    return Preview(Verdict.of(checked.findings).would_deploy, checked.findings, skipped)
 
 
 def _sheets(checked: Checked) -> list[Sheet]:

@@ -108,6 +108,7 @@ SPEND_KEYS = Bulk(spent_keys, "insert_missing")
 ADD_REQUESTS = Bulk(requests, "insert")
 
 _BY_IDS = sa.select(cases).where(cases.c.id.in_(sa.select(text_list("ids")))).order_by(cases.c.id)
+_BY_ID = sa.select(cases).where(cases.c.id == sa.bindparam("id"))
 _LOCK = _BY_IDS.with_for_update(of=cases)
 _KEYS = sa.select(case_keys).where(case_keys.c.business_key.in_(sa.select(text_list("keys"))))
 _REQUESTS = sa.select(requests).where(requests.c.id.in_(sa.select(text_list("ids"))))
@@ -126,7 +127,7 @@ def read(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
 
 
 def find(connection: sa.Connection, case_id: str) -> Record | None:
-    return connection.execute(_BY_IDS, {"ids": as_list([case_id])}).first()
+    return connection.execute(_BY_ID, {"id": case_id}).first()
 
 
 def part(connection: sa.Connection, case_id: str, number: int) -> Record | None:

@@ -69,8 +69,18 @@ def _waiting(limit: Limit) -> sa.Select[*tuple[Any, ...]]:
 
 
 def waiting(connection: sa.Connection, limit: Limit, case_id: str | None, number: Position) -> Page:
-    """Oldest first."""
-    query = _waiting(limit) if case_id is None else _waiting(limit).where(_c.case_id == case_id)
+    """Oldest first. Each has the `element` of its step, and the version of that or of its case."""
+    at_step = steps.c.case_id == _c.case_id, steps.c.step == _c.step
+    element, version = (
+        sa.select(column).where(*at_step).scalar_subquery()
+        for column in (steps.c.element, steps.c.version_id)
+    )
+    own_version = sa.select(cases.c.version_id).where(cases.c.id == _c.case_id).scalar_subquery()
+    query = _waiting(limit).add_columns(
+        element.label("element"), sa.func.coalesce(version, own_version).label("version_id")
+    )
+    if case_id is not None:
+        query = query.where(_c.case_id == case_id)
     return read_page(connection, query.order_by(_c.at, _c.id), number)
 
 

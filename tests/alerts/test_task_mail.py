@@ -13,7 +13,7 @@ from amends.engine.settings.receivers import TaskMail
 from amends.engine.testing.kit import Kit
 from amends.engine.views.people import mail_address
 from amends.webapp import create_app
-from tests.support.admin import create_user, door_of
+from tests.support.admin import change_user, create_user, door_of
 from tests.support.diagrams import line, model, user
 from tests.support.visitor import Visitor
 
@@ -37,8 +37,9 @@ def kit(database_url, mailbox, monkeypatch):
     settings = Settings(task_mail=TaskMail("ALERT_URL"), public_url="https://amends.example.org/")
     with Kit(FOUR_EYES, database_url=database_url, settings=settings) as kit:
         for name, (role, group) in PEOPLE.items():
-            create_user(kit.engine, name, roles=[role], groups=[group])
+            create_user(kit.engine, name, roles=["staff"], groups=[group])
             set_mail_address(door_of(kit.engine, name), f"{name}@example.org")
+            change_user(kit.engine, name, roles=[role])
         after(kit, 0)
         yield kit
 
@@ -81,6 +82,13 @@ def test_a_task_that_is_given_to_someone_is_new_to_them_but_not_one_they_take(ki
     kit.execute(AssignTask(case_id, step, Actor("bob"), by="bob"))
     after(kit, 0, 60)
     assert not received(mailbox)
+
+
+def test_no_mail_tells_of_a_process_outside_the_accounts_limit(kit, mailbox):
+    change_user(kit.engine, "ada", roles=["lead"], processes=["trip"])
+    kit.start("p", "K-4711")
+    after(kit, 0, 1)
+    assert received(mailbox) == [("bob@example.org", "1 new task")]
 
 
 def test_no_mail_goes_to_someone_who_has_stopped_it(kit, mailbox):

@@ -33,6 +33,7 @@ def hold(polls):
 
 
 def test_one_job_wakes_one_poll_and_none_holds_a_connection(site, admin, hold, monkeypatch):
+    assert admin.claim("reserve") == []
     held, claims, submit = hold("reserve", count=30), [], site.engine.writer.submit
     wait_until(lambda: site.engine.database.pool.pool.checkedout() == 1)  # The writer's.
 

@@ -58,9 +58,11 @@ def test_the_command(site, database_url):
 def test_the_page_shows_a_token_once_and_its_cookie_opens_no_api(database_url):
     with open_office(database_url, demo=False) as office:
         admin = Visitor(office, "admin")
-        page = admin.post("/tokens/new", {"name": "<b>", "role": "service", "topics": "a, b"}).text
+        office.deploy_samples()
+        form = {"name": "<b>", "role": "service", "topics": ["book-hotel", "pay-claim"]}
+        page = admin.post("/tokens/new", form).text
         caller = Caller(office.app, re.search(r"amends_[\w-]{43}", page)[0])
-        assert caller.claim("b") == []
+        assert caller.claim("pay-claim") == []
         assert caller.secret not in admin.read("/tokens")
         assert admin.get("/api/v1/cases").status_code == 401
         admin.post("/tokens/revoke", {"name": "<b>"})

@@ -72,6 +72,7 @@ def play(seed, path, **options):
         versions = engine.deploy([diagram]).processes
         with engine.reading() as reader:
             specs = [reader.version(version.version_id) for version in versions]
+        assert not any(spec.start_form or spec.fields for spec in specs)  # Cached at first use.
         before = contents(specs)
         game = Game(engine, engine.execute(commands.StartCase("p")).case_id, oracle, random)
         engine.settle()

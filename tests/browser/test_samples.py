@@ -120,6 +120,7 @@ def test_a_lead_resolves_a_payment_whose_answer_was_lost(office, page, become):
     follow(page, "Pay the claim")
     expect(page.get_by_text("no clear answer came")).to_be_visible()
     page.get_by_label("Mark done").check()
+    page.get_by_text("Add a result, or a new variable").click()
     fill(page, {"Variable": "paymentReference", "Value": "PAY-1", "Reason": "The bank has paid."})
     press(page, "Resolve")
     expect(page.locator("#standing")).to_contain_text("ended in “Claim paid”")

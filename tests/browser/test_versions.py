@@ -32,6 +32,18 @@ def test_the_diff_marks_both_drawings_and_lists_changed_settings(office, page, b
     expect(page.locator("#differences ins")).to_contain_text(["P7D", "estimate > 0"])
 
 
+def confirm_as_a_second_lead(page, become, change):
+    expect(page.get_by_text("a different lead must confirm")).to_be_visible()
+    become("admin")
+    page.get_by_role("link", name="1 change waits for a second lead").click()
+    page.get_by_label(change).check()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_text("1 change is made")).to_be_visible()
+    address = page.url
+    become("lead")
+    page.goto(address)
+
+
 def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become):
     office.deploy_samples()
     task = office.claim_to_approve("4711")
@@ -49,6 +61,8 @@ def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become
     expect(page.locator("#result")).to_contain_text("Cases that fit: 1 of 2")
     page.get_by_label("Reason").fill("Finance releases each payment.")
     page.get_by_role("button", name="Start the migration").click()
+    confirm_as_a_second_lead(page, become, "Migration from version 1 to 2")
+    page.goto(re.sub("/proposals.*", "/processes/migrations/1", page.url))
     expect(page.locator("#progress")).to_have_text(re.compile(r"Finished\s+1 of 2 migrated"))
     expect(page.locator("#left-behind")).to_contain_text("'Pay the claim' may already have run")
 
@@ -60,5 +74,8 @@ def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become
     page.get_by_label("Go on at").select_option("decide_claim")
     page.get_by_label("Reason").fill("New evidence.")
     page.get_by_role("button", name="Move the case").click()
+    case = page.url
+    confirm_as_a_second_lead(page, become, "Move from “Release the payment”")
+    page.goto(case)
     expect(page.locator("#open-steps")).to_contain_text("Approve the claim")
     expect(page.get_by_text("The case was moved from “Release the payment”")).to_be_visible()

@@ -96,14 +96,16 @@ def test_tasks(rest):
     service = rest.with_token("service")
     service.post(f"{path}/claim", 403, userId="ada")
     service.post(f"{path}/complete", 403)
-    rest.post(f"{path}/claim", 204, userId="bob")
+    rest.post(f"{path}/claim", 400, userId="bob")
+    task_list = rest.with_token("service", task_list=True)
+    task_list.post(f"{path}/claim", 204, userId="bob")
     assert "bob has taken" in rest.post(f"{path}/claim", 400, userId="ada")["message"]
     assert rest.post("/task", candidateGroups=["clerks"]) == []
     assert len(rest.post("/task", candidateGroups=["clerks"], includeAssignedTasks=True)) == 1
     rest.post(f"{path}/unclaim", 204)
     rest.with_token("staff", acts_as="ada").post(f"{path}/claim", 204, userId="ada")
     assert rest.get(path)["assignee"] == "ada"
-    rest.post(f"{path}/complete", 204, variables={"ok": {"value": True}})
+    task_list.post(f"{path}/complete", 204, variables={"ok": {"value": True}})
     rest.get(path, 404)
     [done] = rest.get("/history/activity-instance", processInstanceId=case, activityId="approve")
     assert done["assignee"] == "ada"
@@ -114,7 +116,7 @@ def test_tasks(rest):
 def test_a_task_does_not_go_to_an_account_that_could_not_open_it(rest, route):
     rest.deploy(APPROVAL)
     rest.start()
-    path = f"/task/{rest.get('/task')[0]['id']}"
+    rest, path = rest.with_token("lead", task_list=True), f"/task/{rest.get('/task')[0]['id']}"
     create_user(rest.engine, "auditor", roles=["auditor"])
     create_user(rest.engine, "limited", roles=["staff"], processes=["other"])
     create_user(rest.engine, "gone", roles=["staff"])

@@ -196,9 +196,9 @@ def test_a_token_keeps_to_its_limits(rest):
     limited = rest.with_token("service", topics=["book"], processes=["p"])
     limited.fetch("pay", 403)
     assert [task["processInstanceId"] for task in limited.fetch("book")] == [mine]
-    limited.answer(rest.fetch("book")[0], "complete", 403)
+    limited.answer(rest.fetch("book")[0], "complete", 404)
     for path in ("/process-instance", "/external-task", "/process-definition"):
         assert (len(limited.get(path)), len(rest.get(path))) == (1, 2)
     limited.get(f"/process-instance/{other}/variables", 404)
     assert limited.get("/history/activity-instance", processInstanceId=other) == []
-    limited.post("/process-definition/key/q/start", 404)
+    limited.post("/process-definition/key/q/start", 403)

@@ -36,7 +36,7 @@ def kit(database_url, monkeypatch, deploy):
         ("--help", "sqlalchemy"),
         ("check p.bpmn", "sqlalchemy bpmn_io"),
         ("case start p", "alembic flask httpx psycopg"),
-        ("user list", "alembic flask SpiffWorkflow"),
+        ("user list", "alembic flask httpx psycopg"),
         ("serve --help", "alembic authlib joserfc bpmn_io psycopg"),
     ],
 )

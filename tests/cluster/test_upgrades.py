@@ -7,15 +7,18 @@ import pytest
 from amends import migrations
 from amends.engine.commands import CompleteJob, ResumeCase, SetVariables, UndoCase
 from amends.engine.operations import doctor
+from amends.engine.operations.signing_in import with_password, with_token
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import attempt_id
 from amends.engine.testing import Kit
 from amends.engine.testing.kit import DEFAULT_START
+from amends.engine.views.cases import find
 from amends.models.cases import whole_database
 from amends.models.cases.cases import cases
 from amends.models.db.database import Database
 from tests.cluster.dumps import load
 from tests.cluster.make_fixture import FOLDER, LETTER, PRESENT
+from tests.support.admin import change_user
 
 TOPICS = "each flaky pay ship charge refund paused undo_a0 undo_a1 undo_a2 undo_b0 undo_b1 undo_b2"
 
@@ -82,3 +85,26 @@ def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
     assert others == ["flaky", "paused", "refund"]
     assert set(seen("", "letter")) == {LETTER}
     assert set(map(repr, seen("", "amount"))) == {repr(Decimal("10000.10"))}
+
+
+def test_the_people_and_tokens_of_the_first_release_go_on_working(database_url):
+    """Its twins 'ada' and 'Ada' have passwords. She took one task, and was given another."""
+    hers, tool = [
+        "amends_EXIsky4Cf8PFEzmGOCfFRVxWC-Cg9UpSFz0GUU0ixTA",
+        "amends_w0Vplg7NW2kBwdTYA32Rw2yp12eBlipulqO2yj40D_8",
+    ]
+    with opened(FOLDER / "people" / "schema-0001.jsonl", database_url) as kit:
+        engine = kit.engine
+        for name in ("ada", "Ada"):
+            for typed in (name, "ADA"):
+                assert with_password(engine, typed, f"the password of {name}", "").name == name
+        assert with_password(engine, "ada", "the password of Ada", "") is None
+        assert with_token(engine, hers).groups == {"clerks"}
+        program = with_token(engine, tool)
+        assert (program.person, program.names_people) == ("admin", False)
+        assert program.processes == {"claim", "gone"}
+        change_user(engine, "Ada", groups=["Clerks", "leads"])
+        change_user(engine, "ada", groups=[])
+        keys = {row.id: row.business_key for row in find(kit.door, 1).rows}
+        holders = {keys[row.case_id]: row.assignee for row in kit.steps()}
+        assert holders == {"taken": None, "given": "ada"}

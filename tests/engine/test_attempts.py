@@ -3,6 +3,7 @@ from functools import partial
 
 import pytest
 
+from amends.client.values import decode
 from amends.engine.commands import (
     ClaimJobs,
     CompleteJob,
@@ -201,7 +202,7 @@ def test_a_second_attempt_stays_in_doubt_when_the_first_succeeds(kit, action, le
     kit.cancel("undo")
     kit.advance("PT5M")
     assert (kit.open(), incident(kit).kind) == ([], "outcome_unknown")
-    assert "sent once more" in explain(incident(kit), "Pay", str)
+    assert "sent once more" in explained(kit, str)
     kit.resolve("pay", action)
     assert kit.open() == ["refund"]
     assert [row.kind for row in open_incidents(kit.engine, kit.first_case)] == left
@@ -231,7 +232,7 @@ def test_a_success_after_marking_done_is_kept_and_may_be_a_second_payment(kit, r
     assert (kit.incidents(), kit.open(), kit.completed()["pay"]) == (expected, [], 1)
     if expected:
         assert incident(kit).kind == "done_twice"
-        assert "may be the same run" in explain(incident(kit), "Pay", str)
+        assert "may be the same run" in explained(kit, str)
         kit.resolve("pay", "done")
     assert kit.steps() == []
 
@@ -297,7 +298,7 @@ def test_an_incident_keeps_its_input_and_says_what_is_known(kit):
     kept = details(incident(kit))
     assert kept["variables"] == {"small": {"amount": 800}}
     assert kept["idempotency_key"] == taken.idempotency_key
-    words = explain(incident(kit), "Pay", lambda moment: f"{moment:%H:%M}")
+    words = explained(kit, lambda moment: f"{moment:%H:%M}")
     assert words.startswith("“Pay” was sent at 09:00 and no clear answer came")
 
 
@@ -331,3 +332,8 @@ def test_an_error_that_nothing_catches_does_not_spare_a_retry_its_confirmation(k
     assert (row.kind, details(row)["needs_confirmation"]) == ("uncaught_error", True)
     with pytest.raises(NeedsConfirmation):
         kit.execute(ResolveIncident(case, row.step, row.number, "retry", "Try again."))
+
+
+def explained(kit, format_time):
+    row = incident(kit)
+    return explain(row.kind, decode(row.details), "Pay", format_time)

@@ -17,6 +17,7 @@ from amends.engine.commands import (
 from amends.engine.errors import Conflict
 from amends.engine.operations.versions import retire
 from tests.engine.rows import entries, open_steps
+from tests.support.admin import door
 from tests.support.diagrams import job, line, model, user
 
 TWO_TASKS = model(line(user("a"), user("b")))
@@ -96,7 +97,7 @@ def test_a_start_goes_by_what_another_node_has_deployed_or_retired(nodes):
     start(one)
     other.deploy([model(line(user("new")))])
     assert [row.element for row in open_steps(one, start(one))] == ["new"]
-    retire(other, "p", "lead")
+    retire(door(other), "p")
     with pytest.raises(Conflict, match="retired"):
         start(one)
 

@@ -23,7 +23,7 @@ def test_only_models_and_forms_are_taken():
     ("words", "make"),
     [
         ("times its size", lambda: zipped({"a.bpmn": bytes(2**20)})),
-        ("32 MB, unpacked", lambda: zipped({"a.bpmn": bytes(archives.MAX_BYTES + 1)})),
+        ("32 MB, unpacked", lambda: zipped({"a.bpmn": bytes(archives.MAX_UNPACKED_BYTES + 1)})),
         ("500 files", lambda: zipped({f"{n}.bpmn": b"" for n in range(501)})),
         ("5,000 entries", lambda: zipped({f"{n}.txt": b"" for n in range(5001)})),
         ("holds no", lambda: zipped({"notes.txt": b"x"})),

@@ -52,10 +52,11 @@ def test_metrics_take_a_token_that_may_see_every_process(kit):
         return {"Authorization": f"Bearer {create_token(kit.engine, name, role, **limits)}"}
 
     assert client.get("/metrics").status_code == 401
-    assert (
-        client.get("/metrics", headers=bearer("a", "auditor", processes=["p"])).status_code == 403
-    )
-    assert scrape(client, **bearer("b", "auditor"))["database_up",] == 1
+    kit.deploy(model(line(job("pay"))))
+    limited, prometheus = bearer("a", "auditor", processes=["p"]), bearer("b", "metrics")
+    assert client.get("/metrics", headers=limited).status_code == 403
+    assert scrape(client, **prometheus)["database_up",] == 1
+    assert client.get("/api/v1/cases", headers=prometheus).status_code == 403
 
 
 def test_the_metrics_say_what_is_waiting_and_for_how_long(open_kit):

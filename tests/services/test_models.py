@@ -94,7 +94,7 @@ def test_marking_done_maps_the_response_or_takes_the_outputs(result, payment):
         kit.resolve("pay", "done", result)
         outputs = {"payment": payment, "paid": True}
         assert dict(kit.variables) == {"response": "the case's own", **outputs}
-        kit.set({"payment": "another"})
+        kit.complete("wait", {"payment": "another"})
         kit.cancel("undo")
         assert kit.sees("refund")["payment"] == payment
 

@@ -76,6 +76,8 @@ def fill(office):
     admin, case = Visitor(office, "admin"), {"case_id": waiting.case_id}
     admin.post(f"/cases/{task.case_id}/notes", {"comment": "The customer rang."})
     admin.post("/tokens/new", {"name": "bank", "role": "service"})
+    admin.post(f"/cases/{task.case_id}/correct", {"field.amount": "800", "reason": "A receipt"})
+    admin.post("/tokens/new", {"name": "laptop", "role": "lead", "acts_as": "admin"})
     admin.post("/topics/pause?topic=pay-claim", {"reason": "The bank is down"})
     made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
     incident = [{"case_id": failed.case_id, "number": failed.incident}]

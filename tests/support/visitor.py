@@ -31,6 +31,11 @@ class Visitor:
         return text_of(self.post(path, data, follow_redirects=True))
 
 
+def confirm_all(second_lead):
+    waiting = tree_of(second_lead.get("/proposals")).xpath("//input[@name='proposal']/@value")
+    assert "made" in second_lead.send("/proposals", {"proposal": waiting})
+
+
 def tree_of(response):
     return html.fromstring(response.text)
 

@@ -105,9 +105,8 @@ def test_a_grant_opens_a_process_until_it_is_withdrawn(office, visit, holder):
 @on_sqlite
 def test_an_admin_says_who_is_in_a_group(office, visit):
     admin = visit("admin")
-    assert "clerks agent, clerk " in admin.send(
-        "/groups/edit?name=clerks", {"members": ["clerk", "agent"]}
-    )
+    form = {"members": ["clerk", "agent"], "seen.members": ["clerk", "colleague"]}
+    assert "clerks agent, clerk " in admin.send("/groups/edit?name=clerks", form)
     assert find_user(office.engine, "agent").groups == ("clerks", "travel")
     added = admin.send("/groups/edit", {"name": "travel", "members": "lead"})
     assert "travel agent, lead" in added

@@ -10,7 +10,6 @@ from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask, CompleteTask, SendMessage
 from amends.engine.deployment.files import File
 from amends.models.work.heartbeat import heartbeat
-from amends.webapp.pages import exports
 from tests.support.admin import change_user, create_user
 from tests.support.diagrams import call, job, line, model, user
 from tests.support.visitor import one_step, text_of, tree_of
@@ -170,7 +169,7 @@ def test_the_steps_of_a_called_process_go_with_their_case(office, visit):
 
 
 def test_an_export_keeps_text_as_text(office, visit, monkeypatch):
-    monkeypatch.setattr(exports, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("amends.engine.views.cases.ROWS_AT_ONCE", 2)
     guarded = ["=1+1", "+49 30", "-2", "@SUM(A1)", " =A1", "007", "1e5", "3/4", "1" * 16, "'a"]
     plain = ["4711", 'Zoë "Z"; 株式会社, Ltd', "12 Main Street", "two\nlines"]
     for n, payee in enumerate(guarded + plain):

@@ -9,7 +9,7 @@ from amends.engine.commands import ClaimJobs, CompleteJob, FailJob, Outcome, Sen
 from amends.engine.deployment.files import File
 from amends.models.db.paging import PAGE_SIZE
 from amends.samples.claim.services import ledger
-from tests.support.visitor import one_step, tree_of
+from tests.support.visitor import confirm_all, one_step, tree_of
 from tests.support.waiting import wait_until
 
 WHY = {"reason": "The customer rang."}
@@ -85,10 +85,10 @@ def test_a_retry_takes_a_confirmation_and_corrections(office, visit):
     office.engine.execute(FailJob(job.id, Outcome.UNKNOWN, "Timed out"))
     lead, path = visit("lead"), f"/incidents/{case_id}/{office.step_at(case_id, 'step').incident}"
     assert job.idempotency_key in lead.read(path)
-    retry = WHY | {"action": "retry", "variable.name": "amount", "variable.kind": ""}
-    assert "two ways" in lead.send(path, retry | {"variable.text": "7.500", "confirmed": "yes"})
-    assert "must never run twice" in lead.send(path, retry | {"variable.text": "7.50"})
-    lead.post(path, retry | {"variable.text": "7.50", "confirmed": "yes"})
+    retry = WHY | {"action": "retry"}
+    assert "two ways" in lead.send(path, retry | {"field.amount": "7.500", "confirmed": "yes"})
+    assert "must never run twice" in lead.send(path, retry | {"field.amount": "7.50"})
+    lead.post(path, retry | {"field.amount": "7.50", "confirmed": "yes"})
     [again] = office.engine.execute(ClaimJobs(["send"], "worker"))
     assert again.variables["amount"] == Decimal("7.50")
     assert "already resolved" in lead.send(path, WHY | {"action": "skip"})
@@ -111,9 +111,11 @@ def test_suspend_correct_resume_cancel_and_export(office, visit):
     case, lead = f"/cases/{office.claim_to_approve('4711').case_id}", visit("lead")
     assert "This case is suspended" in lead.send(f"{case}/suspend", WHY)
     assert "4711" not in visit("clerk").read("/tasks")
-    row = {"variable.name": "amount", "variable.kind": "", "variable.text": "0.10"}
+    row = {"variable.name": "amount", "variable.kind": "number", "variable.text": "0.10"}
     assert "Give a reason" in lead.send(f"{case}/correct", row)
-    assert "Data was corrected" in lead.send(f"{case}/correct", row | WHY)
+    lead.post(f"{case}/correct", row | WHY)
+    confirm_all(visit("admin"))
+    assert "Data was corrected" in lead.read(case)
     assert "for someone to do “Approve the claim”" in lead.send(f"{case}/resume", WHY)
     assert "cancelled without undo" in lead.send(f"{case}/cancel", WHY)
     exported = decode(visit("auditor").get(f"{case}/export").data)

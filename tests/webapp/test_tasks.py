@@ -134,8 +134,10 @@ def test_a_task_is_handed_over_only_to_someone_who_could_take_it(office, visit):
     path, clerk = path_of(office.claim_to_approve("1")), visit("clerk")
     offered = tree_of(clerk.get(path)).xpath("//select[@name='assignee']/option/@value")
     assert offered == ["", "colleague"]
-    for name, status in [("agent", 403), ("auditor", 404), ("nobody", 404), ("colleague", 303)]:
-        assert clerk.post(f"{path}/hand-over", {"assignee": name}).status_code == status
+    assert clerk.post(f"{path}/hand-over", {"assignee": "agent"}).status_code == 403
+    for name in ("auditor", "nobody"):
+        assert "nobody who can do tasks" in clerk.send(f"{path}/hand-over", {"assignee": name})
+    clerk.post(f"{path}/hand-over", {"assignee": "colleague"})
     assert keys(visit("colleague"), "show=mine") == ["1"]
     assert "colleague has taken" in clerk.send(f"{path}/hand-over", {"assignee": "clerk"})
     assert "colleague has this task" in clerk.get(f"{path}/news").text
@@ -154,7 +156,7 @@ def test_a_stand_in_has_the_tasks_of_the_absent_for_those_days(office, visit):
     assert "in place of clerk" in clerk.read(f"/cases/{one.case_id}")
     office.clock.advance(timedelta(days=1))
     assert keys(agent) == []
-    assert agent.post(path_of(two), APPROVE).status_code == 403
+    assert agent.post(path_of(two), APPROVE).status_code == 404
 
 
 def test_only_a_lead_arranges_the_absence_of_another(office, visit):
@@ -232,7 +234,7 @@ def test_the_oldest_draft_makes_room(office, visit, monkeypatch):
     monkeypatch.setattr(drafts, "KEPT_FOR_EACH", 2)
     for page in "abc":
         office.clock.advance(timedelta(seconds=1))
-        visit("clerk").post(f"/drafts?page={page}")
+        visit("clerk").post(f"/drafts?page={page}", {"field.note": "Typed"})
     with office.engine.reading() as reader:
         assert [page for page in "abc" if drafts.find(reader.connection, "clerk", page)] == [
             "b",

@@ -51,7 +51,7 @@ def test_a_marked_file_is_kept_as_it_was_uploaded(office, visit, upload):
 
 
 def test_the_preview_says_what_this_server_lacks(office, upload):
-    wait_until(office.engine.served_topics.served_topics)
+    wait_until(office.engine.served_topics.recent)
     served = min(office.engine.served_topics.recent())
     office.engine.deploy([d.model([d.start("s", d.message("m"))], key="other")])
     steps = d.job("a", topic=served), d.job("b"), d.user("c", candidateGroups="clerks, clercs")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from amends.engine.operations.versions import deploy as deploy_files
 from amends.engine.views import processes, uploads
+from amends.engine.views.checks import Preview
 from amends.engine.views.terms import Deployment, File
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Listing
@@ -31,7 +32,7 @@ def deploy(query: Marking) -> Deployment:
 
 
 @routes.post("/deployments/check", uploads.preview, takes_files=True)
-def check(query: Marking) -> uploads.Preview:
+def check(query: Marking) -> Preview:
     """Check files as a deployment would, and deploy nothing.
 
     It also warns of topics without a worker, unknown groups and processes that are not deployed.

@@ -192,8 +192,11 @@ def start(definition: str | None = None, key: str | None = None) -> Response:
         skipIoMappings=sent.skip_io_mappings,
     )
     if key is None:
-        row = _find(definition, None)
-        key, version_number = row.process, row.version
+        model = processes.to_start(door(), wire.version_id_in(definition or ""))
+        # An id from another engine may end in a number too.
+        if definition != wire.of_definition(model)["processDefinitionId"]:
+            raise NotFound(f"There is no process definition {definition!r:.80}.")
+        key, version_number = model.key, model.number
     new = starting.NewCase(key, sent.business_key, read_all(sent.variables), version=version_number)
     case_id = starting.start(door(), new).case_id
     instance = instances.present(cases.show(door(), case_id))

@@ -7,6 +7,7 @@ from flask_babel import gettext as _
 from amends.engine.errors import Invalid
 from amends.engine.operations import versions
 from amends.engine.views import processes, uploads
+from amends.engine.views.checks import Preview
 from amends.engine.views.terms import File
 from amends.webapp.context import door
 from amends.webapp.rendering import Submission
@@ -34,7 +35,7 @@ def upload() -> ResponseReturnValue:
                     raise Invalid(_("Nothing was deployed."))
                 deployed = versions.deploy(door(), files, mark_executable=marks).processes
     drawn = drawn or uploads.Drawn(
-        uploads.Preview(would_deploy=True, findings=[], skipped=[]), [], is_unmarked=False
+        Preview(would_deploy=True, findings=[], skipped=[]), [], is_unmarked=False
     )
     return submission.render(
         "processes/upload.html",
