@@ -1,6 +1,7 @@
 """Fixtures for the real parts that tests run on: databases, a browser and the shared files."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from amends import migrations
 from amends.engine.engine import Engine
 from amends.models.db.database import Database
 from tests.support.browser import chromium, watched_page
+from tests.support.office import open_office
 from tests.support.postgres import temporary_postgres
 from tests.support.programs import (
     NO_CHROMIUM,
@@ -18,6 +20,7 @@ from tests.support.programs import (
     find_node,
     find_postgres,
 )
+from tests.support.visitor import Visitor
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -57,6 +60,19 @@ def open_node():
     yield open_node
     for engine in engines:
         engine.close()
+
+
+@pytest.fixture
+def office(database_url):
+    with open_office(database_url, demo=False) as office:
+        office.app.testing = True
+        office.deploy_samples()
+        yield office
+
+
+@pytest.fixture
+def visit(office):
+    return partial(Visitor, office)
 
 
 @pytest.fixture(scope="session")
