@@ -11,12 +11,11 @@ from amends.cli.support import arguments
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, picked, print_json, print_rows, print_table, say
 from amends.client.values import encode
-from amends.engine.access.principals import of_account
 from amends.engine.door import Door
-from amends.engine.errors import Forbidden
 from amends.engine.forms.fields import Form
 from amends.engine.operations import tasks as doing
-from amends.engine.views import people, tasks
+from amends.engine.operations.accounts import act_as
+from amends.engine.views import tasks
 from amends.engine.views.steps import Step
 from amends.engine.views.terms import StepKind, step_id
 
@@ -135,11 +134,7 @@ def release(task: str, user: str | None) -> None:
 
 
 def _as(door: Door, user: str | None) -> Door:
-    if user is None:
-        return door
-    if (account := people.account(door, user)).disabled:
-        raise Forbidden(f"'{account.name}' is disabled.")
-    return Door(door.engine, of_account(account))
+    return door if user is None else act_as(door, user)
 
 
 def _id(task: Step) -> str:

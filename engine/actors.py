@@ -57,7 +57,9 @@ class Actor(Struct, frozen=True):
     names_people: bool = False
     """A task list's token: it completes a task under the name of the task's assignee."""
     four_eyes: Literal["bound", "exempt"] | None = None
-    """Of those who steer cases: whether a change needs a second lead, or is marked as exempt."""
+    """Whether the four-eyes rule binds them, or marks their changes as exempt. None for a service."""
+    through: str | None = None
+    """Whoever acts under this person's name, for the history."""
 
     @property
     def person(self) -> str:

@@ -56,6 +56,9 @@ class Corrections:
                     faults[each.field.id] = FieldFault(each.field.path, value.advice)
         if faults:
             raise FormRefused(faults)
+        for row in self.rows:
+            if (name := row.name.strip()) in self.subject.context.variables and self.is_complete:
+                raise Invalid(_("The case has “%(name)s” already. Correct it above.", name=name))
         return read_rows(values)
 
     def mark_faults(self, rejection: Rejected | None) -> None:

@@ -1,5 +1,7 @@
 """The commands that show cases."""
 
+from typing import Any
+
 import click
 
 from amends.cli.support import arguments
@@ -66,7 +68,7 @@ def show(case: str, as_json: bool) -> None:
     print_table(("Variable", "Value"), values, "No variables.")
     say("")
     entries = [
-        (entry["at"], entry["kind"].replace("_", " "), entry.get("name"), entry.get("actor"))
+        (entry["at"], entry["kind"].replace("_", " "), entry.get("name"), _who(entry))
         for entry in whole["history"][-_HISTORY_SHOWN:]
     ]
     print_table(("When", "What", "Step", "Who"), entries)
@@ -98,3 +100,14 @@ def preview_undo(case: str, *, as_json: bool) -> None:
         "Can be undone until": preview.possible_until,
     }
     print_table((), [note for note in notes.items() if note[1]])
+
+
+def _who(entry: dict[str, Any]) -> str:
+    details = entry.get("details") or {}
+    parts = (
+        entry.get("actor"),
+        details.get("through") and f"through {details['through']}",
+        details.get("confirmed_by") and f"confirmed by {details['confirmed_by']}",
+        details.get("exempt") and "exempt from four eyes",
+    )
+    return ", ".join(filter(None, parts))

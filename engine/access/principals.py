@@ -130,9 +130,12 @@ def of_token(
     permissions = _permissions_of(roles)
     if account is not None:
         permissions &= _permissions_of(account.roles)
+        if Role.SERVICE not in account.roles:
+            permissions -= {Permission.DO_JOBS}  # Or a person could answer in a service's place.
         if account.processes is not None:
             processes = frozenset(filter(limits.has_process, account.processes))
             limits = Limits(limits.topics, processes)
+    is_service = Permission.DO_JOBS in permissions and Permission.STEER not in permissions
     return Principal(
         account.name if account else name,
         frozenset(account.groups if account else ()),
@@ -141,7 +144,7 @@ def of_token(
         oversees=Permission.OVERSEE in permissions,
         made_by=None if account else made_by,
         names_people=names_people and account is None,
-        four_eyes="bound" if Permission.STEER in permissions else None,
+        four_eyes=None if is_service else "bound",
         permissions=permissions,
         account=account,
         credential=credential,

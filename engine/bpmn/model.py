@@ -9,6 +9,7 @@ from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
 from amends.engine.forms.fields import Form
+from amends.engine.runtime.migration import paths
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.http import HttpTask
@@ -111,10 +112,13 @@ def _build_process(node: Node, properties: Properties) -> Process:
     _read_lanes(node, process)
     _check_start_names(node.document, process)
     tasks = [each.bpmn_id for each in process.elements.values() if isinstance(each, UserTask)]
+    named = {
+        each: each.not_same_as for each in process.elements.values() if isinstance(each, UserTask)
+    }
+    for task, others in named.items():
+        _resolve_not_same_as(node.document, task, others, tasks)
     for element in process.elements.values():
-        if isinstance(element, UserTask):
-            _resolve_not_same_as(node.document, element, tasks)
-        elif isinstance(element, Awaiting) and isinstance(element.trigger, MessageTrigger):
+        if isinstance(element, Awaiting) and isinstance(element.trigger, MessageTrigger):
             process.awaited_messages.add(element.trigger.name.source)
     return process
 
@@ -163,12 +167,18 @@ def _check_services(document: Document, processes: list[Process], known: Collect
                 document.by_id[step.bpmn_id].refuse(f"There is no service '{step.service}'.", hint)
 
 
-def _resolve_not_same_as(document: Document, task: UserTask, tasks: list[str]) -> None:
+def _resolve_not_same_as(
+    document: Document, task: UserTask, others: Sequence[str], tasks: list[str]
+) -> None:
     process = task.process
-    for task_id in task.not_same_as:
+    for task_id in others:
         other = process.elements.get(task_id)
         if other is not None and isinstance(other.activity, UserTask):
             process.remembered_tasks.add(task_id)
+            if task not in paths.ahead_of(other, has_begun=False, may_loop=False):
+                # This one may be done first, so the bar must hold both ways.
+                other.activity.not_same_as = sorted({*other.activity.not_same_as, task.bpmn_id})
+                process.remembered_tasks.add(task.bpmn_id)
         else:
             document.by_id[task.bpmn_id].refuse(
                 f"amends.notSameAs names '{task_id}', which is no user task of this process.",

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Command, Variables, checked_reason
-from amends.engine.errors import NotFound
+from amends.engine.errors import Invalid, NotFound, Phrase
 from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime import lifecycle
@@ -60,7 +61,8 @@ class StartCase(Command[Started], frozen=True):
             if process is None:
                 which = "" if self.version is None else f" in version {self.version}"
                 raise NotFound(f"The process '{process_key}' is not deployed{which}.")
-            own_key = key or key_in(process, variables)
+            alone.check_start(batch, process, variables)
+            own_key = _own_key(batch, process, key, variables)
             starts = lifecycle.starts_for(process, Standalone(plain(variables), batch.now, own_key))
             case = batch.start(process, starts, own_key, variables, self.by)
             if request:
@@ -128,3 +130,18 @@ class UndoLeftStanding(_Decision, frozen=True):
 
     def change(self, case: Case, batch: Batch) -> None:
         lifecycle.undo_left_standing(case, self.by, checked_reason(self.reason))
+
+
+def _own_key(batch: Batch, process: Process, given: str | None, variables: Values) -> str | None:
+    """A service chooses its keys freely. Nobody else can dodge `uniqueKey=ever` that way."""
+    if given and batch.caller.four_eyes != "bound":
+        return given
+    in_form = key_in(process, variables)
+    if process.unique_key == "ever" and batch.caller.four_eyes == "bound":
+        if given and in_form and given != in_form:
+            raise Invalid(
+                f"The business key must be that of the form, {in_form!r}, or be left out."
+            )
+        if not (given or in_form):
+            raise Invalid(Phrase("Each case of this process needs a key of its own."))
+    return given or in_form

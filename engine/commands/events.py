@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from amends.client.values import decode, encode
+from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
-from amends.engine.commands.four_eyes import check_no_overwrite, check_not_sent_blind
 from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
@@ -23,6 +23,7 @@ from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.runtime.work import Subscription
 from amends.engine.timing import Place, parse_duration
 from amends.engine.transactions.batch import Again, Batch
+from amends.engine.transactions.reader import Reader
 from amends.models.cases import messages
 from amends.models.db.schema import Record
 from amends.models.versions import processes, version_cases
@@ -39,7 +40,7 @@ def offer(batch: Batch, token: Token | None, variables: Values, by: str | None) 
         return False
     can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
     if can_be_told and spec.is_listening(token):
-        check_no_overwrite(batch, token, variables)
+        alone.check_at_step(batch, token, variables)
         spec.accept(token, variables, by)
         return True
     return False
@@ -122,7 +123,7 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
         if key is None or not self.keep:
             raise NotFound(f"Nothing waits for {_describe(name, key)}.")
         _check_may_keep(batch, name)
-        check_not_sent_blind(batch, partial(_awaiting, batch, name), variables)
+        alone.check_for_later(batch, partial(awaiting, batch, name), variables)
         until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
         content = encode(plain(variables))
         batch.rows[messages.KEEP].append(
@@ -146,7 +147,7 @@ def _check_may_keep(batch: Batch, name: str) -> None:
         )
 
 
-def _awaiting(batch: Batch, message: str) -> Iterator[Element]:
+def awaiting(batch: Reader, message: str) -> Iterator[Element]:
     """The elements that can wait for this message, in any version that is current or has cases."""
     for row in processes.current_versions(batch.connection):
         for version_id in {row.id, *version_cases.counts(batch.connection, row.process_key)}:
@@ -236,7 +237,7 @@ class SendSignal(Command[int], frozen=True, tag="signal"):
 
         def apply() -> int:
             listeners = messages.listeners(batch.connection, "signal", name)
-            check_not_sent_blind(batch, partial(_elements_of, batch, listeners), variables)
+            alone.check_for_later(batch, partial(_elements_of, batch, listeners), variables)
             follow_ups = [
                 _follow_up(row.case_id, DeliverEvent(row.case_id, row.step, variables, self.by))
                 for row in listeners

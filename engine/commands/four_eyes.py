@@ -1,10 +1,11 @@
 """Changes that one lead must not make alone: how they come to wait, and who is named for them."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from amends.client.values import decode, encode
 from amends.engine.actors import Actor
@@ -13,16 +14,12 @@ from amends.engine.errors import Forbidden, Phrase
 from amends.engine.runtime import four_eyes
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.process import Process
-from amends.engine.runtime.seen import shortened
-from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.resolution import sent_jobs
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import Values, is_same_value
+from amends.engine.runtime.values import Values
 from amends.engine.transactions.batch import Batch
-from amends.engine.transactions.reader import Reader
 from amends.models.cases import proposals
 from amends.models.db.schema import Record
-from amends.models.versions import processes
 
 
 class Proposed(Struct):
@@ -40,8 +37,11 @@ class Planned(NamedTuple):
     variables: Values = {}
 
 
-class Intervention(CaseCommand[Proposed | None], frozen=True, tag_field="kind"):
+class Intervention(CaseCommand[Proposed | None], frozen=True, tag_field="kind", kw_only=True):
     """A lead's change to the data or the course of a case."""
+
+    sent: dict[int, str] = {}
+    """Of a proposal: the jobs that kept their old input when it was made. Labels, by step."""
 
     def plan(self, case: Case, batch: Batch) -> Planned:
         """Raises a rejection now, and changes nothing."""
@@ -60,11 +60,8 @@ class Intervention(CaseCommand[Proposed | None], frozen=True, tag_field="kind"):
     def _propose(self, planned: Planned, batch: Batch) -> Proposed:
         at, case, caller = planned.at, planned.at.case, batch.caller
         step, visible = None if at is case.task_tree else at, at.visible()
-        change = encode(self).decode()
-        seen = encode({name: shortened(visible.get(name)) for name in planned.variables}).decode()
-        for earlier in proposals.of_case(batch.connection, case.id):
-            if (earlier.change, earlier.seen) == (change, seen):  # The form was sent twice.
-                return Proposed(earlier.id)
+        change = encode(replace(self, sent=missed_by(planned))).decode()
+        seen = encode({name: case.read(visible.get(name)) for name in planned.variables}).decode()
         row = proposals.ProposalRow(
             secrets.token_hex(13),
             case.process.key,
@@ -77,7 +74,8 @@ class Intervention(CaseCommand[Proposed | None], frozen=True, tag_field="kind"):
             caller.person,
             batch.now,
         )
-        batch.database.dialect.write(batch.connection, [(proposals.ADD, [row])])
+        if (kept := proposals.add_once(batch.connection, batch.database.dialect, row)) != row.id:
+            return Proposed(kept)
         told = {name: getattr(self, name, None) for name in ("reason", "action", "to")}
         case.note(
             Happened.CHANGE_PROPOSED,
@@ -88,6 +86,10 @@ class Intervention(CaseCommand[Proposed | None], frozen=True, tag_field="kind"):
             **told,
         )
         return Proposed(row.id)
+
+
+def missed_by(planned: Planned) -> dict[int, str]:
+    return sent_jobs(planned.at) if planned.variables else {}
 
 
 def make_signed(planned: Planned, batch: Batch, **sign_off: object) -> None:
@@ -102,60 +104,6 @@ def make_signed(planned: Planned, batch: Batch, **sign_off: object) -> None:
 def check_is_second(proposal: Record, by: Actor) -> None:
     if is_own(proposal, by):
         raise Forbidden(Phrase("A different lead must confirm this change."))
-
-
-def is_under_rule(reader: Reader, process: Process) -> bool:
-    """Whether cases under the rule can run this version: its own, or those that call it."""
-    if four_eyes.guards(reader, process):
-        return True
-    current = (reader.version(row.id) for row in processes.current_versions(reader.connection))
-    return any(
-        four_eyes.guards(reader, caller)
-        and any(each.key == process.key for each in four_eyes.with_called(reader, caller)[1:])
-        for caller in current
-    )
-
-
-def check_no_overwrite(batch: Batch, token: Token, values: Values) -> None:
-    """A lead's message or task must not do alone what a correction needs a second lead for."""
-    if not _is_bound(batch):
-        return
-    visible, case = token.visible(), token.case
-    for name in sorted(beyond_form(token.task_spec, values) & visible.keys()):
-        if not is_same_value(case.read(values[name]), case.read(visible[name])):
-            if four_eyes.is_guarded(case):
-                raise _alone(name)
-            return
-
-
-def check_not_sent_blind(
-    batch: Batch, takers: Callable[[], Iterable[Element]], values: Values
-) -> None:
-    """As `check_no_overwrite`, for a message or signal that reaches its cases only later."""
-    for taker in takers() if values and _is_bound(batch) else ():
-        if (names := beyond_form(taker, values)) and is_under_rule(batch, taker.process):
-            raise _alone(min(names))
-
-
-def beyond_form(element: Element, values: Values) -> set[str]:
-    form = element.process.elements[element.bpmn_id].activity.form
-    return values.keys() - {
-        field.path[0] for field in (form.fields if form else ()) if not field.readonly
-    }
-
-
-def _is_bound(batch: Batch) -> bool:
-    return batch.caller.four_eyes == "bound" and not batch.caller.names_people
-
-
-def _alone(name: str) -> Forbidden:
-    return Forbidden(
-        Phrase(
-            "This process needs four eyes, so one lead cannot set '%(name)s' this way. "
-            "Correct it instead: a second lead then confirms that.",
-            name=name,
-        )
-    )
 
 
 def is_own(proposal: Record, by: Actor) -> bool:

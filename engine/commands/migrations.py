@@ -108,7 +108,7 @@ class MoveStep(Intervention, frozen=True, tag="move"):
         leaving, target, move = plan_move(
             token, self.to, past, self.by, reason, confirmed=self.confirmed
         )
-        # From the last job, the case passes nothing on its way to the end.
+        # Leaving a job out needs no second lead by itself, only if another step comes after it.
         spec = leaving.task_spec
         passed = four_eyes.after(spec) if isinstance(spec, JobTask) else [spec]
         return Planned(move, token, partial(four_eyes.leads_to_a_step, leaving, [target, *passed]))

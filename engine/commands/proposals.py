@@ -9,10 +9,10 @@ from amends.client.values import decode
 from amends.engine.actors import Actor
 from amends.engine.commands.base import CaseCommand, checked_reason
 from amends.engine.commands.corrections import SetVariables
-from amends.engine.commands.four_eyes import check_is_second, make_signed
+from amends.engine.commands.four_eyes import check_is_second, make_signed, missed_by
 from amends.engine.commands.incidents import ResolveIncident
 from amends.engine.commands.migrations import MoveStep
-from amends.engine.errors import NotFound, Phrase
+from amends.engine.errors import Conflict, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.seen import check_unchanged
@@ -43,8 +43,18 @@ class ConfirmChange(_Decision, frozen=True):
     def change(self, case: Case, batch: Batch) -> None:
         row = self.waiting(batch)
         check_is_second(row, self.actor)
-        planned = read_change(row.change).plan(case, batch)
+        change = read_change(row.change)
+        planned = change.plan(case, batch)
         check_unchanged(planned.at, decode(row.seen))
+        for step, label in missed_by(planned).items():
+            if step not in change.sent:
+                raise Conflict(
+                    Phrase(
+                        "'%(step)s' was sent with the old values after this was asked for. "
+                        "Decline it, and check the case.",
+                        step=label,
+                    )
+                )
         self.remove(batch)
         make_signed(planned, batch, confirmed_by=self.actor.name, proposal=row.id)
 

@@ -6,8 +6,8 @@ from typing import cast
 from amends.engine.access.tasks import Audience
 from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor
+from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.commands.four_eyes import check_no_overwrite
 from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
@@ -97,6 +97,9 @@ class AssignTask(_TaskCommand, frozen=True):
             _check_may_hold(audience, self.assignee)
         elif audience.assignee == self.by:
             _set_follow_up(token, None, self.by)
+        if name and name == audience.assignee and not audience.was_given_by_name(batch):
+            # They took it themselves. From now on it stays theirs if they leave the group.
+            case.note(Happened.TASK_ASSIGNED, token, by=self.by, assignee=name, by_name=True)
         audience.task.assign(token, name, self.by, by_name=True if name else None)
 
 
@@ -160,10 +163,10 @@ class CompleteTask(_TaskCommand, frozen=True):
         task, actor, values = audience.task, _doer(audience, self.actor), admit_all(self.variables)
         absent = audience.check_may_do(Viewer(batch, actor)) if actor else None
         check_unchanged(token, self.seen)
-        check_no_overwrite(batch, token, values)
+        alone.check_at_step(batch, token, values)
         if self.only_check:
             return
-        through = self.actor.name if self.actor and actor is not self.actor else None
+        through = self.actor and (self.actor.through if actor is self.actor else self.actor.name)
         task.complete(
             token, values, actor.name if actor else None, in_place_of=absent, through=through
         )
@@ -184,7 +187,8 @@ class ReportTaskError(_TaskCommand, frozen=True):
         token, audience = self.open_task(case)
         if (actor := _doer(audience, self.actor)) is not None:
             audience.check_may_do(Viewer(batch, actor))
-        check_no_overwrite(batch, token, admit_all(self.variables))
+        alone.check_at_step(batch, token, admit_all(self.variables))
+        alone.check_error(batch, token, self.code)
         error = business_error(case, self.code, self.message, self.variables)
         error.by = actor.name if actor else None
         token.deliver(error)

@@ -2,14 +2,15 @@
 
 from datetime import datetime, timedelta
 
+from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
-from amends.engine.errors import Conflict, Forbidden, Invalid, Phrase
-from amends.engine.runtime import deadlines, four_eyes
+from amends.engine.errors import Conflict, Invalid, Phrase
+from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.work import TaskWork, TimerWait
+from amends.engine.runtime.work import TaskWork
 from amends.engine.transactions.batch import Batch
 
 MAX_PRIORITY = 999_999_999
@@ -45,13 +46,8 @@ class MoveDeadline(CaseCommand[datetime], frozen=True):
                         step=token.task_spec.label,
                     )
                 )
-            if self.due_at < old.due_at and _hurries_an_approval(holder, batch):
-                raise Forbidden(
-                    Phrase(
-                        "'%(step)s' needs four eyes, so its timer can only be moved later.",
-                        step=token.task_spec.label,
-                    )
-                )
+            if self.due_at < old.due_at:
+                alone.check_timers_hurried(batch, holder)
             deadlines.move(holder, old, self.due_at, self.by, reason)
         return (deadlines.nearest(token) or found)[1].due_at
 
@@ -88,14 +84,3 @@ def _open_step(case: Case, step: int) -> Token:
     if token is None or (waiting_kind(token) is None and token.incident is None):
         raise Conflict(Phrase("This step is no longer open."))
     return token
-
-
-def _hurries_an_approval(holder: Token, batch: Batch) -> bool:
-    """A timer that fires can take the case around the task before its second person has looked."""
-    has_timer = any(isinstance(each.work, TimerWait) for each in holder.loaded_children.values())
-    return (
-        batch.caller.four_eyes == "bound"
-        and has_timer
-        and four_eyes.has_approval([holder, *holder.descendants()])
-        and four_eyes.is_guarded(holder.case)
-    )

@@ -6,8 +6,9 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from amends.engine.access import accounts
+from amends.engine.access import accounts, principals
 from amends.engine.access import groups as known_groups
 from amends.engine.access.passwords import digest, password_columns, signed_out
 from amends.engine.access.principals import Account, Permission, Role
@@ -16,7 +17,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.commands.tasks import ReturnTask
 from amends.engine.door import Door, needs
 from amends.engine.engine import Engine
-from amends.engine.errors import Conflict, NeedsConfirmation, Phrase
+from amends.engine.errors import Conflict, Forbidden, NeedsConfirmation, Phrase
 from amends.models.people import users
 
 RESET_LASTS = timedelta(hours=24)
@@ -154,3 +155,13 @@ def make_reset_link(door: Door, name: str) -> str | None:
         return f"/reset/{token}"
 
     return door.write(save, None, lock=accounts.LOCK, stored=lambda _: None)
+
+
+@needs(Permission.REPAIR)
+def act_as(door: Door, name: str) -> Door:
+    """Whoever has the database can act with an account's rights. The history names both."""
+    with door.reading() as viewer:
+        account = accounts.existing(viewer.connection, name)
+    if account.disabled:
+        raise Forbidden(f"'{account.name}' is disabled.")
+    return Door(door.engine, replace(principals.of_account(account), through=door.by.name))

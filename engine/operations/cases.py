@@ -7,13 +7,11 @@ from zoneinfo import ZoneInfo
 
 from amends.engine.access.principals import Permission
 from amends.engine.commands import StartCase, Started
-from amends.engine.commands.cases import key_in
 from amends.engine.door import Door, needs
-from amends.engine.errors import Forbidden, Invalid, Phrase, Rejected
+from amends.engine.errors import Forbidden, Rejected
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms.entries import Entered, Typed, accept
 from amends.engine.operations.entering import is_held_to_forms
-from amends.engine.runtime.values import admit_all
 
 
 class NewCase(NamedTuple):
@@ -57,9 +55,4 @@ def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Mapping[str, An
     if isinstance(variables, Typed) or form is not None or not sends_data:
         now = viewer.now.astimezone(ZoneInfo(viewer.settings.timezone))
         variables = accept(form, variables, Standalone({}, now))
-    own_key = key_in(process, admit_all(variables))
-    if key and own_key and key != own_key:
-        raise Invalid(f"The business key must be that of the form, {own_key!r}, or be left out.")
-    if process.unique_key == "ever" and not (key or own_key):
-        raise Invalid(Phrase("Each case of this process needs a key of its own."))
     return key, variables

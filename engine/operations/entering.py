@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from typing import Any, cast
+from zoneinfo import ZoneInfo
 
 from amends.engine.access.principals import Permission, Principal
+from amends.engine.commands.cases import optional_name
+from amends.engine.commands.events import awaiting
 from amends.engine.door import Door
 from amends.engine.errors import NotFound
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms.entries import Entered, Typed, accept, accept_corrections
+from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.seen import Seen, seen_at
 from amends.engine.runtime.values import admit_all, plain
 from amends.engine.transactions import inspection
-from amends.models.cases import case_lists
+from amends.models.cases import case_lists, messages
 
 
 def is_held_to_forms(by: Principal) -> bool:
@@ -43,6 +47,22 @@ def held_to_form(
     return variables, {field.path[0]: seen.get(field.path[0]) for field in form.fields}
 
 
+def held_to_message_forms(
+    door: Door, name: str, key: str | None, variables: Mapping[str, Any]
+) -> Mapping[str, Any]:
+    """For a message by name. If no step waits yet, it must fit the form of each that may come to."""
+    with door.reading() as viewer:
+        name, key = checked_name("A message's name", name), optional_name("A key", key)
+        takers = messages.listeners(viewer.connection, "message", name, key, 2)
+        if not takers:
+            context = Standalone({}, viewer.now.astimezone(ZoneInfo(viewer.settings.timezone)))
+            for form in filter(None, (each.form for each in awaiting(viewer, name))):
+                accept(form, variables, context)
+    if len(takers) != 1:
+        return variables
+    return held_to_form(door, takers[0].case_id, takers[0].step, variables)[0]
+
+
 def held_to_fields(
     door: Door, case_id: str, step: int | None, variables: Mapping[str, Any]
 ) -> Mapping[str, Any]:
@@ -54,6 +74,6 @@ def held_to_fields(
         try:
             token = inspection.token_at(viewer, case_id, step)
         except NotFound:
-            return variables  # As above.
+            return variables  # The command refuses it, unless its key shows that it is a repeat.
         context = inspection.context_of(viewer, token)
     return accept_corrections(token.task_spec.process.fields, plain(admit_all(variables)), context)

@@ -7,6 +7,7 @@ from amends.engine.access.groups import Grant
 from amends.engine.access.principals import Account, Permission
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
+from amends.engine.errors import Invalid, Phrase
 from amends.engine.operations.accounts import change_access
 from amends.models.people import grants
 
@@ -32,6 +33,8 @@ def set_members(
         present = {
             each.name: each for each in accounts.everyone(connection) if group in each.groups
         }
+        if not (present or wanted or seen):
+            raise Invalid(Phrase("A new group needs a member."))
         local = {name for name, account in present.items() if not account.is_external}
         before = local if seen is None else set(seen)
         joining, leaving = wanted - before - present.keys(), (before - wanted) & local

@@ -8,7 +8,7 @@ from amends.engine.commands import DeliverEvent, Receipt, RedirectMessage, SendM
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
 from amends.engine.forms.entries import Entered, Typed
-from amends.engine.operations.entering import held_to_form, is_held_to_forms
+from amends.engine.operations.entering import held_to_form, held_to_message_forms, is_held_to_forms
 from amends.models.cases import messages
 
 
@@ -23,6 +23,8 @@ def send(
     keep: bool = True,
 ) -> Receipt:
     """It moves one waiting step, starts a case, or is kept."""
+    if is_held_to_forms(door.by):
+        variables = held_to_message_forms(door, name, key, variables)
     return door.run(SendMessage(name, key, variables, door.by.name, message_id, keep), Receipt)
 
 
@@ -37,7 +39,7 @@ def send_to_case(
     takers = [row for row in awaited if (row.kind, row.name) == ("message", name)]
     if len(takers) != 1:
         raise NotFound(f"{len(takers)} steps of this case wait for {name!r:.80}, and one must.")
-    door.run(DeliverEvent(case_id, takers[0].step, variables, door.by.name))
+    record(door, case_id, takers[0].step, variables)
     return Receipt("delivered", case_id)
 
 

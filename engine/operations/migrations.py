@@ -16,8 +16,8 @@ from amends.engine.access.principals import Permission
 from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor, Limits
 from amends.engine.commands import Proposed
+from amends.engine.commands.alone import is_under_rule
 from amends.engine.commands.base import required_reason
-from amends.engine.commands.four_eyes import is_under_rule
 from amends.engine.commands.migrations import CarryOnMigration
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound, Phrase
@@ -118,8 +118,7 @@ def start(door: Door, plan: Plan, reason: str) -> int | Proposed:
             by.person,
             viewer.now,
         )
-        viewer.database.dialect.write(viewer.connection, [(proposals.ADD, [row])])
-        return Proposed(row.id)
+        return Proposed(proposals.add_once(viewer.connection, viewer.database.dialect, row))
 
     outcome = door.write(change, int | Proposed, lock="migration")
     door.engine.wake()

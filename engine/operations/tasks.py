@@ -74,6 +74,12 @@ def put_off(door: Door, case_id: str, step: int, until: datetime | None) -> None
 @needs(Permission.STEER)
 def assign(door: Door, case_id: str, step: int, to: str | None) -> None:
     """To nobody, which gives it back to its candidates, if `to` is None."""
+    give(door, case_id, step, to)
+
+
+@needs(Permission.WORK)
+def give(door: Door, case_id: str, step: int, to: str | None) -> None:
+    """As `assign`, and open to a task list's token too."""
     door.run(commands.AssignTask(case_id, step, _assignee(door, to), door.by.name))
 
 
@@ -115,7 +121,7 @@ def _gives_tasks(by: Principal) -> bool:
 def _assignee(door: Door, name: str | None) -> Actor | None:
     """The users of a task list need no account. Anyone else must be able to sign in and do it."""
     if not _gives_tasks(door.by):
-        raise Forbidden("Claiming a task for someone else takes a lead, or a task list's token.")
+        raise Forbidden("Giving a task to someone else takes a lead, or a task list's token.")
     if name is None:
         return None
     name = checked_name("An assignee", name)

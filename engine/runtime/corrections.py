@@ -31,7 +31,7 @@ from amends.engine.runtime.work import FAULTS, Fault, JobWork, Stage
 
 
 @dataclass(frozen=True)
-class _Sight(Standalone):
+class _TokenView(Standalone):
     """Stands in for a token, with its variables as they are or as they will be."""
 
     data: Values = field(default_factory=dict)
@@ -108,9 +108,9 @@ class Correction:
         if isinstance(spec, JobTask):
             self._plan_address(token, spec)
         elif isinstance(spec, CallActivity) and spec.passed_in:
-            after = pass_variables(spec.passed_in, self._sight(token, is_after=True))
+            after = pass_variables(spec.passed_in, self._view_of(token, is_after=True))
             with suppress(*FAULTS):
-                before = pass_variables(spec.passed_in, self._sight(token, is_after=False))
+                before = pass_variables(spec.passed_in, self._view_of(token, is_after=False))
                 self._follow(self._case.subprocesses[token.id].task_tree, before, after)
         elif isinstance(spec, MultiInstance) and spec.collection is not None:
             self._plan_items(token, spec, spec.collection)
@@ -132,7 +132,7 @@ class Correction:
         own, found = without_inputs(token) | (self._new.get(token, {}) if is_after else {}), {}
         for name, expression in token.task_spec.input_parameters:
             try:
-                value = expression.evaluate(self._sight(token, own, is_after=is_after))
+                value = expression.evaluate(self._view_of(token, own, is_after=is_after))
                 own[name] = found[name] = admit(name, value)
             except FAULTS as fault:
                 found[name] = fault
@@ -141,9 +141,9 @@ class Correction:
     def _plan_address(self, token: Token, spec: JobTask) -> None:
         if spec.topic.is_literal and not isinstance(spec, HttpTask):
             return
-        work, sight = token.work_as(JobWork), self._sight(token, is_after=True)
-        topic = checked_name("A topic", to_text(spec.topic.evaluate(sight)))
-        path = spec.request.path_for(sight) if isinstance(spec, HttpTask) else ""
+        work, view = token.work_as(JobWork), self._view_of(token, is_after=True)
+        topic = checked_name("A topic", to_text(spec.topic.evaluate(view)))
+        path = spec.request.path_for(view) if isinstance(spec, HttpTask) else ""
 
         def readdress() -> None:
             work.topic, work.path = topic, path
@@ -154,10 +154,10 @@ class Correction:
 
     def _plan_items(self, token: Token, spec: MultiInstance, collection: Expression) -> None:
         try:
-            before = spec.items(self._sight(token, is_after=False), collection)
+            before = spec.items(self._view_of(token, is_after=False), collection)
         except FAULTS:
             return
-        after = spec.items(self._sight(token, is_after=True), collection)
+        after = spec.items(self._view_of(token, is_after=True), collection)
         if before == after:
             return
         if len(before) != len(after):
@@ -207,7 +207,7 @@ class Correction:
                 return True
         return False
 
-    def _sight(self, token: Token, own: Values | None = None, *, is_after: bool) -> Token:
+    def _view_of(self, token: Token, own: Values | None = None, *, is_after: bool) -> Token:
         def data_of(scope: Token) -> Values:
             if scope is token and own is not None:
                 return own
@@ -218,8 +218,8 @@ class Correction:
             merged.update(data_of(scope))
         loop_items.remove_from(merged)
         variables = Snapshot(merged, partial(case.host.large_value, case.id))
-        sight = _Sight(variables, token.now, case.business_key, case.id, data_of(token), merged)
-        return cast("Token", sight)
+        view = _TokenView(variables, token.now, case.business_key, case.id, data_of(token), merged)
+        return cast("Token", view)
 
     def _same(self, one: Any, other: Any) -> bool:
         return is_same_value(self._case.read(one), self._case.read(other))

@@ -3,8 +3,12 @@
 The answers follow the flows and ignore their conditions, so they err towards asking for a second.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
+from amends.engine.expressions import to_text
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.host import Host
 from amends.engine.runtime.migration import paths
@@ -18,6 +22,8 @@ from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.undo import ThrowCompensation, Undo
 from amends.engine.runtime.token import Token
+from amends.engine.runtime.values import Snapshot
+from amends.engine.runtime.work import FAULTS
 
 _STEPS = (
     JobTask,
@@ -56,14 +62,15 @@ def guards(host: Host, process: Process) -> bool:
 def is_guarded(case: Case) -> bool:
     if not case.process.four_eyes:
         return False
-    # A call by a computed key shows only once it runs, or by the tasks that it has had done.
-    running = {
-        case.process,
-        *(each.task_tree.task_spec.process for each in case.subprocesses.values()),
-    }
+    roots = [case.task_tree, *(each.task_tree for each in case.subprocesses.values())]
+    running = {each.task_spec.process: each for each in reversed(roots)}
+    if any(guards(case.host, each) for each in running):
+        return True
+    # A call by a computed key shows by what it would call now, or by the tasks it has had done.
     keys = {key.rpartition("/")[0] for key in case.performers} - {each.key for each in running}
-    finished = filter(None, (case.host.process(key, None) for key in keys))
-    return any(guards(case.host, each) for each in (*running, *finished))
+    keys.update(key for root in running.values() for key in _computed_calls(root))
+    called = filter(None, (case.host.process(key, None) for key in keys if key.isprintable()))
+    return any(guards(case.host, each) for each in called)
 
 
 def after(element: Element) -> list[Element]:
@@ -97,14 +104,59 @@ def others_could_read(token: Token) -> bool:
     )
 
 
-def has_approval(tokens: Iterable[Token]) -> bool:
-    """Whether one of these is at a task that `amends.notSameAs` is set on or names."""
-    return any(
-        isinstance(task := each.task_spec.activity, UserTask)
-        and bool(task.not_same_as or task.bpmn_id in task.process.remembered_tasks)
-        for each in tokens
+def _has_step(reachable: Iterable[frozenset[Element]]) -> bool:
+    return any(isinstance(element, _STEPS) for each in reachable for element in each)
+
+
+def _computed_calls(root: Token) -> Iterator[str]:
+    case = root.case
+    for call in root.task_spec.process.elements.values():
+        if isinstance(call, CallActivity) and not call.called.is_literal:
+            variables = Snapshot(root.visible(), partial(case.host.large_value, case.id))
+            with suppress(*FAULTS):
+                yield to_text(call.called.evaluate(Standalone(variables, root.now)))
+
+
+def is_approval(element: Element) -> bool:
+    """Whether it is a task that `amends.notSameAs` is set on or names."""
+    task = element.activity
+    return isinstance(task, UserTask) and bool(
+        task.not_same_as or task.bpmn_id in task.process.remembered_tasks
     )
 
 
-def _has_step(reachable: Iterable[frozenset[Element]]) -> bool:
-    return any(isinstance(element, _STEPS) for each in reachable for element in each)
+def leads_around(host: Host, event: Element) -> bool:
+    """Whether this boundary event reaches a step that otherwise comes only after an approval."""
+    if (activity := event.attached_to) is None:
+        return False
+
+    def holds_approval(element: Element) -> bool:
+        return any(
+            is_approval(each) or (isinstance(each, CallActivity) and _may_call_approval(host, each))
+            for each in paths.with_inside(element)
+        )
+
+    def until_approvals(start: Element) -> set[Element]:
+        found = [start]
+        for each in found:
+            found += () if holds_approval(each) else {*after(each)}.difference(found)
+        return set(found)
+
+    ordinary, around = until_approvals(activity), until_approvals(event)
+    approved = {
+        later
+        for approval in filter(holds_approval, ordinary)
+        for following in after(approval)
+        for later in paths.ahead_of(following, has_begun=False, may_loop=False)
+    }
+    return any(
+        isinstance(step, _STEPS)
+        and activity not in paths.ahead_of(step, has_begun=False, may_loop=True)
+        for each in (around & approved) - ordinary
+        for step in paths.with_inside(each)
+    )
+
+
+def _may_call_approval(host: Host, call: CallActivity) -> bool:
+    called = host.process(call.called.source, None) if call.called.is_literal else None
+    return called is None or guards(host, called)

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from amends.engine.errors import Conflict, NeedsConfirmation, Phrase
 from amends.engine.runtime import attempts, doubts
-from amends.engine.runtime.corrections import Correction, without_inputs
+from amends.engine.runtime.corrections import Correction, is_sent, without_inputs
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.tasks import UserTask
@@ -135,3 +135,12 @@ def _maps_inputs_again(token: Token, corrections: Values) -> bool:
             return False
         token.store(corrections)
     return True
+
+
+def sent_jobs(at: Token) -> dict[int, str]:
+    """The other jobs of its case that a correction no longer reaches. Labels, by step."""
+    return {
+        each.id: each.task_spec.label
+        for each in at.case.all_tokens()
+        if each is not at and is_sent(each) and not is_moved_past(each)
+    }

@@ -7,12 +7,11 @@ from amends.engine.access.principals import Permission
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, Phrase
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.runtime.corrections import is_sent
 from amends.engine.runtime.effects import Happened, RecordState, StepKind
 from amends.engine.runtime.four_eyes import is_guarded
 from amends.engine.runtime.migration.step_moves import destinations
 from amends.engine.runtime.process import Process
-from amends.engine.runtime.resolution import is_moved_past
+from amends.engine.runtime.resolution import sent_jobs
 from amends.engine.runtime.seen import seen_at
 from amends.engine.runtime.token import Token
 from amends.engine.transactions import inspection
@@ -158,18 +157,13 @@ def correctable(door: Door, case_id: str, step: int | None = None) -> Correctabl
     with door.reading() as viewer:
         case = named(Case, viewer, viewer.case(case_id))
         token = inspection.token_at(viewer, case_id, step)
-        sent = (
-            each.task_spec.label
-            for each in token.case.all_tokens()
-            if each is not token and is_sent(each) and not is_moved_past(each)
-        )
         model, context = model_of(token.task_spec.process), inspection.context_of(viewer, token)
         return Correctable(
             case,
             model,
             context,
             seen_at(token, None),
-            list(dict.fromkeys(sent)),
+            list(dict.fromkeys(sent_jobs(token).values())),
             _needs_second(door, token),
         )
 

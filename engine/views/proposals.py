@@ -31,6 +31,7 @@ class Proposal(Struct):
     element: str | None = None
     variables: dict[str, Any] = {}
     seen: Annotated[dict[str, Any], Meta(description="What the variables were.")] = {}
+    sent: Annotated[dict[str, str], Meta(description="Jobs that keep their old input.")] = {}
     action: Action | None = None
     error_code: str | None = None
     confirmed: Annotated[bool, Meta(description="It may send a `never` step again.")] = False

@@ -1,6 +1,6 @@
 """Changes that wait for a second lead. A row goes when its change is confirmed or declined."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ from amends.models.cases.case_lists import with_cases
 from amends.models.cases.cases import cases
 from amends.models.cases.limits import process_within
 from amends.models.db.bulk import Bulk
-from amends.models.db.dialects import as_list, text_list
+from amends.models.db.dialects import Dialect, as_list, text_list
 from amends.models.db.filters import Limit
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Moment, Name, Record, metadata
@@ -95,5 +95,15 @@ def with_ids(connection: sa.Connection, ids: Iterable[str]) -> dict[str, Record]
     return {row.id: row for row in connection.execute(query, {"ids": as_list(ids)})}
 
 
-def of_case(connection: sa.Connection, case_id: str) -> Sequence[Record]:
-    return connection.execute(sa.select(proposals).where(_c.case_id == case_id)).all()
+def add_once(connection: sa.Connection, dialect: Dialect, row: ProposalRow) -> str:
+    """Gives its id, or that of the same change if it waits already."""
+    same = sa.select(_c.id).where(
+        _c.process_key == row.process_key,
+        _c.case_id == row.case_id,
+        _c.change == row.change,
+        _c.seen == row.seen,
+    )
+    if earlier := connection.scalar(same.limit(1)):
+        return str(earlier)
+    dialect.write(connection, [(ADD, [row])])
+    return row.id

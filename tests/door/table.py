@@ -237,8 +237,10 @@ TASKS = {
         ("POST /tasks/$task/assign", {"assignee": "colleague"}),
         on_the_list("$task_id", "assign", assignee="colleague"),
         (f"POST {A}/tasks/$task/assign", {"assignee": "colleague"}),
-        (f"POST {R}/task/$task_id/assignee", {"userId": "colleague"}),
         f"amends task assign {KEY} colleague",
+    ),
+    "assign a task from a task list": does(
+        LEADS | {"task-list"}, (f"POST {R}/task/$task_id/assignee", {"userId": "colleague"})
     ),
     "hand a task over": does(
         APPROVERS,

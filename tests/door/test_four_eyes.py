@@ -1,5 +1,6 @@
 """No one person gets a large claim paid."""
 
+import json
 import random
 from contextlib import suppress
 from datetime import timedelta
@@ -8,6 +9,8 @@ from decimal import Decimal
 import pytest
 
 from amends.client import BusinessError, handlers_in
+from amends.engine.access.principals import Permission
+from amends.engine.commands import ClaimJobs
 from amends.engine.door import Door
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound, Rejected
 from amends.engine.operations import (
@@ -295,3 +298,149 @@ def test_without_the_rule_the_same_sequences_do():
     assert any(
         pays_a_large_claim_alone(seed, properties={"amends.fourEyes": "off"}) for seed in range(25)
     )
+
+
+ONE, TWO = d.user("one"), d.user("two", amends={"notSameAs": "one"})
+
+
+def test_a_person_adds_no_variable_that_the_form_does_not_ask_for():
+    with Desk(d.model(d.line(ONE, TWO, d.job("pay")))) as desk:
+        desk.start("p", None, {"amount": 900})
+        with pytest.raises(Forbidden, match="waived"):
+            tasks.complete(desk.lead, *desk.at("one"), {"waived": True})
+        tasks.complete(desk.lead, *desk.at("one"), {"amount": 900})
+
+
+def test_a_called_process_carries_out_no_value_that_one_person_slipped_in():
+    out = '<camunda:out variables="all"/>'
+    outer = d.model(d.line(d.call("c", "inner", extensions=out), ONE, TWO))
+    with Desk(outer, d.model(d.line(d.user("note")), key="inner")) as desk:
+        desk.start("p", None, {"amount": 900})
+        with pytest.raises(Forbidden, match="amount"):
+            tasks.complete(desk.lead, *desk.at("note"), {"amount": LARGE})
+
+
+@pytest.mark.parametrize(("first", "second"), [("one", "two"), ("two", "one")])
+def test_approvals_side_by_side_take_two_people_in_either_order(first, second):
+    model = d.model([d.start(), d.parallel("f"), ONE, d.parallel("j"), d.end()], ["f", TWO, "j"])
+    with Desk(model) as desk:
+        desk.start("p")
+        tasks.complete(desk.lead, *desk.at(first), {})
+        with pytest.raises(Forbidden, match="someone else"):
+            tasks.complete(desk.lead, *desk.at(second), {})
+
+
+@pytest.mark.parametrize("is_waiting", [True, False])
+def test_a_persons_message_by_name_is_held_to_its_form(desk, is_waiting):
+    if is_waiting:
+        desk.start("claim", None, REPORTED)
+        desk.at("wait_for_report")
+    with pytest.raises(Invalid, match="assessedDamage"):
+        messages.send(desk.lead, "report", "1", {"assessedDamage": -5})
+    receipt = messages.send(desk.lead, "report", "1", {"assessedDamage": 5})
+    assert receipt.outcome == ("delivered" if is_waiting else "kept")
+
+
+def test_a_message_changes_only_its_own_field_inside_a_map():
+    fields = [
+        {"type": "textfield", "key": "claim.note", "id": "n"},
+        {"type": "number", "key": "claim.amount", "readonly": True, "id": "m"},
+    ]
+    form = {"id": "f", "type": "default", "schemaVersion": 16, "components": fields}
+    model = d.model(d.line(d.receive("w", "docs", formRef="f"), ONE, TWO))
+    with Desk(model, File("f.form", json.dumps(form).encode())) as desk:
+        desk.start("p", "k", {"claim": {"amount": 900}})
+        tool = desk.token("tool", "lead")
+        with pytest.raises(Forbidden, match="claim"):
+            messages.send(tool, "docs", "k", {"claim": {"amount": LARGE, "note": "x"}})
+        messages.send(tool, "docs", "k", {"claim": {"amount": 900, "note": "x"}})
+        assert desk.variables == {"claim": {"amount": 900, "note": "x"}}
+
+
+def test_a_start_dodges_neither_the_current_version_nor_the_form_nor_the_key():
+    with Desk(WITHOUT_SECOND) as desk:
+        desk.deploy(CLAIM)
+        tool = desk.token("tool", "lead")
+        for new in (
+            cases.NewCase("claim", None, REPORTED, version=1),
+            cases.NewCase("claim", None, REPORTED | {"needsSecondApproval": False}),
+            cases.NewCase("claim", "another key", REPORTED),
+            cases.NewCase("claim", None, {}),
+        ):
+            with pytest.raises((Forbidden, Invalid)):
+                cases.start(tool, new)
+        assert cases.start(tool, cases.NewCase("claim", None, REPORTED)).is_new
+
+
+EVENTS = {
+    "message": (d.message("go"), lambda desk: messages.send(desk.lead, "go", "k", {})),
+    "signal": (d.signal("go"), lambda desk: messages.signal(desk.lead, "go", {})),
+    "error": (
+        d.error("X"),
+        lambda desk: tasks.report_error(desk.lead, *desk.at("ask"), "X", "", {}),
+    ),
+    "timer": (d.timer("P30D"), lambda desk: hurry(desk, "ask")),
+}
+
+
+def hurry(desk, element):
+    soon = steering.NewDeadline(*desk.at(element), desk.clock.now() + timedelta(seconds=1), None)
+    if isinstance(outcome := steering.move_deadlines(desk.lead, [soon], "Why")[0], Rejected):
+        raise outcome
+    desk.advance("PT2S")
+
+
+@pytest.mark.parametrize("kind", EVENTS)
+@pytest.mark.parametrize("host", ["ask", "around"])
+@pytest.mark.parametrize("leads_to", ["pay", "decline"])
+def test_a_person_sets_off_no_event_that_leads_around_an_approval(kind, host, leads_to):
+    trigger, set_off = EVENTS[kind]
+    model = d.model(
+        d.line(d.sub("around", d.line(d.user("ask"), ONE, TWO)), d.job("pay"))
+        if host == "around"
+        else d.line(d.user("ask"), ONE, TWO, d.job("pay")),
+        [d.boundary("b", host, trigger), "pay" if leads_to == "pay" else d.user("decline")],
+    )
+    with Desk(model) as desk:
+        desk.start("p", "k")
+        if leads_to == "pay":
+            with pytest.raises(Forbidden, match="four eyes"):
+                set_off(desk)
+        else:
+            set_off(desk)
+        desk.advance("PT0S")
+        assert desk.open() == ["ask" if leads_to == "pay" else "decline"]
+
+
+def test_a_call_by_a_computed_key_is_guarded_before_it_runs():
+    outer = d.model(d.line(d.user("ask"), d.call("approve", "${kind}"), d.job("pay")))
+    with Desk(outer, d.model(d.line(ONE, TWO), key="inner")) as desk:
+        desk.start("p", None, {"kind": "inner"})
+        assert isinstance(steering.move(desk.lead, *desk.at("ask"), "pay", "Urgent"), Proposed)
+
+
+def test_a_persons_token_does_no_jobs(desk):
+    assert not desk.token("as me", "admin", acts_as="lead").by.may(Permission.DO_JOBS)
+    assert desk.token("worker", "service").by.may(Permission.DO_JOBS)
+
+
+def test_a_correction_is_not_confirmed_once_a_job_has_left_with_the_old_value():
+    with Desk(d.model(d.line(d.user("ask"), d.job("pay"), ONE, TWO))) as desk:
+        old = {"note": "x" * 300, "iban": "OLD"}
+        case_id = desk.start("p", None, {"payee": old})
+        asked = steering.correct(desk.lead, case_id, {"payee": old | {"iban": "NEW"}}, "Moved")
+        assert waiting.find(desk.second, 1).rows[0].seen == {"payee": old}
+        tasks.complete(desk.lead, *desk.at("ask"), {})
+        desk.engine.execute(ClaimJobs(["pay"], "worker"))
+        assert "old values" in str(proposals.confirm(desk.second, [asked.proposal])[0])
+        again = steering.correct(desk.lead, case_id, {"payee": old | {"iban": "NEW"}}, "Moved")
+        warned = {each.id: list(each.sent.values()) for each in waiting.find(desk.second, 1).rows}
+        assert warned == {asked.proposal: [], again.proposal: ["pay"]}
+        assert proposals.confirm(desk.second, [again.proposal]) == [None]
+
+
+def test_a_migration_that_is_asked_for_twice_waits_once(desk):
+    desk.claim(LARGE)
+    desk.deploy(WITHOUT_SECOND)
+    plan = migrations.Plan("claim", 1, 2)
+    assert migrations.start(desk.lead, plan, "Why") == migrations.start(desk.lead, plan, "Why")

@@ -128,9 +128,9 @@ def unclaim(task_id: str) -> Response:
 
 
 @blueprint.post("/task/<task_id>/assignee")
-@opens(doing.assign)
+@opens(doing.give)
 def assign(task_id: str) -> Response:
-    doing.assign(door(), *_open(task_id), wire.body(_Person).user_id)
+    doing.give(door(), *_open(task_id), wire.body(_Person).user_id)
     return wire.done()
 
 

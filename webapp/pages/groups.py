@@ -4,7 +4,6 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.errors import Invalid
 from amends.engine.operations import groups
 from amends.engine.views import people
 from amends.engine.views.terms import Grant
@@ -31,8 +30,6 @@ def edit() -> ResponseReturnValue:
     if request.method == "POST":
         with submission.trying():
             members, saved = form.getlist("members"), name or form.get("name", "")
-            if not (name or members):
-                raise Invalid(_("A new group needs a member."))
             groups.set_members(
                 door(), saved, members, seen=form.getlist("seen.members"), confirmed=is_confirmed()
             )

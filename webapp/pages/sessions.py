@@ -10,7 +10,7 @@ from flask_babel import gettext as _
 from werkzeug import Response
 from werkzeug.exceptions import TooManyRequests
 
-from amends.engine.access.principals import Permission, of_account
+from amends.engine.access.principals import Permission
 from amends.engine.errors import Forbidden
 from amends.engine.operations import passwords, signing_in
 from amends.webapp import oidc
@@ -73,7 +73,7 @@ def sign_in() -> ResponseReturnValue:
         with submission.trying():
             name, password = form.get("name", "").strip(), form.get("password", "")
             account = signing_in.with_password(engine(), name, password, visitors_address())
-            if account is None or not of_account(account).may(Permission.USE_PAGES):
+            if account is None:
                 raise Forbidden(_("That name and password do not open these pages."))
             start_session(account)
             return redirect_to_next()

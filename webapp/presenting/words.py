@@ -127,6 +127,16 @@ def label_of(model: Model, field_id: str, name: str | None = None) -> str:
 
 
 def change_text(model: Model, name: str, was: Any, now: Any) -> str:
+    """Of a map or a list, only the entries that differ, so that none hides among the others."""
+    if isinstance(was, list) and isinstance(now, list) and name not in model.fields:
+        was, now = ({str(place): each for place, each in enumerate(side, 1)} for side in (was, now))
+    if isinstance(was, dict) and isinstance(now, dict) and was != now:
+        return "; ".join(
+            f"{label_of(model, f'{name}.{key}', key)}: "
+            + change_text(model, f"{name}.{key}", was.get(key), now.get(key))
+            for key in was | now
+            if was.get(key) != now.get(key)
+        )
     return f"{_brief(model, name, was)} → {_brief(model, name, now)}"
 
 

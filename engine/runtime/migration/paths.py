@@ -135,3 +135,9 @@ def _ranks(scope: ScopeSpec) -> dict[Element, int]:
             pending.append((element, True))
             pending += [(each.element, False) for each in _next(element)]
     return {element: rank for rank, element in enumerate(reversed(finished))}
+
+
+def with_inside(element: Element) -> set[Element]:
+    """The element, and all that runs within it."""
+    within = (ahead_of(each, has_begun=False, may_loop=True) for each in _inside(element))
+    return {element}.union(*within)
