@@ -19,7 +19,7 @@ from amends.samples.claim import services
 ORIGINALS = 20
 """Of the open cases, and as many of the finished."""
 
-_TEXTS_THAT_DIFFER = {"business_key", "folded_key", "key", "value", "folded", "last_word"}
+_TEXTS_THAT_DIFFER = {"business_key", "folded_key", "key", "value", "term"}
 
 
 def make(url: str, open_count: int, finished_count: int) -> datetime:

@@ -1,5 +1,7 @@
 """amends topic"""
 
+from functools import partial
+
 import click
 
 from amends.cli.support import arguments
@@ -46,13 +48,26 @@ def pause(topic: str, reason: str) -> None:
 
 @command.command()
 @click.argument("topic")
-def resume(topic: str) -> None:
+@click.option("--reason", help="Why, for the record.")
+def resume(topic: str, reason: str | None) -> None:
     """Hand out a paused topic's jobs again."""
     with open_door() as door:
         if not _topics(door).get(topic, topics.Topic(topic)).pause:
             raise Conflict(f"The topic '{topic}' is not paused.")
-        jobs.resume_topic(door, topic)
+        jobs.resume_topic(door, topic, reason)
     say(f"{topic} is running again.")
+
+
+@command.command()
+@arguments.limit
+@as_json
+def history(limit: int, as_json: bool) -> None:
+    """List who has paused and resumed which topic, newest first."""
+    with open_door() as door:
+        found = arguments.first_rows(partial(topics.changes, door), limit)
+    rows = [picked(each, "at", "topic", "change", "actor", "reason") for each in found]
+    headings = "When", "Topic", "What", "By", "Why"
+    print_rows(rows, headings, "No topic has been paused.", as_json=as_json)
 
 
 def _topics(door: Door) -> dict[str, topics.Topic]:

@@ -57,7 +57,7 @@ class Actor(Struct, frozen=True):
     names_people: bool = False
     """A task list's token: it completes a task under the name of the task's assignee."""
     four_eyes: Literal["bound", "exempt"] | None = None
-    """Whether the four-eyes rule binds them, or marks their changes as exempt. None for a service."""
+    """Whether the four-eyes rule binds them, or marks them as exempt. None for a service."""
     through: str | None = None
     """Whoever acts under this person's name, for the history."""
 

@@ -20,6 +20,7 @@ from amends.webapp import (
     oidc,
     pages,
     rendering,
+    repeats,
     security,
 )
 from amends.webapp.context import Demo
@@ -39,6 +40,7 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app.jinja_env.filters.update(formats.FILTERS)
     app.jinja_env.globals.update(rendering.GLOBALS, visitor=context.visitor, words=words)
     security.protect(app)
+    repeats.protect(app)
     errors.register(app)
     oidc.register(app, engine)
     callbacks.register(app, engine)

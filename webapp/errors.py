@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 
-from flask import Flask, Response, current_app, render_template, request
+from flask import Flask, Response, current_app, flash, g, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
@@ -77,6 +77,14 @@ def problem(status: int, detail: str, **members: Any) -> Response:
 def _rejected(error: Rejected) -> ResponseReturnValue:
     if is_api_request():
         return problem(status_of(error), str(error), **particulars(error))
+    is_own_form = "form_id" in request.form and (request.referrer or "").startswith(
+        request.host_url
+    )
+    if is_own_form and isinstance(error, NotFound | Conflict):
+        # Its page was out of date. That page, as it is now, says more than "Not found" would.
+        g.changed_nothing = True
+        flash(cause_of(error)[:400], "warning")
+        return redirect(request.referrer, 303)
     return _page(status_of(error), cause_of(error))
 
 

@@ -22,7 +22,7 @@ from amends.webapp.context import door
 from amends.webapp.presenting import field_texts, formats
 
 _LONG_TEXT = 200
-_NOT_TYPED = ("csrf_token", "initial", "seen", "request_id")
+_NOT_TYPED = ("csrf_token", "form_id", "initial", "seen", "request_id")
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Filling:
 
     def for_form_js(self) -> str:
         assert self.form.file is not None
-        form, held, locale = self.form, self.context.variables, formats.browser_locale()
+        form, held, locale = self.form, self.context.variables, formats.number_locale()
         source = encode(self.form.file.schema).decode()
         fields = [
             {"path": each.field.path, "type": each.field.type, "asText": each.field.as_text}

@@ -1,6 +1,7 @@
 """What all pages do alike: paging, forms that are refused, and keeping themselves current."""
 
 import hashlib
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from io import BytesIO
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from flask import Response, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Response, abort, flash, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import get_locale, ngettext
 from flask_babel import gettext as _
@@ -139,6 +140,7 @@ def may(permission: str) -> bool:
 GLOBALS = {
     "here": here,
     "may": may,
+    "form_id": lambda: secrets.token_urlsafe(12),
     "demo": demo,
     "background_state": lambda: background_state(door()),
     "languages": languages,
@@ -171,3 +173,18 @@ def status_address(token: str) -> str:
     if public_url := engine().settings.public_url:
         return f"{public_url.rstrip('/')}/status/{token}"
     return url_for("status.show", token=token, _external=True)
+
+
+def preview(submission: Submission, template: str, **context: Any) -> ResponseReturnValue:
+    """The answer to a form that has only looked. It is made anew each time."""
+    g.changed_nothing = True
+    return submission.render(template, **context)
+
+
+def go_to(address: str) -> ResponseReturnValue:
+    """The whole page goes there, also if only a part of it has asked."""
+    return (
+        ("", 204, {"HX-Redirect": address})
+        if "HX-Request" in request.headers
+        else redirect(address, 303)
+    )

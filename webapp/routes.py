@@ -32,3 +32,8 @@ def _marked(**marks: object) -> Callable[[View], View]:
         return view
 
     return mark
+
+
+def repeatable(view: View) -> View:
+    """For a POST that does no harm if it is sent twice, so that its answer need not be kept."""
+    return _marked(is_repeatable=True)(view)

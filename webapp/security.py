@@ -57,7 +57,9 @@ def _admit() -> ResponseReturnValue | None:
     if not getattr(view, "is_public", False):
         if (by := visitor()) is None and is_program:
             cause = "Send a valid token, as Bearer or as the password of Basic."
-            raise Unauthorized(cause, www_authenticate=_CHALLENGES)
+            # Offered Basic, a browser would hold a script's request behind its own password box.
+            is_script = request.headers.get("Sec-Fetch-Dest") == "empty"
+            raise Unauthorized(cause, www_authenticate=_CHALLENGES[: 1 if is_script else 2])
         if by is None:
             return _ask_to_sign_in()
         if not is_program:

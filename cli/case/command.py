@@ -12,8 +12,9 @@ from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, say
 from amends.engine.errors import NeedsConfirmation
 from amends.engine.operations import cases as starting
-from amends.engine.operations import steering
+from amends.engine.operations import incidents, steering
 from amends.engine.views import cases
+from amends.engine.views.terms import StepKind
 
 command = click.Group(
     commands=[showing.list_cases, showing.show, showing.export],
@@ -103,6 +104,27 @@ def cancel(
             _steer(steering.undo, case, reason, as_json=as_json, override=override)
         except NeedsConfirmation as error:
             raise NeedsConfirmation(f"{error} To undo the rest anyway, add --override.") from None
+
+
+@command.command("undo-standing")
+@click.argument("case")
+@arguments.reason
+def undo_standing(case: str, reason: str) -> None:
+    """Undo the steps that still stand after an interruption or a skipped undo."""
+    _steer(steering.undo_left_standing, case, reason)
+
+
+@command.command()
+@click.argument("case")
+@click.option("--happened", type=bool, required=True, metavar="yes|no")
+@click.option("--step", help="Its element or number, if several are in doubt.")
+@arguments.reason
+def settle(case: str, happened: bool, step: str | None, reason: str) -> None:
+    """Say whether a job happened that the case has moved past."""
+    with open_door() as door:
+        found = arguments.find_step(door, case, step, [StepKind.DOUBT], "with --step")
+        incidents.settle(door, found.case_id, found.step, reason, happened=happened)
+    say(f"{found.element} is settled.")
 
 
 def _steer(

@@ -76,6 +76,10 @@ class Account(Struct, frozen=True):
     processes: Annotated[tuple[str, ...] | None, Meta(description="Its limit. Null is none.")]
 
     @property
+    def uses_pages(self) -> bool:
+        return not _PEOPLE.isdisjoint(self.roles)
+
+    @property
     def does_tasks(self) -> bool:
         return not (self.disabled or WORKING_ROLES.isdisjoint(self.roles))
 

@@ -83,6 +83,12 @@ class Viewer(Reader):
         """The current versions of the processes whose cases they see."""
         return [r for r in self.deployed() if self.by.oversees or self.sees(self.version(r.id))]
 
+    def older_versions_of(self, hidden: Sequence[Record]) -> list[int]:
+        """Of processes that they no longer see: the versions with open cases that name them."""
+        keys = [row.process_key for row in hidden if row.number > 1]
+        running = case_lists.versions_with_steps(self.connection, keys)
+        return [each for each in running if self.sees(self.version(each))]
+
     def model(self, key: str, number: int | None = None) -> Process:
         """A version within their limit; without a number, the current one."""
         may_exist = key.isprintable() and 0 <= (number or 0) <= _LAST_VERSION
@@ -122,6 +128,8 @@ class Viewer(Reader):
             raise no_such_case(case_id)
         self.by.limits.check_case(case_id, case.process_key)
         if self.by.oversees or self.sees(self.model(case.process_key)):
+            return case
+        if case.ended_at is None and self.sees(self.version(case.version_id)):
             return case
         # A model can choose people as it runs, so a task in the case, open or done, counts too.
         if task_lists.involves(self.connection, case_id, self.person):

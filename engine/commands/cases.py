@@ -16,6 +16,7 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.transactions.batch import Batch
+from amends.engine.transactions.inspection import skipped_undos
 
 
 class OpenStep(NamedTuple):
@@ -126,10 +127,11 @@ class UndoCase(_Decision, frozen=True):
 
 
 class UndoLeftStanding(_Decision, frozen=True):
-    """Undo the finished steps of activities that the model has interrupted."""
+    """Undo the finished steps of interrupted activities, and those whose undo was skipped."""
 
     def change(self, case: Case, batch: Batch) -> None:
-        lifecycle.undo_left_standing(case, self.by, checked_reason(self.reason))
+        skipped = skipped_undos(batch, case)
+        lifecycle.undo_left_standing(case, skipped, self.by, checked_reason(self.reason))
 
 
 def _own_key(batch: Batch, process: Process, given: str | None, variables: Values) -> str | None:

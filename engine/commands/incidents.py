@@ -6,10 +6,12 @@ from amends.engine.commands.base import CaseCommand, Variables, find_step, requi
 from amends.engine.commands.corrections import plan_key_change
 from amends.engine.commands.four_eyes import Intervention, Planned
 from amends.engine.errors import Conflict, NotFound, Phrase
-from amends.engine.runtime import four_eyes
+from amends.engine.runtime import doubts, four_eyes
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.resolution import Action, is_moved_past, plan_resolution
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.token import Token
@@ -79,6 +81,25 @@ class SetRetries(CaseCommand[None], frozen=True):
             plan_resolution(token, Action.RETRY, {}, by=self.by, reason=reason)()
         work.retries_left = self.retries
         token.touch()
+
+
+class SettleDoubt(CaseCommand[None], frozen=True):
+    """Say whether a job that the case has moved past happened, with no wait for its incident."""
+
+    step: int
+    happened: bool
+    reason: str
+    by: str | None = None
+
+    def change(self, case: Case, batch: Batch) -> None:
+        token, reason = find_step(case, self.step), required_reason(self.reason)
+        if token is None or waiting_kind(token) is not StepKind.DOUBT:
+            raise Conflict(Phrase("The outcome of this step is not in doubt."))
+        batch.caller.limits.check_topic(token.work_as(JobWork).topic)
+        if token.incident is None:
+            doubts.ask_a_person(token)
+        action = Action.DONE if self.happened else Action.SKIP
+        plan_resolution(token, action, {}, by=self.by, reason=reason)()
 
 
 def _could_matter(token: Token, action: Action, values: Values) -> bool:

@@ -95,7 +95,7 @@ class AssignTask(_TaskCommand, frozen=True):
             raise audience.taken()
         if self.assignee is not None:
             _check_may_hold(audience, self.assignee)
-        elif audience.assignee == self.by:
+        if audience.assignee not in (None, name):  # The date was the last holder's own.
             _set_follow_up(token, None, self.by)
         if name and name == audience.assignee and not audience.was_given_by_name(batch):
             # They took it themselves. From now on it stays theirs if they leave the group.

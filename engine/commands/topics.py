@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from amends.engine.actors import Limits
-from amends.engine.commands.base import Command, required_reason
+from amends.engine.commands.base import Command, checked_reason, required_reason
 from amends.engine.runtime.names import checked_name
 from amends.engine.transactions.batch import Batch
 from amends.models.work import topics
@@ -24,6 +24,8 @@ class PauseTopic(Command[None], frozen=True):
         _check_may_steer(batch.caller.limits, topic)
 
         def apply() -> None:
+            if not _is_paused(batch, topic):
+                topics.note(batch.connection, topic, "paused", batch.now, self.by, reason)
             topics.pause(
                 batch.connection, batch.database.dialect, topic, batch.now, self.by, reason
             )
@@ -34,14 +36,24 @@ class PauseTopic(Command[None], frozen=True):
 
 class ResumeTopic(Command[None], frozen=True):
     topic: str
+    reason: str | None = None
+    by: str | None = None
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
-        topic = checked_name("A topic", self.topic)
+        topic, reason = checked_name("A topic", self.topic), checked_reason(self.reason)
         _check_may_steer(batch.caller.limits, topic)
 
         def apply() -> None:
+            if _is_paused(batch, topic):
+                topics.note(batch.connection, topic, "resumed", batch.now, self.by, reason)
             topics.resume(batch.connection, topic)
             batch.paused_topics.discard(topic)
             batch.news.any_topic = True
 
         return apply
+
+
+def _is_paused(batch: Batch, topic: str) -> bool:
+    """Locks first, so that two leads at once leave one record."""
+    batch.database.dialect.lock(batch.connection, "topic changes")
+    return any(row.topic == topic for row in topics.paused(batch.connection))

@@ -30,7 +30,9 @@ class MoveDeadline(CaseCommand[datetime], frozen=True):
     def change(self, case: Case, batch: Batch) -> datetime:
         reason, token = required_reason(self.reason), _open_step(case, self.step)
         now = case.host.now
-        if self.due_at.tzinfo is None or not now < self.due_at < now + _FURTHEST:
+        if self.due_at.tzinfo is not None and self.due_at <= now:
+            raise Invalid(Phrase("That time has passed. Move the deadline into the future."))
+        if self.due_at.tzinfo is None or self.due_at >= now + _FURTHEST:
             raise Invalid(
                 Phrase("A deadline must be in the next 100 years, and name its time zone.")
             )

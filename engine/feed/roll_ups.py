@@ -1,44 +1,17 @@
 """Adds the feed's new entries to the daily figures: exactly once, and off the write path."""
 
 from datetime import datetime
-from enum import StrEnum
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from amends.engine.engine import Engine
 from amends.engine.feed import positions
-from amends.engine.runtime.effects import Happened
 from amends.models.feed import daily_figures, followers, outbox
 from amends.models.feed.daily_figures import SLOT_SECONDS, FigureRow
 
 FOLLOWER = "daily figures"
 _ENTRIES_AT_ONCE = 20_000
-
-
-class Figure(StrEnum):
-    STARTED = "started"
-    FINISHED = "finished"
-    CANCELLED = "cancelled"
-    """With undo or without."""
-    UNDONE = "undone"
-    """Cases in which a step was undone, by the model or by a person."""
-    MISSED = "missed"
-    STEPS = "steps"
-
-
-_FIGURES = {
-    Happened.CASE_STARTED: Figure.STARTED,
-    Happened.CASE_COMPLETED: Figure.FINISHED,
-    Happened.CASE_CANCELLED: Figure.CANCELLED,
-    Happened.CASE_UNDO_STARTED: Figure.CANCELLED,
-    Happened.STEP_UNDONE: Figure.UNDONE,
-    Happened.DEADLINE_PASSED: Figure.MISSED,
-    # A wait that ran out is the longest of all, so it must count too.
-    Happened.STEP_COMPLETED: Figure.STEPS,
-    Happened.STEP_INTERRUPTED: Figure.STEPS,
-    Happened.STEP_FAILED: Figure.STEPS,
-}
 
 
 def roll_up(engine: Engine) -> bool:
@@ -58,12 +31,12 @@ def roll_up(engine: Engine) -> bool:
             FigureRow(
                 datetime.fromtimestamp(row.slot * SLOT_SECONDS, zone).date(),
                 reader.version(row.version_id).key,
-                _FIGURES[row.kind].value,
+                row.figure,
                 row.element or "",
                 row.number,
                 row.seconds or 0.0,
             )
-            for row in daily_figures.sum_up(connection, spans, list(_FIGURES), Happened.STEP_UNDONE)
+            for row in daily_figures.sum_up(connection, spans)
         ]
         totals = _added(news, daily_figures.of_days(connection, {row.day for row in news}))
     with database.batch() as connection:

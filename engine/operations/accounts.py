@@ -150,6 +150,8 @@ def make_reset_link(door: Door, name: str) -> str | None:
         accounts.require_local(account := accounts.existing(viewer.connection, name))
         if account.disabled:
             raise Conflict(Phrase("'%(name)s' is disabled.", name=account.name))
+        if not account.uses_pages:
+            raise Conflict(Phrase("A service account does not sign in. Give it a token."))
         until = viewer.now + RESET_LASTS
         users.change(viewer.connection, account.name, reset_digest=digest(token), reset_until=until)
         return f"/reset/{token}"

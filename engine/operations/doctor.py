@@ -34,6 +34,7 @@ _DERIVED: dict[Table, Callable[[Effects], Sequence[Any]]] = {
     steps.timers: lambda effects: effects.timers,
     messages.subscriptions: lambda effects: effects.subscriptions,
     cases.case_search: lambda effects: effects.search,
+    cases.case_terms: lambda effects: effects.terms,
 }
 _NUMBERED = history.history, undo_records.undo_records
 _STATE_AFTER = {
@@ -130,7 +131,7 @@ def _touch_all(case: Case) -> None:
     """The next save then writes every row that the case should have."""
     for token in case.all_tokens():
         token.touch()
-    case.search_written.update(name for name in case.process.search if name in case.task_tree.data)
+    case.index_again()
 
 
 def _should_hold_key(case: Case) -> bool | None:
@@ -181,6 +182,8 @@ def _differences(table: Table, derived: Sequence[Any], stored: Sequence[Record])
     names = [column.name for column in table.primary_key if column.name != "case_id"]
 
     def label(row: Any) -> str:
+        if table is cases.case_terms:  # A term is a part of a value, which a finding never shows.
+            return f"name {row.name}, term {cases.digest_of(row.term)[:8]}"
         return ", ".join(f"{name} {getattr(row, name)}" for name in names)
 
     left = {label(row): row for row in stored}

@@ -50,7 +50,7 @@ def held_to_form(
 def held_to_message_forms(
     door: Door, name: str, key: str | None, variables: Mapping[str, Any]
 ) -> Mapping[str, Any]:
-    """For a message by name. If no step waits yet, it must fit the form of each that may come to."""
+    """For a message by name. If no step waits yet, it must fit the form of each that could."""
     with door.reading() as viewer:
         name, key = checked_name("A message's name", name), optional_name("A key", key)
         takers = messages.listeners(viewer.connection, "message", name, key, 2)

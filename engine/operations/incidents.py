@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from amends.engine.access.principals import Permission
 from amends.engine.commands import Proposed, ResolveIncident, SetRetries
 from amends.engine.commands.base import required_reason
+from amends.engine.commands.incidents import SettleDoubt
 from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, Rejected
 from amends.engine.operations.entering import held_to_fields
@@ -43,6 +44,12 @@ def resolve_many(
 @needs(Permission.STEER)
 def set_retries(door: Door, case_id: str, step: int, retries: int) -> None:
     door.run(SetRetries(case_id, step, retries, door.by.name))
+
+
+@needs(Permission.STEER)
+def settle(door: Door, case_id: str, step: int, reason: str, *, happened: bool) -> None:
+    """For a job whose outcome is not known, and which the case has moved past."""
+    door.run(SettleDoubt(case_id, step, happened, reason, door.by.name))
 
 
 def _command(door: Door, key: IncidentKey, resolution: Resolution) -> ResolveIncident:

@@ -129,8 +129,8 @@ def pause_topic(door: Door, topic: str, reason: str) -> None:
 
 
 @needs(Permission.STEER)
-def resume_topic(door: Door, topic: str) -> None:
-    door.run(ResumeTopic(topic))
+def resume_topic(door: Door, topic: str, reason: str | None = None) -> None:
+    door.run(ResumeTopic(topic, reason, door.by.name))
 
 
 def _checked(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[list[Job]]:

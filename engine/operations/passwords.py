@@ -51,9 +51,9 @@ def create_first_admin(engine: Engine, token: str, name: str, password: str) -> 
         return accounts.add(connection, columns)
 
 
-def name_to_reset(engine: Engine, token: str) -> str:
+def account_to_reset(engine: Engine, token: str) -> Account:
     with engine.reading() as reader:
-        return _to_reset(reader.connection, token, reader.now)
+        return accounts.existing(reader.connection, _to_reset(reader.connection, token, reader.now))
 
 
 def reset(engine: Engine, token: str, password: str) -> Account:

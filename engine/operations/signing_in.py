@@ -11,7 +11,7 @@ from typing import Any
 
 from amends.engine.access import accounts, oidc_claims, principals
 from amends.engine.access.passwords import digest, matches, signed_out
-from amends.engine.access.principals import Account, Permission, Principal, Role
+from amends.engine.access.principals import Account, Principal, Role
 from amends.engine.actors import Limits
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Phrase
@@ -48,7 +48,7 @@ def with_password(engine: Engine, name: str, password: str, address: str) -> Acc
             with database.write() as connection:
                 sign_in_attempts.remove(connection, attempt)
             account = accounts.account_of(row)
-            return account if principals.of_account(account).may(Permission.USE_PAGES) else None
+            return account if account.uses_pages else None
     return None
 
 

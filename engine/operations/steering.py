@@ -14,7 +14,7 @@ from amends.engine.commands.base import required_reason
 from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, Phrase, Rejected
 from amends.engine.operations.entering import held_to_fields
-from amends.engine.retention.removal import erase_case
+from amends.engine.retention import removal
 from amends.engine.runtime.seen import Seen
 
 _MAY_WAIT = Proposed | None
@@ -111,4 +111,12 @@ def move_deadlines(
 def erase(door: Door, case_id: str, reason: str) -> None:
     """Removes a finished case with all its data, for good."""
     reason = required_reason(reason)
-    door.write(lambda viewer: erase_case(viewer, viewer.case(case_id).id, door.by.name, reason))
+    door.write(
+        lambda viewer: removal.erase_case(viewer, viewer.case(case_id).id, door.by.name, reason)
+    )
+
+
+@needs(Permission.ERASE)
+def check_erasable(door: Door, case_id: str) -> None:
+    with door.reading() as viewer:
+        removal.check_erasable(viewer, viewer.case(case_id))

@@ -41,5 +41,7 @@ def discard(door: Door, webhook: str, number: int | None = None) -> int:
 def _at_least_one(count: int, webhook: str, number: int | None) -> int:
     if not count:
         which = "dead letters" if number is None else f"dead letter {number}"
-        raise NotFound(f"The webhook {webhook!r:.80} has no {which}.")
+        raise NotFound(
+            f"The webhook {webhook!r:.80} has no {which}. Someone may have decided on it already."
+        )
     return count

@@ -40,16 +40,20 @@ def _is_once_ever(reader: Reader, row: Record) -> bool:
     return any(version and version.unique_key == "ever" for version in versions)
 
 
+def check_erasable(reader: Reader, case: Record) -> None:
+    if case.ended_at is None:
+        raise Conflict(f"This case is {case.state}. Only one that has ended can be erased.")
+    if obstacle := removals.unfinished(reader.connection, [case.id]).get(case.id):
+        raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
+
+
 def erase_case(reader: Reader, case_id: str, by: str | None, reason: str) -> None:
     """Remove all of a finished case now, and keep who asked for it and why."""
     connection = reader.connection
     if not (rows := cases.lock(connection, [case_id])):
         raise no_such_case(case_id)
     (row,) = rows
-    if row.ended_at is None:
-        raise Conflict(f"This case is {row.state}. Only one that has ended can be erased.")
-    if obstacle := removals.unfinished(connection, [case_id]).get(case_id):
-        raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
+    check_erasable(reader, row)
     if row.business_key:
         key = rf"(?<!\w){re.escape(row.business_key)}(?!\w)"
         reason = re.sub(key, "(its key)", reason, flags=re.IGNORECASE)

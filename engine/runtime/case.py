@@ -17,6 +17,7 @@ from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.ledger import Ledger
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.renamings import Renaming
+from amends.engine.runtime.search import KEY
 from amends.engine.runtime.token import Token, make_token_id, number_of, part_of
 from amends.engine.runtime.values import LargeValue, Packed, Values
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
@@ -86,7 +87,8 @@ class Case(BpmnWorkflow):
         self.changes = 0
         self.written: dict[int, dict[str, bool]] = {}
         """By token, the variables written since conditions were checked; True if newly created."""
-        self.search_written: set[str] = set()
+        self.search_written: dict[str, Any] = {}
+        """The indexed variables, and the key, that have changed: each with its saved value."""
         self.interjections: list[Token] = []
         self.offered: list[Token] = []
         """Jobs that have become available since the last save."""
@@ -245,7 +247,12 @@ class Case(BpmnWorkflow):
         if self.watchers and token.stage is Stage.WAIT:
             self.written.setdefault(token.id, {}).setdefault(name, name not in token.data)
         if token is self.task_tree and name in self.process.search:
-            self.search_written.add(name)
+            self.search_written.setdefault(name, token.data.get(name))
+
+    def index_again(self) -> None:
+        """The next save writes all that the search needs. The caller removes the old rows."""
+        indexed = [name for name in self.process.search if name in self.task_tree.data]
+        self.search_written = dict.fromkeys([KEY, *indexed])
 
     def end(self, final_state: CaseState, happened: Happened, **details: Any) -> None:
         self.state = final_state

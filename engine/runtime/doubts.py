@@ -116,6 +116,8 @@ def ask_a_person(token: Token) -> None:
     work = token.work_as(JobWork)
     work.worker = work.wake_at = None
     cause = work.last_failure or "No answer came."
+    if work.aftermath is not None:  # These cannot be retried, so they make a group of their own.
+        cause = f"The case has moved on. {cause}"
     open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
 
 

@@ -216,8 +216,13 @@ class SearchRow(Row):
     case_id: str
     name: str
     value: str | None
-    folded: str | None
-    last_word: str | None
+    is_number: bool
+
+
+class TermRow(Row):
+    case_id: str
+    name: str
+    term: str
 
 
 @dataclass(slots=True)
@@ -254,4 +259,6 @@ class Effects:
     parts_gone: list[PartKey] = field(default_factory=list)
     values: list[ValueRow] = field(default_factory=list)
     search: list[SearchRow] = field(default_factory=list)
+    terms: list[TermRow] = field(default_factory=list)
+    terms_gone: list[TermRow] = field(default_factory=list)
     thrown: list[Thrown] = field(default_factory=list)

@@ -120,6 +120,11 @@ class Ledger:
             for step in read_path(row.path):
                 self._inside.get(step, {}).pop(row.step, None)
 
+    def reopen(self, row: UndoRow) -> None:
+        self.unsaved[row.step] = row
+        if self._loaded is not None:
+            self._index(row)
+
     def consume_inside(self, step: int) -> None:
         for row in self._open_inside(step):
             self.mark(row, RecordState.CONSUMED)

@@ -10,6 +10,7 @@ from amends.engine.runtime import doubts
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, UndoRow
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.search import KEY
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.scope import interrupt_scope
@@ -53,6 +54,8 @@ def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
 
 def start(case: Case, starts: Sequence[Element], variables: Values, by: str | None) -> None:
     case.ledger.begin()
+    if case.business_key is not None:
+        case.search_written[KEY] = None
     case.note(Happened.CASE_STARTED, by=by, variables=variables)
     for event in starts:
         if isinstance(event, StartEvent) and event.initiator_variable:
@@ -103,15 +106,23 @@ def cancel_with_undo(case: Case, by: str | None, reason: str | None, *, override
     start_undo(case, UndoWork(reach=Reach.CASE, parallel=case.process.undo_in_parallel))
 
 
-def undo_left_standing(case: Case, by: str | None, reason: str | None) -> None:
-    _require(
-        case, [CaseState.ACTIVE, CaseState.COMPLETED, CaseState.CANCELLED], Phrase("undone in part")
-    )
+def undo_left_standing(
+    case: Case, skipped: Sequence[UndoRow], by: str | None, reason: str | None
+) -> None:
+    states = CaseState.ACTIVE, CaseState.COMPLETED, CaseState.CANCELLED, CaseState.COMPENSATED
+    _require(case, states, Phrase("undone in part"))
     work = UndoWork(reach=Reach.LEFT_STANDING, before=case.entry_count + 1)
-    if not case.ledger.plan(work):
+    if not (skipped or case.ledger.plan(work)):
         raise Conflict(Phrase("This case has no finished steps that were left standing."))
     if any(undo.work_as(UndoWork).reach is Reach.LEFT_STANDING for undo in running_undos(case)):
         raise Conflict(Phrase("The steps that were left standing are already being undone."))
+    for token in case.all_tokens() if skipped else ():
+        if doubts.is_remnant(token) and token.work_as(JobWork).unsettled:
+            raise Conflict(
+                Phrase("First settle whether '%(step)s' has happened.", step=token.task_spec.label)
+            )
+    for row in skipped:
+        case.ledger.reopen(row)
     case.note(Happened.LEFTOVER_UNDO_STARTED, by=by, reason=reason)
     start_undo(case, work)
 
@@ -162,6 +173,7 @@ def require_open(case: Case) -> None:
 
 def change_key(case: Case, key: str) -> None:
     """Steps that wait for a message under the case's key now wait under the new one."""
+    case.search_written.setdefault(KEY, case.business_key)
     case.business_key = key
     for token in case.all_tokens():
         trigger, work = getattr(token.task_spec, "trigger", None), token.work

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+from typing import Any
+
 from amends.engine.expressions import to_text
 from amends.engine.runtime import deadlines, state
 from amends.engine.runtime.case import Case
@@ -15,12 +18,13 @@ from amends.engine.runtime.effects import (
     StepKind,
     StepRow,
     SubscriptionRow,
+    TermRow,
     TimerRow,
 )
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 from amends.engine.runtime.reminders import next_reminder, reminder_step
-from amends.engine.runtime.search import folded, last_word
+from amends.engine.runtime.search import KEY, folded, terms
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import RowKind, Token, part_of
@@ -37,11 +41,8 @@ def save(case: Case, effects: Effects) -> int:
     if len(case.parts) > 1:
         _save_parts(case, effects)
     _schedule_turn(case, effects)
-    for name in case.search_written:
-        text = storable(to_text(case.task_tree.lookup(name)), MAX_NAME_LENGTH)
-        effects.search.append(
-            SearchRow(case.id, name, text or None, folded(text) or None, last_word(text))
-        )
+    for name, saved in case.search_written.items():
+        _index(case, name, saved, effects)
     effects.undo_records.extend(case.ledger.unsaved.values())
     workflow = state.serialize(case)
     case.revision = effects.revision
@@ -62,6 +63,22 @@ def save(case: Case, effects: Effects) -> int:
     )
     case.mark_saved()
     return len(workflow)
+
+
+def _index(case: Case, name: str, saved: Any, effects: Effects) -> None:
+    value = case.business_key if name == KEY else case.task_tree.lookup(name)
+    text = _indexed_text(value)
+    if name != KEY:
+        is_number = isinstance(value, int | Decimal) and not isinstance(value, bool)
+        effects.search.append(SearchRow(case.id, name, text or None, is_number))
+    new = terms(name, text)
+    old = set() if saved is None else terms(name, _indexed_text(case.read(saved)))
+    effects.terms += [TermRow(case.id, name, term) for term in new - old]
+    effects.terms_gone += [TermRow(case.id, name, term) for term in old - new]
+
+
+def _indexed_text(value: Any) -> str:
+    return storable(to_text(value), MAX_NAME_LENGTH)
 
 
 def waiting_kind(token: Token) -> StepKind | None:

@@ -1,5 +1,6 @@
 """Texts as the search compares them."""
 
+import re
 import unicodedata
 
 from amends.engine.runtime.names import MAX_NAME_LENGTH
@@ -13,7 +14,25 @@ def folded(text: str) -> str:
     return " ".join(text.casefold().split())[:MAX_NAME_LENGTH]
 
 
-def last_word(text: str) -> str | None:
-    """Indexed apart, so that a search for a surname finds a full name."""
-    others, _, last = folded(text).rpartition(" ")
-    return last if others else None
+KEY = ""
+
+
+TERM_LENGTH = 60
+
+
+_WORD_START = re.compile(r"(?<![^\W_])(?<!\d[.,])[^\W_]")
+
+
+_KEY_TERMS = 2
+
+
+def terms(name: str, text: str) -> set[str]:
+    """The text from each of its words on, so that a search for a beginning finds any part of it.
+
+    `name` is a variable's, or KEY. A key's own beginning is indexed with its case, and only its
+    last words here: most cases have a key, and each term is a row to write.
+    """
+    text = folded(text)
+    starts = [found.start() for found in _WORD_START.finditer(text, 1)]
+    starts = starts[-_KEY_TERMS:] if name == KEY else [0, *starts]
+    return {text[start : start + TERM_LENGTH] for start in starts} - {""}

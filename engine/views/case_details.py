@@ -7,7 +7,8 @@ from amends.engine.access.principals import Permission
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, Phrase
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.runtime.effects import Happened, RecordState, StepKind
+from amends.engine.runtime.case import Case as RunningCase
+from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.four_eyes import is_guarded
 from amends.engine.runtime.migration.step_moves import destinations
 from amends.engine.runtime.process import Process
@@ -17,10 +18,10 @@ from amends.engine.runtime.token import Token
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
 from amends.engine.views import proposals, timeline
-from amends.engine.views.cases import Attachment, Case, files_of
+from amends.engine.views.cases import Attachment, Case, files_of, still_standing
 from amends.engine.views.rows import PAGE_SIZE, Model, Paged, Part, Position, model_of, named, paged
-from amends.engine.views.steps import Step
-from amends.models.cases import case_lists, messages, status_links, timelines, undo_records
+from amends.engine.views.steps import Step, steps_of
+from amends.models.cases import case_lists, messages, status_links, timelines
 from amends.models.db.schema import Record
 from amends.models.work import task_lists
 
@@ -73,6 +74,8 @@ class Correctable(NamedTuple):
     sent: list[str]
     """The jobs that may have run, and so keep the input that they were sent with."""
     needs_second: bool
+    label: str
+    """Of the step."""
 
 
 class Movable(NamedTuple):
@@ -99,12 +102,13 @@ def details(door: Door, case_id: str, history: Position) -> Details:
             for each in places
             if each.version_id == row.version_id
         }
+        marks |= _running_scopes(inside, row.version_id)
         return Details(
-            named(Case, viewer, row),
+            named(Case, viewer, row, stands=still_standing(viewer, [row]).get(case_id, [])),
             row.revision,
             model_of(process),
             {name: inside.read(value) for name, value in inside.task_tree.data.items()},
-            paged(viewer, steps, (named(Step, viewer, each) for each in steps.rows)),
+            paged(viewer, steps, steps_of(viewer, steps.rows)),
             set()
             if door.by.oversees
             else task_lists.steps_meant_for(connection, case_id, viewer.person),
@@ -114,11 +118,7 @@ def details(door: Door, case_id: str, history: Position) -> Details:
                 filter(None, (_named_end(process, each.element) for each in reversed(happened))),
                 None,
             ),
-            [
-                _label(viewer, record)
-                for record in undo_records.unfinished(connection, case_id)
-                if record.left_standing and record.handler and record.state == RecordState.OPEN
-            ],
+            [_label(viewer, record) for record in inspection.left_standing(viewer, [case_id])],
             viewer.settings.retention.kept_until(row.process_key, row.ended_at),
             timeline.entries(viewer, case_id, history),
             files_of(viewer, case_id),
@@ -165,6 +165,7 @@ def correctable(door: Door, case_id: str, step: int | None = None) -> Correctabl
             seen_at(token, None),
             list(dict.fromkeys(sent_jobs(token).values())),
             _needs_second(door, token),
+            token.task_spec.label,
         )
 
 
@@ -190,3 +191,15 @@ def _named_end(process: Process, element: str | None) -> str | None:
     end = process.elements.get(element or "")
     is_named = end and end.tag == "endEvent" and end.scope is process.spec and end.label != element
     return end.label if end and is_named else None
+
+
+def _running_scopes(case: RunningCase, version_id: int) -> dict[str, str]:
+    """A call activity or a subprocess is marked for the steps inside it, which may be hidden."""
+    marks: dict[str, str] = {}
+    for token in case.all_tokens():
+        for around in token.upwards():
+            spec = around.task_spec
+            if spec.runs_a_scope and spec.process.version_id == version_id:
+                has_failed = token.incident is not None or marks.get(spec.bpmn_id) == "failed"
+                marks[spec.bpmn_id] = "failed" if has_failed else "current"
+    return marks

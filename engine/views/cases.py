@@ -1,34 +1,38 @@
 """Finding cases, and reading one: its data, steps, history and files."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from amends.engine.access.passwords import digest
 from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.engine import Engine
 from amends.engine.errors import Conflict, NotFound, Phrase
 from amends.engine.runtime.names import case_id_prefix, checked_name
-from amends.engine.runtime.search import folded
 from amends.engine.runtime.work import CaseState
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
 from amends.engine.views.processes import drawn
-from amends.engine.views.rows import Paged, Position, from_row, named, paged
+from amends.engine.views.rows import Cursor, Paged, Position, from_row, named, paged
+from amends.engine.views.searches import search_for
 from amends.engine.views.steps import ROWS_AT_ONCE, Step, steps_of
 from amends.models.cases import (
     attachments,
-    case_exports,
     case_lists,
     case_lookup,
     removals,
     status_links,
     timelines,
 )
+from amends.models.db.filters import Criterion, Filter, equal
+from amends.models.db.paging import Page
 from amends.models.db.schema import Record
 from amends.models.work import task_lists
 
@@ -50,6 +54,9 @@ class Case(Struct):
     ended_at: datetime | None
     search: Annotated[dict[str, str], Meta(description="The variables in `amends.search`.")] = {}
     at: Annotated[list[Place], Meta(description="Where its open steps are.")] = []
+    stands: Annotated[
+        list[str], Meta(description="Of an undone case: the steps whose undo was skipped.")
+    ] = []
 
 
 class HistoryEntry(Struct):
@@ -102,36 +109,8 @@ def find(
 ) -> Paged[Case]:
     """Newest first. A search also finds the cases that they may open for a task of theirs."""
     with door.reading() as viewer:
-        keys = {row.process_key for row in viewer.visible_processes()}
-        text, others = folded(text.strip()), None
-        if (text or business_key) and not door.by.oversees:
-            limit = (
-                list(filter(door.by.limits.has_process, processes)) if processes else viewer.limit
-            )
-            others = task_lists.cases_involving(viewer.person, limit)
-        keys.intersection_update(processes or keys)
-        states = states or tuple(CaseState)
-        page = case_lists.newest(
-            viewer.connection, keys, states, text, position, business_key, others
-        )
+        page = _page(viewer, position, processes, states, text, equal(business_key=business_key))
         return paged(viewer, page, cases_of(viewer, page.rows))
-
-
-@needs(Permission.OVERSEE)
-def started_since(door: Door, process: str, moment: datetime) -> Iterator[Case]:
-    """Oldest first, a piece at a time: no connection is held while a slow client downloads."""
-    after = case_id_prefix(moment)
-    while True:
-        with door.reading() as viewer:
-            rows = case_exports.after(
-                viewer.connection, viewer.model(process).key, after, ROWS_AT_ONCE
-            )
-            found = case_lists.search_values(viewer.connection, (row.id for row in rows))
-            piece = [named(Case, viewer, row, search=found.get(row.id, {})) for row in rows]
-        if not piece:
-            return
-        yield from piece
-        after = piece[-1].id
 
 
 @needs(Permission.OVERSEE, unlimited=True)
@@ -226,7 +205,7 @@ def status_behind(engine: Engine, token: str) -> Status | None:
 
 def cases_of(reader: Reader, rows: Sequence[Record]) -> list[Case]:
     ids = [row.id for row in rows]
-    found = case_lists.search_values(reader.connection, ids)
+    found, standing = case_lists.search_values(reader.connection, ids), still_standing(reader, rows)
     places = {
         case_id: [
             Place(r.element, reader.version(r.version_id).label(r.element), r.incidents) for r in at
@@ -234,7 +213,15 @@ def cases_of(reader: Reader, rows: Sequence[Record]) -> list[Case]:
         for case_id, at in case_lists.positions(reader.connection, ids).items()
     }
     return [
-        named(Case, reader, r, search=found.get(r.id, {}), at=places.get(r.id, [])) for r in rows
+        named(
+            Case,
+            reader,
+            r,
+            search=found.get(r.id, {}),
+            at=places.get(r.id, []),
+            stands=standing.get(r.id, []),
+        )
+        for r in rows
     ]
 
 
@@ -243,3 +230,63 @@ def files_of(reader: Reader, case_id: str) -> list[Attachment]:
         from_row(Attachment, row, by=row.actor)
         for row in attachments.of_case(reader.connection, case_id)
     ]
+
+
+@needs(Permission.SEE_CASES)
+def every_one(
+    door: Door,
+    processes: Collection[str],
+    states: Collection[str],
+    text: str,
+    since: datetime | None,
+) -> Iterator[tuple[Case, dict[str, Any]]]:
+    """All that `find` would list, each with its indexed variables, and numbers as numbers.
+
+    It reads a piece at a time, so no connection is held while a slow client downloads.
+    """
+    started = [] if since is None else [Criterion("id", "at least", case_id_prefix(since))]
+    after: str | None = ""
+    while after is not None:
+        with door.reading() as viewer:
+            page = _page(viewer, Cursor(after, ROWS_AT_ONCE), processes, states, text, started)
+            values: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+            for row in case_lists.search_rows(viewer.connection, (row.id for row in page.rows)):
+                values[row.case_id][row.name] = Decimal(row.value) if row.is_number else row.value
+            standing = still_standing(viewer, page.rows)
+            piece = [named(Case, viewer, r, stands=standing.get(r.id, [])) for r in page.rows]
+        yield from ((case, values[case.id]) for case in piece)
+        after = page.next
+
+
+def _page(
+    viewer: Viewer,
+    position: Position,
+    processes: Collection[str],
+    states: Collection[str],
+    text: str,
+    criteria: list[Criterion],
+) -> Page:
+    search, by = search_for(viewer, text), viewer.by
+    chosen = [row for row in viewer.deployed() if not processes or row.process_key in processes]
+    keys = {row.process_key for row in viewer.visible_processes()} & {
+        row.process_key for row in chosen
+    }
+    also = []
+    if versions := viewer.older_versions_of([row for row in chosen if row.process_key not in keys]):
+        also.append(case_lists.open_on(versions))
+    if not by.oversees and (search or criteria):
+        also.append(task_lists.cases_involving(viewer.person, [row.process_key for row in chosen]))
+    criteria = [*criteria, Criterion("state", "in", list(states or CaseState))]
+    criteria += [Criterion("also", "is", each) for each in also]
+    return case_lists.newest(viewer.connection, Filter(keys, criteria), search, position)
+
+
+def still_standing(reader: Reader, rows: Sequence[Record]) -> dict[str, list[str]]:
+    """For each of these cases that was undone: the names of the steps that were not."""
+    undone = [row.id for row in rows if row.state == CaseState.COMPENSATED]
+    found: dict[str, list[str]] = {}
+    for record in inspection.left_standing(reader, undone):
+        found.setdefault(record.case_id, []).append(
+            reader.version(record.version_id).label(record.element)
+        )
+    return found

@@ -112,14 +112,6 @@ def colleagues(door: Door) -> list[str]:
         return [each.name for each in accounts.everyone(viewer.connection) if each.does_tasks]
 
 
-@needs(Permission.WORK)
-def absence(door: Door, name: str) -> Absence | None:
-    """One that is under way, or still to come."""
-    with door.reading() as viewer:
-        row = staffing.absence_of(viewer.connection, absent_one(viewer, door.by, name), viewer.now)
-    return None if row is None else from_row(Absence, row)
-
-
 def absent_one(viewer: Viewer, by: Principal, name: str) -> str:
     """Anyone arranges their own absence; a lead also that of a colleague who is ill."""
     if name != by.name:
@@ -141,3 +133,11 @@ def draft(door: Door, page: str) -> Draft | None:
     with door.reading() as viewer:
         row = drafts.find(viewer.connection, door.by.name, page)
     return None if row is None else Draft(json.loads(row.texts), row.at)
+
+
+@needs(Permission.WORK)
+def absences(door: Door, name: str) -> list[Absence]:
+    """Those that are under way or still to come, in their order."""
+    with door.reading() as viewer:
+        rows = staffing.absences_of(viewer.connection, absent_one(viewer, door.by, name))
+    return [from_row(Absence, row) for row in rows if row.ends_at > viewer.now]

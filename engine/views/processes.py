@@ -90,6 +90,14 @@ def with_visible_cases(door: Door) -> list[Version]:
         return versions_from(viewer.visible_processes())
 
 
+@needs(Permission.SEE_CASES)
+def visible_models(door: Door) -> dict[str, Model]:
+    """The current version of each process whose cases they see, by key."""
+    with door.reading() as viewer:
+        rows = viewer.visible_processes()
+        return {row.process_key: model_of(viewer.version(row.id)) for row in rows}
+
+
 @needs(Permission.WORK)
 def start_form(door: Door, key: str) -> StartForm:
     with door.reading() as viewer:

@@ -9,17 +9,20 @@ from msgspec import Meta, Struct
 
 from amends.engine.access import accounts
 from amends.engine.access.principals import Permission
+from amends.engine.actors import NO_LIMITS
 from amends.engine.door import Door, needs
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
+from amends.engine.runtime.work import CaseState
 from amends.engine.transactions.reader import Reader
 from amends.engine.views.processes import Version, versions_from
 from amends.engine.views.rows import Model, Paged, Position, from_row, model_of, named, paged
 from amends.models.cases import case_lists, proposals
 from amends.models.db.filters import Criterion, Filter, equal
 from amends.models.db.schema import Record
+from amends.models.feed import deliveries
 from amends.models.versions import processes
-from amends.models.work import incident_groups, step_lists
+from amends.models.work import incident_groups, step_lists, topics
 from amends.models.work import overview as counts
 
 MAX_AT_ONCE = 5000
@@ -45,6 +48,7 @@ class Step(Struct):
     due_at: datetime | None = None
     incident: int | None = None
     topic: str | None = None
+    is_paused: Annotated[bool, Meta(description="It waits until its topic is resumed.")] = False
     attempt: int | None = None
     available_at: datetime | None = None
     worker: str | None = None
@@ -83,7 +87,9 @@ class ElementFigures(Count):
 
 class Overview(Struct):
     open_cases: dict[str, int]
+    suspended_cases: dict[str, int]
     open_incidents: int
+    dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
     waiting_changes: Annotated[int, Meta(description="They wait for a second lead.")]
     elements: list[ElementFigures]
     processes: Annotated[list[Version], Meta(description="Also those that theirs have called.")]
@@ -119,7 +125,9 @@ def overview(door: Door) -> Overview:
         shown = {*keys, *(each.process for each in elements)}
         return Overview(
             dict.fromkeys(keys, 0) | counts.case_counts(connection, keys, OPEN_STATES),
+            counts.case_counts(connection, keys, [CaseState.SUSPENDED]),
             incident_groups.open_count(connection, limit),
+            deliveries.dead_count(connection) if door.by.limits == NO_LIMITS else 0,
             proposals.count(connection, limit),
             elements,
             versions_from(row for row in current if row.process_key in shown),
@@ -191,7 +199,12 @@ def every_one(door: Door, selection: Selection) -> Iterator[tuple[Step, Model]]:
 
 def steps_of(reader: Reader, rows: Sequence[Record], **more: Any) -> list[Step]:
     found = case_lists.search_values(reader.connection, {row.case_id for row in rows})
-    return [named(Step, reader, row, search=found.get(row.case_id, {}), **more) for row in rows]
+    steps = [named(Step, reader, row, search=found.get(row.case_id, {}), **more) for row in rows]
+    if on_offer := [each for each in steps if each.available_at is not None]:
+        paused = {row.topic for row in topics.paused(reader.connection)}
+        for each in on_offer:
+            each.is_paused = each.topic in paused
+    return steps
 
 
 def _filter(door: Door, chosen: Selection, now: datetime) -> Filter:

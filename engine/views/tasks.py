@@ -14,17 +14,18 @@ from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, NotFound, Phrase
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
-from amends.engine.runtime.search import folded
 from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.transactions import inspection
 from amends.engine.views import proposals, timeline
 from amends.engine.views.cases import Attachment, files_of
 from amends.engine.views.rows import Model, Paged, Part, Position, from_row, model_of, named, paged
+from amends.engine.views.searches import search_for
 from amends.engine.views.steps import Step, steps_of
 from amends.models.cases import case_lists, timelines
 from amends.models.db.filters import Criterion, Filter, equal
 from amends.models.db.schema import Record
+from amends.models.people import staffing
 from amends.models.work import task_lists
 
 ListName = Literal["to_do", "held", "groups", "put_off", "all"]
@@ -74,6 +75,10 @@ class OpenTask(NamedTuple):
 
 class Surroundings(NamedTuple):
     may_do: bool
+    barred: Phrase | None
+    """Why the four-eyes rule keeps the caller from it."""
+    absent: set[str]
+    """Those who are away now."""
     receivers: list[str]
     """Those to whom the caller can give the task."""
     comments: list[timeline.Comment]
@@ -88,6 +93,7 @@ class News(NamedTuple):
     holder: str | None = None
     """Someone else who has it now."""
     ending: timeline.Ending | None = None
+    is_suspended: bool = False
     changes: Sequence[Change] = ()
     model: Model | None = None
 
@@ -100,7 +106,7 @@ def find(door: Door, which: ListName | None, wanted: Wanted, position: Position)
     if which == "all":
         Requirement(Permission.OVERSEE).check(door.by)
     with door.reading() as viewer:
-        criteria = _criteria(wanted)
+        criteria = _criteria(viewer, wanted)
         if wanted.deadline is not None:
             moment = "due_at" if wanted.deadline == "overdue" else "warn_at"
             criteria.append(Criterion(moment, "at most", viewer.now))
@@ -116,7 +122,7 @@ def done(door: Door, wanted: Wanted, position: Position) -> Paged[DoneTask]:
     with door.reading() as viewer:
         connection = viewer.connection
         page = task_lists.done(
-            connection, door.by.name, Filter(viewer.limit, _criteria(wanted)), position
+            connection, door.by.name, Filter(viewer.limit, _criteria(viewer, wanted)), position
         )
         found = case_lists.search_values(connection, {row.case_id for row in page.rows})
         rows = (
@@ -125,10 +131,9 @@ def done(door: Door, wanted: Wanted, position: Position) -> Paged[DoneTask]:
         return paged(viewer, page, rows)
 
 
-def _criteria(wanted: Wanted) -> list[Criterion]:
-    return equal(
-        search=folded(wanted.text) or None, process_key=wanted.process, element=wanted.element
-    )
+def _criteria(viewer: Viewer, wanted: Wanted) -> list[Criterion]:
+    search = search_for(viewer, wanted.text)
+    return equal(search=search, process_key=wanted.process, element=wanted.element)
 
 
 @needs(Permission.SEE_CASES)
@@ -183,7 +188,12 @@ def surroundings(door: Door, case_id: str, step: int) -> Surroundings:
             and (steers or audience.is_candidate(each))
         ]
         comments, waiting = timeline.comments(viewer, case_id), proposals.of_case(viewer, case_id)
-        return Surroundings(may_do, receivers, comments, files_of(viewer, case_id), waiting)
+        barred = (
+            audience.task.barring(door.by.name).args[0] if audience.is_barred(door.by) else None
+        )
+        absent = staffing.absent_at(viewer.connection, viewer.now) if receivers else set()
+        files = files_of(viewer, case_id)
+        return Surroundings(may_do, barred, absent, receivers, comments, files, waiting)
 
 
 @needs(Permission.SEE_CASES)
@@ -202,9 +212,12 @@ def news(door: Door, case_id: str, step: int, seen: Seen) -> News:
         model = model_of(viewer.version(row.version_id))
         if row.assignee not in (None, door.by.name, *viewer.covers):
             return News(model.elements[row.element], holder=row.assignee)
-        is_told = seen and _may_read(viewer, row)
-        changes = changes_since(inspection.token_at(viewer, case_id, step), seen) if is_told else []
-        return News(model.elements[row.element], changes=changes, model=model)
+        if seen and not _may_read(viewer, row):
+            raise _not_theirs(viewer, row)
+        changes = changes_since(inspection.token_at(viewer, case_id, step), seen) if seen else []
+        return News(
+            model.elements[row.element], is_suspended=row.suspended, changes=changes, model=model
+        )
 
 
 @needs(Permission.SEE_CASES)
@@ -218,8 +231,15 @@ def _readable(viewer: Viewer, case_id: str, step: int) -> Record:
     if (row := task_lists.find(viewer.connection, viewer.case(case_id).id, step)) is None:
         raise _no_such_task()
     if not _may_read(viewer, row):
-        raise Forbidden(Phrase("This task is for someone else."))
+        raise _not_theirs(viewer, row)
     return row
+
+
+def _not_theirs(viewer: Viewer, task: Record) -> Forbidden:
+    (audience,) = audiences_of(viewer, [task])
+    if audience.is_barred(viewer.by):
+        return audience.task.barring(viewer.by.name)
+    return Forbidden(Phrase("This task is for someone else."))
 
 
 def _may_read(viewer: Viewer, task: Record) -> bool:

@@ -29,6 +29,7 @@ from amends.engine.transactions.batch import BrokenCase
 from amends.engine.versions.contract import Contract
 from amends.engine.versions.differences import Difference
 from amends.models.db.filters import Criterion
+from amends.models.feed.daily_figures import Figure
 from amends.models.work.queries import Order
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "Criterion",
     "Deployment",
     "Difference",
+    "Figure",
     "File",
     "Finding",
     "Grant",

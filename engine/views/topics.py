@@ -1,15 +1,17 @@
 """Whether the work that nobody watches gets done: timers, and the jobs of each topic."""
 
 from datetime import datetime, timedelta
+from typing import Literal
 
 from msgspec import Struct
 
 from amends.engine.access.principals import Permission
+from amends.engine.actors import NO_LIMITS
 from amends.engine.door import Door, needs
 from amends.engine.expressions import Expression
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.jobs import JobTask
-from amends.engine.views.rows import from_row
+from amends.engine.views.rows import Paged, Position, from_row, paged
 from amends.models.work import heartbeat, overview, topics
 
 STOPPED_AFTER = timedelta(seconds=3 * heartbeat.BEAT_SECONDS)
@@ -36,6 +38,14 @@ class Topic(Struct):
     pause: Pause | None = None
     unserved_since: datetime | None = None
     """Set if a job has been on offer for some time, and no worker holds any."""
+
+
+class TopicChange(Struct):
+    topic: str
+    change: Literal["paused", "resumed"]
+    at: datetime
+    actor: str | None
+    reason: str | None
 
 
 @needs(Permission.OVERSEE)
@@ -67,3 +77,12 @@ def list_topics(door: Door) -> list[Topic]:
 
 def topics_of(process: Process) -> list[Expression]:
     return [each.topic for each in process.elements.values() if isinstance(each, JobTask)]
+
+
+@needs(Permission.OVERSEE)
+def changes(door: Door, position: Position) -> Paged[TopicChange]:
+    """Who has paused and resumed which topic, newest first."""
+    only = None if door.by.limits == NO_LIMITS else [each.topic for each in list_topics(door)]
+    with door.reading() as viewer:
+        page = topics.changes(viewer.connection, only, position)
+        return paged(viewer, page, (from_row(TopicChange, row) for row in page.rows))

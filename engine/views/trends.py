@@ -1,17 +1,21 @@
 """How the work has gone over a period, read from the daily figures."""
 
 from collections import Counter, defaultdict
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from amends.engine.access.principals import Permission
 from amends.engine.door import Door, needs
-from amends.engine.feed.roll_ups import Figure, roll_up
+from amends.engine.feed.roll_ups import roll_up
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.work import CaseState
 from amends.engine.transactions.reader import Reader
+from amends.engine.views.rows import Paged, Position, named, paged
+from amends.models.db.filters import Filter, equal
 from amends.models.feed import daily_figures
+from amends.models.feed.daily_figures import Figure
 
 MAX_DAYS = 366
 _SUBPROCESSES = ("subProcess", "transaction", "adHocSubProcess")
@@ -26,6 +30,21 @@ class Day(Struct):
     """Cases in which a first step was undone."""
     missed: int = 0
     """Deadlines that passed."""
+    undone_later: int = 0
+    """Cases that were undone after they had finished. They stay among the finished."""
+
+
+class Counted(Struct):
+    """One of the things that a figure counts."""
+
+    case_id: str
+    business_key: str | None
+    state: CaseState
+    process: str
+    version_id: int
+    at: datetime
+    element: str | None = None
+    name: str | None = None
 
 
 class StepTime(Struct):
@@ -52,8 +71,9 @@ def read(door: Door, process_key: str | None, length: int) -> Trends:
     is_behind = roll_up(door.engine)
     with door.reading() as reader:
         process = None if process_key is None else reader.model(process_key)
-        last = reader.now.astimezone(ZoneInfo(reader.settings.timezone)).date()
-        dates = [last - timedelta(days=back) for back in reversed(range(length))]
+        first = period_start(door, length).date()
+        dates = [first + timedelta(days=later) for later in range(length)]
+        last = dates[-1]
         limit = reader.limit if process is None else [process.key]
         figures: dict[date, dict[str, int]] = {day: {} for day in dates}
         for row in daily_figures.by_day(reader.connection, limit, dates[0], last):
@@ -61,6 +81,28 @@ def read(door: Door, process_key: str | None, length: int) -> Trends:
                 figures[row.day][row.figure] = row.number
         steps = [] if process is None else _step_times(reader, process, dates[0], last)
     return Trends([Day(day, **figures[day]) for day in dates], steps, not is_behind)
+
+
+@needs(Permission.OVERSEE)
+def counted(
+    door: Door,
+    figure: Figure,
+    process_key: str | None,
+    length: int,
+    position: Position,
+    element: str | None = None,
+) -> Paged[Counted]:
+    """What a figure of `read` has counted, less the cases that have been removed since."""
+    with door.reading() as viewer:
+        criteria = equal(process=process_key and viewer.model(process_key).key, element=element)
+        wanted, since = Filter(viewer.limit, criteria), period_start(door, length)
+        page = daily_figures.entries_behind(viewer.connection, figure, since, wanted, position)
+        return paged(viewer, page, (named(Counted, viewer, row) for row in page.rows))
+
+
+def period_start(door: Door, length: int) -> datetime:
+    now = door.engine.clock.now().astimezone(ZoneInfo(door.engine.settings.timezone))
+    return datetime.combine(now.date() - timedelta(days=length - 1), time(), now.tzinfo)
 
 
 def total(days: list[Day]) -> Day:

@@ -1,5 +1,6 @@
 """What undoing a case would do."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -16,6 +17,8 @@ from amends.engine.runtime.work import CaseState, JobWork, Reach
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
 from amends.models.cases import history
+
+_UNDONE = CaseState.COMPENSATING, CaseState.COMPENSATED
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class UndoPreview:
     """The labels of the jobs whose outcome the undo would wait for."""
     points_of_no_return: list[str]
     left_standing: list[FinishedStep]
-    """Finished steps of interrupted activities, which can also be undone by themselves."""
+    """Steps of interrupted activities, or whose undo was skipped. They can be undone by themselves."""
     possible_until: datetime | None = None
     """When retention removes the finished case."""
 
@@ -53,7 +56,7 @@ def preview(door: Door, case_id: str) -> UndoPreview:
 
 def _preview(reader: Reader, case: Case) -> UndoPreview:
     return UndoPreview(
-        is_possible=case.state not in (CaseState.COMPENSATING, CaseState.COMPENSATED),
+        is_possible=case.state not in _UNDONE,
         to_undo=[_recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.CASE)],
         without_handler=_without_handler(reader, case.id),
         in_doubt=[
@@ -62,11 +65,28 @@ def _preview(reader: Reader, case: Case) -> UndoPreview:
             if isinstance(token.work, JobWork) and token.work.unsettled
         ],
         points_of_no_return=lifecycle.points_of_no_return(case),
-        left_standing=[
-            _recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.LEFT_STANDING)
-        ],
+        left_standing=[_recorded(reader, row) for row in _left_standing(reader, case)],
         possible_until=reader.settings.retention.kept_until(case.process.key, case.ended_at),
     )
+
+
+def _left_standing(reader: Reader, case: Case) -> list[UndoRow]:
+    """Changes the ledger of this copy of the case, so it is asked last."""
+    for row in inspection.skipped_undos(reader, case):
+        case.ledger.reopen(row)
+    return lifecycle.undo_plan(case, Reach.LEFT_STANDING)
+
+
+@needs(Permission.OVERSEE)
+def would_be_left_out(door: Door, case_ids: Collection[str]) -> set[str]:
+    """Those that a cancel with undo refuses without an override."""
+    with door.reading() as viewer:
+        return {
+            case.id
+            for case in inspection.load_all(viewer, case_ids)
+            if door.by.limits.has_process(case.process.key)
+            and (case.state in _UNDONE or lifecycle.points_of_no_return(case))
+        }
 
 
 def _recorded(reader: Reader, row: UndoRow) -> FinishedStep:

@@ -88,6 +88,8 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (cases.REMOVE_PARTS, effects.parts_gone),
         (cases.KEEP_VALUES, effects.values),
         (cases.SAVE_SEARCH, effects.search),
+        (cases.ADD_TERMS, effects.terms),
+        (cases.REMOVE_TERMS, effects.terms_gone),
         (steps.SAVE, effects.steps),
         (steps.REMOVE, effects.steps_gone),
         (steps.SAVE_CANDIDATES, effects.candidates),

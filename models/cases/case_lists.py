@@ -1,18 +1,22 @@
 """Cases as lists show them. Nothing here reads a serialized workflow."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from amends.models.cases import searching
 from amends.models.cases.cases import case_search, cases
+from amends.models.cases.limits import process_within
 from amends.models.cases.messages import subscriptions
+from amends.models.cases.searching import Search
 from amends.models.db.dialects import as_list, text_list
+from amends.models.db.filters import Filter
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Record
 from amends.models.work.steps import steps
 
-MAX_MATCHES = 1000
+RECENT_CASES = 500
 _HEADS = sa.select(*(column for column in cases.c if column is not cases.c.workflow))
 
 
@@ -27,69 +31,36 @@ def head(connection: sa.Connection, case_id: str) -> Record | None:
 
 
 def newest(
-    connection: sa.Connection,
-    process_keys: Collection[str],
-    states: Collection[str],
-    text: str,
-    number: Position,
-    business_key: str | None = None,
-    others: sa.ColumnElement[bool] | None = None,
+    connection: sa.Connection, wanted: Filter, search: Search | None, number: Position
 ) -> Page:
-    """`text` is as for `matching`. `others` lets in cases of further processes."""
-    listed = cases.c.process_key.in_(process_keys)
-    query = _HEADS.where(listed if others is None else listed | others, cases.c.state.in_(states))
-    if business_key is not None:
-        query = query.where(cases.c.business_key == business_key)
-    if text:
-        found = as_list(connection.scalars(matching(text, MAX_MATCHES)))
-        query = query.where(cases.c.id.in_(sa.select(text_list("found")))).params(found=found)
+    """The criterion `also` lets in cases outside the limit: its value is their condition."""
+    others = [each.value for each in wanted.criteria if each.field == "also"]
+    conditions = [
+        sa.or_(process_within(cases.c.process_key, wanted.limit), *others),
+        *(each.on(cases.c[each.field]) for each in wanted.criteria if each.field != "also"),
+    ]
+    query = _HEADS.where(*conditions)
+    if search is None:
+        return read_page(connection, query.order_by(cases.c.id.desc()), number)
     # Key 47 comes before 4711, however old it is.
-    exact_first = [sa.case((cases.c.folded_key == text, 0), else_=1)] if text else []
-    return read_page(connection, query.order_by(*exact_first, cases.c.id.desc()), number)
-
-
-def matching(text: str, most: int) -> sa.CompoundSelect[Any]:
-    """The ids of cases. `text` is folded, and is an id or a beginning: of a key, or of an
-    `amends.search` variable or its last word. `most` limits each of the three."""
-
-    def beginning(column: sa.Column[str], case_id: sa.Column[str]) -> sa.Select[Any]:
-        found = sa.select(case_id).where(column >= text, column < text + "\U0010ffff")
-        return sa.select(found.order_by(column).limit(most).subquery())
-
-    return sa.union_all(
-        beginning(cases.c.folded_key, cases.c.id),
-        beginning(case_search.c.folded, case_search.c.case_id),
-        beginning(case_search.c.last_word, case_search.c.case_id),
-        sa.select(cases.c.id).where(cases.c.id == text),
-    )
-
-
-def case_matches(
-    connection: sa.Connection, case_id: sa.ColumnElement[str], text: str
-) -> sa.ColumnElement[bool]:
-    """As `matching`, but with no limit: finished cases must not crowd out an open task."""
-    found = connection.scalars(matching(text, MAX_MATCHES)).all()
-    if len(found) < MAX_MATCHES:
-        return case_id.in_(found)
-
-    # So common a text soon fills a page, if each row is asked in turn.
-    def begins(column: sa.Column[str]) -> sa.ColumnElement[bool]:
-        return sa.func.substr(column, 1, len(text)) == text
-
-    by_key = sa.select(cases.c.id).where(cases.c.id == case_id, begins(cases.c.folded_key))
-    by_value = sa.select(case_search.c.case_id).where(
-        case_search.c.case_id == case_id,
-        begins(case_search.c.folded) | begins(case_search.c.last_word),
-    )
-    return sa.or_(*(each.limit(1).scalar_subquery().is_not(None) for each in (by_key, by_value)))
+    is_exact = cases.c.folded_key == search.text
+    query = query.order_by(sa.case((is_exact, 0), else_=1), cases.c.id.desc())
+    if (few := searching.if_few(connection, search)) is not None:
+        return read_page(connection, query.where(cases.c.id.in_(few)), number)
+    # A common text fills the page from the newest cases. Only if not are all its matches read.
+    latest = sa.select(cases.c.id).where(*conditions).order_by(cases.c.id.desc())
+    recent = connection.scalars(latest.limit(RECENT_CASES)).all()
+    exact = connection.scalars(sa.select(cases.c.id).where(is_exact)).all()
+    among = cases.c.id.in_(sa.select(text_list("ids"))), searching.is_match(cases.c.id, search)
+    page = read_page(connection, query.where(*among), number, {"ids": as_list([*recent, *exact])})
+    if page.has_more or len(recent) < RECENT_CASES:
+        return page
+    return read_page(connection, query.where(cases.c.id.in_(searching.matches(search))), number)
 
 
 def search_values(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, str]]:
-    query = sa.select(case_search).where(
-        case_search.c.case_id.in_(list(ids)), case_search.c.value.is_not(None)
-    )
     found: dict[str, dict[str, str]] = {}
-    for row in connection.execute(query):
+    for row in search_rows(connection, ids):
         found.setdefault(row.case_id, {})[row.name] = row.value
     return found
 
@@ -125,3 +96,19 @@ def place_of(connection: sa.Connection, case_id: str, step: int) -> Record | Non
         for table in (steps, subscriptions)
     )
     return connection.execute(sa.union(*places)).first()
+
+
+def search_rows(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
+    query = sa.select(case_search).where(
+        case_search.c.case_id.in_(list(ids)), case_search.c.value.is_not(None)
+    )
+    return connection.execute(query).all()
+
+
+def open_on(version_ids: Collection[int]) -> sa.ColumnElement[bool]:
+    return cases.c.version_id.in_(sorted(version_ids)) & cases.c.ended_at.is_(None)
+
+
+def versions_with_steps(connection: sa.Connection, process_keys: Collection[str]) -> Sequence[int]:
+    query = sa.select(steps.c.version_id).where(steps.c.process_key.in_(sorted(process_keys)))
+    return connection.scalars(query.distinct()).all() if process_keys else []

@@ -53,10 +53,17 @@ case_search = sa.Table(
     sa.Column("case_id", Name, primary_key=True),
     sa.Column("name", Name, primary_key=True),
     sa.Column("value", Name),
-    sa.Column("folded", Name),
-    sa.Column("last_word", Name),
-    sa.Index("case_search_by_folded", "folded"),
-    partial_index("case_search_by_last_word", "last_word", where="last_word IS NOT NULL"),
+    sa.Column("is_number", sa.Boolean, nullable=False, server_default=sa.false()),
+)
+
+# What the search looks through: each indexed text, from each of its words on.
+case_terms = sa.Table(
+    "case_terms",
+    metadata,
+    sa.Column("case_id", Name, primary_key=True),
+    sa.Column("term", Name, primary_key=True),
+    sa.Column("name", Name, primary_key=True),
+    sa.Index("case_terms_by_term", "term", "case_id"),
 )
 
 case_keys = sa.Table(
@@ -102,6 +109,8 @@ SAVE_PARTS = Bulk(case_parts, "upsert", changing=("tokens",))
 REMOVE_PARTS = Bulk(case_parts, "delete")
 KEEP_VALUES = Bulk(case_values, "insert_missing")
 SAVE_SEARCH = Bulk(case_search, "upsert")
+ADD_TERMS = Bulk(case_terms, "insert_missing")
+REMOVE_TERMS = Bulk(case_terms, "delete")
 TAKE_KEYS = Bulk(case_keys, "insert")
 FREE_KEYS = Bulk(case_keys, "delete")
 SPEND_KEYS = Bulk(spent_keys, "insert_missing")

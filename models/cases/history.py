@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from amends.models.db.bulk import Bulk
-from amends.models.db.schema import Moment, Name, Record, metadata
+from amends.models.db.schema import Moment, Name, Record, metadata, partial_index
+
+_TROUBLE = "case_cancelled", "case_undo_started", "deadline_passed", "step_undone"
 
 history = sa.Table(
     "history",
@@ -20,6 +22,13 @@ history = sa.Table(
     sa.Column("since", Moment),
     sa.Column("actor", Name),
     sa.Column("details", sa.Text),  # JSON
+    # For the lists behind the trends. A case that runs smoothly adds nothing to it.
+    partial_index(
+        "history_of_trouble",
+        "kind",
+        "at",
+        where=" OR ".join(f"kind = '{kind}'" for kind in _TROUBLE),
+    ),
 )
 
 APPEND = Bulk(history, "insert")

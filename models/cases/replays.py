@@ -31,6 +31,7 @@ class ReplayRow(Struct):
 
 
 ADD = Bulk(replays, "insert")
+SAVE = Bulk(replays, "upsert")
 CLAIM_PART = -1
 """Its result is a list of jobs."""
 
@@ -64,3 +65,14 @@ def find_and_forget(
         if row.at >= cutoff:
             found.setdefault(row.key, {})[row.part] = row
     return found
+
+
+def forget(connection: sa.Connection, key: str) -> None:
+    connection.execute(sa.delete(replays).where(replays.c.key == key))
+
+
+def result_of(connection: sa.Connection, key: str) -> bytes | None:
+    result: bytes | None = connection.scalar(
+        sa.select(replays.c.result).where(replays.c.key == key)
+    )
+    return result

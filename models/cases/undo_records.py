@@ -1,10 +1,11 @@
 """What a case has done that can be undone, each with the data that its step had."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
 from amends.models.db.bulk import Bulk
+from amends.models.db.dialects import as_list, text_list
 from amends.models.db.schema import Moment, Name, Record, metadata, step_key
 
 undo_records = sa.Table(
@@ -37,3 +38,13 @@ def unfinished(connection: sa.Connection, case_id: str) -> Sequence[Record]:
 
 def of_case(connection: sa.Connection, case_id: str) -> Sequence[Record]:
     return connection.execute(_OF_CASE.order_by(undo_records.c.number), {"case_id": case_id}).all()
+
+
+def standing(connection: sa.Connection, case_ids: Iterable[str]) -> Sequence[Record]:
+    """Skipped ones, and open ones that no throw will undo any more."""
+    c = undo_records.c
+    stands = (c.state == "skipped") | ((c.state == "open") & c.left_standing)
+    query = sa.select(undo_records).where(
+        c.case_id.in_(sa.select(text_list("ids"))), c.handler.is_not(None), stands
+    )
+    return connection.execute(query.order_by(c.number), {"ids": as_list(case_ids)}).all()

@@ -1,18 +1,23 @@
 """The history summed up by day, so that a trend costs the same however many cases there are."""
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
+from enum import StrEnum
 
 import sqlalchemy as sa
 from msgspec import Struct
 
+from amends.models.cases.cases import cases
 from amends.models.cases.history import history
 from amends.models.cases.limits import process_within
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import epoch
-from amends.models.db.filters import Limit
+from amends.models.db.filters import Filter, Limit
+from amends.models.db.paging import Page, Position, read_page
+from amends.models.db.planning import only_filters
 from amends.models.db.schema import Name, Record, metadata
 from amends.models.feed import outbox
+from amends.models.versions.processes import versions
 
 SLOT_SECONDS = 900
 """Every zone's midnight falls on a quarter of an hour."""
@@ -29,6 +34,48 @@ daily_figures = sa.Table(
 )
 
 
+class Figure(StrEnum):
+    STARTED = "started"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+    """Stopped before their end, with undo or without."""
+    UNDONE_LATER = "undone_later"
+    """Undone after they had finished."""
+    UNDONE = "undone"
+    """Cases in which a step was undone, by the model or by a person."""
+    MISSED = "missed"
+    STEPS = "steps"
+
+
+def _is(kind: str) -> sa.ColumnElement[bool]:
+    # Written out, or the planner could not tell that a partial index applies.
+    return history.c.kind == sa.literal_column(f"'{kind}'")
+
+
+def _comes_after(*kinds: str) -> sa.ColumnElement[bool]:
+    earlier = history.alias()
+    before = sa.select(earlier.c.number).where(
+        earlier.c.case_id == history.c.case_id,
+        earlier.c.number < history.c.number,
+        only_filters(earlier.c.kind.in_(kinds)),
+    )
+    return before.order_by(earlier.c.number.desc()).limit(1).scalar_subquery().is_not(None)
+
+
+# A figure and the list that it opens use the same condition.
+_COUNTED = {
+    Figure.STARTED: _is("case_started"),
+    Figure.FINISHED: _is("case_completed"),
+    Figure.CANCELLED: _is("case_cancelled")
+    | (_is("case_undo_started") & ~_comes_after("case_cancelled", "case_completed")),
+    Figure.UNDONE_LATER: _is("case_undo_started") & _comes_after("case_completed"),
+    Figure.UNDONE: _is("step_undone") & ~_comes_after("step_undone"),
+    Figure.MISSED: _is("deadline_passed"),
+    # A wait that ran out is the longest of all, so it must count too.
+    Figure.STEPS: _is("step_completed") | _is("step_interrupted") | _is("step_failed"),
+}
+
+
 class FigureRow(Struct):
     day: date
     process_key: str
@@ -43,36 +90,27 @@ _c = daily_figures.c
 _NUMBER = sa.cast(sa.func.sum(_c.number), sa.BigInteger).label("number")
 
 
-def sum_up(
-    connection: sa.Connection, spans: Iterable[outbox.Span], kinds: Collection[str], once: str
-) -> Sequence[Record]:
-    """These entries by slot, version, kind and element. The kind `once` counts once a case."""
-    earlier = history.alias()
-    one_before = (
-        sa.select(earlier.c.number)
-        .where(earlier.c.case_id == history.c.case_id, earlier.c.number < history.c.number)
-        .where(earlier.c.kind == once)
-        .order_by(earlier.c.number.desc())
-        .limit(1)
-    )
+def sum_up(connection: sa.Connection, spans: Iterable[outbox.Span]) -> Sequence[Record]:
+    """These entries by slot, version, figure and element."""
     slot = sa.cast(sa.func.floor(epoch(history.c.at) / SLOT_SECONDS), sa.BigInteger)
+    figure = sa.case(*((condition, name.value) for name, condition in _COUNTED.items()))
     entries = (
         sa.select(
             slot.label("slot"),
             history.c.version_id,
-            history.c.kind,
+            figure.label("figure"),
             history.c.element,
             (epoch(history.c.at) - epoch(history.c.since)).label("seconds"),
         )
-        .where(outbox.IN_SPANS, history.c.kind.in_(kinds))
-        .where(sa.or_(history.c.kind != once, one_before.scalar_subquery().is_(None)))
+        .where(outbox.IN_SPANS)
         .subquery()
     )
-    keys = entries.c.slot, entries.c.version_id, entries.c.kind, entries.c.element
+    keys = entries.c.slot, entries.c.version_id, entries.c.figure, entries.c.element
     query = sa.select(
         *keys, sa.func.count().label("number"), sa.func.sum(entries.c.seconds).label("seconds")
     )
-    return connection.execute(query.group_by(*keys), outbox.naming(spans)).all()
+    found = connection.execute(query.group_by(*keys), outbox.naming(spans))
+    return [row for row in found if row.figure is not None]
 
 
 def of_days(connection: sa.Connection, days: Collection[date]) -> list[FigureRow]:
@@ -93,3 +131,25 @@ def by_element(
     query = sa.select(_c.element, _c.figure, _NUMBER, sa.func.sum(_c.seconds).label("seconds"))
     query = query.where(_c.day.between(first, last), _c.process_key == process_key)
     return connection.execute(query.where(_c.element != "").group_by(_c.element, _c.figure)).all()
+
+
+def entries_behind(
+    connection: sa.Connection, figure: Figure, since: datetime, wanted: Filter, number: Position
+) -> Page:
+    """The history entries that a figure has counted, those of the newest cases first."""
+    keys = [each.value for each in wanted.criteria if each.field == "process"] or wanted.limit
+    of_process = sa.select(versions.c.id).where(process_within(versions.c.process_key, keys))
+    query = sa.select(history, cases.c.business_key, cases.c.state).join(
+        cases, cases.c.id == history.c.case_id
+    )
+    query = query.where(
+        _COUNTED[figure], history.c.at >= since, history.c.version_id.in_(of_process)
+    )
+    query = query.where(process_within(cases.c.process_key, wanted.limit))
+    query = query.where(
+        *(each.on(history.c.element) for each in wanted.criteria if each.field == "element")
+    )
+    if figure in (Figure.STARTED, Figure.FINISHED):
+        # It spares reading the history of cases that were over before.
+        query = query.where(cases.c.ended_at.is_(None) | (cases.c.ended_at >= since))
+    return read_page(connection, query.order_by(cases.c.id.desc(), history.c.number.desc()), number)

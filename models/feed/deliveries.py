@@ -112,3 +112,7 @@ def revive(connection: sa.Connection, webhook: str, position: int | None, now: d
 
 def discard(connection: sa.Connection, webhook: str, position: int | None) -> int:
     return connection.execute(sa.delete(deliveries).where(_dead(webhook, position))).rowcount
+
+
+def dead_count(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).where(_dead(None))) or 0

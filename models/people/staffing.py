@@ -1,6 +1,7 @@
 """Who is there to do tasks: the groups that have members, and who stands in for whom."""
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -17,7 +18,7 @@ absences = sa.Table(
     metadata,
     sa.Column("name", Name, primary_key=True),
     sa.Column("stand_in", Name, nullable=False),
-    sa.Column("starts_at", Moment, nullable=False),
+    sa.Column("starts_at", Moment, primary_key=True),
     sa.Column("ends_at", Moment, nullable=False),
     sa.Index("absences_by_stand_in", "stand_in"),
 )
@@ -25,22 +26,16 @@ absences = sa.Table(
 
 class AbsenceKey(Struct):
     name: str
+    starts_at: datetime
 
 
 class AbsenceRow(AbsenceKey):
     stand_in: str
-    starts_at: datetime
     ends_at: datetime
 
 
 SAVE_ABSENCES = Bulk(absences, "upsert")
 REMOVE_ABSENCES = Bulk(absences, "delete")
-
-
-def absence_of(connection: sa.Connection, name: str, now: datetime) -> Record | None:
-    """One that is under way, or still to come."""
-    query = sa.select(absences).where(absences.c.name == name, absences.c.ends_at > now)
-    return connection.execute(query).first()
 
 
 def covered_by(connection: sa.Connection, stand_in: str, now: datetime) -> list[str]:
@@ -59,3 +54,13 @@ def staffed_lanes(connection: sa.Connection) -> set[str]:
         if not WORKING_ROLES.isdisjoint(json.loads(row.roles))
         for group in json.loads(row.groups)
     }
+
+
+def absences_of(connection: sa.Connection, name: str) -> Sequence[Record]:
+    query = sa.select(absences).where(absences.c.name == name).order_by(absences.c.starts_at)
+    return connection.execute(query).all()
+
+
+def absent_at(connection: sa.Connection, now: datetime) -> set[str]:
+    query = sa.select(absences.c.name).where(absences.c.starts_at <= now, absences.c.ends_at > now)
+    return set(connection.scalars(query))

@@ -15,6 +15,7 @@ task_mail = sa.Table(
     metadata,
     sa.Column("name", Name, primary_key=True),
     sa.Column("address", sa.Text, nullable=False),
+    sa.Column("language", sa.Text),
 )
 
 
@@ -24,13 +25,14 @@ class NameRow(Struct):
 
 class AddressRow(NameRow):
     address: str
+    language: str | None = None
 
 
 SAVE = Bulk(task_mail, "upsert")
 REMOVE = Bulk(task_mail, "delete")
 
 _SUBSCRIBERS = (
-    sa.select(users, task_mail.c.address)
+    sa.select(users, task_mail.c.address, task_mail.c.language)
     .join(task_mail, users.c.name == task_mail.c.name)
     .where(sa.not_(users.c.disabled))
 )

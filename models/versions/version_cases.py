@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from amends.models.cases.cases import case_search, cases
+from amends.models.cases.cases import case_search, case_terms, cases
 from amends.models.cases.history import history
 from amends.models.cases.limits import process_within
 from amends.models.db.dialects import as_list, text_list
@@ -68,6 +68,7 @@ def clear_candidates(connection: sa.Connection, case_ids: Collection[str]) -> No
 
 def clear_search(connection: sa.Connection, case_ids: Collection[str]) -> None:
     _clear(connection, case_search, case_ids)
+    _clear(connection, case_terms, case_ids)
 
 
 def _clear(connection: sa.Connection, table: sa.Table, case_ids: Collection[str]) -> None:

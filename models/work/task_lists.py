@@ -7,10 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from amends.models.cases.case_lists import case_matches, with_cases
+from amends.models.cases.case_lists import with_cases
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
 from amends.models.cases.limits import case_within, process_within
+from amends.models.cases.searching import case_matches
 from amends.models.db.dialects import as_list, text_list
 from amends.models.db.filters import Filter, Limit, Related
 from amends.models.db.paging import Page, Position, head_of, read_page
@@ -205,7 +206,7 @@ def involves(connection: sa.Connection, case_id: str, who: Person) -> bool:
 
 
 def _narrowed(connection: sa.Connection, table: sa.Table, wanted: Filter) -> list[_Condition]:
-    """The field `search` takes folded text, and finds cases as `case_lists.matching` does."""
+    """The field `search` takes a `Search`."""
     related: Related = {
         "search": lambda _, each: case_matches(connection, table.c.case_id, each.value)
     }

@@ -1,6 +1,6 @@
 """Topics that a lead has paused. Their jobs wait, and use up no attempts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import Dialect
+from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Moment, Name, Record, metadata
 
 paused_topics = sa.Table(
@@ -17,6 +18,18 @@ paused_topics = sa.Table(
     sa.Column("paused_at", Moment, nullable=False),
     sa.Column("paused_by", sa.Text),
     sa.Column("reason", sa.Text, nullable=False),
+)
+
+
+topic_changes = sa.Table(
+    "topic_changes",
+    metadata,
+    sa.Column("topic", Name, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("change", sa.Text, nullable=False),  # paused or resumed
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("actor", sa.Text),
+    sa.Column("reason", sa.Text),
 )
 
 
@@ -48,3 +61,23 @@ def pause(
 
 def resume(connection: sa.Connection, topic: str) -> None:
     connection.execute(sa.delete(paused_topics).where(paused_topics.c.topic == topic))
+
+
+def note(
+    connection: sa.Connection,
+    topic: str,
+    change: str,
+    at: datetime,
+    actor: str | None,
+    reason: str | None,
+) -> None:
+    earlier = sa.select(sa.func.count()).where(topic_changes.c.topic == topic)
+    row = topic, (connection.scalar(earlier) or 0) + 1, change, at, actor, reason
+    connection.execute(sa.insert(topic_changes).values(row))
+
+
+def changes(connection: sa.Connection, only: Collection[str] | None, number: Position) -> Page:
+    """Newest first."""
+    c = topic_changes.c
+    query = sa.select(topic_changes).where(sa.true() if only is None else c.topic.in_(sorted(only)))
+    return read_page(connection, query.order_by(c.at.desc(), c.topic, c.number.desc()), number)

@@ -7,8 +7,8 @@ beside it in a tuple. `$name` is something in the world, and `$who` the caller.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amends.engine.operations import migrations
-from amends.engine.views.terms import File
+from amends.engine.operations import incidents, migrations
+from amends.engine.views.terms import Action, File
 from tests.door.world import EVERYONE, PEOPLE
 from tests.support.claims import with_one_more_approval
 
@@ -89,6 +89,11 @@ def deciding(action, case="case"):
     )
 
 
+def skipped_payment(kit):
+    [row] = [each for each in kit.steps() if each.incident]
+    incidents.resolve(kit.door, row.case_id, row.incident, incidents.Resolution(Action.SKIP, "Why"))
+
+
 def running_migration(kit):
     migrations.start(kit.door, migrations.Plan("claim", 1, 2), "Another")
 
@@ -113,7 +118,15 @@ CASES = {
         f"amends case start claim {CLAIM_ARGUMENTS.replace('K-1', KEY)}",
         lambda kit: kit.start("claim", None, CLAIM | {"claimNumber": KEY}),
     ),
-    "find a case": sees(READERS, "GET /cases", f"GET {A}/cases", "amends case list", shows=KEY),
+    "find a case": sees(
+        READERS,
+        "GET /cases",
+        "GET /exports/cases.csv",
+        f"GET {A}/cases",
+        "amends case list",
+        shows=KEY,
+    ),
+    "open the answer to another session's form": gets(set(), "/sent/0"),
     "read a case": sees(
         READERS,
         *(f"GET /cases/$case{part}" for part in ("", "/diagram", "/files/$file")),
@@ -262,7 +275,7 @@ TASKS = {
     ),
     "read a colleague's absence": gets(LEADS, f"/absence?name=colleague {A}/absences/colleague"),
     "end a colleague's absence": does(
-        LEADS, ("POST /absence?name=colleague", {"end": ""}), f"DELETE {A}/absences/colleague"
+        LEADS, ("POST /absence?name=colleague", {"end": "$away"}), f"DELETE {A}/absences/colleague"
     ),
     "list one's finished tasks": gets(STAFF, f"{A}/tasks/done"),
     "ask for mail": does(STAFF, ("POST /mail", {"address": "desk@example.org"})),
@@ -358,6 +371,13 @@ JOBS = {
         (f"POST {A}/topics/resume", {"topic": "order-report"}),
         "amends topic resume order-report",
     ),
+    "see who paused a topic": sees(
+        OVERSEERS - {"payer"},
+        "GET /topics",
+        f"GET {A}/topics/history",
+        "amends topic history",
+        shows="Down",
+    ),
 }
 
 STEERING = {
@@ -433,6 +453,14 @@ STEERING = {
         LEADS,
         ("POST /cases/$ask_case/leftovers", WHY),
         (f"POST {A}/cases/$ask_case/undo-left-standing", WHY),
+        "amends case undo-standing K-4719 --reason Why",
+    ),
+    "say that a skipped payment did not happen": does(
+        LEADS,
+        ("POST /cases/$failed_case/steps/$failed_step/settle", {"happened": "no"} | WHY),
+        (f"POST {A}/cases/$failed_case/steps/$failed_step/settle", {"happened": False} | WHY),
+        "amends case settle K-4714 --happened no --reason Why",
+        given=skipped_payment,
     ),
     "set a priority": does(
         LEADS,
@@ -505,7 +533,8 @@ OVERSIGHT = {
     "see the trends": gets(
         OVERSEERS,
         f"/trends?process=claim {A}/trends?process=claim /exports/days.csv?process=claim "
-        "/exports/step-times.csv?process=claim /exports/cases.csv?process=claim",
+        "/exports/step-times.csv?process=claim /trends/started?process=claim "
+        f"{A}/trends/counted?process=claim&figure=started",
     ),
     "count within one's limit": gets(
         OVERSEERS | OF_TRIPS,

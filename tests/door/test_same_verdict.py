@@ -7,7 +7,7 @@ import pytest
 
 from amends.cli.main import main
 from tests.door.table import TABLE
-from tests.door.world import EVERYONE, line_of, open_world
+from tests.door.world import EVERYONE, PEOPLE, is_for_programs, line_of, open_world
 
 # They start a node, need no database, or work on it as a whole.
 NO_PRINCIPAL = {"check", "db", "demo", "serve", "test", "worker"}
@@ -80,3 +80,20 @@ def test_every_command_is_in_the_table(world):
         commands |= {(name, each) for each in inner} if inner else {(name,)}
     tried = {tuple(line[1:length]) for line in lines(world) for length in (2, 3)}
     assert commands - tried == set()
+
+
+@pytest.mark.parametrize("name", [name for name, row in TABLE.items() if row.is_change])
+def test_a_form_that_is_sent_twice_acts_once_and_answers_alike(world, name):
+    row = TABLE[name]
+    for call in row.calls:
+        line = "" if callable(call) else line_of(call)
+        people = sorted(row.allowed & PEOPLE.keys())
+        if line.startswith("POST") and not is_for_programs(line) and people:
+            world.reset()
+            if row.given:
+                row.given(world.kit)
+            (first, rows), (second, rows_later) = world.send_form_twice(people[0], call)
+            assert first[0] < 400
+            # A new password, or signing out, has ended the session that sent the form.
+            if "/password" not in line:
+                assert (second, rows_later) == (first, rows), line

@@ -137,6 +137,12 @@ class World:
                 return [self.filled(each, who) for each in value]
         return value
 
+    def send_form_twice(self, who, call):
+        """Gives both answers, and the rows that each left."""
+        line, body = self.filled((call, None) if isinstance(call, str) else call, who)
+        body = {"form_id": "same", **(body or {})}
+        return [(self._response_to(who, line, body), self.rows()) for _ in range(2)]
+
     def _through_the_kit(self, who, call):
         person = [Actor(who, frozenset(PEOPLE[who]["groups"]))] if who in PEOPLE else []
         try:
@@ -145,6 +151,11 @@ class World:
             return None
 
     def _over_http(self, who, line, body):
+        status, location, text = self._response_to(who, line, body)
+        assert status < 500, text
+        return None if status >= 400 or (status == 302 and "/sign-in" in location) else text
+
+    def _response_to(self, who, line, body):
         client, (method, path), options = self.app.test_client(), line.split(" ", 1), {}
         files = {
             name: (BytesIO(each.content), each.name)
@@ -163,10 +174,7 @@ class World:
                 as_json = {"data": encode(body), "content_type": "application/json"}
                 options |= {"data": files} if files else as_json
         with client.open(path, method=method, **options) as response:
-            asks_to_sign_in = response.status_code == 302 and "/sign-in" in response.location
-            assert response.status_code < 500, response.text
-            is_refused = response.status_code >= 400 or asks_to_sign_in
-            return None if is_refused else response.text
+            return response.status_code, response.location, response.text
 
     def _session_of(self, name):
         client = self.app.test_client()
@@ -276,6 +284,7 @@ def _fill(kit):
     groups.give(door, Grant("user", "colleague", "trip"))
     now = kit.clock.now()
     staffing.set_absence(door, "colleague", "chief", now + timedelta(30), now + timedelta(31))
+    names["away"] = (now + timedelta(30)).isoformat()
     second = kit.deploy(File("claim.bpmn", CLAIM.read_bytes().replace(b"Pay the claim", b"Pay it")))
     names["v2"] = second.processes[0].version_id
     names["v1"] = cases.show(door, case_id).version_id

@@ -2,7 +2,7 @@
 
 from flask import url_for
 
-from amends.engine.commands import CancelCase, SendMessage
+from amends.engine.commands import CancelCase, ResolveIncident, SendMessage
 from amends.engine.deployment.files import File
 from amends.engine.operations import accounts, groups, migrations
 from amends.models.versions import processes
@@ -13,7 +13,7 @@ from tests.support.review import review_files
 from tests.support.visitor import Visitor, tree_of
 
 _FOR_PROGRAMS = ("/api/", "/engine-rest/", "/exports/", "/static/", "/healthz", "/readyz")
-_NEED_A_QUERY = {"topics.pause", "users.edit"}
+_NEED_A_QUERY = {"topics.pause", "topics.resume", "users.edit"}
 _NO_PAGES = {
     "monitoring.metrics": "text",
     "cases.diagram": "a file",
@@ -22,6 +22,7 @@ _NO_PAGES = {
     "uploads.templates": "a file",
     "versions.diagram": "a file",
     "versions.download": "a file",
+    "repeats.show": "the page that a form has led to",
     "tasks.news": "a part of the task's page",
     "sessions.home": "a redirect",
     "sessions.to_provider": "a redirect",
@@ -61,6 +62,8 @@ def fill(office):
     waiting, task = office.waiting_claim("4001"), office.claim_to_approve("4002")
     failed = office.unanswered_payment("4003")
     office.unanswered_payment("4004")
+    skipped = office.unanswered_payment("4007")
+    engine.execute(ResolveIncident(skipped.case_id, skipped.step, skipped.incident, "skip", "Why"))
     review = office.step_at(office.start("reviewed", "R-1", **REVIEWED), "review")
     ended = office.waiting_claim("4005").case_id
     engine.execute(CancelCase(ended, "lead", "Reported twice"))
@@ -101,6 +104,9 @@ def fill(office):
         "tasks.index": [{"show": "all"}],
         "tasks.show": [{"case_id": row.case_id, "step": row.step} for row in (task, review)],
         "topics.pause": [{"topic": "pay-claim"}],
+        "topics.resume": [{"topic": "pay-claim"}],
+        "steering.settle": [{"case_id": skipped.case_id, "step": skipped.step}],
+        "trends.counted": [{"figure": "started"}],
         "trends.show": [{"process": "claim"}],
         "users.edit": [{"name": "clerk"}],
         "versions.compare": [{"version_id": new}],

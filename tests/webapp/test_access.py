@@ -78,7 +78,7 @@ def test_a_reset_link_works_once_and_not_for_ever(office, visit):
     expired, of_disabled = reset_link(admin, "lead"), reset_link(admin, "agent")
     change_user(office.engine, "agent", disabled=True)
     assert "A password must" in visit().send(link, {"password": "x", "again": "x"})
-    assert "password is changed" in visit().send(link, form)
+    assert "password is set" in visit().send(link, form)
     assert sign_in(visit(), NEW) == 303
     for dead in (replaced, link, of_disabled):
         assert visit().post(dead, form).status_code == 404

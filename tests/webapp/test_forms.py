@@ -44,12 +44,15 @@ def test_amounts_are_read_as_the_locale_types_them(language, typed, meant):
 
 @pytest.mark.parametrize("language", ["en-US", "de-DE"])
 def test_doubtful_amounts_are_refused(language):
-    foreign = ["12,5", "1.234,50"] if language == "en-US" else ["12.5", "1,234.50"]
+    foreign = (
+        ["12,5", "1.234,50", "1.234"] if language == "en-US" else ["12.5", "1,234.50", "1,234"]
+    )
     with in_language(language):
-        for typed in ["1.234", "1,234", "-1.000", "NaN", "1e9", "1_0", ",", "9" * 40, *foreign]:
+        for typed in ["NaN", "1e9", "1_0", ",", "9" * 40, *foreign]:
             with pytest.raises(Invalid):
                 formats.read_number(typed)
-        for value in map(Decimal, ["1.234", "1234", "-0.001", "1234.567"]):
+        for value in map(Decimal, ["1.234", "1234", "-0.001", "1234.567", "-12000"]):
+            assert formats.read_number(formats.number(value)) == value
             assert formats.read_number(formats.typed_number(value)) == value
 
 

@@ -39,7 +39,7 @@ def test_a_moved_deadline_leaves_the_risk_and_stands_in_the_history(office, visi
     assert "2 have used more than 8 of 10 days" in lead.read("/overview")
     assert "Give a reason" in act(office, lead, WAITING, action="deadline", days=5, reason="")
     assert "either a number" in act(office, lead, WAITING, action="deadline")
-    assert "next 100 years" in act(office, lead, WAITING, action="deadline", days=-5)
+    assert "time has passed" in act(office, lead, WAITING, action="deadline", days=-5)
     assert "1 step is changed" in act(office, lead, WAITING, [moved], action="deadline", days=5)
     assert "1 has used more than 8 of 10 days" in lead.read("/overview")
     history = lead.read(f"/cases/{moved.case_id}")

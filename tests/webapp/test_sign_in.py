@@ -46,7 +46,9 @@ def test_the_setup_page_creates_the_admin_and_signs_them_in(tmp_path):
         visitor = Visitor(Office(engine, None, create_app(engine)))
         path = passwords.make_setup_link(engine)
         assert "Create the first admin" in visitor.read(path)
-        assert "first Admin" in visitor.send(path, {"name": "first", "password": PASSWORD})
+        assert "first Admin" in visitor.send(
+            path, {"name": "first", "password": PASSWORD, "again": PASSWORD}
+        )
         assert visitor.get(path).status_code == 404
         for empty in ("/overview", "/tasks", "/cases", "/incidents", "/topics", "/processes"):
             assert visitor.get(empty).status_code == 200

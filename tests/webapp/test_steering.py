@@ -112,6 +112,8 @@ def test_suspend_correct_resume_cancel_and_export(office, visit):
     assert "This case is suspended" in lead.send(f"{case}/suspend", WHY)
     assert "4711" not in visit("clerk").read("/tasks")
     row = {"variable.name": "amount", "variable.kind": "number", "variable.text": "0.10"}
+    assert "already" in lead.send(f"{case}/correct", row | WHY)
+    row = {"field.amount": "0.10"}
     assert "Give a reason" in lead.send(f"{case}/correct", row)
     lead.post(f"{case}/correct", row | WHY)
     confirm_all(visit("admin"))
@@ -140,7 +142,7 @@ def test_steps_left_standing_are_shown_and_undone(office, visit):
     office.engine.execute(CompleteJob(office.engine.execute(ClaimJobs(["hold"], "worker"))[0].id))
     office.clock.advance(timedelta(days=1))
     office.engine.wake()
-    wait_until(lambda: "was interrupted: Hold" in lead.read(f"/cases/{case_id}"))
+    wait_until(lambda: "was skipped: Hold" in lead.read(f"/cases/{case_id}"))
     assert "Free undoes “Hold”" in lead.read(f"/cases/{case_id}/leftovers")
     lead.post(f"/cases/{case_id}/leftovers", WHY)
     lead.post(f"/tasks/{case_id}/{office.step_at(case_id, 'free').step}")

@@ -6,7 +6,7 @@ from amends.engine.actors import Actor
 from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveIncident, SetVariables
 from amends.engine.deployment.files import File
 from amends.engine.errors import Forbidden
-from amends.models.cases import case_lists
+from amends.models.cases import searching
 from amends.models.people import drafts
 from tests.support import diagrams as d
 from tests.support.admin import change_user, door_of
@@ -57,7 +57,7 @@ def test_lists_and_filters(office, visit):
 
 
 def test_finished_cases_do_not_crowd_a_task_out_of_the_search(office, visit, monkeypatch):
-    monkeypatch.setattr(case_lists, "MAX_MATCHES", 2)
+    monkeypatch.setattr(searching, "FEW_MATCHES", 2)
     for key in ("K1", "K2"):
         office.waiting_claim(key)
     office.claim_to_approve("K3", payee="Ada Zed")
@@ -163,10 +163,10 @@ def test_only_a_lead_arranges_the_absence_of_another(office, visit):
     assert visit("agent").post("/absence?name=clerk", AWAY).status_code == 403
     assert visit("lead").post("/absence?name=clerk", AWAY).status_code == 303
     clerk = visit("clerk")
-    assert "agent stands in for you" in clerk.read("/tasks")
+    assert "agent stands in from Mar 5, 2030 to Mar 6, 2030" in clerk.read("/tasks")
     for wrong in ({"stand_in": "clerk"}, {"last": "2030-03-01"}, {"last": "9999-12-31"}):
         assert clerk.post("/absence", AWAY | wrong).status_code == 422
-    assert "stands in for you" not in clerk.send("/absence", {"end": ""})
+    assert "stands in from" not in clerk.send("/absence", {"end": "2030-03-05T00:00:00+00:00"})
 
 
 def test_four_eyes_hold_for_a_hand_over_and_a_stand_in(office, visit):

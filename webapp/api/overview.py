@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from amends.engine.views import steps, topics, trends
+from amends.engine.views.terms import Figure
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Listing, Name, Paging, listing
 from amends.webapp.context import door
@@ -25,6 +26,13 @@ class StepFilter(Paging, kw_only=True):
 
 class Period(Input):
     process: Name | None = None
+    days: Annotated[int, Meta(ge=1, le=trends.MAX_DAYS)] = 30
+
+
+class Behind(Paging, kw_only=True):
+    figure: Figure
+    process: Name | None = None
+    element: Name | None = None
     days: Annotated[int, Meta(ge=1, le=trends.MAX_DAYS)] = 30
 
 
@@ -57,3 +65,11 @@ def show_trends(query: Period) -> trends.Trends:
 def background() -> topics.BackgroundState:
     """See whether any node fires timers."""
     return topics.background_state(door())
+
+
+@routes.get("/trends/counted", trends.counted)
+def list_counted(query: Behind) -> Listing[trends.Counted]:
+    """List what one figure of the trends has counted, less the cases that are removed."""
+    return listing(
+        trends.counted(door(), query.figure, query.process, query.days, query.cursor, query.element)
+    )

@@ -1,5 +1,9 @@
 """Absences, and who stands in."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from amends.engine.errors import NotFound
 from amends.engine.operations import staffing
 from amends.engine.views import people
@@ -17,21 +21,31 @@ class Absence(Input):
     ends_at: Moment
 
 
-@routes.get(_ABSENCE, people.absence)
-def absence(name: str) -> Absence:
-    """Read one's own absence; as a lead, anyone's."""
-    if (found := people.absence(door(), name)) is None:
+class Absences(people.Absence):
+    """The present or next one."""
+
+    later: list[people.Absence]
+
+
+class Which(Input):
+    starts_at: Annotated[Moment | None, Meta(description="By default, all of them.")] = None
+
+
+@routes.get(_ABSENCE, people.absences)
+def absence(name: str) -> Absences:
+    """Read one's own absences; as a lead, anyone's."""
+    if not (found := people.absences(door(), name)):
         raise NotFound(f"{name} has no absence.")
-    return Absence(found.stand_in, found.starts_at, found.ends_at)
+    return Absences(found[0].stand_in, found[0].starts_at, found[0].ends_at, found[1:])
 
 
 @routes.route("PUT", _ABSENCE, staffing.set_absence)
 def set_absence(name: str, body: Absence) -> None:
-    """Name a stand-in for a time."""
+    """Name a stand-in for a time. This replaces the absences that it overlaps."""
     staffing.set_absence(door(), name, body.stand_in, body.starts_at, body.ends_at)
 
 
 @routes.route("DELETE", _ABSENCE, staffing.end_absence)
-def end_absence(name: str) -> None:
-    """End an absence."""
-    staffing.end_absence(door(), name)
+def end_absence(name: str, query: Which) -> None:
+    """End absences."""
+    staffing.end_absence(door(), name, query.starts_at)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from amends.engine.operations import steering
+from amends.engine.operations import incidents, steering
 from amends.engine.views import undo as undoing
 from amends.engine.views.terms import Proposed
 from amends.webapp.api.cases import ONE_CASE
@@ -22,6 +22,10 @@ class Correction(Decision):
 
 class Undo(Decision):
     override: Annotated[bool, Meta(description="Undo even past a point of no return.")] = False
+
+
+class Outcome(Decision):
+    happened: bool
 
 
 @routes.route("PATCH", f"{ONE_CASE}/variables", steering.correct)
@@ -62,7 +66,7 @@ def undo(case_id: str, body: Undo) -> None:
 
 @routes.post(f"{ONE_CASE}/undo-left-standing", steering.undo_left_standing)
 def undo_left_standing(case_id: str, body: Decision) -> None:
-    """Undo the finished steps of activities that the model has interrupted."""
+    """Undo the finished steps of interrupted activities, and those whose undo was skipped."""
     steering.undo_left_standing(door(), case_id, body.reason)
 
 
@@ -70,3 +74,9 @@ def undo_left_standing(case_id: str, body: Decision) -> None:
 def erase(case_id: str, body: Decision) -> None:
     """Remove a finished case with all its data, for good. The reason is kept."""
     steering.erase(door(), case_id, body.reason)
+
+
+@routes.post(f"{ONE_CASE}/steps/<serial:step>/settle", incidents.settle)
+def settle(case_id: str, step: int, body: Outcome) -> None:
+    """Say whether a step of the kind `doubt` happened. If so, the model's undo for it runs."""
+    incidents.settle(door(), case_id, step, body.reason, happened=body.happened)

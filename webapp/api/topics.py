@@ -1,9 +1,9 @@
 """The topics of jobs, and pausing one."""
 
 from amends.engine.operations import jobs
-from amends.engine.views.topics import Topic, list_topics
+from amends.engine.views.topics import Topic, TopicChange, changes, list_topics
 from amends.webapp.api.routing import Routes
-from amends.webapp.api.shapes import Input, Listing, Name, Reason
+from amends.webapp.api.shapes import Input, Listing, Name, Paging, Reason, listing
 from amends.webapp.context import door
 
 routes = Routes("topics")
@@ -15,6 +15,10 @@ class TopicName(Input):
 
 class NewPause(TopicName):
     reason: Reason
+
+
+class Resumption(TopicName):
+    reason: Reason | None = None
 
 
 @routes.get("/topics", list_topics)
@@ -30,6 +34,12 @@ def pause(body: NewPause) -> None:
 
 
 @routes.post("/topics/resume", jobs.resume_topic)
-def resume(body: TopicName) -> None:
+def resume(body: Resumption) -> None:
     """Resume a topic."""
-    jobs.resume_topic(door(), body.topic)
+    jobs.resume_topic(door(), body.topic, body.reason)
+
+
+@routes.get("/topics/history", changes)
+def history(query: Paging) -> Listing[TopicChange]:
+    """List who has paused and resumed which topic, and why. Newest first."""
+    return listing(changes(door(), query.cursor))

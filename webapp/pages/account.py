@@ -5,11 +5,10 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.access.principals import Account
-from amends.engine.errors import Invalid
 from amends.engine.operations import passwords
 from amends.engine.views import people
 from amends.webapp.context import door, engine, start_session
-from amends.webapp.pages.sessions import redirect_to_next, visitors_address
+from amends.webapp.pages.sessions import new_password, redirect_to_next, visitors_address
 from amends.webapp.presenting import formats
 from amends.webapp.rendering import Submission, notify
 from amends.webapp.routes import opens, public
@@ -26,7 +25,7 @@ def password() -> ResponseReturnValue:
     if request.method == "POST":
         with submission.trying():
             return _signed_in(
-                passwords.change_own(door(), current, _new_password(), visitors_address())
+                passwords.change_own(door(), current, new_password(), visitors_address())
             )
     return submission.render("account/password.html", name=door().by.name, asks_current=True)
 
@@ -34,11 +33,13 @@ def password() -> ResponseReturnValue:
 @blueprint.route("/reset/<token>", methods=["GET", "POST"])
 @public
 def reset(token: str) -> ResponseReturnValue:
-    submission, name = Submission(), passwords.name_to_reset(engine(), token)
+    submission, account = Submission(), passwords.account_to_reset(engine(), token)
     if request.method == "POST":
         with submission.trying():
-            return _signed_in(passwords.reset(engine(), token, _new_password()))
-    return submission.render("account/password.html", name=name, asks_current=False)
+            return _signed_in(
+                passwords.reset(engine(), token, new_password()), is_first=not account.has_password
+            )
+    return submission.render("account/password.html", name=account.name, asks_current=False)
 
 
 @blueprint.route("/display", methods=["GET", "POST"])
@@ -60,15 +61,12 @@ def display() -> ResponseReturnValue:
     return response
 
 
-def _new_password() -> str:
-    if (new := request.form.get("password", "")) != request.form.get("again"):
-        raise Invalid(_("The two new passwords differ."))
-    return new
-
-
-def _signed_in(account: Account) -> ResponseReturnValue:
+def _signed_in(account: Account, *, is_first: bool = False) -> ResponseReturnValue:
     start_session(account)
-    notify(_("Your password is changed, and you are signed out everywhere else."))
+    if is_first:
+        notify(_("Your password is set, and you are signed in as %(name)s.", name=account.name))
+    else:
+        notify(_("Your password is changed, and you are signed out everywhere else."))
     return redirect(url_for("sessions.home"), 303)
 
 

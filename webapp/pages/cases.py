@@ -26,13 +26,7 @@ blueprint = Blueprint("cases", __name__, url_prefix="/cases")
 @blueprint.get("")
 @opens(cases.find)
 def index() -> ResponseReturnValue:
-    states, wanted = (
-        _STATE_FILTERS.get(request.args.get("state", ""), ()),
-        request.args.get("process"),
-    )
-    page = cases.find(
-        door(), page_number(), [wanted] if wanted else [], states, request.args.get("q", "")
-    )
+    page = cases.find(door(), page_number(), *case_filter())
     return render_live(
         "cases/index.html", page, page=page, processes=processes.with_visible_cases(door())
     )
@@ -91,3 +85,10 @@ def record(case_id: str, step: int) -> ResponseReturnValue:
     return submission.render(
         "cases/record.html", case=wait.case, element=wait.element, inputs=inputs
     )
+
+
+def case_filter() -> tuple[list[str], tuple[CaseState, ...], str]:
+    """The processes, the states and the text that the address asks for."""
+    asked = request.args
+    states = _STATE_FILTERS.get(asked.get("state", ""), ())
+    return list(filter(None, [asked.get("process")])), states, asked.get("q", "")

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from amends.engine.operations import staffing
 from amends.webapp import forms
 from amends.webapp.context import door
-from amends.webapp.routes import opens
+from amends.webapp.routes import opens, repeatable
 
 _MAX_PAGE_LENGTH = 400
 
@@ -17,11 +17,12 @@ blueprint = Blueprint("drafts", __name__, url_prefix="/drafts")
 
 @blueprint.post("")
 @opens(staffing.save_draft)
+@repeatable
 def save() -> ResponseReturnValue:
     page = request.args.get("page", "")
     if not 0 < len(page) <= _MAX_PAGE_LENGTH:
         abort(400)
-    case = re.match("/(?:tasks|cases)/([0-9a-f]{26})/", page)
+    case = re.search("/(?:tasks|cases)/([0-9a-f]{26})/", page)
     staffing.save_draft(
         door(),
         page,

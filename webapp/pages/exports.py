@@ -1,8 +1,8 @@
 """Lists and trends as files for a spreadsheet."""
 
-from datetime import datetime, time, timedelta
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 import msgspec
 from flask import Blueprint, request
@@ -12,11 +12,13 @@ from flask_babel import gettext as _
 from amends.engine.views import cases as case_views
 from amends.engine.views import processes, trends
 from amends.engine.views import steps as step_views
-from amends.webapp.context import door, engine
+from amends.engine.views.rows import Model
+from amends.webapp.context import door
+from amends.webapp.pages.cases import case_filter
 from amends.webapp.pages.steps import selection
 from amends.webapp.pages.trends import period
-from amends.webapp.presenting import words
-from amends.webapp.presenting.spreadsheets import download
+from amends.webapp.presenting import formats, words
+from amends.webapp.presenting.spreadsheets import Cell, download
 from amends.webapp.routes import opens
 
 blueprint = Blueprint("exports", __name__, url_prefix="/exports")
@@ -45,29 +47,35 @@ def steps() -> ResponseReturnValue:
 
 
 @blueprint.get("/cases.csv")
-@opens(case_views.started_since)
+@opens(case_views.every_one)
 def cases() -> ResponseReturnValue:
-    """Those of one process that were started in the period."""
-    model = processes.model(door(), request.args.get("process", ""))
-    zone, states = ZoneInfo(engine().settings.timezone), words.case_states()
-    first_day = engine().clock.now().astimezone(zone).date() - timedelta(days=period() - 1)
+    """As the list of cases is filtered. With `days`, those that were started in that period."""
+    keys, states, text = case_filter()
+    visible = processes.visible_models(door())
+    models = {key: model for key, model in visible.items() if key in (keys or visible)}
+    columns = {name: model for model in models.values() for name in model.search}
+    since = trends.period_start(door(), period()) if "days" in request.args else None
     rows = (
         (
-            c.business_key,
-            states[c.state],
-            c.started_at,
-            c.ended_at,
-            *map(c.search.get, model.search),
-            c.version,
-            c.id,
+            case.business_key,
+            words.state_of(case),
+            case.started_at,
+            case.ended_at,
+            *(
+                _cell(models.get(case.process, model), name, values.get(name))
+                for name, model in columns.items()
+            ),
+            case.version,
+            case.id,
+            models[case.process].name if case.process in models else case.process,
+            ", ".join(case.stands),
         )
-        for c in case_views.started_since(
-            door(), model.key, datetime.combine(first_day, time(), zone)
-        )
+        for case, values in case_views.every_one(door(), keys, states, text, since)
     )
-    labels = (words.label_of(model, name) for name in model.search)
+    labels = (words.label_of(model, name) for name, model in columns.items())
     header = [_("Case"), _("State"), _("Started"), _("Ended"), *labels, _("Version"), _("Case id")]
-    return download(f"cases-{model.key}", header, rows)
+    name = f"cases-{keys[0]}" if len(keys) == 1 else "cases"
+    return download(name, [*header, _("Process"), _("Not undone")], rows)
 
 
 @blueprint.get("/days.csv")
@@ -76,7 +84,7 @@ def days() -> ResponseReturnValue:
     found = trends.read(door(), request.args.get("process") or None, period())
     header = [_("Day"), _("Started"), _("Finished"), _("Cancelled"), _("With an undo")]
     rows = map(msgspec.structs.astuple, found.days)
-    return download("days", [*header, _("Deadlines missed")], rows)
+    return download("days", [*header, _("Deadlines missed"), _("Undone after finishing")], rows)
 
 
 @blueprint.get("/step-times.csv")
@@ -86,3 +94,14 @@ def step_times() -> ResponseReturnValue:
     header = [_("Step"), _("Times ended"), _("Mean time in seconds"), _("Deadlines missed")]
     rows = ((s.name, s.ended, round(Decimal(s.mean_seconds), 3), s.missed) for s in found.steps)
     return download("step-times", header, rows)
+
+
+def _cell(model: Model, name: str, value: str | Decimal | None) -> Cell:
+    """A form may keep a number or a date as text. It says so by the type of its field."""
+    field = model.fields.get(name)
+    if isinstance(value, str) and field is not None:
+        if field.type in ("long", "decimal") and formats.PLAIN_NUMBER.fullmatch(value):
+            return Decimal(value)
+        with suppress(ValueError):
+            return date.fromisoformat(value) if field.type == "date" else value
+    return value

@@ -2,6 +2,7 @@
 
 from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_babel import get_locale
 from flask_babel import gettext as _
 
 from amends.engine.operations import staffing
@@ -19,7 +20,7 @@ def edit() -> ResponseReturnValue:
     submission, address = Submission(), request.form.get("address", "").strip()
     if request.method == "POST":
         with submission.trying():
-            staffing.set_mail_address(door(), address)
+            staffing.set_mail_address(door(), address, get_locale().language)
             notify(_("You will be mailed about new tasks.") if address else _("The mail is off."))
             return redirect(url_for(".edit"), 303)
     return submission.render("mail.html", address=people.mail_address(door()))

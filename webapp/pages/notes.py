@@ -1,12 +1,12 @@
 """Comments and attachments on a case."""
 
-from flask import Blueprint, Response, redirect, request
+from flask import Blueprint, Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.errors import Invalid
-from amends.engine.operations import notes
-from amends.engine.views import cases, terms
+from amends.engine.operations import notes, staffing
+from amends.engine.views import cases, people, terms
 from amends.engine.views.terms import File
 from amends.webapp.context import door
 from amends.webapp.pages import task_lists
@@ -15,6 +15,12 @@ from amends.webapp.routes import opens
 
 blueprint = Blueprint("notes", __name__, url_prefix="/cases/<case:case_id>")
 blueprint.add_app_template_global(lambda: terms, "note_limits")
+
+
+@blueprint.app_template_global()
+def note_draft(case_id: str) -> str:
+    draft = people.draft(door(), url_for("notes.add", case_id=case_id))
+    return draft.texts.get("comment", "") if draft else ""
 
 
 @blueprint.post("/notes")
@@ -30,6 +36,7 @@ def add(case_id: str) -> ResponseReturnValue:
             notes.comment(door(), case_id, text)
         else:
             raise Invalid(_("Write a comment, or choose a file."))
+        staffing.save_draft(door(), url_for(".add", case_id=case_id), None, {})
         notify(_("It is added to the case."))
         if 0 < (step := request.args.get("step", 0, type=int)) < 10**18:
             return redirect(task_lists.address("tasks.show", case_id=case_id, step=step), 303)

@@ -3,6 +3,7 @@
 import re
 from ipaddress import IPv6Address, IPv6Network, ip_address
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -11,7 +12,7 @@ from werkzeug import Response
 from werkzeug.exceptions import TooManyRequests
 
 from amends.engine.access.principals import Permission
-from amends.engine.errors import Forbidden
+from amends.engine.errors import Forbidden, Invalid
 from amends.engine.operations import passwords, signing_in
 from amends.webapp import oidc
 from amends.webapp.context import door, end_session, engine, start_session
@@ -50,6 +51,12 @@ def visitors_address() -> str:
     return str(address)
 
 
+def new_password() -> str:
+    if (new := request.form.get("password", "")) != request.form.get("again"):
+        raise Invalid(_("The two new passwords differ."))
+    return new
+
+
 def _provider() -> "Provider":
     settings = engine().settings.oidc
     return (oidc.provider() if settings and settings.client_id else None) or abort(404)
@@ -83,7 +90,14 @@ def sign_in() -> ResponseReturnValue:
 @blueprint.get("/sign-in/oidc")
 @public
 def to_provider() -> ResponseReturnValue:
-    provider = _provider()
+    provider, home = _provider(), urlsplit(engine().settings.public_url or "")
+    if (
+        home.hostname not in (None, urlsplit(request.host_url).hostname)
+        and "moved" not in request.args
+    ):
+        # The provider sends them back to that host, so the sign-in's cookie must be made there.
+        here = url_for(".to_provider", next=request.args.get("next"), moved=1)
+        return redirect(f"{home.scheme}://{home.netloc}{here}")
     session["next"] = _local(request.args.get("next", ""))
     return provider.send_to_sign_in()
 
@@ -113,7 +127,7 @@ def setup(token: str) -> ResponseReturnValue:
     passwords.check_setup_link(engine(), token)
     if request.method == "POST":
         with submission.trying():
-            name, password = request.form.get("name", ""), request.form.get("password", "")
+            name, password = request.form.get("name", ""), new_password()
             start_session(passwords.create_first_admin(engine(), token, name, password))
             return redirect(url_for("users.index"), 303)
     return submission.render("setup.html")

@@ -4,7 +4,8 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.operations import steering
+from amends.engine.errors import Invalid
+from amends.engine.operations import incidents, steering
 from amends.engine.views import case_details, cases
 from amends.engine.views.undo import preview
 from amends.webapp import forms
@@ -66,12 +67,31 @@ def correct(case_id: str) -> ResponseReturnValue:
 @opens(steering.erase)
 def erase(case_id: str) -> ResponseReturnValue:
     submission, case = Submission(), cases.show(door(), case_id)
+    with submission.trying():
+        steering.check_erasable(door(), case_id)
+    if submission.refusal:
+        return submission.render("error.html", title=_("Erase the case"), cause=submission.refusal)
     if request.method == "POST":
         with submission.trying():
             steering.erase(door(), case_id, _reason())
             notify(_("The case is erased."))
             return redirect(url_for("cases.index"), 303)
     return submission.render("cases/erase.html", case=case)
+
+
+@blueprint.route("/steps/<serial:step>/settle", methods=["GET", "POST"])
+@opens(incidents.settle)
+def settle(case_id: str, step: int) -> ResponseReturnValue:
+    submission = Submission()
+    if request.method == "POST":
+        with submission.trying():
+            if (said := request.form.get("happened")) not in ("yes", "no"):
+                raise Invalid(_("Choose one."))
+            incidents.settle(door(), case_id, step, _reason(), happened=said == "yes")
+            notify(_("It is recorded."))
+            return to_case(case_id)
+    subject = case_details.correctable(door(), case_id, step)
+    return submission.render("cases/settle.html", case=subject.case, label=subject.label)
 
 
 def _reason() -> str:

@@ -17,7 +17,7 @@ from amends.engine.views import people, steps, undo
 from amends.engine.views.steps import Step
 from amends.webapp.context import door, engine
 from amends.webapp.presenting import formats
-from amends.webapp.rendering import Submission, here, notify, page_number, shown_at, tally
+from amends.webapp.rendering import Submission, here, notify, page_number, preview, shown_at, tally
 from amends.webapp.routes import opens
 
 MAX_DAYS = 3650
@@ -104,7 +104,9 @@ def _cancel(chosen: Sequence[Step]) -> ResponseReturnValue:
     )
     if not case_ids:
         shown = [(step, undo.preview(door(), step.case_id)) for step in chosen[:_PREVIEWS]]
-        return Submission().render("overview/cancel.html", steps=chosen, shown=shown)
+        left_out = undo.would_be_left_out(door(), [step.case_id for step in chosen])
+        count = len(chosen) - len(left_out)
+        return preview(Submission(), "overview/cancel.html", steps=chosen, shown=shown, count=count)
     done, past = tally(outcomes)
     if done:
         notify(ngettext("%(num)s case is cancelled.", "%(num)s cases are cancelled.", done))

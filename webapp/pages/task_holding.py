@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 
-from flask import Blueprint, redirect, request
+from flask import Blueprint, g, redirect, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.errors import Conflict, Invalid
+from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound
 from amends.engine.operations import tasks
+from amends.engine.views import tasks as task_views
 from amends.webapp.context import door
 from amends.webapp.errors import cause_of
 from amends.webapp.pages import task_lists
 from amends.webapp.presenting import formats
-from amends.webapp.rendering import notify
+from amends.webapp.rendering import go_to, notify
 from amends.webapp.routes import opens
 
 blueprint = Blueprint("holding", __name__, url_prefix="/tasks/<case:case_id>/<serial:step>")
@@ -61,12 +62,22 @@ def _change(
     farewell: str | None = None,
 ) -> ResponseReturnValue:
     """With a `farewell`, the list comes next."""
+    task_page = task_lists.address("tasks.show", case_id=case_id, step=step)
     try:
         operation(door(), case_id, step, *more)
     except (Conflict, Invalid) as refusal:
+        g.changed_nothing = True
         notify(cause_of(refusal), "warning")
-    else:
-        if farewell:
-            notify(farewell)
-            return redirect(task_lists.address("tasks.index"), 303)
-    return redirect(task_lists.address("tasks.show", case_id=case_id, step=step), 303)
+        return go_to(task_page if _may_open(case_id, step) else task_lists.address("tasks.index"))
+    if not farewell and _may_open(case_id, step):
+        return redirect(task_page, 303)
+    notify(farewell or _("The task is no longer yours."))
+    return go_to(task_lists.address("tasks.index"))
+
+
+def _may_open(case_id: str, step: int) -> bool:
+    try:
+        task_views.show(door(), case_id, step)
+    except (NotFound, Forbidden):
+        return False
+    return True

@@ -18,7 +18,7 @@ from amends.webapp.errors import cause_of
 from amends.webapp.pages import task_lists
 from amends.webapp.presenting import formats, words
 from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
-from amends.webapp.routes import opens
+from amends.webapp.routes import opens, repeatable
 
 _ONE = "/<case:case_id>/<serial:step>"
 
@@ -45,7 +45,7 @@ def index() -> ResponseReturnValue:
         tab=tab,
         kinds=tasks.kinds(door()),
         covers=tasks.covered(door()),
-        absence=people.absence(door(), by.name) if by.account and by.account.does_tasks else None,
+        absences=people.absences(door(), by.name) if by.account and by.account.does_tasks else [],
     )
 
 
@@ -73,12 +73,15 @@ def complete(case_id: str, step: int) -> ResponseReturnValue:
 
 @blueprint.route(f"{_ONE}/news", methods=["GET", "POST"])
 @opens(tasks.news)
+@repeatable
 def news(case_id: str, step: int) -> ResponseReturnValue:
     """Warns someone who is typing that the task is no longer theirs, or not as they see it."""
     found = tasks.news(door(), case_id, step, forms.sent_json("seen"))
     text = _how_it_closed(found.ending) if found.ending else ""
     if found.holder is not None:
         text = _("%(name)s has this task.", name=found.holder)
+    elif found.is_suspended:
+        text = _("The case is suspended.")
     return render_template("tasks/news.html", text=text, changes=found.changes, model=found.model)
 
 

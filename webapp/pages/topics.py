@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from amends.engine.operations import jobs
 from amends.engine.views import topics
 from amends.webapp.context import door
-from amends.webapp.rendering import Submission, notify
+from amends.webapp.rendering import Submission, notify, page_number
 from amends.webapp.routes import opens
 
 blueprint = Blueprint("topics", __name__, url_prefix="/topics")
@@ -16,7 +16,8 @@ blueprint = Blueprint("topics", __name__, url_prefix="/topics")
 @blueprint.get("")
 @opens(topics.list_topics)
 def index() -> ResponseReturnValue:
-    return render_template("topics/index.html", topics=topics.list_topics(door()))
+    changes = topics.changes(door(), page_number())
+    return render_template("topics/index.html", topics=topics.list_topics(door()), changes=changes)
 
 
 @blueprint.route("/pause", methods=["GET", "POST"])
@@ -28,13 +29,16 @@ def pause() -> ResponseReturnValue:
             jobs.pause_topic(door(), topic, request.form.get("reason", ""))
             notify(_("%(topic)s is paused.", topic=topic))
             return redirect(url_for(".index"), 303)
-    return submission.render("topics/pause.html", topic=topic)
+    return submission.render("topics/pause.html", topic=topic, resumes=False)
 
 
-@blueprint.post("/resume")
+@blueprint.route("/resume", methods=["GET", "POST"])
 @opens(jobs.resume_topic)
 def resume() -> ResponseReturnValue:
-    topic = request.args.get("topic", "")
-    jobs.resume_topic(door(), topic)
-    notify(_("%(topic)s is running again.", topic=topic))
-    return redirect(url_for(".index"), 303)
+    submission, topic = Submission(), request.args.get("topic", "")
+    if request.method == "POST":
+        with submission.trying():
+            jobs.resume_topic(door(), topic, request.form.get("reason"))
+            notify(_("%(topic)s is running again.", topic=topic))
+            return redirect(url_for(".index"), 303)
+    return submission.render("topics/pause.html", topic=topic, resumes=True)

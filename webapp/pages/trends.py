@@ -7,7 +7,9 @@ from flask.typing import ResponseReturnValue
 
 from amends.engine.views import trends
 from amends.engine.views.processes import with_visible_cases
+from amends.engine.views.terms import Figure
 from amends.webapp.context import door
+from amends.webapp.rendering import page_number
 from amends.webapp.routes import opens
 
 PERIODS = (7, 30, 90, 364)
@@ -47,3 +49,11 @@ def show() -> ResponseReturnValue:
             for step in plain_steps
         },
     )
+
+
+@blueprint.get(f"/<any({', '.join(Figure)}):figure>")
+@opens(trends.counted)
+def counted(figure: str) -> ResponseReturnValue:
+    key, element = (request.args.get(name) or None for name in ("process", "element"))
+    page = trends.counted(door(), Figure(figure), key, period(), page_number(), element)
+    return render_template("counted.html", figure=figure, page=page, length=period())

@@ -38,7 +38,8 @@ def create() -> ResponseReturnValue:
                 form.getlist("processes"),
                 password,
             )
-            return _saved(created) if created.has_password else _link_for(created.name)
+            is_invited = created.uses_pages and not created.has_password
+            return _link_for(created.name) if is_invited else _saved(created)
     return submission.render("users/edit.html", account=None, names=process_names(), returning=0)
 
 

@@ -13,7 +13,10 @@ from amends.webapp.presenting.formats import moment
 def sentence(details: Details, now: datetime) -> str:
     case, steps = details.case, details.steps.rows
     if case.ended_at is not None:
-        return _how_it_ended(case, case.ended_at, details.ended_in)
+        ending = _how_it_ended(case, case.ended_at, details.ended_in)
+        if doubts := [each.name for each in steps if each.kind == StepKind.DOUBT]:
+            ending += " " + _("Whether “%(step)s” happened is not known.", step=doubts[0])
+        return ending
     if not steps:
         return str(_("This case is on its way to its next step."))
     first = steps[0]
@@ -22,6 +25,8 @@ def sentence(details: Details, now: datetime) -> str:
         text = _("This case is suspended at “%(step)s”. Nothing moves until it resumes.", **facts)
     elif first.incident is not None:
         text = _("An incident has stopped this case at “%(step)s”. A lead must look.", **facts)
+    elif first.is_paused:
+        text = _("This case is held at “%(step)s”, as a lead has paused its topic.", **facts)
     elif case.state == CaseState.COMPENSATING:
         text = _("This case is being undone, and has got to “%(step)s”.", **facts)
     elif first.kind == StepKind.TASK and first.follow_up_at and first.follow_up_at > now:
@@ -46,6 +51,8 @@ def sentence(details: Details, now: datetime) -> str:
 
 def _how_it_ended(case: Case, ended_at: datetime, end: str | None) -> str:
     time = moment(ended_at)
+    if case.stands:
+        return str(_("This case was cancelled, and undone in part on %(time)s.", time=time))
     if case.state == CaseState.COMPENSATED:
         return str(_("This case was cancelled, and its undo finished on %(time)s.", time=time))
     if case.state == CaseState.CANCELLED:

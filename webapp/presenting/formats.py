@@ -1,4 +1,4 @@
-"""Times, numbers and values, as the viewer's browser would write them."""
+"""Times, numbers and values, as the viewer's language writes them."""
 
 import re
 from collections.abc import Collection
@@ -26,22 +26,28 @@ MAX_NUMBER_LENGTH = 26
 """Babel checks the grouping within the 28 digits of the decimal context."""
 
 PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_LIKE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMERAL = re.compile(r"[+-]?[\d.,'\u2019\s\u066b\u066c]+")
 _zone_names = cache(available_timezones)
 
 
-def browser_locale() -> Locale:
-    """Decides how numbers are written and read, whichever language the pages are in."""
+def _browser_locale() -> Locale:
     try:
         return Locale.parse(request.accept_languages.best or "en", sep="-")
     except (ValueError, UnknownLocaleError):
         return Locale("en")
 
 
+def number_locale() -> Locale:
+    """That of the pages. Only where they fall back to English does the browser's own decide."""
+    pages = interface_locale()
+    is_fallback = pages.language == "en" and request.cookies.get("language") != "en"
+    return _browser_locale() if is_fallback else pages
+
+
 def interface_locale() -> Locale:
     """The language that they chose, or else the first of their browser's that the pages speak."""
-    spoken, browser = languages(), browser_locale()
+    spoken, browser = languages(), _browser_locale()
     accepted = (tag.partition("-")[0].lower() for tag in request.accept_languages.values())
     wanted = (request.cookies.get("language"), *accepted)
     language = next((each for each in wanted if each in spoken), "en")
@@ -111,21 +117,22 @@ def age(since: datetime) -> Markup:
 
 
 def number(value: int | Decimal, *, grouped: bool = True) -> str:
-    """Every digit is kept, which Babel's formats do not promise."""
-    locale = browser_locale()
+    """Every digit is kept, which Babel's formats do not promise. `read_number` takes it back."""
+    locale, plain = number_locale(), format(Decimal(value), ",f" if grouped else "f")
+    if "." in plain and _LIKE_THOUSANDS.fullmatch(plain):
+        plain += "0"
     symbols = {",": numbers.get_group_symbol(locale), ".": numbers.get_decimal_symbol(locale)}
-    return format(Decimal(value), ",f" if grouped else "f").translate(str.maketrans(symbols))
+    return plain.translate(str.maketrans(symbols))
 
 
 def typed_number(value: int | Decimal) -> str:
-    """As `read_number` takes it back."""
-    text = number(value, grouped=False)
-    return f"{text}0" if _AMBIGUOUS.fullmatch(text) else text
+    return number(value, grouped=False)
 
 
 def read_number(text: str) -> Decimal:
-    if _AMBIGUOUS.fullmatch(text):
-        # A browser's language is too weak a hint to decide a factor of a thousand.
+    locale = number_locale()
+    if _LIKE_THOUSANDS.fullmatch(text) and numbers.get_group_symbol(locale) not in text:
+        # Three decimals are rare, and a wrong guess here is out by a factor of a thousand.
         raise Invalid(
             _(
                 "%(typed)s can be read in two ways. Write %(whole)s or %(fraction)s.",
@@ -137,7 +144,6 @@ def read_number(text: str) -> Decimal:
     hint = _("Write a number, such as %(example)s.", example=number(Decimal("1234.50")))
     if len(text) > MAX_NUMBER_LENGTH or not _NUMERAL.fullmatch(text):
         raise Invalid(hint)
-    locale = browser_locale()
     # A locale that groups with a narrow space or a curly apostrophe has neither on its keyboard.
     grouped = re.sub(r"[\s'\u2019]", numbers.get_group_symbol(locale), text)
     try:
@@ -159,16 +165,6 @@ def value_text(value: Any) -> str:
     return encode(value).decode()  # A whole number is as often an id or a year as an amount.
 
 
-FILTERS = {
-    "moment": time_tag,
-    "age": age,
-    "exact_json": lambda value: encode(value).decode(),
-    "number": number,
-    "duration": duration,
-    "short_day": short_day,
-}
-
-
 def translated(text: Phrase | str) -> str:
     def write(value: object) -> str:
         return number(value) if isinstance(value, Decimal) else str(value)
@@ -182,3 +178,14 @@ def start_of_day(text: str) -> datetime:
         if (day := date.fromisoformat(text)).year in YEARS:
             return datetime.combine(day, time(), zone())
     raise Invalid(_("Write a date as year-month-day, such as 2030-12-24."))
+
+
+FILTERS = {
+    "moment": time_tag,
+    "age": age,
+    "exact_json": lambda value: encode(value).decode(),
+    "number": number,
+    "duration": duration,
+    "short_day": short_day,
+    "translated": translated,
+}

@@ -17,6 +17,7 @@ from werkzeug.utils import secure_filename
 from amends.webapp.presenting import formats
 
 _CHUNK_CHARACTERS = 64 * 1024
+_EXACT_DIGITS = 15
 _LIKE_A_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n']")
 _LIKE_A_NUMBER_OR_DATE = re.compile(r"\s*[.,(]?\d[\d\s.,:/%)eE+-]*")
 _SHOWN_AS_TYPED = re.compile(r"0|[1-9][0-9]{0,10}")
@@ -25,7 +26,7 @@ Cell: TypeAlias = str | int | Decimal | date | None
 
 
 def download(name: str, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> Response:
-    point, zone = get_decimal_symbol(formats.browser_locale()), formats.zone()
+    point, zone = get_decimal_symbol(formats.number_locale()), formats.zone()
 
     def chunks() -> Iterator[str]:
         # Without the mark, Excel reads the file in the code page of Windows.
@@ -56,6 +57,8 @@ def _written(cell: Cell, point: str, zone: ZoneInfo) -> str:
             return f"{cell.astimezone(zone):%Y-%m-%d %H:%M:%S}"
         case date():
             return cell.isoformat()
+        case int() | Decimal() if len(Decimal(cell).normalize().as_tuple().digits) > _EXACT_DIGITS:
+            return f"'{cell}"  # As a number, it would be rounded.
         case int() | Decimal():
             return format(Decimal(cell), "f").replace(".", point)
     would_change = _LIKE_A_NUMBER_OR_DATE.fullmatch(cell) and not _SHOWN_AS_TYPED.fullmatch(cell)

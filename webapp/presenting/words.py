@@ -3,15 +3,18 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from flask_babel import format_date
+from babel import dates
+from flask_babel import format_date, get_locale
 from flask_babel import gettext as _
 
 from amends.engine.access.principals import Account
 from amends.engine.forms.fields import Field
+from amends.engine.views.cases import Case
+from amends.engine.views.people import Absence
 from amends.engine.views.rows import Model
 from amends.webapp.presenting import formats
 
@@ -143,3 +146,30 @@ def change_text(model: Model, name: str, was: Any, now: Any) -> str:
 def _brief(model: Model, name: str, value: Any) -> str:
     is_digest = isinstance(value, str) and re.fullmatch("sha256:[0-9a-f]{64}", value)
     return str(_("(too large to show here)")) if is_digest else text_of(model, name, value)
+
+
+def absence(away: Absence) -> str:
+    first, last = (
+        dates.format_date(at.astimezone(formats.zone()), locale=get_locale())
+        for at in (away.starts_at, away.ends_at - timedelta.resolution)
+    )
+    text = _(
+        "%(name)s stands in from %(first)s to %(last)s.", name=away.stand_in, first=first, last=last
+    )
+    return str(text)
+
+
+def state_of(case: Case) -> str:
+    return str(_("Undone in part")) if case.stands else case_states()[case.state]
+
+
+def figures() -> dict[str, str]:
+    return {
+        "started": _("Started"),
+        "finished": _("Finished"),
+        "cancelled": _("Cancelled"),
+        "undone_later": _("Undone after finishing"),
+        "undone": _("With an undo"),
+        "missed": _("Deadlines missed"),
+        "steps": _("Times ended"),
+    }

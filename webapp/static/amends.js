@@ -27,10 +27,15 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   }
 });
 
-// The second half of a double click would only be told that the first has done the work.
-const DOUBLE_CLICK_MS = 1000;
-const sentAt = new WeakMap();
-document.addEventListener("submit", (event) => {
-  if (event.timeStamp - sentAt.get(event.target) < DOUBLE_CLICK_MS) event.preventDefault();
-  else sentAt.set(event.target, event.timeStamp);
+// What a page may no longer show leaves the screen, and with it the element that keeps asking.
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  if (![403, 404].includes(xhr.status)) return;
+  const refusal = new DOMParser().parseFromString(xhr.responseText, "text/html");
+  const content = refusal.getElementById("content");
+  if (!content) return;
+  document.getElementById("content").replaceWith(content);
+  document.title = refusal.title;
 });
+
+// Back or a reload then opens the form's own page, and does not ask to send the form again.
+if ("preview" in document.body.dataset) history.replaceState(null, "", location.href);

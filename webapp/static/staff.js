@@ -1,4 +1,6 @@
-// The keyboard, drafts, and the size of an attachment.
+// The keyboard, and the size of an attachment.
+
+import "./drafts.js";
 
 const INPUTS = "input, select, textarea";
 
@@ -48,46 +50,3 @@ document.getElementById("news")?.addEventListener("htmx:beforeSwap", ({ target, 
   detail.shouldSwap &&= detail.serverResponse !== target.dataset.latest;
   target.dataset.latest = detail.serverResponse;
 });
-
-const DRAFT_DELAY_MS = 400;
-const note = document.querySelector("[data-draft]");
-if (note) keepDraft(note.closest("form"));
-
-function keepDraft(form) {
-  const [status, discard] = note.children;
-  let timer = null;
-  let sending = Promise.resolve();
-
-  async function send(extra, keepalive) {
-    const body = new URLSearchParams([...new FormData(form), ...extra]);
-    const options = { method: "POST", body, keepalive, redirect: "error" };
-    const response = await fetch(note.dataset.draft, options).catch(() => null);
-    status.textContent = response?.ok ? note.dataset.saved : note.dataset.unsaved;
-    discard.hidden = false;
-  }
-
-  function cancel() {
-    const wasWaiting = timer !== null;
-    clearTimeout(timer);
-    timer = null;
-    return wasWaiting;
-  }
-
-  form.addEventListener("input", () => {
-    cancel();
-    // One at a time, so that an older draft cannot overtake a newer one.
-    timer = setTimeout(() => {
-      cancel();
-      sending = sending.then(() => send([], false));
-    }, DRAFT_DELAY_MS);
-  });
-  form.addEventListener("submit", cancel);
-  addEventListener("pagehide", () => cancel() && send([], true));
-  discard.addEventListener("click", async (event) => {
-    event.preventDefault();
-    cancel();
-    await sending;
-    await send([["discard", ""]], false);
-    location.assign(discard.href);
-  });
-}

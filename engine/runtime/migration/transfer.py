@@ -56,7 +56,7 @@ class Transfer:
                 token.workflow.spec = spec.scope
         if case.process is source:
             case.process = target
-            case.search_written = case.task_tree.data.keys() & set(target.search)
+            case.index_again()
         case.performers = self._performers
         entry = case.note(
             Happened.CASE_MIGRATED,

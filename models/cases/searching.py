@@ -1,0 +1,71 @@
+"""Finding cases by text. The matches are never cut short, so every filter sees all of them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from amends.models.cases.cases import case_terms, cases
+from amends.models.db.filters import Condition
+from amends.models.db.planning import only_filters
+
+FEW_MATCHES = 1000
+
+
+class Search(NamedTuple):
+    text: str
+    """As it was typed, but folded. It may be a case's id. A case with just this key comes first."""
+    beginnings: Sequence[str]
+    """A case matches if its key, or one of its terms, begins with one of these."""
+    id_ending: str | None = None
+    """The pages name a case that has no key by the end of its id."""
+
+
+def matches(search: Search, most: int | None = None) -> sa.CompoundSelect[Any]:
+    """Their ids, from the indexes. `most` limits each index that is read."""
+    ranges = [
+        sa.select(case_id).where(_begins(column, beginning)).order_by(column if most else None)
+        for column, case_id in (
+            (cases.c.folded_key, cases.c.id),
+            (case_terms.c.term, case_terms.c.case_id),
+        )
+        for beginning in search.beginnings
+    ]
+    by_id = sa.select(cases.c.id).where(_has_id(cases.c.id, search))
+    return sa.union_all(by_id, *(sa.select(each.limit(most).subquery()) for each in ranges))
+
+
+def if_few(connection: sa.Connection, search: Search) -> Sequence[str] | None:
+    """The ids of all the matches, unless they are many."""
+    found = connection.scalars(matches(search, FEW_MATCHES)).all()
+    return found if len(found) < FEW_MATCHES else None
+
+
+def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
+    """Asks about each row in turn. A common text soon fills a page that way."""
+
+    def any_of(column: sa.ColumnElement[str]) -> Condition:
+        return only_filters(sa.or_(*(_begins(column, each) for each in search.beginnings)))
+
+    own = cases.alias()
+    by_key = sa.select(own.c.id).where(own.c.id == case_id, any_of(own.c.folded_key))
+    by_term = sa.select(case_terms.c.case_id).where(
+        case_terms.c.case_id == case_id, any_of(case_terms.c.term)
+    )
+    found = (each.limit(1).scalar_subquery().is_not(None) for each in (by_key, by_term))
+    return sa.or_(*found, _has_id(case_id, search))
+
+
+def case_matches(
+    connection: sa.Connection, case_id: sa.ColumnElement[str], search: Search
+) -> Condition:
+    few = if_few(connection, search)
+    return is_match(case_id, search) if few is None else case_id.in_(few)
+
+
+def _begins(column: sa.ColumnElement[str], text: str) -> Condition:
+    return (column >= text) & (column < text + "\U0010ffff")
+
+
+def _has_id(case_id: sa.ColumnElement[str], search: Search) -> Condition:
+    return case_id.endswith(search.id_ending) if search.id_ending else case_id == search.text
