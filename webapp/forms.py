@@ -22,7 +22,7 @@ from amends.webapp.context import door
 from amends.webapp.presenting import field_texts, formats
 
 _LONG_TEXT = 200
-_NOT_TYPED = ("csrf_token", "initial", "seen", "request_id")
+_NOT_TYPED = ("csrf_token", "initial", "seen", "request_id", "in_view")
 
 
 @dataclass
@@ -77,7 +77,12 @@ class Filling:
         return iter(self.inputs)
 
     def entered(self) -> Typed:
-        return Typed({each.field.id: self.value_of(each) for each in self}, formats.zone())
+        in_view = sent_json("in_view").keys() & self.typed.keys()
+        return Typed(
+            {each.field.id: self.value_of(each) for each in self},
+            formats.zone(),
+            [each.field.id for each in self if each.name in in_view],
+        )
 
     def value_of(self, each: Input) -> Any:
         try:

@@ -83,7 +83,7 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     expression = data.script(node, language, body.xml.text or "") if body and body.text else None
     task = _inline(scope, name, node, node, expression)
     node.option("autoStoreVariables")
-    if task.result_variable and language != "juel":
+    if task.result_variable and language not in ("juel", "feel"):
         node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 

@@ -17,6 +17,7 @@ from amends.engine.expressions import (
     compile_script,
     to_text,
 )
+from amends.engine.expressions.feel.embedded import in_model
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.subprocesses import Passed
@@ -77,10 +78,12 @@ def script(node: Node, language: str | None, text: str) -> Expression | None:
     language = language_of(language, text)
     if language == "juel":
         return juel(node, text.strip(), "The script")
+    if language == "feel":
+        return node.parse(in_model, text.strip(), "The script")
     if language in ("python", "python3", "text/python", "text/x-python"):
         return node.parse(compile_script, text, "The script")
     node.refuse(
-        f"Scripts in {language} are not supported.", "Use Python or JUEL, or make it a job."
+        f"Scripts in {language} are not supported.", "Use Python, JUEL or FEEL, or make it a job."
     )
     return None
 
@@ -199,7 +202,10 @@ def _value(node: Node) -> Expression:
         ]
         return MapOf([(key, _value(each)) for key, each in keys if key])
     if node.tag == "script":
-        if (node.get("scriptFormat") or "").lower() != "juel":
+        language = (node.get("scriptFormat") or "").lower()
+        if language == "feel":
+            return script(node, language, node.text) or Constant(None)
+        if language != "juel":
             node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script.", "Use ${{…}}.")
             return Constant(None)
     elif nested := node.child("list", "map", "script"):

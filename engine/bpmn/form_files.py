@@ -12,10 +12,10 @@ from msgspec import Meta, Struct, field
 
 from amends.client.values import decode
 from amends.engine.bpmn.data import Constant
-from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.expressions import ExpressionError
-from amends.engine.expressions.feel import Feel, compile_condition, compile_feel
+from amends.engine.expressions.feel.embedded import Feel, form_condition, in_form
 from amends.engine.expressions.values import bounded
+from amends.engine.findings import Finding, ModelRefused
 from amends.engine.forms.fields import Field, FieldType, Form, FormFile
 from amends.engine.forms.validation import finds
 
@@ -141,7 +141,7 @@ class _Reader:
         self.ids.update(filter(None, [part.id]))
         if part.type in _SHOWN_ONLY:
             return
-        if hide := _feel(part.conditional.hide, compile_condition):
+        if hide := _feel(part.conditional.hide, form_condition):
             hidden_if += (hide,)
         if part.type == "group":
             if depth == _MAX_DEPTH:
@@ -180,7 +180,7 @@ def _field(part: _Component, path: tuple[str, ...], hidden_if: tuple[Feel, ...])
         maxlength=int(longest) if isinstance(longest, Decimal) else longest,
         is_nested=len(path) > 1,
         hidden_if=hidden_if,
-        readonly_if=_feel(part.readonly, compile_condition),
+        readonly_if=_feel(part.readonly, form_condition),
         choices_from=_choices_from(part),
         must_be_ticked=rules.required,
         pattern=rules.pattern or None,
@@ -203,8 +203,8 @@ def _names(path: str) -> tuple[str, ...]:
 
 def _choices_from(part: _Component) -> Feel | None:
     if part.values_key is not None:
-        return compile_feel(part.values_key)
-    return _feel(part.values_expression, compile_feel) if part.values is None else None
+        return in_form(part.values_key)
+    return _feel(part.values_expression, in_form) if part.values is None else None
 
 
 def _feel(text: object, compile_code: Callable[[str], Feel]) -> Feel | None:
@@ -217,7 +217,7 @@ def _feel(text: object, compile_code: Callable[[str], Feel]) -> Feel | None:
 
 def _bound(written: Any) -> Decimal | Feel | None:
     if isinstance(written, str) and written.startswith("="):
-        return compile_feel(written[1:])
+        return in_form(written[1:])
     return None if written in (None, "") else _number(written)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
+from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.events import Awaiting

@@ -8,10 +8,10 @@ from typing import Literal, TypeVar
 from lxml import etree
 
 from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_REFUSED, ZEEBE
-from amends.engine.bpmn.findings import Finding
 from amends.engine.bpmn.parsing import parse
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
+from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 
 _CAMUNDA_8 = "This is a Camunda 8 model; save it for Camunda 7."

@@ -7,8 +7,8 @@ from io import BytesIO
 from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from amends.engine.bpmn.findings import refusal
 from amends.engine.deployment.files import File
+from amends.engine.findings import refusal
 
 MAX_FILES = 500
 MAX_ENTRIES = 5000

@@ -10,12 +10,12 @@ from datetime import datetime
 
 from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
-from amends.engine.bpmn.findings import refusal
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
 from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
+from amends.engine.findings import refusal
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.process import Process

@@ -1,4 +1,4 @@
-"""The expressions and scripts of a model: JUEL, and Python in a sandbox."""
+"""The expressions and scripts of a model: JUEL, FEEL, and Python in a sandbox."""
 
 from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
 from amends.engine.expressions.juel.compiler import compile_juel

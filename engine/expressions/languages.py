@@ -6,13 +6,14 @@ from functools import lru_cache
 
 from amends.engine.expressions.base import Context, Expression, ExpressionError
 from amends.engine.expressions.compiled import Compiled, literal
+from amends.engine.expressions.feel.embedded import in_model
 from amends.engine.expressions.juel.compiler import compile_juel
 from amends.engine.expressions.python.compiler import compile_python, compile_truth
 from amends.engine.expressions.values import describe, excerpt
 
 _JUEL = re.compile(r"[$#]\{")
 _BPMN_DEFAULT = re.compile(r"https?://www\.w3\.org/1999/xpath/?")
-_LANGUAGE = re.compile(r"\b(?:juel|python)(?=3?\b)|\buel\b")
+_LANGUAGE = re.compile(r"\b(?:juel|python|feel)(?=3?\b)|\buel\b")
 # A date, number or cron line; a duration; a cycle. `PRICE` and `Retries` are variables.
 _PLAIN_VALUE = re.compile(r"[-+]?[0-9]|[*@?]|-?P(?:T?[-.0-9]|T?$)|R-?[0-9]*(?:/|$)")
 _ARITHMETIC = re.compile(r"[0-9.]+ ?[-+*/]+ ?[(a-z_]")
@@ -20,26 +21,30 @@ _ARITHMETIC = re.compile(r"[0-9.]+ ?[-+*/]+ ?[(a-z_]")
 
 @lru_cache(maxsize=4096)
 def compile_condition(text: str, language: str | None = None) -> Expression:
-    """A condition in JUEL or Python, which evaluates to a bool."""
+    """A condition in JUEL, FEEL or Python, which evaluates to a bool."""
     text = text.strip()
     named = _named(language)
     if not text:
         raise ExpressionError("the condition is empty")
     if text in ("true", "false"):
         return Compiled(text, lambda _: text == "true")
-    _refuse_feel(text)
+    if named == "feel" or text.startswith("="):
+        return _condition(in_model(text))
     if named == "juel" or _JUEL.search(text):
-        return _juel_condition(text)
+        if (expression := compile_juel(text)).is_literal:
+            raise ExpressionError(f"the JUEL condition {excerpt(text)} must be inside ${{...}}")
+        return _condition(expression)
     return compile_truth(text)
 
 
 @lru_cache(maxsize=4096)
 def compile_value(text: str) -> Expression:
-    """A timer's text or a loop's cardinality: written out, in JUEL or in Python."""
+    """A timer's text or a loop's cardinality: written out, or in JUEL, FEEL or Python."""
     text = text.strip()
     if not text:
         raise ExpressionError("the value is empty")
-    _refuse_feel(text)
+    if text.startswith("="):
+        return in_model(text)
     if _JUEL.search(text):
         return compile_juel(text)
     if _PLAIN_VALUE.match(text) and not _ARITHMETIC.match(text):
@@ -56,21 +61,12 @@ def _named(language: str | None) -> str | None:
     if not name or _BPMN_DEFAULT.fullmatch(name):
         return None
     if known := _LANGUAGE.search(name):
-        return "python" if known[0] == "python" else "juel"
-    raise ExpressionError(f"the language {language!r} is not supported; use JUEL or Python")
+        return "juel" if known[0] == "uel" else known[0]
+    raise ExpressionError(f"the language {language!r} is not supported; use JUEL, FEEL or Python")
 
 
-def _refuse_feel(text: str) -> None:
-    if text.startswith("="):
-        raise ExpressionError(
-            f"{excerpt(text)} is FEEL, which is not supported; use JUEL or Python"
-        )
-
-
-def _juel_condition(text: str) -> Expression:
-    expression = compile_juel(text)
-    if expression.is_literal:
-        raise ExpressionError(f"the JUEL condition {excerpt(text)} must be inside ${{...}}")
+def _condition(expression: Expression) -> Expression:
+    text = expression.source
 
     def run(context: Context) -> bool:
         value = expression.evaluate(context)

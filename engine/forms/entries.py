@@ -1,6 +1,6 @@
 """Turns what someone has entered into the variables that a form writes, or says what is wrong."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ class Typed:
 
     values: Mapping[str, Any]
     zone: tzinfo
+    typed_in_view: Collection[str] = ()
+    """The fields that were changed, and still open to typing in the browser."""
 
 
 Entered = Typed | Mapping[str, Any]
@@ -56,11 +58,17 @@ def accept(form: Form | None, entered: Entered, context: Standalone) -> dict[str
         for name in (() if isinstance(entered, Typed) else values)
         if name not in checked.writable
     }
+    in_view = entered.typed_in_view if isinstance(entered, Typed) else ()
     for field in form.fields:
         if field.id in unreadable and field.id in checked.writable:
             faults[field.id] = FieldFault(field.path, unreadable[field.id].advice)
         elif fault := checked.faults.get(field.id):
             faults[field.id] = FieldFault(field.path, advice(field, fault))
+        elif field.id in in_view and field.id in checked.dropped | unreadable.keys():
+            faults[field.id] = FieldFault(
+                field.path,
+                Phrase("This field is hidden or locked for this case. Take back what you typed."),
+            )
     if faults:
         raise FormRefused(faults)
     return checked.variables

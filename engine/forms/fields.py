@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from amends.engine.expressions import Expression
-from amends.engine.expressions.feel import Feel
+from amends.engine.expressions.feel.embedded import Feel
 
 FieldType = Literal[
     "string", "long", "decimal", "boolean", "date", "enum", "list", "time", "datetime"

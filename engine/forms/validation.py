@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError, sandbox, to_text
-from amends.engine.expressions.feel import Feel
+from amends.engine.expressions.feel.embedded import Feel
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.expressions.values import bounded, is_number
 from amends.engine.forms.fields import Field, Form
@@ -59,6 +59,8 @@ class Checked:
     faults: dict[str, Fault]
     writable: set[str]
     """The ids of the fields that are neither hidden nor read-only."""
+    dropped: set[str]
+    """The ids of the other fields, if a new value was sent for them."""
 
 
 class _Misfit(Exception):
@@ -88,7 +90,7 @@ def check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
 
 
 def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
-    initial, today = initial_values(form, context), context.now.date()
+    initial, now = initial_values(form, context), context.now
     given = {
         field.id: _normal(form, field, sent.get(field.id, initial[field.id]))
         for field in form.fields
@@ -98,7 +100,7 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     for _ in range(len(form.fields) + 2):
         values = initial | {each.id: given[each.id] for each in writable}
         data = ChainMap(written(form.fields, values, context.variables), context.variables)  # type: ignore[arg-type]
-        before, writable = writable, [f for f in form.fields if _is_writable(f, data, today)]
+        before, writable = writable, [f for f in form.fields if _is_writable(f, data, now)]
         if before == writable:
             break
     else:
@@ -106,11 +108,18 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     faults = {}
     for field in writable:
         try:
-            values[field.id] = _fitted(field, values[field.id], data, today)
+            values[field.id] = _fitted(field, values[field.id], data, now)
         except _Misfit as misfit:
             faults[field.id] = misfit.fault
     variables = written(writable, values, context.variables)
-    return Checked(variables, faults, {field.id for field in writable})
+    kept = {field.id for field in writable}
+    dropped = {
+        field.id
+        for field in form.fields
+        if field.id not in kept
+        and given[field.id] not in (_empty(form, field), _normal(form, field, initial[field.id]))
+    }
+    return Checked(variables, faults, kept, dropped)
 
 
 def fit(field: Field, value: Any, context: Standalone) -> Any:
@@ -118,7 +127,7 @@ def fit(field: Field, value: Any, context: Standalone) -> Any:
     value = None if value is None else _normal(Form((field,)), field, value)
     try:
         # A correction may well concern a day that has passed since.
-        return _fitted(replace(field, no_past=False), value, context.variables, context.now.date())
+        return _fitted(replace(field, no_past=False), value, context.variables, context.now)
     except _Misfit as misfit:
         return misfit.fault
     except ExpressionError as error:
@@ -176,14 +185,14 @@ def _normal(form: Form, field: Field, value: Any) -> Any:
     return value
 
 
-def _is_writable(field: Field, data: Mapping[str, Any], today: date) -> bool:
+def _is_writable(field: Field, data: Mapping[str, Any], now: datetime) -> bool:
     conditions = filter(None, (*field.hidden_if, field.readonly_if))
-    return not field.readonly and not any(each.evaluate(data, today) for each in conditions)
+    return not field.readonly and not any(each.evaluate(data, now) for each in conditions)
 
 
-def _fitted(field: Field, value: Any, data: Mapping[str, Any], today: date) -> Any:
+def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) -> Any:
     def bound(limit: Any) -> Any:
-        found = limit.evaluate(data, today) if isinstance(limit, Feel) else limit
+        found = limit.evaluate(data, now) if isinstance(limit, Feel) else limit
         return _number(found)
 
     if value in (None, "", []):
@@ -195,9 +204,9 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], today: date) -> A
             _require(value or not field.must_be_ticked, Flaw.NOT_TICKED)
             return value
         case "enum":
-            return _chosen(value, _options(field, data, today))
+            return _chosen(value, _options(field, data, now))
         case "list":
-            options = _options(field, data, today)
+            options = _options(field, data, now)
             _require(isinstance(value, list) and len(value) <= len(options), Flaw.WRONG_TYPE)
             chosen = [_chosen(item, options) for item in value]
             _require(len(set(map(to_text, chosen))) == len(chosen), Flaw.WRONG_TYPE)
@@ -206,7 +215,7 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], today: date) -> A
             return _amount(field, _number(value), bound(field.min), bound(field.max))
         case "string":
             return _text(field, value, bound(field.minlength), bound(field.maxlength))
-    return _moment(field, value, today)
+    return _moment(field, value, now)
 
 
 def _require(holds: bool, flaw: Flaw, bound: Any = None) -> None:
@@ -255,20 +264,20 @@ def finds(pattern: str, text: str) -> bool:
     return bool(sandbox.run(code, {"pattern": pattern, "text": text}))
 
 
-def _moment(field: Field, value: Any, today: date) -> str:
+def _moment(field: Field, value: Any, now: datetime) -> str:
     try:
         moment = _MOMENTS[field.type](value)
     except (TypeError, ValueError):
         raise _Misfit(Flaw.WRONG_TYPE) from None
     if field.no_past and isinstance(moment, date):
-        _require(moment.toordinal() >= today.toordinal(), Flaw.IN_THE_PAST)
+        _require(moment.toordinal() >= now.toordinal(), Flaw.IN_THE_PAST)
     return str(value)
 
 
-def _options(field: Field, data: Mapping[str, Any], today: date) -> list[Any]:
+def _options(field: Field, data: Mapping[str, Any], now: datetime) -> list[Any]:
     if field.choices_from is None:
         return list(field.choices)
-    found = field.choices_from.evaluate(data, today)
+    found = field.choices_from.evaluate(data, now)
     options = found if isinstance(found, list) else []
     return [each.get("value") if isinstance(each, dict) else each for each in options]
 

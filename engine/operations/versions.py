@@ -5,12 +5,12 @@ from functools import partial
 
 from amends.engine.access.principals import Permission
 from amends.engine.access.visibility import Viewer
-from amends.engine.bpmn.findings import Finding
 from amends.engine.deployment import archives
 from amends.engine.deployment.deploying import Deployment, open_for_cases
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict
+from amends.engine.findings import Finding
 from amends.models.versions import processes
 
 

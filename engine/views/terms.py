@@ -2,7 +2,6 @@
 
 from amends.engine.access.groups import Grant, Group
 from amends.engine.access.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
-from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.commands import Proposed, Receipt, Started
 from amends.engine.commands.notes import MAX_COMMENT_LENGTH, MAX_FILE_BYTES, MAX_FILE_MB
 from amends.engine.commands.urgency import MAX_PRIORITY
@@ -12,6 +11,7 @@ from amends.engine.deployment.deploying import Deployment
 from amends.engine.deployment.files import File
 from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
+from amends.engine.findings import Finding, ModelRefused
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH
 from amends.engine.runtime.lifecycle import OPEN_STATES

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from amends.engine.access.principals import Permission
-from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.bpmn.nodes import Node
 from amends.engine.deployment import archives, checking
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.deploying import check_for
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
+from amends.engine.findings import Finding, ModelRefused
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.http import HttpTask

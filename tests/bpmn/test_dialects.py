@@ -4,8 +4,8 @@ import pytest
 
 from amends.engine.bpmn import read_model
 from amends.engine.bpmn.dialects import CAMUNDA, DIALECTS
-from amends.engine.bpmn.findings import ModelRefused
 from amends.engine.deployment.files import File
+from amends.engine.findings import ModelRefused
 from tests.support import diagrams as d
 
 SPIFF = """<bpmn:definitions xmlns:bpmn="http://www.omg.org/spec/BPMN/20100524/MODEL"

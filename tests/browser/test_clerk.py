@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 
 from amends.engine.actors import Actor
 from amends.engine.commands import AssignTask
+from tests.support import diagrams as d
 from tests.support.browser import watched_page
-from tests.support.review import CLAIM, review_files
+from tests.support.review import CLAIM, form_file, review_files
 
 MARKUP = "<b>Ada</b> [link](https://a.test) {{estimate}}"
 
@@ -129,3 +130,33 @@ def test_a_camunda_form(office, page, become):
     page.get_by_label("Estimate").fill("12,345,678,901,234,567.89")
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#data")).to_contain_text("12,345,678,901,234,567.89")
+
+
+def test_what_is_typed_into_a_visible_field_is_stored_or_refused(office, page, become):
+    def field(key, hide):
+        return {"type": "textfield", "key": key, "label": key, "conditional": {"hide": hide}}
+
+    form = form_file(
+        field("timely", "=date(due) < today()"),
+        field("weekday", "=date(due).weekday > 5"),
+        # The browser calculates in binary, so only the server hides this one.
+        field("inexact", "=0.1 + 0.2 = 0.3"),
+    )
+    task = d.user("note", name="Note", formRef="f", candidateGroups="clerks")
+    office.engine.deploy([d.model([d.start("start"), task], key="noted"), form])
+    case_id = office.start("noted", "N-1", due="2099-03-04T10:00:00.000+0100")
+    become("clerk")
+    page.get_by_role("link", name="N-1").click()
+    for key in ("timely", "weekday", "inexact"):
+        page.get_by_label(key).fill("typed")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".fjs-form-field-error")).to_contain_text("hidden or locked")
+    page.get_by_label("inexact").fill("")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_text("is done for N-1")).to_be_visible()
+    written = office.engine.variables(case_id)
+    assert (written["timely"], written["weekday"], "inexact" in written) == (
+        "typed",
+        "typed",
+        False,
+    )

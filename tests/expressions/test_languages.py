@@ -26,9 +26,10 @@ def test_conditions(context, text, language, expected):
         ("${nothing}", None, "gives null"),
         ("${'true'}", None, "gives the text"),
         ("n > 2", "juel", "must be inside"),
-        ("= n > 2", None, "FEEL"),
+        ("= absent > 2", None, "no variable 'absent'"),
+        ('= n > "2"', None, "cannot be compared"),
         ("${yes}", "groovy", "'groovy' is not supported"),
-        ("yes", "https://www.omg.org/spec/DMN/20191111/FEEL/", "FEEL"),
+        ("n + 1", "https://www.omg.org/spec/DMN/20191111/FEEL/", "not true or false"),
         (" ", None, "empty"),
     ],
 )

@@ -111,8 +111,8 @@ def test_another_spelling_of_a_value_does_not_get_past_a_condition():
             (form_file(text(type=kind)), f"The {kind} is refused")
             for kind in ("dynamiclist", "expression", "filepicker", "html", "iframe", "image")
         ),
-        (form_file(text(conditional={"hide": '=matches(a, "b")'})), r"matches\(\) is not"),
-        (form_file(text(readonly="=for x in a return x")), "'x in a return x' is not supported"),
+        (form_file(text(conditional={"hide": '=resembles(a, "b")'})), r"no function resembles\(\)"),
+        (form_file(text(readonly="=for x in a")), "ends too early; 'return' is expected"),
         (form_file(text(readonly="=" + "-" * 200 + "1")), "nested more than"),
         (form_file(text(readonly="=this.a")), "'this' is not supported"),
         (form_file(text(validate={"script": "x"})), "unknown field `script`"),

@@ -7,7 +7,8 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amends.engine.expressions import ExpressionError, compile_juel, feel, to_text
+from amends.engine.expressions import ExpressionError, compile_juel, to_text
+from amends.engine.expressions.feel import embedded
 from amends.engine.expressions.feel.functions import FUNCTIONS as FEEL_FUNCTIONS
 from amends.engine.expressions.juel import functions, methods
 from amends.engine.expressions.standalone import Standalone
@@ -50,7 +51,7 @@ def larger_juel(part):
 
 def larger_feel(part):
     return st.one_of(
-        joined("(", part, " ", words("+ - * / = != < >= and or in"), " ", part, ")"),
+        joined("(", part, " ", words("+ - * / ** = != < >= and or in"), " ", part, ")"),
         joined("-", part),
         joined("[", listed(part), "]"),
         joined("(", part, ").", words("id lines price year month weekday")),
@@ -58,7 +59,12 @@ def larger_feel(part):
         joined("(", words("some every"), " n in ", part, " satisfies ", part, ")"),
         joined("(", part, " between ", part, " and ", part, ")"),
         joined("(", part, " in ", words("[ ("), part, "..", part, words("] )"), ")"),
-        joined(st.sampled_from([*FEEL_FUNCTIONS, "today"]), "(", listed(part, 2), ")"),
+        joined(st.sampled_from(list(FEEL_FUNCTIONS)), "(", listed(part, 4), ")"),
+        joined("(for x in ", part, words(".. ,y\tin\t"), part, " return ", part, ")"),
+        joined("{a b: ", part, ", n: ", part, "}"),
+        joined("(", part, ")[", part, "]"),
+        joined("(function(n) ", part, ")(", listed(part, 2), ")"),
+        joined("(", part, " instance of ", words("number list<Any> context<id:string>"), ")"),
     )
 
 
@@ -69,9 +75,15 @@ def test_juel(text):
         to_text(compile_juel(text).evaluate(Standalone(VARIABLES, NOW)))
 
 
-@examples(400)
-@given(damaged(st.recursive(ATOMS | st.just("date(day)"), larger_feel, max_leaves=6)))
+FEEL_ATOMS = words(
+    'date(day) @"P1M" @"-PT1.5S" @"23:59:59@Asia/Tokyo" @"-999999999-01-01T00:00:00@Europe/Rome" '
+    '1e6144 1e-6000 (<1) [1..3[ abs item "(a|[b-[c]])+$1"'
+)
+
+
+@examples(1000)
+@given(damaged(st.recursive(ATOMS | FEEL_ATOMS, larger_feel, max_leaves=6)))
 def test_feel(text):
-    for compile_text in (feel.compile_feel, feel.compile_condition):
+    for compile_text in (embedded.in_form, embedded.form_condition):
         with suppress(ExpressionError):
-            compile_text(text).evaluate(VARIABLES, NOW.date())
+            compile_text(text).evaluate(VARIABLES, NOW)

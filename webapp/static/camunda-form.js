@@ -93,7 +93,8 @@ components.register("button", Object.assign(() => null, { config: { ...Button.co
 await form.importSchema(schema, data);
 const shown = structuredClone(form._getState().data);
 const errors = {};
-for (const each of form.get("formFieldRegistry").getAll().filter(({ key }) => key)) {
+const registry = form.get("formFieldRegistry");
+for (const each of registry.getAll().filter(({ key }) => key)) {
   const field = fieldOf({ valuePath: form.get("pathRegistry").getValuePath(each) });
   if (!field) continue;
   if (field.error) errors[each.id] = [field.error];
@@ -113,6 +114,11 @@ form.on("field.updated", ({ fieldInstance, field: { type, id }, value }) => {
 });
 page.addEventListener("formdata", ({ formData }) => {
   for (const { name, text } of fields) formData.set(name, text);
+  // The server refuses, rather than drops, what was typed into a field that only it finds hidden.
+  const isLocked = ({ id }) => form.get("expressionLanguage").evaluateUnaryTest(registry.get(id).readonly, form._getState().data);
+  const inView = form.get("formFieldInstanceRegistry").getAllKeyed().filter((each) => !isLocked(each));
+  const names = inView.map((each) => [fieldOf(each)?.name, true]);
+  formData.set("in_view", JSON.stringify(Object.fromEntries(names)));
 });
 // form-js draws a form of its own inside the page's, so Enter does not reach the page's buttons.
 holder.addEventListener("keydown", (event) => {

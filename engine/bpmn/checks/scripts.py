@@ -19,8 +19,8 @@ def check(outline: Outline) -> None:
         task, node = element.activity, outline.node(element)
         if isinstance(task, InlineTask) and (source := task.expression.source):
             is_script = node.kind == "scriptTask"
-            is_juel = not is_script or language_of(node.get("scriptFormat"), source) == "juel"
-            if logic := _in_juel(source) if is_juel else _in_python(source):
+            language = language_of(node.get("scriptFormat"), source) if is_script else "juel"
+            if logic := _FINDERS.get(language, _in_python)(source):
                 node.warn(
                     f"This script {logic}. A running case keeps its version, "
                     "so a mistake in it can be mended only by a migration.",
@@ -33,6 +33,10 @@ def _in_juel(source: str) -> str | None:
     return "calculates a figure" if any(map(_JUEL_PRODUCT.search, code)) else None
 
 
+def _in_feel(source: str) -> str | None:
+    return "calculates a figure" if _JUEL_PRODUCT.search(_JUEL_TEXT.sub("", source)) else None
+
+
 def _in_python(source: str) -> str | None:
     nodes = list(ast.walk(ast.parse(textwrap.dedent(source))))
     if any(isinstance(node, ast.Mult | ast.Div | ast.FloorDiv | ast.Pow) for node in nodes):
@@ -42,3 +46,6 @@ def _in_python(source: str) -> str | None:
     if sum(isinstance(node, ast.stmt) for node in nodes) > MOST_STATEMENTS:
         return f"has more than {MOST_STATEMENTS} statements"
     return None
+
+
+_FINDERS = {"juel": _in_juel, "feel": _in_feel}

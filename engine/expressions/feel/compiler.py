@@ -1,147 +1,314 @@
 """Compiles FEEL to closures."""
 
-import json
-from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
-from amends.engine.expressions.base import ExpressionError
-from amends.engine.expressions.feel import operators
-from amends.engine.expressions.feel.functions import FUNCTIONS
-from amends.engine.expressions.feel.syntax import parse
-from amends.engine.expressions.values import MAX_DEPTH, parse_decimal
+from amends.engine.expressions.feel import iteration, operators, types
+from amends.engine.expressions.feel.functions import FUNCTIONS, UNSTEADY
+from amends.engine.expressions.feel.iteration import Evaluator, Scope
+from amends.engine.expressions.feel.run import current, fault
+from amends.engine.expressions.feel.syntax import Node, Parser
+from amends.engine.expressions.feel.tokens import Names
+from amends.engine.expressions.feel.types import Type
+from amends.engine.expressions.feel.values import Function, Range, described
 
-_Run = Callable[[Mapping[str, Any]], Any]
-_TODAY = "today()"
-"""Today's date is passed as a variable of this name, which no real variable can have."""
-_CONSTANTS = {"true": True, "false": False, "null": None}
-_FORM_NAMES = ("this", "parent", "_this_", "_parent_", "_i_")
-
-
-@dataclass(frozen=True)
-class Feel:
-    source: str
-    _run: _Run
-
-    def evaluate(self, variables: Mapping[str, Any], today: date) -> Any:
-        try:
-            return self._run(ChainMap({_TODAY: today}, variables))  # type: ignore[arg-type]
-        except operators.Senseless:
-            return None
+INPUT = "?"
+_BUILT_IN_NAMES = Names([*FUNCTIONS, *types.BUILT_IN])
+_NULL = Node("constant")
+_ASKS_FOR_NULL = ("is defined", "get or else")
+_TAKES_A_FUNCTION = ("sort", "list replace")
+_YES_OR_NO = ("comparison", "logic", "within", "instance", "loop", "call")
 
 
-def compile_feel(code: str) -> Feel:
-    return Feel(code, _compile(parse(code), 0))
+@dataclass(frozen=True, slots=True)
+class Program:
+    run: Evaluator
+    """Call it inside a `Run`."""
+    reads: frozenset[str]
+    """The names that it takes from the scope."""
+    calls: frozenset[str]
+    """The functions that it calls by a name which it does not define itself."""
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.reads and self.calls <= FUNCTIONS.keys() - UNSTEADY
 
 
-def compile_condition(code: str) -> Feel:
-    """form-js reads a condition as a unary test of null, so a null result counts as true."""
-    tree = parse(code)
-    is_negated = tree.data == "call" and tree.children[0] == "not" and len(tree.children) == 2
-    run = _compile(tree.children[1] if is_negated else tree, 0)
+@dataclass(frozen=True, slots=True)
+class Tests(Program):
+    """Unary tests. `run` tests the value that the scope has under the name `?`."""
 
-    def holds(variables: Mapping[str, Any]) -> bool:
-        value = run(variables)
-        tests = value if isinstance(value, list) else [value]
-        return any(test is True or test is None for test in tests) != is_negated
-
-    return Feel(code, holds)
+    is_negated: bool
+    operands: tuple[Evaluator, ...] | None
+    """What the value is held against; None if a test names `?`."""
+    has_conditions: bool = False
+    """Whether an operand such as `age > 18` may decide by itself."""
 
 
-def _compile(tree: Any, depth: int, *, in_loop: bool = False) -> _Run:
-    if depth > MAX_DEPTH:
-        raise ExpressionError(f"the expression is nested more than {MAX_DEPTH} deep")
-    kind = tree.data
-    is_loop = kind in ("some", "every")
-    if is_loop and in_loop:
-        raise ExpressionError(f"'{kind}' inside another 'some' or 'every' is not supported")
-    words = [str(each) for each in tree.children if isinstance(each, str)]
-    parts = [
-        _compile(each, depth + 1, in_loop=in_loop or is_loop)
-        for each in tree.children
-        if not isinstance(each, str)
-    ]
-    if kind in ("number", "string", "closing", *_CONSTANTS):
-        constant = _constant(kind, words)
-        return lambda variables: constant
-    if kind == "variable":
-        if words[0] in _FORM_NAMES:
-            raise ExpressionError(f"'{words[0]}' is not supported. Name the variable alone")
-        return lambda variables: variables.get(words[0])
-    if kind == "choice":
-        return lambda variables: parts[2 if _is_unmet(parts[0](variables)) else 1](variables)
-    if is_loop:
-        return _quantified(any if kind == "some" else all, words[0], *parts)
-    if kind == "call" and (words[0], parts) == ("today", []):
-        return lambda variables: variables[_TODAY]
-    combine = _function(words[0], len(parts)) if kind == "call" else _operation(kind, words)
-    return lambda variables: combine([part(variables) for part in parts])
+class Language:
+    """FEEL, with the names and the types of one model."""
+
+    def __init__(self, names: Iterable[str] = (), known: Mapping[str, Type] | None = None) -> None:
+        self.types = {**types.BUILT_IN, **(known or {})}
+        self._names = Names([*names, *(known or ())], _BUILT_IN_NAMES)
+
+    def parser(self, code: str) -> Parser:
+        return Parser(code, self._names, self.types)
+
+    def expression(self, code: str, *, may_be_function: bool = False) -> Program:
+        compiler, node = _Compiler(), self.parser(code).expression()
+        run = compiler.value(node) if may_be_function else compiler.compile(node)
+        return Program(run, frozenset(compiler.reads), frozenset(compiler.calls))
+
+    def tests(self, code: str, aliases: Collection[str] = ()) -> Tests:
+        """`aliases` are other names for `?`."""
+        is_negated, nodes = self.parser(code).unary_tests()
+        compiler, inputs = _Compiler(), {INPUT, *aliases}
+        tests, operands = compiler.tests(nodes, inputs)
+
+        def run(scope: Scope) -> bool | None:
+            passed = operators.decide((test(scope[INPUT], scope) for test in tests), True)
+            return None if passed is None else passed != is_negated
+
+        reads, calls = frozenset(compiler.reads - inputs), frozenset(compiler.calls)
+        has_conditions = any(node.kind in _YES_OR_NO for node in nodes)
+        return Tests(run, reads, calls, is_negated, operands, has_conditions)
 
 
-def _constant(kind: str, words: list[str]) -> Any:
-    match kind:
-        case "number":
-            return parse_decimal(words[0])
-        case "string":
-            return json.loads(words[0], strict=False)
-        case "closing":
-            return "<=" if words[0] == "]" else "<"
-    return _CONSTANTS[kind]
+STANDARD = Language()
 
 
-def _is_unmet(value: Any) -> bool:
-    return value is None or value is False
+class _Compiler:
+    def __init__(self) -> None:
+        self.reads: set[str] = set()
+        self.calls: set[str] = set()
+
+    def compile(self, node: Node) -> Evaluator:
+        evaluator: Evaluator = getattr(self, f"_{node.kind}")(node.value, *node.parts)
+        return evaluator
+
+    def value(self, node: Node) -> Evaluator:
+        """Only where a function makes sense is a missing `count` taken for the built-in one."""
+        if node.kind != "name" or node.value not in FUNCTIONS:
+            return self.compile(node)
+        name, function = node.value, FUNCTIONS[node.value]
+        self.reads.add(name)
+        return lambda scope: scope.get(name, function)
+
+    def tests(
+        self, nodes: Sequence[Node], inputs: Collection[str]
+    ) -> tuple[list[Callable[[Any, Scope], Any]], tuple[Evaluator, ...] | None]:
+        tests, operands = [], []
+        for node in nodes:
+            operand, used = self._apart(node, inputs)
+            tests.append(_test(operand, inputs if used else (), node.kind in _YES_OR_NO))
+            if not used:
+                operands.append(operand)
+        return tests, tuple(operands) if len(operands) == len(nodes) else None
+
+    def _apart(self, node: Node, bound: Collection[str]) -> tuple[Evaluator, set[str]]:
+        """Compiles a part in which some names are bound. Also says which of those it uses."""
+        reads, calls = self.reads, self.calls
+        self.reads, self.calls = set(), set()
+        evaluator = self.compile(node) if INPUT in bound else self.value(node)
+        used = (self.reads | self.calls).intersection(bound)
+        reads |= self.reads - used
+        calls |= self.calls - used
+        self.reads, self.calls = reads, calls
+        return evaluator, used
+
+    def _forgiving(self, node: Node) -> Evaluator:
+        """Where a model asks whether something is null, it is no fault that it is missing."""
+        evaluator = self.compile(node)
+
+        def run(scope: Scope) -> Any:
+            state = current()
+            before = state.fault, state.missing
+            value = evaluator(scope)
+            state.fault, state.missing = before
+            return value
+
+        return run
+
+    def _constant(self, value: Any) -> Evaluator:
+        return lambda scope: value
+
+    def _senseless(self, cause: str) -> Evaluator:
+        return lambda scope: fault(cause)
+
+    def _name(self, name: str) -> Evaluator:
+        self.reads.add(name)
+        base, _, last = name.rpartition(".")
+        if base:
+            # A parameter may be called `Person.Name`. Outside its function, that is a path.
+            path = self._path(last.strip(), Node("name", base.strip()))
+            return lambda scope: scope[name] if name in scope else path(scope)
+
+        def run(scope: Scope) -> Any:
+            try:
+                return scope[name]
+            except KeyError:
+                state = current()
+                state.missing = state.missing or name
+                return None
+
+        return run
+
+    def _path(self, name: str, base: Node) -> Evaluator:
+        holder = self.compile(base)
+        return lambda scope: operators.member(holder(scope), name)
+
+    def _negative(self, _: None, part: Node) -> Evaluator:
+        operand = self.compile(part)
+        return lambda scope: operators.negative(operand(scope))
+
+    def _arithmetic(self, signs: Sequence[str], *parts: Node) -> Evaluator:
+        first, *others = map(self.compile, parts)
+        steps = list(zip(signs, others, strict=True))
+
+        def run(scope: Scope) -> Any:
+            result = first(scope)
+            for sign, operand in steps:
+                result = operators.calculate(result, sign, operand(scope))
+            return result
+
+        return run
+
+    def _logic(self, words: Sequence[str], *parts: Node) -> Evaluator:
+        operands, decisive = list(map(self.compile, parts)), words[0] == "or"
+        return lambda scope: operators.decide((each(scope) for each in operands), decisive)
+
+    def _comparison(self, sign: str, *parts: Node) -> Evaluator:
+        left, right = map(self._forgiving if _NULL in parts else self.compile, parts)
+        return lambda scope: operators.compare(left(scope), sign, right(scope))
+
+    def _within(self, _: object, subject: Node, *parts: Node) -> Evaluator:
+        left, tests = self.compile(subject), self.tests(parts, [INPUT])[0]
+
+        def run(scope: Scope) -> bool | None:
+            value = left(scope)
+            return operators.decide((test(value, scope) for test in tests), True)
+
+        return run
+
+    def _instance(self, kind: Type, part: Node) -> Evaluator:
+        operand, wants_null = self._forgiving(part), kind.kind == "null"
+
+        def run(scope: Scope) -> bool:
+            value = operand(scope)
+            return wants_null if value is None else kind.holds(value, limits=False)
+
+        return run
+
+    def _test(self, sign: str, part: Node) -> Evaluator:
+        bound = self.compile(part)
+        return lambda scope: Range.comparing(sign, bound(scope))
+
+    def _range(self, included: tuple[bool, bool], *parts: Node) -> Evaluator:
+        start, end = map(self.compile, parts)
+        return lambda scope: Range(start(scope), end(scope), *included)
+
+    def _sequence(self, _: None, *parts: Node) -> Evaluator:
+        first, last = map(self.compile, parts)
+        return lambda scope: iteration.sequence(first(scope), last(scope))
+
+    def _list(self, _: None, *parts: Node) -> Evaluator:
+        items = list(map(self.value, parts))
+        return lambda scope: [item(scope) for item in items]
+
+    def _context(self, names: Sequence[str], *parts: Node) -> Evaluator:
+        if len(set(names)) < len(names):
+            return self._senseless("a context has the same key twice")
+        entries, bound = [], set()
+        for name, part in zip(names, parts, strict=True):
+            if part.kind == "function":
+                bound.add(name)
+            entries.append((name, self._apart(part, bound)[0]))
+            bound.add(name)
+        return context_of(entries)
+
+    def _choice(self, _: None, condition: Node, *branches: Node) -> Evaluator:
+        test, (then, otherwise) = self.compile(condition), map(self.value, branches)
+        return lambda scope: then(scope) if test(scope) is True else otherwise(scope)
+
+    def _loop(self, head: tuple[str, Sequence[str]], *parts: Node) -> Evaluator:
+        word, names = head
+        loops = [(name, self._apart(parts[n], names[:n])[0]) for n, name in enumerate(names)]
+        body, used = self._apart(parts[-1], [*names, "partial"] if word == "for" else names)
+        uses_partial = "partial" in used and "partial" not in names
+        return iteration.looping(word, loops, body, uses_partial=uses_partial)
+
+    def _filter(self, _: None, base: Node, condition: Node) -> Evaluator:
+        source, (test, _used) = self.compile(base), self._apart(condition, ["item"])
+        return lambda scope: iteration.filtered(source(scope), test, scope)
+
+    def _function(self, parameters: dict[str, Type], part: Node) -> Evaluator:
+        body = self._apart(part, parameters)[0]
+        return lambda scope: types.function_of(parameters, lambda given: body({**scope, **given}))
+
+    def _call(self, names: Sequence[str] | None, callee: Node, *parts: Node) -> Evaluator:
+        name = callee.value if callee.kind == "name" else None
+        built_in = FUNCTIONS.get(name or "")
+        if name is None:
+            find = self.compile(callee)
+        else:
+            self.calls.add(name)
+            find = _function_named(name, built_in)
+        compile_argument = (
+            self.compile if built_in and name not in _TAKES_A_FUNCTION else self.value
+        )
+        arguments = list(
+            map(self._forgiving if name in _ASKS_FOR_NULL else compile_argument, parts)
+        )
+
+        def run(scope: Scope) -> Any:
+            function = find(scope)
+            if type(function) is not Function:
+                fault(
+                    f"there is no function {name}()"
+                    if name
+                    else f"{described(function)} is no function"
+                )
+                return None
+            values = [argument(scope) for argument in arguments]
+            if names is None:
+                return function.call(values)
+            return function.call_by_name(dict(zip(names, values, strict=True)))
+
+        return run
 
 
-def _quantified(fold: Callable[..., bool], name: str, source: _Run, test: _Run) -> _Run:
-    def run(variables: Any) -> bool | None:
-        if not isinstance(items := source(variables), list):
-            return None
-        return fold(test(ChainMap({name: item}, variables)) is True for item in items)
+def context_of(
+    entries: Sequence[tuple[str, Evaluator]], result: Evaluator | None = None
+) -> Evaluator:
+    """Each entry sees those before it."""
+
+    def run(scope: Scope) -> Any:
+        inner, made = scope.copy(), {}
+        for name, entry in entries:
+            inner[name] = made[name] = entry(inner)
+        return made if result is None else result(inner)
 
     return run
 
 
-def _function(name: str, count: int) -> Callable[[list[Any]], Any]:
-    if name not in FUNCTIONS:
-        raise ExpressionError(f"the function {name}() is not supported")
-    if count != len(FUNCTIONS[name].takes):
-        raise ExpressionError(f"the function {name}() is not supported with {count} arguments")
-    return FUNCTIONS[name].call
+def _function_named(name: str, built_in: Function | None) -> Evaluator:
+    """A variable called `date` does not hide the function `date()`."""
+    return lambda scope: found if type(found := scope.get(name)) is Function else built_in
 
 
-def _operation(kind: str, words: list[str]) -> Callable[[list[Any]], Any]:
-    operations: dict[str, Callable[[list[Any]], Any]] = {
-        "group": lambda values: values[0],
-        "items": list,
-        "path": lambda values: operators.member(values[0], words[0]),
-        "negative": lambda values: operators.calculate(0, "-", values[0]),
-        "sum": lambda values: _chain(values, words),
-        "product": lambda values: _chain(values, words),
-        "either": lambda values: operators.decide(values, True),
-        "both": lambda values: operators.decide(values, False),
-        "compare": lambda values: operators.compare(values[0], words[0], values[1]),
-        "between": lambda values: None if None in values[1:] else operators.within(">=", *values),
-        "from_bound": lambda values: bool(operators.within(">=", *values)),
-        "past_bound": lambda values: bool(operators.within(">", *values)),
-        "among": lambda values: _among(*values),
-        "among_listed": lambda values: _among(values[0], values[1:]),
-    }
-    return operations[kind]
+def _test(
+    operand: Evaluator, inputs: Collection[str], may_decide: bool
+) -> Callable[[Any, Scope], Any]:
+    if inputs:
+        return lambda value, scope: operand({**scope, **dict.fromkeys(inputs, value)})
 
+    def test(value: Any, scope: Scope) -> Any:
+        found = operand(scope)
+        # A condition such as `age > 18` decides by itself, unless a boolean is being tested.
+        if may_decide and type(found) is bool and type(value) is not bool:
+            return found
+        return operators.passes(value, found)
 
-def _chain(values: list[Any], signs: list[str]) -> Any:
-    result = values[0]
-    for sign, value in zip(signs, values[1:], strict=True):
-        result = operators.calculate(result, sign, value)
-    return result
-
-
-def _among(value: Any, items: Any) -> bool | None:
-    if items is None:
-        return None
-    return any(
-        operators.equals(item, value) for item in (items if type(items) is list else [items])
-    )
+    return test

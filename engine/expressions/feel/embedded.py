@@ -1,0 +1,99 @@
+"""FEEL as forms and models use it: on JSON values, and loaded only when one of them does."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
+from amends.engine.expressions.compiled import Compiled
+
+if TYPE_CHECKING:
+    from amends.engine.expressions.feel.compiler import Program
+
+_FORM_NAMES = {"this", "parent", "_this_", "_parent_", "_i_"}
+
+
+@dataclass(frozen=True)
+class Feel:
+    """An expression of a form."""
+
+    source: str
+    evaluate: Callable[[Mapping[str, Any], datetime], Any]
+
+
+def in_form(code: str) -> Feel:
+    from amends.engine.expressions.feel.compiler import STANDARD
+
+    return _for_form(code, STANDARD.expression(code))
+
+
+def form_condition(code: str) -> Feel:
+    """form-js reads a condition as a unary test of null, so a null result counts as true."""
+    from amends.engine.expressions.feel.compiler import STANDARD
+
+    tests = STANDARD.tests(code)
+    if (operands := tests.operands) is None:
+        raise ExpressionError("'?' has no value in a form")
+
+    def holds(scope: dict[str, Any]) -> bool:
+        values = (operand(scope) for operand in operands)
+        found = (each for value in values for each in (value if type(value) is list else [value]))
+        return any(each is True or each is None for each in found) != tests.is_negated
+
+    return _for_form(code, tests, holds)
+
+
+def in_model(text: str) -> Expression:
+    """Null is an error where a fault or a missing variable explains it."""
+    from amends.engine.expressions.feel.compiler import STANDARD
+    from amends.engine.expressions.feel.run import Run
+    from amends.engine.expressions.feel.values import to_json
+
+    program = _checked(STANDARD.expression(text.removeprefix("=")))
+
+    def evaluate(context: Context) -> Any:
+        run, scope = Run(context.now), _scope(program, context.lookup)
+        value = run.do(lambda: to_json(program.run(scope)))
+        if run.missing:
+            raise UndefinedVariable(f"there is no variable '{run.missing}'")
+        if value is None and run.fault:
+            raise ExpressionError(run.fault)
+        return value
+
+    return Compiled(text, evaluate)
+
+
+def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = None) -> Feel:
+    from amends.engine.expressions.feel.operators import BrowserGivesUp
+    from amends.engine.expressions.feel.run import Run
+    from amends.engine.expressions.feel.values import to_json
+
+    if special := _checked(program).reads & _FORM_NAMES:
+        raise ExpressionError(f"'{min(special)}' is not supported. Name the variable alone")
+
+    def evaluate(variables: Mapping[str, Any], now: datetime) -> Any:
+        scope = _scope(program, variables.__getitem__)
+        try:
+            return Run(now, like_browser=True).do(lambda: to_json((work or program.run)(scope)))
+        except BrowserGivesUp:
+            return False if work else None
+
+    return Feel(code, evaluate)
+
+
+def _checked(program: "Program") -> "Program":
+    from amends.engine.expressions.feel.functions import FUNCTIONS
+
+    if unknown := program.calls - FUNCTIONS.keys():
+        raise ExpressionError(f"there is no function {min(unknown)}()")
+    return program
+
+
+def _scope(program: "Program", lookup: Callable[[str], Any]) -> dict[str, Any]:
+    scope = {}
+    for name in program.reads:
+        with suppress(KeyError):
+            scope[name] = lookup(name)
+    return scope
