@@ -1,8 +1,11 @@
-"""Which elements of their models the scenarios have reached."""
+"""Which elements of their models, and which rules of their tables, the tests have reached."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from amends.engine.decisions.models import Model
+from amends.engine.decisions.tables import Table
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
 
@@ -26,6 +29,25 @@ class Covered:
 
 Coverage = dict[tuple[Path, str], Covered]
 """By file and process."""
+
+
+class RuleCoverage:
+    def __init__(self) -> None:
+        self.tables: dict[tuple[Path, str], Covered] = {}
+        """By file and the table's key. A rule goes by its number."""
+        self._of_table: dict[Table, Covered] = {}
+
+    def add_model(self, file: Path, model: Model) -> None:
+        for element in model.elements.values():
+            for table, _ in element.logic.tables if element.logic else ():
+                labels = {
+                    f"rule {r.number}": " | ".join(t or "-" for t in r.texts) for r in table.rules
+                }
+                covered = self.tables.setdefault((file.resolve(), table.key), Covered(labels))
+                self._of_table[table] = covered
+
+    def reach(self, table: Table, numbers: Iterable[int]) -> None:
+        self._of_table[table].reached.update(f"rule {number}" for number in numbers)
 
 
 def model_elements(process: Process) -> dict[str, str]:

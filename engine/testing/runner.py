@@ -10,7 +10,7 @@ from amends.engine.bpmn.properties import nearest
 from amends.engine.errors import Rejected
 from amends.engine.runtime.process import Process
 from amends.engine.testing import expectations
-from amends.engine.testing.coverage import Coverage, Covered, model_elements
+from amends.engine.testing.coverage import Coverage, Covered, RuleCoverage, model_elements
 from amends.engine.testing.kit import Kit
 from amends.engine.testing.matching import Mismatch, NothingReady
 from amends.engine.testing.scenario import Scenario, Step, read_scenario
@@ -35,6 +35,7 @@ class Runner:
         self._database = throwaway
         self.coverage: Coverage = {}
         """By the scenarios that have passed."""
+        self.rule_coverage = RuleCoverage()
 
     def run(self, path: Path) -> None:
         try:
