@@ -28,6 +28,7 @@ bench: .venv/bench.installed
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.checking
+	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.waiting

@@ -23,6 +23,7 @@ from amends.cli.support.output import (
     printable,
     say,
 )
+from amends.cli.support.variables import with_variables
 from amends.client.values import encode
 from amends.engine.door import Door
 from amends.engine.errors import Conflict, NotFound
@@ -94,7 +95,7 @@ def show(incident: str, as_json: bool) -> None:
 @click.option("--confirm", is_flag=True, help="Send a step again that may already have run.")
 @click.option("--group", is_flag=True, help="Resolve all that have this one's cause.")
 @as_json
-@arguments.variables
+@with_variables
 def resolve(
     incident: str,
     action: str,

@@ -13,11 +13,13 @@ COMMANDS = {
     "worker": "Do the background work, without the pages.",
     "check": "Check models, without a database.",
     "deploy": "Deploy models.",
-    "test": "Run scenarios on a throw-away database.",
+    "test": "Run scenarios, and the test cases of decisions.",
+    "decide": "Evaluate a decision in a DMN file, without a database.",
     "case": "Start, find and steer cases.",
     "task": "List, take and complete tasks.",
     "proposal": "Confirm or decline changes that wait for a second lead.",
     "process": "List and compare versions, make one current, or retire a process.",
+    "decision": "List, compare, replay and evaluate decisions, or make a version current.",
     "migration": "Migrate running cases to another version.",
     "incident": "List and resolve incidents.",
     "message": "Send messages to cases.",
@@ -32,6 +34,7 @@ COMMANDS = {
 _MODULES = {
     "case": "case.command",
     **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
+    **{name: f"modeling.{name}" for name in ("decide", "decision")},
     **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
 }
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from amends.cli.support import arguments
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, say
+from amends.cli.support.variables import with_variables
 from amends.engine.operations import messages
 
 _OUTCOMES = {
@@ -24,7 +24,7 @@ command = click.Group()
 @click.option("--key", help="The business key, or the model's correlation key.")
 @click.option("--id", "message_id", help="A second message with this id has no effect.")
 @as_json
-@arguments.variables
+@with_variables
 def send(
     name: str, key: str | None, message_id: str | None, as_json: bool, variables: dict[str, Any]
 ) -> None:

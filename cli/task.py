@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from amends.cli.support import arguments
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, picked, print_json, print_rows, print_table, say
+from amends.cli.support.variables import json_object, with_variables
 from amends.client.values import encode
 from amends.engine.access.principals import of_account
 from amends.engine.door import Door
@@ -95,10 +96,10 @@ def show(task: str, user: str | None, as_json: bool) -> None:
 @_task
 @_user
 @click.option("--seen", metavar="JSON", help="Refuse if any of these values has changed.")
-@arguments.variables
+@with_variables
 def complete(task: str, user: str | None, seen: str | None, variables: dict[str, Any]) -> None:
     """Complete a task. If it has a form, the variables must fit it."""
-    expected = arguments.json_object("--seen", (seen or "{}").encode(errors="surrogateescape"))
+    expected = json_object("--seen", (seen or "{}").encode(errors="surrogateescape"))
     with open_door() as door:
         doing.complete(_as(door, user), *_find(door, task), variables, seen=expected)
     say("The task is done.")

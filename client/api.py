@@ -47,6 +47,13 @@ class Client:
         files = [("files", (path.name, path.read_bytes())) for path in map(Path, paths)]
         return self.request("POST", "/deployments", shapes.Deployment, files=files)
 
+    def decide(
+        self, decision: str, variables: Variables = None, *, version: int | None = None
+    ) -> shapes.Evaluated:
+        body = {"variables": checked_all(variables), "version": version}
+        path = f"/decisions/{_segment(decision)}/evaluate"
+        return self.request("POST", path, shapes.Evaluated, body)
+
     def start_case(
         self,
         process: str,

@@ -54,6 +54,14 @@ class Deployed(Struct):
 class Deployment(Struct):
     processes: list[Deployed]
     warnings: list[Finding]
+    decisions: list[Deployed] = []
+
+
+class Evaluated(Struct):
+    version: int
+    result: Any
+    rows: list[dict[str, Any]]
+    rules: dict[str, list[int]]
 
 
 class NewCase(Struct, omit_defaults=True):

@@ -5,13 +5,22 @@ from itertools import product
 
 import click
 
-from benchmarks.features import large_case, many_cases, models, organisation, scenarios, start_up
+from benchmarks.features import (
+    decisions,
+    large_case,
+    many_cases,
+    models,
+    organisation,
+    scenarios,
+    start_up,
+)
 from benchmarks.features.site import DATABASES, new_site
 from tests.support.postgres import temporary_postgres
 
 AREAS = {
     "start-up": start_up,
     "models": models,
+    "decisions": decisions,
     "scenarios": scenarios,
     "many-cases": many_cases,
     "large-case": large_case,

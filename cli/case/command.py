@@ -10,6 +10,7 @@ from amends.cli.support import arguments
 from amends.cli.support.arguments import find_case
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, say
+from amends.cli.support.variables import with_variables
 from amends.engine.errors import NeedsConfirmation
 from amends.engine.operations import cases as starting
 from amends.engine.operations import steering
@@ -32,7 +33,7 @@ command.add_command(many_cases.cancel_many)
 @click.option("--id", "request_id", help="A second start with this id has no effect.")
 @click.option("--version", type=click.IntRange(1, 2**31 - 1), help="Default: the current one.")
 @as_json
-@arguments.variables
+@with_variables
 def start(
     process: str,
     key: str | None,
@@ -55,7 +56,7 @@ def start(
 @command.command("set")
 @click.argument("case")
 @arguments.reason
-@arguments.variables
+@with_variables
 def set_variables(case: str, reason: str, variables: dict[str, Any]) -> None:
     """Correct variables."""
     if not variables:

@@ -15,7 +15,7 @@ from amends.engine.views.checks import Verdict, check_offline
 @model_files.mark_executable
 @as_json
 def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> None:
-    """Check models, forms and zip files as one deployment, without a database.
+    """Check models, decisions, forms and zip files as one deployment, without a database.
 
     The exit code is 0 if they would deploy, and 1 if not.
     """

@@ -16,7 +16,7 @@ from amends.engine.views.terms import ModelRefused, Verdict
 @model_files.mark_executable
 @as_json
 def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> None:
-    """Deploy models, forms and zip files: all of them, or none.
+    """Deploy models, decisions, forms and zip files: all of them, or none.
 
     A changed file makes a new version.
     """
@@ -33,5 +33,7 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
         print_json(deployment)
         return
     model_files.print_findings(deployment.warnings, err=True)
-    for each in deployment.processes:
-        say(f"{each.key}: version {each.number} {'is deployed' if each.is_new else 'is unchanged'}")
+    for kind, versions_made in (("", deployment.processes), ("decision ", deployment.decisions)):
+        for each in versions_made:
+            outcome = "is deployed" if each.is_new else "is unchanged"
+            say(f"{kind}{each.key}: version {each.number} {outcome}")

@@ -1,20 +1,25 @@
-"""What `check` and `deploy` share: the files that they are given, and how findings are printed."""
+"""What the commands for models share: reading and saving files, and printing what is found."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from amends.cli.support.output import print_json, printable, say
 from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict
 
+if TYPE_CHECKING:
+    from amends.engine.views.terms import Difference
+
+EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 paths = click.argument(
     "paths",
     metavar="FILE...",
     nargs=-1,
     required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING,
 )
 mark_executable = click.option(
     "--mark-executable", is_flag=True, help="Run the processes of a file that marks none."
@@ -50,3 +55,26 @@ def print_verdict(verdict: Verdict, *, as_json: bool, err: bool = False) -> None
 
 def print_skipped(name: str) -> None:
     say(printable(f"Skipped {name}: it is no model or form."), err=True)
+
+
+def print_differences(found: "Sequence[Difference]", *, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+        return
+    for each in found:
+        say(f"{each.change} {each.kind} {each.element}: {each.label}")
+        for setting, before, after in each.settings:
+            say(f"    {setting}: {before or '(none)'} -> {after or '(none)'}")
+    if not found:
+        say("These versions run alike. At most their layout differs.")
+
+
+def save(files: Sequence[File], folder: Path) -> None:
+    contents = {folder / Path(each.name).name: each.content for each in files}
+    for path in contents:
+        if path.exists():
+            raise click.ClickException(f"{str(path)!r} exists. Name another folder with --to.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, content in contents.items():
+        path.write_bytes(content)
+        say(str(path))

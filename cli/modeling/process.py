@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from amends.cli.modeling import model_files
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, picked, print_json, print_rows, say
 from amends.engine.operations import versions
@@ -38,15 +39,7 @@ def diff(process: str, old: int, new: int, as_json: bool) -> None:
     """Show what differs between two versions."""
     with open_door() as door:
         found = processes.compare(door, process, old, new)
-    if as_json:
-        print_json(found)
-        return
-    for each in found:
-        say(f"{each.change} {each.kind} {each.element}: {each.label}")
-        for setting, before, after in each.settings:
-            say(f"    {setting}: {before or '(none)'} -> {after or '(none)'}")
-    if not found:
-        say("These versions run alike. At most their layout differs.")
+    model_files.print_differences(found, as_json=as_json)
 
 
 @command.command()
@@ -65,17 +58,7 @@ def contract(process: str, version: int | None) -> None:
 def download(process: str, version: int | None, folder: Path) -> None:
     """Save a version's model and forms, as they were uploaded. No file is overwritten."""
     with open_door() as door:
-        contents = {
-            folder / Path(each.name).name: each.content
-            for each in processes.files(door, process, version)
-        }
-    for path in contents:
-        if path.exists():
-            raise click.ClickException(f"{str(path)!r} exists. Name another folder with --to.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, content in contents.items():
-        path.write_bytes(content)
-        say(str(path))
+        model_files.save(processes.files(door, process, version), folder)
 
 
 @command.command("make-current")

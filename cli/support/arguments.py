@@ -1,16 +1,13 @@
 """Arguments that the commands for daily work share."""
 
 from collections.abc import Callable, Collection
-from functools import wraps
-from typing import IO, Any, TypeVar
+from typing import TypeVar
 
 import click
-import msgspec
 
 from amends.cli.support.output import say
-from amends.client.values import decode
 from amends.engine.door import Door
-from amends.engine.errors import Conflict, Invalid
+from amends.engine.errors import Conflict
 from amends.engine.views import cases
 from amends.engine.views.rows import Cursor, Paged
 from amends.engine.views.steps import Step
@@ -21,43 +18,6 @@ limit = click.option("--limit", default=50, show_default=True, type=click.IntRan
 
 
 T = TypeVar("T")
-
-
-def variables(function: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command `variables`, from NAME=TEXT and NAME:=JSON arguments and from a file."""
-
-    @click.argument("assignments", nargs=-1, metavar="[NAME=TEXT | NAME:=JSON]...")
-    @click.option("--variables", "file", type=click.File("rb"), help="A JSON object; - is stdin.")
-    @wraps(function)
-    def with_variables(assignments: tuple[str, ...], file: IO[bytes] | None, **others: Any) -> None:
-        values = json_object("--variables", file.read()) if file else {}
-        function(variables=values | dict(map(_assignment, assignments)), **others)
-
-    return with_variables
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise Invalid(f"Write a variable as NAME=TEXT or NAME:=JSON, not {text!r:.80}.")
-    if name.endswith(":"):
-        return name[:-1], _json(
-            f"The value of '{name[:-1]}'", value.encode(errors="surrogateescape")
-        )
-    return name, value
-
-
-def json_object(option: str, content: bytes) -> dict[str, Any]:
-    if not isinstance(values := _json(option, content), dict):
-        raise Invalid(f'{option} takes a JSON object, such as {{"amount": 800}}.')
-    return values
-
-
-def _json(what: str, content: bytes) -> Any:
-    try:
-        return decode(content.decode("utf-8-sig"))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Invalid(f"{what} is not JSON in UTF-8: {error}") from None
 
 
 def find_case(door: Door, id_or_key: str) -> str:

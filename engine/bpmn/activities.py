@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from amends.engine.bpmn import data
+from amends.engine.bpmn.decisions import decision_task
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
 from amends.engine.bpmn.http import http_task
@@ -40,6 +41,8 @@ def service_task(
     implementation: Node | None = None,
 ) -> Element:
     """`implementation` is the message definition of a throw event that a service sends."""
+    if decision := decision_task(scope, name, node):
+        return decision
     holder = implementation or node
     kind, topic, delegate, java_class, inline = map(holder.option, IMPLEMENTATIONS)
     if kind not in (None, "external", "external-worker"):

@@ -54,7 +54,7 @@ HARMLESS = {
 
 WHY_REFUSED = {
     "connector": "Use a job that a worker does.",
-    "decisionRef": "Amends does not run DMN. Make it a job, and decide in the service.",
+    "calledDecisionId": "Name the decision in camunda:decisionRef, and write its table in FEEL.",
     "taskListener": "Move what it does into a step before or after the task.",
     "caseRef": "Amends does not run CMMN.",
 }

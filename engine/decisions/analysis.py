@@ -30,6 +30,7 @@ SECONDS = 10.0
 MOST_NAMED = 25
 """Findings of one kind, on one table."""
 _NONE = object()
+_OTHER = "other"
 
 
 class _OutOfTime(Exception):
@@ -75,7 +76,10 @@ class _Dimension:
         self._touching: dict[int, int] = {}
 
     def regions(self, spans: Spans) -> Iterator[int]:
-        """Null comes last, since it makes the least helpful example."""
+        """Those with the most helpful examples come first, and null last."""
+        other = self.axis.region(_OTHER) if self.axis.family == "string" else None
+        if other in self.examples and any(other in range(*span) for span in spans):
+            yield other
         yield from (n for span in spans for n in range(*span) if n and n in self.examples)
         if spans and spans[0][0] == NULL and NULL in self.examples:
             yield NULL
@@ -116,7 +120,7 @@ class _Dimension:
         elif axis.family == "boolean":
             candidates = [False, True]
         elif axis.family == "string":
-            candidates = ["other", f"{below or ''}x", f"{below or ''} ", ""]
+            candidates = [_OTHER, f"{below or ''}x", f"{below or ''} ", ""]
         else:
             candidates = [calculate(below, "+", self._unit), calculate(above, "-", self._unit)]
             if axis.family == "number" and below is not None and above is not None:

@@ -172,6 +172,8 @@ class Boxes:
         listed = self._source.all(xml, "formalParameter")
         parameters = {name_of(each): self._types.of(each) for each in listed}
         name = f"'{self._path[-1]}'"
+        signature = ", ".join(f"{each}: {kind.name}" for each, kind in parameters.items())
+        self._logic.outline.append((" / ".join(self._path), f"function({signature})"))
         before = self._bound
         self._bound = before.union(parameters)
         body = self._held(xml)

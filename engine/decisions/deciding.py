@@ -9,6 +9,7 @@ from amends.engine.expressions.feel.run import Run, current
 from amends.engine.expressions.feel.types import ANY, Misfit, Type
 
 if TYPE_CHECKING:
+    from amends.engine.decisions.graph import Element
     from amends.engine.decisions.tables import Table
 
 Row = dict[str, Any]
@@ -18,17 +19,32 @@ Row = dict[str, Any]
 class Deciding(Run):
     """The standard goes on with null after a failure. So does this, and keeps the first cause."""
 
-    __slots__ = ("failure", "inputs", "matched", "place", "rows", "variables")
+    __slots__ = (
+        "absent",
+        "failure",
+        "inputs",
+        "matched",
+        "place",
+        "qualified",
+        "rows",
+        "rows_of",
+        "variables",
+    )
 
     def __init__(self, variables: Mapping[str, Any], now: datetime | None) -> None:
         super().__init__(now)
         self.variables = variables
+        self.qualified: dict[tuple[str, str], Any] = {}
+        """Inputs by namespace and name, as a test case can give those of an imported file."""
         self.inputs: dict[str, Any] = {}
         """The variables that were read."""
+        self.absent: list[str] = []
+        """Those that were asked for in vain."""
         self.matched: dict[Table, set[int]] = {}
         """The numbers of the rules that matched. Under FIRST, only the first."""
         self.rows: list[Row] = []
         """Of the table that was evaluated last."""
+        self.rows_of: dict[Element, list[Row]] = {}
         self.place = ""
         """The name of the decision that is being evaluated."""
         self.failure: str | None = None
@@ -38,7 +54,11 @@ class Deciding(Run):
 
     def read(self, name: str) -> Any:
         """Raises KeyError."""
-        value = self.inputs[name] = self.variables[name]
+        try:
+            value = self.inputs[name] = self.variables[name]
+        except KeyError:
+            self.absent.append(name)
+            raise
         return value
 
     def explained(self, evaluator: Evaluator, scope: Scope, what: str) -> Any:

@@ -28,8 +28,12 @@ class Evaluation:
     """As the standard has it, in JSON: dates and durations are ISO 8601 text."""
     rows: list[Row]
     """As Camunda has it: the outputs of each rule that counts, by name."""
+    rows_by_decision: dict[str, list[Row]]
+    """The same, by key: for a decision service, of each of its output decisions."""
     inputs: dict[str, Any]
     """The variables that were read."""
+    absent: list[str]
+    """The variables that were looked for, and are not there."""
     rules: dict[str, list[int]]
     """The numbers of the rules that matched, by the key of each table that was evaluated."""
     failure: str | None = None
@@ -95,22 +99,23 @@ class Element:
 
     def attempt(self, variables: Mapping[str, Any], now: datetime | None = None) -> Evaluation:
         run = Deciding(variables, now)
-        result = None
-        rows: list[Row] = []
         try:
-            result, rows = run.do(self._as_json, run)
+            result, rows, by_decision = run.do(self._as_json, run)
         except ExpressionError as error:
             run.failure = None
             run.fail(str(error).removesuffix("."))
         if run.failure:
-            result, rows = None, []
+            result, rows, by_decision = None, [], {}
         rules = {table.key: sorted(numbers) for table, numbers in run.matched.items()}
-        return Evaluation(result, rows, run.inputs, rules, run.failure)
+        return Evaluation(result, rows, by_decision, run.inputs, run.absent, rules, run.failure)
 
-    def _as_json(self, run: Deciding) -> tuple[Any, list[Row]]:
-        frame = Frame()
-        value = frame.called(self)
-        return to_json(value), to_json(frame.rows.get(self, [self.by_name(value)]))
+    def _as_json(self, run: Deciding) -> tuple[Any, list[Row], dict[str, list[Row]]]:
+        value = Frame().called(self)
+        by_decision = {
+            each.key: to_json(run.rows_of.get(each, [])) for each in self.outputs or [self]
+        }
+        rows = by_decision[self.key] if self.kind == "decision" else to_json([self.by_name(value)])
+        return to_json(value), rows, by_decision
 
     def by_name(self, value: Any) -> Row:
         """Its value under its name; for a service, that of each of its output decisions."""
@@ -160,8 +165,8 @@ class Frame:
 
     def _given(self, element: Element) -> Any:
         run = deciding()
-        names = (f"{{{element.namespace}}}{element.name}", element.name)
-        value = run.read(names[names[0] not in run.variables])
+        qualified = element.namespace, element.name
+        value = run.qualified[qualified] if qualified in run.qualified else run.read(element.name)
         value = from_json(element.type, value, like_java=not element.is_standard)
         return run.coerced(element.type, value, f"the input '{element.name}'")
 
@@ -179,6 +184,7 @@ class Frame:
                     {name or element.name: each for name, each in row.items()} for row in run.rows
                 ]
             value = run.coerced(_result_type(element), value, "the result")
+            run.rows_of[element] = self.rows.setdefault(element, [{element.name: value}])
         run.place = outer
         return value
 

@@ -69,6 +69,14 @@ def from_json(kind: Type, value: Any, *, like_java: bool) -> Any:
     return value
 
 
+def _written(source: Source, xml: Xml) -> str:
+    members = [f"{name_of(e)}: {_written(source, e)}" for e in source.all(xml, "itemComponent")]
+    text = f"{{{', '.join(members)}}}" if members else source.text(xml, "typeRef") or "Any"
+    limits = map(source.text, source.all(xml, "allowedValues", "typeConstraint"))
+    text += "".join(f" in ({each})" for each in limits)
+    return f"list of {text}" if xml.get("isCollection") in ("true", "1") else text
+
+
 class ItemTypes:
     """Also makes the model's `language`, which needs the types, as their limits need it."""
 
@@ -76,6 +84,8 @@ class ItemTypes:
         self._source = source
         definitions = source.all(source.root, "itemDefinition")
         self.own = {name_of(xml): Type(name_of(xml)) for xml in definitions}
+        self.texts = {name_of(xml): _written(source, xml) for xml in definitions}
+        """For comparing versions."""
         # Camunda's and Flowable's `date` is Java's, which has a time of day.
         dialect = {} if source.is_standard else {"date": _MOMENT}
         self._known = {**imported, **self.own}

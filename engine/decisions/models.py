@@ -84,6 +84,10 @@ class Model:
         elements = self.elements.values()
         return [e for e in elements if e.kind == "service" or (e.kind == "decision" and e.logic)]
 
+    @property
+    def size(self) -> int:
+        return sum(len(each.source.content) for each in self.with_imports())
+
     def with_imports(self) -> list["Model"]:
         found = [self]
         for model in found:

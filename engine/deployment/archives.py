@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from amends.engine.decisions import SUFFIXES
 from amends.engine.deployment.files import File
 from amends.engine.findings import refusal
 
@@ -15,7 +16,7 @@ MAX_ENTRIES = 5000
 MAX_UNPACKED_BYTES = 32 * 2**20
 MAX_RATIO = 200
 
-_WANTED = (".bpmn", ".bpmn2", ".bpmn20.xml", ".bpmn.xml", ".form")
+_WANTED = (".bpmn", ".bpmn2", ".bpmn20.xml", ".bpmn.xml", ".form", *SUFFIXES)
 _ENTRY_MARK = b"PK\x01\x02"
 _IN_PARTS = "Deploy it in parts."
 _AGAIN = "Pack it again, as a plain zip file without a password."
@@ -54,7 +55,7 @@ def unpack(files: Iterable[File]) -> Unpacked:
 
 
 def _add_archive(unpacked: Unpacked, file: File) -> None:
-    only_models = "Pack only the models and their forms."
+    only_models = "Pack only the models, decisions and forms."
     # Opening an archive reads its whole directory, so the entries are counted first.
     if len(file.content) > MAX_UNPACKED_BYTES or file.content.count(_ENTRY_MARK) > MAX_ENTRIES:
         megabytes = MAX_UNPACKED_BYTES // 2**20
@@ -64,7 +65,9 @@ def _add_archive(unpacked: Unpacked, file: File) -> None:
         entries = [each for each in archive.infolist() if not each.filename.endswith("/")]
         wanted = list(filter(_is_wanted, entries))
         if not wanted:
-            raise refusal(file.name, "This zip file holds no .bpmn or .form file.", only_models)
+            raise refusal(
+                file.name, "This zip file holds no .bpmn, .dmn or .form file.", only_models
+            )
         size = sum(each.file_size for each in wanted)
         unpacked.make_room(file.name, len(wanted), size)
         if size > MAX_RATIO * len(file.content):

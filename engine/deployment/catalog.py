@@ -10,9 +10,11 @@ from sqlalchemy import Connection
 from amends.engine.bpmn.form_files import read_form_files
 from amends.engine.bpmn.model import read_version
 from amends.engine.bpmn.nodes import Document
+from amends.engine.deployment.decision_catalog import DecisionCatalog
+from amends.engine.deployment.decisions import calls_of
 from amends.engine.errors import NotFound
 from amends.engine.runtime.process import Process
-from amends.models.versions import processes, version_calls, version_forms
+from amends.models.versions import decisions, processes, version_calls, version_forms
 
 _KEPT_WITHOUT_CASES = 256
 _KEPT_FILES = 8
@@ -23,6 +25,7 @@ class Catalog:
         self.default_properties = default_properties
         self.admits_any_service = False
         """For tests that play the services themselves."""
+        self.decisions = DecisionCatalog()
         # Specs are compared by identity, so a version is never built twice while a case holds it.
         self._built: WeakValueDictionary[int, Process] = WeakValueDictionary()
         self._recent: deque[Process] = deque(maxlen=_KEPT_WITHOUT_CASES)
@@ -52,6 +55,8 @@ class Catalog:
         process = read_version(document, row.process_key, forms, self.default_properties)
         process.version_id, process.number = row.id, row.number
         process.deployed_with = version_calls.of_version(connection, version_id)
+        if calls_of(process, {}):
+            process.decisions_deployed_with = decisions.called_by(connection, version_id)
         with self._building:
             process = self._built.setdefault(version_id, process)
             self._recent.append(process)

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
+from amends.engine.decisions import is_decision_file
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
 from amends.engine.expressions import to_text
@@ -19,11 +21,15 @@ from amends.engine.findings import refusal
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.triggers import MessageTrigger, TimerTrigger
 from amends.engine.runtime.work import FAULTS
 from amends.engine.settings import Settings
 from amends.engine.timing import parse_timer
+
+if TYPE_CHECKING:
+    from amends.engine.decisions.models import Model as DecisionModel
 
 MEND_START_MESSAGE = "A message starts one process. Give one of the two another name."
 MEND_START_TIMER = "Correct it. Before a case has begun, there are no variables."
@@ -40,7 +46,16 @@ class Verdict:
 
 
 @dataclass
+class CheckedDecisions:
+    models: list[DecisionModel] = field(default_factory=list)
+    sources: dict[str, DecisionModel] = field(default_factory=dict)
+    """By the key of the decision."""
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass
 class Checked:
+    decisions: CheckedDecisions = field(default_factory=CheckedDecisions)
     models: list[tuple[File, Model]] = field(default_factory=list)
     sources: dict[str, tuple[File, Process]] = field(default_factory=dict)
     """By the key of the process."""
@@ -51,6 +66,7 @@ class Checked:
     def findings(self) -> list[Finding]:
         return [
             *(each for _, model in self.models for each in model.findings),
+            *self.decisions.findings,
             *self.outside_models,
         ]
 
@@ -92,7 +108,8 @@ def check(
     if not models:
         cause = "A form is deployed together with the model that uses it."
         raise refusal(storable(files[0].name, 255), cause, "Add that model.")
-    checked = Checked()
+    checked = Checked(check_decisions(files))
+    models = {content: each for content, each in models.items() if not is_decision_file(each.name)}
     forms = _read_forms(files, checked)
     for file in (replace(each, name=storable(each.name, 255)) for each in models.values()):
         try:
@@ -113,6 +130,34 @@ def check(
     checked.outside_models += list(_check_forms(forms or [], checked))
     _check_starts(checked, settings, now)
     _check_calls(checked)
+    return checked
+
+
+def check_decisions(files: Sequence[File], *, analysed: bool = True) -> CheckedDecisions:
+    """Passes over files of other kinds."""
+    names = {
+        each.content: storable(each.name, 255) for each in files if is_decision_file(each.name)
+    }
+    if not names:
+        return CheckedDecisions()
+    # Slow to import, and many deployments have no decision.
+    from amends.engine.decisions.analysis import analyse
+    from amends.engine.decisions.models import read_models
+
+    models, findings = read_models((name, content) for content, name in names.items())
+    checked = CheckedDecisions(models, {}, findings)
+    analyse(models if analysed else [])
+    imported = {each for model in models for _, each in model.imports}
+    for model in models:
+        source = model.source
+        if not (model.decisions or model in imported or source.error_count):
+            source.refuse(source.root, "The file has no decision with logic.", "Give it a table.")
+        for key in (each.key for each in model.decisions):
+            if (other := checked.sources.setdefault(key, model)) is not model:
+                cause = f"{other.source.name} has this decision too."
+                mend = "Leave one out, or change its id."
+                findings.append(Finding("error", source.name, None, key, cause, mend))
+        findings += source.findings
     return checked
 
 
@@ -189,6 +234,17 @@ def starts_already(message: str, key: str) -> str:
 
 def _check_calls(checked: Checked) -> None:
     for model, process in checked.processes():
+        for task in process.elements.values():
+            if (
+                isinstance(task, DecisionTask)
+                and task.binding == "deployment"
+                and task.called.is_literal
+                and not (task.is_flowable or task.called.source in checked.decisions.sources)
+            ):
+                model.document.by_id[task.bpmn_id].refuse(
+                    f"It is bound to its deployment, which has no decision '{task.called.source}'.",
+                    "Deploy that file with this one, or bind it to latest.",
+                )
         for call in bound_calls(process):
             if call.called.is_literal and call.called.source not in checked.sources:
                 model.document.by_id[call.bpmn_id].refuse(

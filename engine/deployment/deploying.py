@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
@@ -10,31 +10,23 @@ from sqlalchemy import Connection
 
 from amends.engine.actors import Limits
 from amends.engine.bpmn import Finding, ModelRefused
-from amends.engine.deployment import checking
+from amends.engine.deployment import checking, decisions
 from amends.engine.deployment.catalog import Catalog
-from amends.engine.deployment.files import File
+from amends.engine.deployment.files import Deployed, File
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger
 from amends.engine.runtime.work import FAULTS
 from amends.engine.settings import Settings
 from amends.models.db.database import Database
 from amends.models.versions import processes, version_calls, version_forms
-
-
-@dataclass(frozen=True)
-class Deployed:
-    key: str
-    name: str
-    version_id: int
-    number: int
-    is_new: bool
-    """False if the current version already had this very file, and the same forms."""
+from amends.models.versions.decisions import ADD_CALLS, CallRow, called_by
 
 
 @dataclass(frozen=True)
 class Deployment:
     processes: list[Deployed]
     warnings: list[Finding]
+    decisions: list[Deployed] = field(default_factory=list)
 
 
 def deploy(
@@ -55,7 +47,11 @@ def deploy(
     _refuse_errors(findings)
     with database.write() as connection:
         database.dialect.lock(connection, "deployment")
-        deployed = _add_all(database, connection, sources, by, now)
+        models = checked.decisions.sources
+        decisions.check_limits(connection, limits, models, [each for _, each in sources.values()])
+        decided = decisions.add_all(database, connection, catalog.decisions, models, by, now)
+        numbers = {each.key: each.number for each in decided}
+        deployed = _add_all(database, connection, sources, numbers, by, now)
         for each in deployed:
             if each.is_new or processes.states(connection, [each.key])[each.key].retired:
                 file, process = sources[each.key]
@@ -64,7 +60,7 @@ def deploy(
                     database, connection, file.name, process, settings, by, now, findings
                 )
         _refuse_errors(findings)
-    return Deployment(deployed, findings)
+    return Deployment(deployed, findings, decided)
 
 
 def check_for(
@@ -89,6 +85,7 @@ def _add_all(
     database: Database,
     connection: Connection,
     sources: dict[str, tuple[File, Process]],
+    decision_numbers: dict[str, int],
     by: str | None,
     now: datetime,
 ) -> list[Deployed]:
@@ -107,12 +104,19 @@ def _add_all(
         keys = [each.source for each in called] if all(e.is_literal for e in called) else added
         return {each: added[each].number for each in keys}
 
+    decided = {
+        key: decisions.calls_of(each, decision_numbers) for key, (_, each) in sources.items()
+    }
+
     # A caller that is bound to its deployment changes when what it calls does.
     while stale := [
         key
         for key, each in added.items()
         if not each.is_new
-        and bindings(key) != version_calls.of_version(connection, each.version_id)
+        and (
+            bindings(key) != version_calls.of_version(connection, each.version_id)
+            or (decided[key] and decided[key] != called_by(connection, each.version_id))
+        )
     ]:
         for key in stale:
             added[key] = add(*sources[key], even_unchanged=True)
@@ -122,7 +126,13 @@ def _add_all(
         if each.is_new
         for binding in bindings(key).items()
     ]
-    database.dialect.write(connection, [(version_calls.ADD, calls)])
+    decision_calls = [
+        CallRow(each.version_id, *call)
+        for key, each in added.items()
+        if each.is_new
+        for call in decided[key].items()
+    ]
+    database.dialect.write(connection, [(version_calls.ADD, calls), (ADD_CALLS, decision_calls)])
     return list(added.values())
 
 

@@ -1,4 +1,4 @@
-"""A model, a form or a zip file, as it is handed in."""
+"""A model, a decision, a form or a zip file as it is handed in, and a version that it becomes."""
 
 from dataclasses import dataclass
 
@@ -7,3 +7,13 @@ from dataclasses import dataclass
 class File:
     name: str
     content: bytes
+
+
+@dataclass(frozen=True)
+class Deployed:
+    key: str
+    name: str
+    version_id: int
+    number: int
+    is_new: bool
+    """False if the current version already had this very file, and the same forms or imports."""

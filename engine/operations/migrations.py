@@ -191,6 +191,7 @@ def _could_matter(reader: Reader, step_map: StepMap) -> bool:
     return is_under_rule(reader, source) and bool(
         step_map.names
         or source.deployed_with != target.deployed_with
+        or source.decisions_deployed_with != target.decisions_deployed_with
         or any(
             each.change != "changed"
             or not {changed.setting for changed in each.settings} <= _ONLY_WORDS

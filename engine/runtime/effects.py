@@ -158,6 +158,15 @@ class HistoryRow(Row, omit_defaults=True):
     details: str | None = None
 
 
+class EvaluationRow(Row):
+    case_id: str
+    number: int
+    """Of its entry in the history."""
+    decision_key: str
+    process_key: str
+    at: datetime
+
+
 class IncidentRow(Row):
     case_id: str
     number: int
@@ -247,6 +256,7 @@ class Effects:
     subscriptions: list[SubscriptionRow] = field(default_factory=list)
     subscriptions_gone: list[StepKey] = field(default_factory=list)
     history: list[HistoryRow] = field(default_factory=list)
+    evaluations: list[EvaluationRow] = field(default_factory=list)
     incidents: list[IncidentRow] = field(default_factory=list)
     resolutions: list[ResolutionRow] = field(default_factory=list)
     undo_records: list[UndoRow] = field(default_factory=list)

@@ -9,6 +9,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.host import Host
 from amends.engine.runtime.migration import paths
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import CatchEvent, ThrowMessage, ThrowSignal
 from amends.engine.runtime.specs.jobs import JobTask
@@ -23,6 +24,7 @@ _STEPS = (
     JobTask,
     UserTask,
     InlineTask,
+    DecisionTask,
     CallActivity,
     CatchEvent,
     ThrowCompensation,

@@ -9,6 +9,7 @@ from amends.engine.timing import Place
 
 if TYPE_CHECKING:
     from amends.engine.runtime.process import Process
+    from amends.engine.runtime.specs.decisions import Decision
 
 
 class Host(Protocol):
@@ -24,6 +25,9 @@ class Host(Protocol):
 
     def process(self, key: str, number: int | None) -> "Process | None":
         """That version of a process, or its current one."""
+
+    def decision(self, key: str, which: int | str | None) -> "Decision | None":
+        """The version with that number, the newest with that tag, or else the current one."""
 
     def large_value(self, case_id: str, digest: str) -> bytes: ...
 

@@ -37,6 +37,7 @@ class Process:
     """The tasks that some `amends.notSameAs` names."""
     deployed_with: dict[str, int] = field(default_factory=dict)
     """By key, the version numbers for the calls that are bound to the deployment."""
+    decisions_deployed_with: dict[str, int | None] = field(default_factory=dict)
 
     @property
     def start_events(self) -> list[StartEvent]:

@@ -94,10 +94,8 @@ def _model_file(path: Path, name: str) -> Path:
 
 
 def _run(case: Xml, model: Model, coverage: RuleCoverage) -> list[str]:
-    variables = {
-        f"{{{each.get('namespace')}}}" * bool(each.get("namespace")) + name_of(each): _value(each)
-        for each in case.iterfind("{*}inputNode")
-    }
+    given = {(e.get("namespace", ""), name_of(e)): _value(e) for e in case.iterfind("{*}inputNode")}
+    variables = {name: value for (namespace, name), value in given.items() if not namespace}
     nodes, failures, runs = case.findall("{*}resultNode"), [], []
     if not nodes:
         raise Rejected("It has no resultNode, so it checks nothing.")
@@ -105,6 +103,7 @@ def _run(case: Xml, model: Model, coverage: RuleCoverage) -> list[str]:
         name, expected = name_of(node), _value(node.find("{*}expected"))
         element = _element(model, name_of(case, "invocableName") or name, node.get("namespace"))
         runs.append(run := Deciding(variables, None))
+        run.qualified = given
         try:
             actual, is_broken = run.do(Frame().called, element), False
         except ExpressionError as error:

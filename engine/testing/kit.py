@@ -31,6 +31,7 @@ from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
+from amends.engine.views import decisions
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.work import topics
@@ -103,6 +104,10 @@ class Kit(Observer):
         deployment = self.engine.deploy(read)
         self._settle()
         return deployment
+
+    def decide(self, decision: str, variables: Variables = None) -> Any:
+        """The result of a deployed decision, outside any case."""
+        return decisions.evaluate(self.door, decision, variables or {}).result
 
     def execute(self, command: Command[R]) -> R:
         result = self.engine.execute(command)

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 
+from amends.client.values import decode
 from amends.engine.actors import Actor
 from amends.engine.bpmn.properties import nearest
 from amends.engine.errors import Rejected
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import Decision
 from amends.engine.testing import expectations
 from amends.engine.testing.coverage import Coverage, Covered, RuleCoverage, model_elements
 from amends.engine.testing.kit import Kit
@@ -16,7 +18,7 @@ from amends.engine.testing.matching import Mismatch, NothingReady
 from amends.engine.testing.scenario import Scenario, Step, read_scenario
 from amends.engine.testing.yaml_values import Malformed
 from amends.engine.timing import TimeError
-from amends.models.cases import whole_database
+from amends.models.cases import evaluations, whole_database
 from amends.models.db import scratch
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
@@ -50,6 +52,7 @@ class Runner:
                 play = _Play(kit, path)
                 play.run(scenario)
                 play.add_to(self.coverage)
+                play.add_rules_to(self.rule_coverage)
         except Malformed as error:
             raise ScenarioFailed(path, error.line, str(error)) from None
         except OSError as error:
@@ -60,6 +63,7 @@ class _Play:
     def __init__(self, kit: Kit, path: Path) -> None:
         self._kit, self._path = kit, path
         self._versions: dict[Process, Path] = {}
+        self._decisions: dict[tuple[str, int], tuple[Decision, Path]] = {}
         self._elements: dict[str, str] = {}
 
     def run(self, scenario: Scenario) -> None:
@@ -78,6 +82,18 @@ class _Play:
         for process, file in self._versions.items():
             covered = coverage.setdefault((file, process.key), Covered(model_elements(process)))
             covered.add(process, {r.element for r in reached if r.version_id == process.version_id})
+
+    def add_rules_to(self, coverage: RuleCoverage) -> None:
+        for decision, file in self._decisions.values():
+            for model in decision.model.with_imports():
+                coverage.add_model(file.with_name(model.source.name), model)
+        with self._kit.engine.database.read() as connection:
+            for row in evaluations.everything(connection):
+                decided = decode(row.details)["decision"]
+                for table in self._decisions[decided["key"], decided["version"]][
+                    0
+                ].element.tables():
+                    coverage.reach(table, decided["rules"].get(table.key, ()))
 
     def _run_step(self, title: str, step: Step) -> None:
         try:
@@ -147,6 +163,11 @@ class _Play:
                 process = reader.version(row.id)
                 self._versions[process] = sources[row.file_digest].resolve()
                 self._elements |= model_elements(process)
+            for each in deployment.decisions:
+                row = reader.decision_version(each.key, each.number)
+                assert row is not None
+                decision = reader.catalog.decisions.decision(reader.connection, row)
+                self._decisions[each.key, each.number] = decision, sources[row.file_digest]
 
     def _all_rows(self) -> dict[str, Counter[Record]]:
         with self._kit.engine.database.read() as connection:

@@ -12,6 +12,7 @@ from amends.engine.runtime import state
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, PartRow, RecordState, UndoRow
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import Decision
 from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
@@ -20,7 +21,7 @@ from amends.models.cases import cases, undo_records
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.people import grants, staffing
-from amends.models.versions import processes
+from amends.models.versions import decisions, processes
 
 
 class Sources(NamedTuple):
@@ -73,6 +74,21 @@ class Reader:
             else processes.version_id(self.connection, key, number)
         )
         return None if version_id is None else self.version(version_id)
+
+    def decision(self, key: str, which: int | str | None) -> Decision | None:
+        if (key, which) not in self._decisions:
+            row = self.decision_version(key, which)
+            found = None if row is None else self.catalog.decisions.decision(self.connection, row)
+            self._decisions[key, which] = found
+        return self._decisions[key, which]
+
+    def decision_version(self, key: str, which: int | str | None) -> Record | None:
+        may_exist = f"{key}{which}".isprintable() and not (isinstance(which, int) and which >> 31)
+        return decisions.find(self.connection, key, which) if may_exist else None
+
+    @cached_property
+    def _decisions(self) -> dict[tuple[str, int | str | None], Decision | None]:
+        return {}
 
     @cached_property
     def staffed_lanes(self) -> set[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting, StartEvent, ThrowMessage, ThrowSignal
 from amends.engine.runtime.specs.http import HttpTask
@@ -46,6 +47,7 @@ class Contract:
     jobs: list[JobNeed]
     events: list[EventNeed]
     called_processes: list[str]
+    called_decisions: list[str]
 
 
 def contract_of(process: Process) -> Contract:
@@ -61,6 +63,7 @@ def contract_of(process: Process) -> Contract:
         sorted(jobs, key=lambda job: job.topic),
         sorted(events, key=lambda event: (event.kind, event.name)),
         sorted(called),
+        sorted({each.called.source for each in elements if isinstance(each, DecisionTask)}),
     )
 
 

@@ -17,7 +17,7 @@ from amends.engine.runtime.seen import seen_at
 from amends.engine.runtime.token import Token
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
-from amends.engine.views import proposals, timeline
+from amends.engine.views import evaluations, proposals, timeline
 from amends.engine.views.cases import Attachment, Case, files_of
 from amends.engine.views.rows import PAGE_SIZE, Model, Paged, Part, Position, model_of, named, paged
 from amends.engine.views.steps import Step
@@ -57,6 +57,8 @@ class Details(NamedTuple):
     files: list[Attachment]
     is_shared: bool
     proposals: list[proposals.Proposal]
+    explanations: list[evaluations.Explanation]
+    """Of the latest decisions on this page of the history."""
 
 
 class Wait(NamedTuple):
@@ -100,6 +102,7 @@ def details(door: Door, case_id: str, history: Position) -> Details:
             for each in places
             if each.version_id == row.version_id
         }
+        entries = timeline.entries(viewer, case_id, history)
         return Details(
             named(Case, viewer, row),
             row.revision,
@@ -121,10 +124,11 @@ def details(door: Door, case_id: str, history: Position) -> Details:
                 if record.left_standing and record.handler and record.state == RecordState.OPEN
             ],
             viewer.settings.retention.kept_until(row.process_key, row.ended_at),
-            timeline.entries(viewer, case_id, history),
+            entries,
             files_of(viewer, case_id),
             status_links.is_shared(connection, case_id),
             proposals.of_case(viewer, case_id),
+            evaluations.latest_among(viewer, case_id, entries.rows),
         )
 
 

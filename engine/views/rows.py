@@ -10,6 +10,7 @@ import msgspec
 from amends.client.values import decode
 from amends.engine.forms.fields import Field, Form
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import RESULT
 from amends.engine.runtime.values import Packed
 from amends.engine.transactions.reader import Reader
 from amends.models.db.paging import PAGE_SIZE, BadCursor, Cursor, Page, Position
@@ -125,6 +126,12 @@ def unpacked(reader: Reader, case_id: str, packed: Packed) -> dict[str, Any]:
     return packed.small | large
 
 
+def opened_decision(reader: Reader, case_id: str, decided: dict[str, Any]) -> dict[str, Any]:
+    """An evaluation as the history has it, with its inputs and its result unpacked."""
+    inputs, result = (unpacked(reader, case_id, Packed(**decided[n])) for n in ("inputs", "result"))
+    return decided | {"inputs": inputs, "result": result[RESULT]}
+
+
 def _names(reader: Reader, row: Record) -> dict[str, Any]:
     process = reader.version(row.version_id)
     names: dict[str, Any] = {"process": process.key, "version": process.number}
@@ -135,4 +142,6 @@ def _names(reader: Reader, row: Record) -> dict[str, Any]:
         for name in details.keys() & {"variables", "was"}:
             if isinstance(details[name], dict):  # A moved deadline's `was` is a time.
                 details[name] = unpacked(reader, row.case_id, Packed(**details[name]))
+        if "decision" in details:
+            details["decision"] = opened_decision(reader, row.case_id, details["decision"])
     return names

@@ -1,7 +1,7 @@
 """What deploying some files here would come to: their findings, and what this server lacks."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,10 +10,12 @@ from amends.engine.access.principals import Permission
 from amends.engine.bpmn.nodes import Node
 from amends.engine.deployment import checking
 from amends.engine.deployment.checking import Checked, Verdict
+from amends.engine.deployment.decisions import check_limits
 from amends.engine.deployment.deploying import check_for
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.findings import Finding
+from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
 from amends.engine.runtime.specs.http import HttpTask
@@ -23,8 +25,9 @@ from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.triggers import MessageTrigger
 from amends.engine.transactions.reader import Reader
 from amends.engine.views.checks import Preview, checked_with, preview_of
+from amends.engine.views.decision_replays import Replay, of_upload
 from amends.models.people import users
-from amends.models.versions import processes
+from amends.models.versions import decisions, processes
 
 if TYPE_CHECKING:
     from amends.engine.bpmn.drawing import Drawing
@@ -48,6 +51,7 @@ class Drawn(NamedTuple):
     sheets: list[Sheet]
     is_unmarked: bool
     """Some file marks no process as executable."""
+    replays: Sequence[Replay] = ()
 
 
 @needs(Permission.DEPLOY)
@@ -58,7 +62,10 @@ def preview(door: Door, files: Iterable[File], *, mark_executable: bool = False)
 @needs(Permission.DEPLOY)
 def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Drawn:
     checked, skipped = _check(door, files, mark_executable)
-    return Drawn(preview_of(checked, skipped), _sheets(checked), checked.is_unmarked)
+    found = preview_of(checked, skipped)
+    with door.reading() as viewer:
+        replays = of_upload(viewer, door, checked.decisions.sources if found.would_deploy else {})
+    return Drawn(found, _sheets(checked), checked.is_unmarked, replays)
 
 
 def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:
@@ -75,6 +82,8 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
         door.by.limits.check_process(key)
     topics = engine.served_topics.recent()
     with door.reading() as viewer:
+        uploaded = [process for _, process in checked.processes()]
+        check_limits(viewer.connection, door.by.limits, checked.decisions.sources, uploaded)
         server = _Server(viewer, topics, checked)
         for model, process in checked.processes():
             for element in process.elements.values():
@@ -95,8 +104,11 @@ def _sheets(checked: Checked) -> list[Sheet]:
         if len(sheets) < _MOST_DRAWN or (sheet.findings and len(sheets) < 2 * _MOST_DRAWN):
             sheet.drawing = draw(model.document)
         sheets.append(sheet)
+    for each in checked.decisions.models:
+        labels: dict[str | None, str] = {key: e.label for key, e in each.elements.items()}
+        sheets.append(Sheet(each.source.name, [], [e.label for e in each.decisions], labels))
     by_name = {sheet.name: sheet for sheet in sheets}
-    for finding in checked.outside_models:
+    for finding in (*checked.decisions.findings, *checked.outside_models):
         if finding.file not in by_name:
             sheets.append(by_name.setdefault(finding.file, Sheet(finding.file)))
         by_name[finding.file].findings.append(finding)
@@ -112,6 +124,8 @@ class _Server:
         self._uploaded = checked.sources.keys()
         deployed = processes.current_versions(reader.connection)
         self._keys = {row.process_key for row in deployed} | self._uploaded
+        decided = decisions.current_versions(reader.connection)
+        self._decisions = {row.key for row in decided} | checked.decisions.sources.keys()
         everyone = users.everyone(reader.connection)
         self._groups = {name for row in everyone for name in json.loads(row.groups)}
 
@@ -134,6 +148,11 @@ class _Server:
             case CallActivity(called=key) if key.is_literal and key.source not in self._keys:
                 node.warn(
                     f"The process '{key.source}' is not deployed.",
+                    "Deploy it before a case gets here, or correct the id.",
+                )
+            case DecisionTask(called=key) if key.is_literal and key.source not in self._decisions:
+                node.warn(
+                    f"The decision '{key.source}' is not deployed.",
                     "Deploy it before a case gets here, or correct the id.",
                 )
             case StartEvent(trigger=MessageTrigger(name=message)) if not element.scope.activity:

@@ -14,7 +14,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.transactions.batch import Batch, BrokenCase, holds_key
 from amends.engine.wakeups import News
 from amends.engine.writing.publishing import outbox_rows
-from amends.models.cases import cases, history, messages, undo_records
+from amends.models.cases import cases, evaluations, history, messages, undo_records
 from amends.models.db import commit_marks
 from amends.models.db.bulk import Bulk, Writes
 from amends.models.feed import outbox
@@ -97,6 +97,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (messages.SUBSCRIBE, effects.subscriptions),
         (messages.UNSUBSCRIBE, effects.subscriptions_gone),
         (history.APPEND, effects.history),
+        (evaluations.ADD, effects.evaluations),
         (outbox.ADD, outbox_rows(effects.history)),
         (incidents.OPEN, effects.incidents),
         (undo_records.SAVE, effects.undo_records),

@@ -6,6 +6,7 @@ import pytest
 
 from amends.client import ApiError, Client, Unreachable
 from amends.client.shapes import NewCase
+from tests.support.decisions import APPLICATION, LOAN
 from tests.support.diagrams import catch, inline, line, model, receive, signal, user
 from tests.support.ports import free_port
 from tests.support.waiting import wait_until
@@ -81,3 +82,14 @@ def test_no_server():
 def test_handlers_are_quick_to_import():
     code = "import sys, amends.client; print({'httpx', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "set()\n"
+
+
+def test_a_decision(client):
+    assert [each.key for each in client.deploy(LOAN[1]).decisions] == [
+        "risk",
+        "instalment",
+        "offer",
+    ]
+    assert client.decide("instalment", APPLICATION).result == Decimal("304.22")
+    with pytest.raises(ApiError, match="there is no variable 'creditScore'"):
+        client.decide("risk", {"hasDefaulted": False}, version=1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from amends.engine.operations import migrations
 from amends.engine.views.terms import File
-from tests.door.world import EVERYONE, PEOPLE
+from tests.door.world import EVERYONE, FEES, PEOPLE
 from tests.support.claims import with_one_more_approval
 
 
@@ -620,6 +620,67 @@ MODELS = {
     ),
 }
 
+DECISIONS = {
+    "deploy a decision": does(
+        MODELERS,
+        ("POST /processes/upload", {"files": FEES[2], "action": "deploy"}),
+        (f"POST {A}/deployments", {"files": FEES[2]}),
+        (f"POST {R}/deployment/create", {"data": FEES[2]}),
+        "amends deploy $folder/fee.dmn",
+        lambda kit: kit.deploy(FEES[2]),
+    ),
+    "find a decision": sees(
+        MODEL_READERS, "GET /decisions", f"GET {A}/decisions", "amends decision list", shows="fee"
+    ),
+    "read a decision": sees(
+        MODEL_READERS,
+        *(f"GET /decisions/versions/$fee1{part}" for part in ("", "/file", "/changes")),
+        *(
+            f"GET {A}/decisions/fee/versions{part}"
+            for part in ("", "/1/file", "/2/changes?since=1")
+        ),
+        *(f"GET {R}/decision-definition/{name}" for name in ("key/fee", "fee:1:$fee1")),
+        "amends decision versions fee",
+        "amends decision diff fee 1 2",
+        "amends decision download fee --to $folder/fees",
+    ),
+    "evaluate a decision": sees(
+        MODEL_READERS,
+        "POST /decisions/versions/$fee1",
+        f"POST {A}/decisions/fee/evaluate",
+        *(f"POST {R}/decision-definition/{name}/evaluate" for name in ("key/fee", "fee:1:$fee1")),
+        "amends decision evaluate fee",
+        lambda kit: kit.decide("fee"),
+    ),
+    "roll a decision back": does(
+        MODELERS,
+        "POST /decisions/versions/$fee1/current",
+        f"POST {A}/decisions/fee/versions/1/make-current",
+        "amends decision make-current fee 1",
+    ),
+    "replay against a version": sees(
+        MODEL_READERS,
+        ("POST /decisions/versions/$fee1/replay", {"last": 5}),
+        f"GET {A}/decisions/fee/versions/1/replay",
+        "amends decision replay fee --version 1",
+    ),
+    "replay against a file": sees(
+        MODELERS,
+        ("POST /decisions/versions/$fee1/replay", {"last": 5, "files": FEES[2]}),
+        (f"POST {A}/decisions/fee/replay", {"files": FEES[2]}),
+        "amends decision replay fee $folder/fee.dmn",
+    ),
+    "see the cases in a replay": sees(
+        OVERSEERS,
+        f"GET {A}/decisions/fee/versions/2/replay",
+        "amends decision replay fee --version 2 --json",
+        shows="$decided",
+    ),
+    "see how a case was decided": gets(
+        READERS, "/cases/$decided/decisions/$evaluation /cases/$decided", "1001"
+    ),
+}
+
 ACCESS = {
     "list accounts, groups, grants and tokens": sees(
         ADMINS | {"auditor"},
@@ -713,4 +774,4 @@ ACCESS = {
     ),
 }
 
-TABLE = CASES | TASKS | MESSAGES | JOBS | STEERING | OVERSIGHT | MODELS | ACCESS
+TABLE = CASES | TASKS | MESSAGES | JOBS | STEERING | OVERSIGHT | MODELS | DECISIONS | ACCESS

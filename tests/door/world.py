@@ -33,6 +33,7 @@ from amends.webapp import create_app
 from tests.support import diagrams as d
 from tests.support.admin import create_token, create_user, door_of, sign_in
 from tests.support.claims import with_one_more_approval
+from tests.support.decisions import deciding, decision, dmn, formula
 from tests.support.office import CLAIM, TRIP
 from tests.support.receivers import web_receiver
 
@@ -68,6 +69,10 @@ _EXTRA = d.model(
     [d.boundary("halt", "part", d.message("halt")), d.end()],
     key="extra",
 )
+_DECIDED = d.model(
+    d.line(deciding("charge", "fee"), d.user("pay", candidateGroups="clerks")), key="decided"
+)
+FEES = [dmn(decision("fee", formula(str(fee)))) for fee in (1001, 1002, 1003)]
 _SETTINGS = """
 [webhooks.mail]
 url = "{}"
@@ -200,6 +205,7 @@ def open_world(folder, monkeypatch):
         receiver.status = 410
         (folder / "amends.toml").write_text(_SETTINGS.format(receiver.url))
         (folder / "next.bpmn").write_bytes(with_one_more_approval().content)
+        (folder / "fee.dmn").write_bytes(FEES[2].content)
         monkeypatch.setenv("AMENDS_DATABASE_URL", f"sqlite:///{path}")
         monkeypatch.setenv("AMENDS_SETTINGS", str(folder / "amends.toml"))
         monkeypatch.setenv("HOOK_SECRET", "whsec_" + "A" * 32)
@@ -264,6 +270,12 @@ def _fill(kit):
     name_step("ask", kit.start("extra", "K-4719"), "ask")
     kit.complete("book")
     kit.message("halt", "K-4719")
+
+    names["fee1"] = kit.deploy(_DECIDED, FEES[0]).decisions[0].version_id
+    names["decided"] = kit.start("decided", "D-1")
+    entries = cases.history(door, names["decided"], 1).rows
+    names["evaluation"] = next(each.number for each in entries if "decision" in each.details)
+    kit.deploy(FEES[1])
 
     kit.message("report", "K-typo", {"assessedDamage": 1})
     names["message"] = kept.find(door, 1).rows[0].id

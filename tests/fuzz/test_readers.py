@@ -1,4 +1,4 @@
-"""A damaged model or form is taken, or refused with findings."""
+"""A damaged model, decision or form is taken, or refused with findings."""
 
 import json
 from contextlib import suppress
@@ -6,12 +6,15 @@ from copy import deepcopy
 from datetime import UTC, datetime
 from importlib.resources import files
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 
+from amends.client.values import encode
 from amends.engine.bpmn import ModelRefused
 from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.decisions.parameters import parameters_of
 from amends.engine.deployment import checking
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
@@ -22,6 +25,7 @@ from tests.cluster.make_fixture import SCOPES
 from tests.fuzz.budget import examples
 from tests.fuzz.texts import NUMBERS
 from tests.support import diagrams as d
+from tests.support.decisions import LOAN
 from tests.support.review import CLAIM, REVIEW_FORM
 
 NOW = datetime(2030, 3, 4, tzinfo=UTC)
@@ -49,7 +53,6 @@ MODELS = [
 ]
 DRAWING = "{http://www.omg.org/spec/DD/", "{http://www.omg.org/spec/BPMN/20100524/DI"
 ELEMENTS = [each for root in MODELS for each in root.iter(etree.Element)]
-TAGS = sorted({each.tag for each in ELEMENTS})
 ATTRIBUTES = sorted({name for each in ELEMENTS for name in each.attrib})
 ODD = [
     "",
@@ -68,7 +71,7 @@ ODD = [
 ]
 
 
-def damage(root, chance):
+def damage(root, chance, spares=ELEMENTS):
     elements = list(root.iter(etree.Element))
     # Most of a drawn model is its diagram.
     if chance.random() < 0.8:
@@ -85,11 +88,11 @@ def damage(root, chance):
         case "text":
             one.text = value
         case "tag":
-            one.tag = chance.choice([other.tag, chance.choice(TAGS)])
+            one.tag = chance.choice([other.tag, chance.choice(spares).tag])
         case "remove" if one is not root:
             one.getparent().remove(one)
         case "copy":
-            one.append(deepcopy(chance.choice(ELEMENTS)))
+            one.append(deepcopy(chance.choice(spares)))
         case "move" if other not in (one, *one.iterancestors()):
             one.append(other)
 
@@ -113,6 +116,38 @@ def test_models_with_damaged_elements(model, chance):
 @given(st.integers(0, len(RARER.content)), st.binary(max_size=8), st.integers(0, 50))
 def test_models_with_damaged_bytes(at, noise, cut):
     read(RARER.content[:at] + noise + RARER.content[at + cut :])
+
+
+@pytest.fixture(scope="module")
+def decision_files(shared):
+    chosen = ("0004-lending", "0082-*", "0085-*", "115[0-4]-*", "0117-*", "0110-*", "0014-*")
+    paths = [
+        LOAN[1],
+        *(p for name in chosen for p in sorted(shared.glob(f"dmn-tck/*/{name}/*.dmn"))),
+    ]
+    roots = [etree.fromstring(path.read_bytes()) for path in paths]
+    for root in roots:
+        etree.strip_elements(root, "{*}DMNDI")
+    return roots, [each for root in roots for each in root.iter(etree.Element)]
+
+
+@examples(200)
+@given(chance=st.randoms(use_true_random=True))
+def test_decisions_with_damaged_elements(decision_files, chance):
+    roots, spares = decision_files
+    root = deepcopy(chance.choice(roots))
+    for _ in range(chance.randint(1, 4)):
+        damage(root, chance, spares)
+    checked = checking.check_decisions([File("d.dmn", etree.tostring(root))])
+    assert checked.sources or checked.findings
+    if checking.Verdict.of(checked.findings).would_deploy:
+        for key, model in checked.sources.items():
+            names = {each.path[0] for each in parameters_of(model.elements[key])}
+            variables = {
+                name: chance.choice([None, 1, "a", True, [], {}]) for name in sorted(names)
+            }
+            evaluation = model.elements[key].attempt(variables, NOW)
+            assert evaluation.failure or encode(evaluation.result)
 
 
 def places(value):

@@ -5,8 +5,10 @@ from flask import url_for
 from amends.engine.commands import CancelCase, SendMessage
 from amends.engine.deployment.files import File
 from amends.engine.operations import accounts, groups, migrations
+from amends.engine.views import cases
 from amends.models.versions import processes
 from tests.support.admin import door
+from tests.support.decisions import APPLICATION, LOAN, stricter_loan
 from tests.support.office import CLAIM
 from tests.support.review import CLAIM as REVIEWED
 from tests.support.review import review_files
@@ -18,6 +20,7 @@ _NO_PAGES = {
     "monitoring.metrics": "text",
     "cases.diagram": "a file",
     "cases.export": "a file",
+    "decisions.download": "a file",
     "notes.download": "a file",
     "uploads.templates": "a file",
     "versions.diagram": "a file",
@@ -82,7 +85,17 @@ def fill(office):
     made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
     incident = [{"case_id": failed.case_id, "number": failed.incident}]
     reset = accounts.make_reset_link(door(engine), "clerk")
+    loan = engine.deploy([File(path.name, path.read_bytes()) for path in LOAN]).decisions[-1]
+    decided = office.start("loan", applicant="Ada Example", **APPLICATION)
+    entries = cases.history(door(engine), decided, 1).rows
+    entry = next(each.number for each in entries if "decision" in each.details)
+    stricter = [{"version_id": engine.deploy([stricter_loan()]).decisions[-1].version_id}]
     return {
+        "decisions.compare": stricter,
+        "decisions.explain": [{"case_id": decided, "entry": entry}],
+        "decisions.make_current": [{"version_id": loan.version_id}],
+        "decisions.replay": stricter,
+        "decisions.show": stricter,
         "account.reset": [{"token": _token(reset)}],
         "cases.record": [case | {"step": waiting.step}],
         "cases.show": [{"case_id": each} for each in (task.case_id, failed.case_id, ended)],

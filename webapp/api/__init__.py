@@ -4,6 +4,7 @@ from flask import Flask
 
 from amends.webapp.api import (
     cases,
+    decisions,
     description,
     events,
     groups,
@@ -27,6 +28,7 @@ from amends.webapp.api import (
 SUBJECTS = (
     processes,
     versions,
+    decisions,
     cases,
     steering,
     proposals,

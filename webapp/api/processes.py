@@ -24,11 +24,11 @@ class Marking(Struct, forbid_unknown_fields=True):
 
 @routes.post("/deployments", deploy_files, status=201, takes_files=True)
 def deploy(query: Marking) -> Deployment:
-    """Deploy models, forms and zip files: all of them or none.
+    """Deploy models, decisions, forms and zip files: all of them or none.
 
     A file that has not changed makes no new version. A refusal lists its `findings`.
     """
-    return deploy_files(door(), _sent(), mark_executable=query.mark_executable)
+    return deploy_files(door(), sent_files(), mark_executable=query.mark_executable)
 
 
 @routes.post("/deployments/check", uploads.preview, takes_files=True)
@@ -37,10 +37,10 @@ def check(query: Marking) -> Preview:
 
     It also warns of topics without a worker, unknown groups and processes that are not deployed.
     """
-    return uploads.preview(door(), _sent(), mark_executable=query.mark_executable)
+    return uploads.preview(door(), sent_files(), mark_executable=query.mark_executable)
 
 
-def _sent() -> Iterator[File]:
+def sent_files() -> Iterator[File]:
     if not (sent := request.files.getlist("files")):
         refuse_field(["files"], "Send one or more files, as multipart/form-data.")
     return (File(each.filename or "model.bpmn", each.read()) for each in sent)

@@ -3,6 +3,7 @@
 from flask import Flask
 
 from amends.webapp.camunda import (
+    decisions,
     definitions,
     events,
     external_tasks,
@@ -14,7 +15,17 @@ from amends.webapp.camunda import (
     workers,
 )
 
-_SUBJECTS = (definitions, events, external_tasks, history, incidents, instances, tasks, workers)
+_SUBJECTS = (
+    decisions,
+    definitions,
+    events,
+    external_tasks,
+    history,
+    incidents,
+    instances,
+    tasks,
+    workers,
+)
 
 
 def register(app: Flask) -> None:

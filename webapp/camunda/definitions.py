@@ -8,11 +8,12 @@ from flask import Blueprint, Response, request
 from amends.engine.errors import NotFound
 from amends.engine.operations import cases as starting
 from amends.engine.operations import versions
-from amends.engine.views import cases, processes
+from amends.engine.views import cases, decisions, processes
 from amends.engine.views.processes import Version
 from amends.engine.views.queries import VERSIONS
 from amends.engine.views.terms import Criterion, File, Finding, ModelRefused
 from amends.webapp.camunda import instances, queries, wire
+from amends.webapp.camunda.decisions import present
 from amends.webapp.camunda.queries import Query, among, equal, like, number, switch, version
 from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
 from amends.webapp.context import door
@@ -39,7 +40,7 @@ def _definition(row: Version, _models: object = None) -> dict[str, Any]:
     }
 
 
-def _deployment(row: Version, _models: object = None) -> dict[str, Any]:
+def _deployment(row: Version | decisions.DecisionVersion, _models: object = None) -> dict[str, Any]:
     """Each version stands for a deployment of its own."""
     return {
         "links": [],
@@ -113,16 +114,22 @@ def deploy() -> Response:
         details = _by_file(refused.findings)
         return wire.reply(wire.error("ParseException", message, details=details), 400)
     ids = [str(each.version_id) for each in deployment.processes]
-    rows = _DEFINITIONS.rows({"processDefinitionIdIn": ids}).rows
-    definitions, created = list(map(_definition, rows)), _deployment(rows[0])
+    rows = _DEFINITIONS.rows({"processDefinitionIdIn": ids}).rows if ids else []
+    decided = [decisions.version(door(), each.key, each.number) for each in deployment.decisions]
+    definitions = list(map(_definition, rows))
+    created = (
+        _deployment(rows[0])
+        if rows
+        else _deployment(decided[0]) | {"id": present(decided[0])["deploymentId"]}
+    )
     return wire.reply(
         created
         | {
             "name": request.form.get("deployment-name"),
             "source": request.form.get("deployment-source"),
-            "deployedProcessDefinitions": {each["id"]: each for each in definitions},
+            "deployedProcessDefinitions": {each["id"]: each for each in definitions} or None,
             "deployedCaseDefinitions": None,
-            "deployedDecisionDefinitions": None,
+            "deployedDecisionDefinitions": {e["id"]: e for e in map(present, decided)} or None,
             "deployedDecisionRequirementsDefinitions": None,
             "details": _by_file(deployment.warnings),
         }

@@ -33,7 +33,9 @@ def upload() -> ResponseReturnValue:
             if action == "deploy":
                 if not drawn.preview.would_deploy:
                     raise Invalid(_("Nothing was deployed."))
-                deployed = versions.deploy(door(), files, mark_executable=marks).processes
+                deployment = versions.deploy(door(), files, mark_executable=marks)
+                deployed = [("versions.show", each) for each in deployment.processes]
+                deployed += [("decisions.show", each) for each in deployment.decisions]
     drawn = drawn or uploads.Drawn(
         Preview(would_deploy=True, findings=[], skipped=[]), [], is_unmarked=False
     )
@@ -43,6 +45,7 @@ def upload() -> ResponseReturnValue:
         sheets=drawn.sheets,
         is_unmarked=drawn.is_unmarked,
         deployed=deployed,
+        replays=[] if deployed else drawn.replays,
         marks=marks,
         most_bytes=MAX_UPLOAD_BYTES,
     )

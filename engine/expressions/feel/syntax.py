@@ -200,6 +200,8 @@ class Parser:
             except ValueError as error:
                 return Node("senseless", str(error))
         if token.text in _SIGNS:
+            if self._peek().text in _SIGNS:
+                self._refuse("FEEL compares with =, !=, <, <=, > or >=")
             return Node("test", token.text, (self._expression(_COMPARISON),))
         if token.text == "{":
             entries = self._listed(self._entry, "}")

@@ -12,6 +12,7 @@ from amends.engine.expressions.juel.operators import BINARY, UNARY, member, to_b
 from amends.engine.expressions.values import MAX_DEPTH, check_length, to_text
 
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_OF_A_RESULT = ("resultList", "singleResult", "firstResult", "singleEntry", "firstEntry")
 _ESCAPE = re.compile(r"""\\(['"\\])""")
 
 
@@ -57,6 +58,8 @@ def _compile(node: Any, depth: int) -> Evaluator:
         case "method", [base, name, arguments]:
             method = methods.find(str(name), len(arguments.children))
             return _call(method, each([base, *arguments.children]))
+        case "property", [base, name] if name in _OF_A_RESULT and _is_decision_result(base):
+            return _call(methods.find(f"get{name[0].upper()}{name[1:]}", 0), each([base]))
         case "property", [base, name]:
             return _call(member, [*each([base]), _constant(str(name))])
         case "index", operands:
@@ -71,6 +74,12 @@ def _compile(node: Any, depth: int) -> Evaluator:
             return lambda context: combine(to_boolean(test(context)) for test in tests)
         case _:
             return _chain(each(node.children[::2]), node.children[1::2])
+
+
+def _is_decision_result(node: Any) -> bool:
+    if node.data in ("property", "method", "index"):
+        return _is_decision_result(node.children[0])
+    return bool(node.data == "variable" and node.children[0] == "decisionResult")
 
 
 def _is_execution(node: Any) -> bool:

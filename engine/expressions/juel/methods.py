@@ -39,6 +39,18 @@ def _position(items: list[Any], wanted: Any) -> int:
     return next((index for index, item in enumerate(items) if same(item, wanted)), -1)
 
 
+def _single(items: list[Any]) -> Any:
+    if len(items) > 1:
+        raise ExpressionError(f"one result is expected, but there are {len(items)}")
+    return next(iter(items), None)
+
+
+def _row(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise ExpressionError(f"{describe(value)} is not a result of a decision")
+    return value or {}
+
+
 def _prop(entries: dict[str, Any], name: Any) -> Any:
     if to_text(name) not in entries:
         raise ExpressionError(f"the map has no property named by {describe(name)}")
@@ -121,6 +133,14 @@ _LIST: dict[str, Method] = {
     "contains": lambda items, wanted: _position(items, wanted) >= 0,
     "indexOf": _position,
     "elements": _itself,
+    # Those of Camunda's `decisionResult`, which is a list of rows.
+    "getResultList": _itself,
+    "getFirstResult": lambda rows: next(iter(rows), None),
+    "getSingleResult": _single,
+    "getSingleEntry": lambda rows: _single([*_row(_single(rows)).values()]),
+    "collectEntries": lambda rows, name: [
+        row[to_text(name)] for row in map(_row, rows) if to_text(name) in row
+    ],
 }
 _MAP: dict[str, Method] = {
     "size": len,
@@ -130,6 +150,9 @@ _MAP: dict[str, Method] = {
     "containsValue": lambda entries, wanted: _position(list(entries.values()), wanted) >= 0,
     "values": lambda entries: list(entries.values()),
     "prop": _prop,
+    "getEntry": lambda row, name: row.get(to_text(name)),
+    "getFirstEntry": lambda row: next(iter(row.values()), None),
+    "getSingleEntry": lambda row: _single([*row.values()]),
     **dict.fromkeys(("containsKey", "hasProp"), lambda entries, key: to_text(key) in entries),
     **dict.fromkeys(("keySet", "fieldNames"), list),
 }

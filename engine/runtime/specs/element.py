@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from SpiffWorkflow.bpmn.specs.mixins import BpmnSpecMixin
 
 from amends.engine.expressions import Expression
-from amends.engine.runtime.effects import Happened, StepKind, StepRow
+from amends.engine.runtime.effects import Happened, HistoryRow, StepKind, StepRow
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.routing import throw_error
 from amends.engine.runtime.values import Values, admit
@@ -232,18 +232,20 @@ class Element(BpmnSpecMixin):
 
     def finish(
         self, token: Token, by: str | None = None, results: Values | None = None, **details: Any
-    ) -> None:
+    ) -> HistoryRow | None:
         """The work is done: from here on it can be undone, and is never done again."""
         case = token.case
         token.stage = Stage.MAP_OUTPUTS
         token.inbox = ()
         token.touch()
         token._drop_children()
+        entry = None
         if self.is_recorded:
-            case.note(Happened.STEP_COMPLETED, token, by=by, variables=results, **details)
+            entry = case.note(Happened.STEP_COMPLETED, token, by=by, variables=results, **details)
         self.pass_point_of_no_return(case)
         if self.handler is not None or token.has_records:
             case.ledger.record(token)
+        return entry
 
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: Any

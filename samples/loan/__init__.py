@@ -1,0 +1,1 @@
+"""A loan application, whose rules are in DMN. It needs no service."""
