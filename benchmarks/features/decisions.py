@@ -13,7 +13,6 @@ from tests.support.decisions import deciding
 def measure(site: Site, times: int) -> None:
     rules, cases = tariff(1000 * times), 100 * times
     site.size = f"{len(rules):,} rules"
-    site.sign_in()
     path, rule = site.saved(as_dmn(rules)), rules[-1]
     asked = {"region": rule.region, "member": rule.is_member, "amount": rule.low}
     with site.timing("Deploy a decision", CLIENT):

@@ -64,9 +64,10 @@ def juel(node: Node, text: str | None, what: str) -> Expression | None:
 def condition(node: Node | None) -> Expression | None:
     if node is None or not node.text:
         return None
-    return node.parse(
-        lambda text: compile_condition(text, node.get("language")), node.text, "The condition"
-    )
+    default = node.document.root.get("expressionLanguage") or ""
+    is_feel = "feel" in default.lower() and not node.text.startswith(("${", "#{"))
+    language = node.get("language") or (default if is_feel else None)
+    return node.parse(lambda text: compile_condition(text, language), node.text, "The condition")
 
 
 def language_of(stated: str | None, text: str) -> str:

@@ -31,6 +31,7 @@ MOST_NAMED = 25
 """Findings of one kind, on one table."""
 _NONE = object()
 _OTHER = "other"
+_DEAD = "can never match"
 
 
 class _OutOfTime(Exception):
@@ -170,7 +171,8 @@ class _Check:
                 for dimension, spans in zip(self._dimensions, box, strict=True):
                     if next(dimension.regions(spans), None) is None:
                         why = f"no allowed value of '{dimension.column.label}' passes its entry"
-                        self._never(rule, f"Rule {rule.number} can never match: {why}.")
+                        if self._is_to_be_named(_DEAD):
+                            self._never(rule, f"Rule {rule.number} can never match: {why}.")
                         touching = 0
                         break
                     touching &= dimension.touching(spans)
@@ -233,14 +235,14 @@ class _Check:
                     + (f" Rule {rule.number} also overlaps {listed(also)}." if also else ""),
                     "Narrow one of them, or choose another hit policy.",
                 )
-        elif next(self._uncovered(box, others), None) is None:
+        elif next(self._uncovered(box, others), None) is None and self._is_to_be_named(_DEAD):
             regions = [next(d.regions(s)) for d, s in zip(self._dimensions, box, strict=True)]
             winners = listed([self._table.rules[n] for n in numbers_in(others)])
             noun = "rules" if others.bit_count() > 1 else "rule"
             self._never(
                 rule,
-                f"Rule {rule.number} can never match under {policy}: whatever it accepts, such as "
-                f"{self._written(regions)}, is taken by {noun} {winners}.",
+                f"Rule {rule.number} can never match under {policy}: {noun} {winners} always "
+                f"{'win' if noun == 'rules' else 'wins'} over it, as for {self._written(regions)}.",
             )
 
     def _find_gaps(self) -> None:
@@ -281,8 +283,7 @@ class _Check:
         return self._counts[kind] <= MOST_NAMED
 
     def _never(self, rule: Rule, cause: str) -> None:
-        if self._is_to_be_named("can never match"):
-            self._source.warn(self._rule_xml[rule.number - 1], cause, "Correct it, or remove it.")
+        self._source.warn(self._rule_xml[rule.number - 1], cause, "Correct it, or remove it.")
 
     def _watch_time(self) -> None:
         if thread_time() > self._deadline:

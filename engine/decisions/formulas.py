@@ -21,6 +21,8 @@ _JUEL_NAME = re.compile(
 _JUEL_WORDS = {"", "true", "false", "null", "empty", "not", "and", "or", "div", "mod"}
 _JUEL_WORDS |= {"eq", "ne", "lt", "gt", "le", "ge"}
 _JUEL_CALL = re.compile(r"\b(?:now|dateTime)\s*\(")
+_STRING = re.compile(r'"(?:\\.|[^"\\])*"')
+_ONLY_JUEL = re.compile(r"==|&&|\|\||!(?!=)|['%]|\?.*:|\.\w+\(|\[0\]|\bempty \w")
 _LITERAL = r"""("[^"\\]*"|-?[0-9]+(?:\.[0-9]+)?|true|false|null)"""
 _FLOWABLE_TEST = re.compile(rf"(?:=(?==))?(=|!=|[<>]=?|)\s*{_LITERAL}")
 _FLOWABLE_DATE = re.compile(r"""(?:fn_date|date:toDate)\(\s*['"]([-0-9T:]+)['"]\s*\)""")
@@ -42,7 +44,7 @@ class Formulas:
         key = (text, xml.get("expressionLanguage"), may_be_function)
         if key not in self._compiled:
             try:
-                if self._is_juel(xml, text):
+                if self._is_juel(xml, text) or self._is_old_juel(xml, text):
                     self._compiled[key] = _juel(_FLOWABLE_DATE.sub(r"'\1'", text))
                 else:
                     compile_feel = self._language.expression
@@ -92,6 +94,13 @@ class Formulas:
         if "feel" not in language.lower() and language.lower() != "juel":
             raise ExpressionError(f"the language {language!r:.80} is not supported; use FEEL")
         return language.lower() == "juel" or bool(_JUEL.match(text))
+
+    def _is_old_juel(self, xml: Xml, text: str) -> bool:
+        """Up to 7.12, Camunda read all but input entries as JUEL, and wrote DMN 1.1."""
+        source = self._source
+        is_stated = xml.get("expressionLanguage") or source.root.get("expressionLanguage")
+        is_old = source.dialect is Dialect.CAMUNDA and "20151101" in xml.tag and not is_stated
+        return is_old and bool(_ONLY_JUEL.search(_STRING.sub("", text)))
 
 
 def _juel(text: str, bound: Collection[str] = ()) -> Program:

@@ -227,7 +227,9 @@ def _result_type(element: Element) -> Type:
 
 def _returning(element: Element, function: Any) -> Any:
     kind = element.type.root
-    result = (kind.item or ANY) if kind.kind == "function" else ANY
+    # Before DMN 1.3 there were no types for functions, and a service had that of its result.
+    result = element.type if element.kind == "service" else ANY
+    result = (kind.item or ANY) if kind.kind == "function" else result
     if result is ANY or type(function) is not Function:
         return function
     what = f"the result of '{element.name}'"

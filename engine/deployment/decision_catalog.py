@@ -14,7 +14,7 @@ from amends.models.versions import processes
 if TYPE_CHECKING:
     from amends.engine.decisions.models import Model
 
-_KEPT_BYTES = 64 * 2**20
+_KEPT_BYTES = 32 * 2**20
 """Of the files. The model that was used last is kept whatever its size."""
 
 

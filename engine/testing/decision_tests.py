@@ -33,7 +33,7 @@ def _number(text: str) -> Decimal | None:
 _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("decimal", "double", "float", "integer", "int", "long", "short"), _number),
     **dict.fromkeys(("duration", "dayTimeDuration", "yearMonthDuration"), temporal.parse_duration),
-    "boolean": _BOOLEANS.__getitem__,
+    "boolean": lambda text: _BOOLEANS[text.lower()],
     "date": temporal.parse_date,
     "time": temporal.parse_time,
     "dateTime": temporal.parse_date_time,
@@ -125,7 +125,8 @@ def _run(case: Xml, model: Model, coverage: RuleCoverage) -> list[str]:
 
 def _element(model: Model, name: str, namespace: str | None) -> Element:
     homes = [each for each in model.with_imports() if each.source.namespace == namespace]
-    if (element := (homes or [model])[0].find(name)) is None:
+    found = (each.find(name) for each in homes or model.with_imports())
+    if (element := next(filter(None, found), None)) is None:
         raise Rejected(f"{model.source.name} has no decision '{name}'.")
     return element
 

@@ -51,6 +51,7 @@ class Drawn(NamedTuple):
     sheets: list[Sheet]
     is_unmarked: bool
     """Some file marks no process as executable."""
+    has_decisions: bool = False
     replays: Sequence[Replay] = ()
 
 
@@ -65,7 +66,9 @@ def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = 
     found = preview_of(checked, skipped)
     with door.reading() as viewer:
         replays = of_upload(viewer, door, checked.decisions.sources if found.would_deploy else {})
-    return Drawn(found, _sheets(checked), checked.is_unmarked, replays)
+    return Drawn(
+        found, _sheets(checked), checked.is_unmarked, bool(checked.decisions.sources), replays
+    )
 
 
 def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:

@@ -150,7 +150,7 @@ REFUSED = [
     ("no script", having(d.script("a", ""))),
     ("no result", having(d.script("a", "1", resultVariable="x"))),
     ("type 'mail'", having(d.job("a", type="mail"))),
-    ("DMN", having(d.element("businessRuleTask", "a", decisionRef="rules"))),
+    ("mapping", having(d.element("businessRuleTask", "a", decisionRef="d", mapDecisionResult="x"))),
     (
         "org.example.Spy is Java",
         extended("executionListener", event="end", **{"class": "org.example.Spy"}),

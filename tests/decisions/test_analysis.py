@@ -40,7 +40,7 @@ def test_the_sample_has_no_findings():
         (table("a | a => x", "> 1 | < 5 => 1", "<= 1 | - => 2", "- | >= 5 => 3"), []),
         (
             table("a => x", "< 5 => 1", ">= 5 => 2", "[4..6] => 3", policy="FIRST"),
-            ["Rule 3 can never match under FIRST.*a = 4.*rules 1 and 2"],
+            ["Rule 3 can never match under FIRST: rules 1 and 2 .*a = 4"],
         ),
         (table("a => x", "< 5 => 1", ">= 5 => 2", "null => 3", policy="FIRST"), []),
         (

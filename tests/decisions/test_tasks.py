@@ -253,3 +253,14 @@ def test_a_decision_counts_as_a_step_under_the_four_eyes_rule():
         with kit.engine.reading() as reader:
             token = inspection.token_at(reader, case_id, kit.steps()[0].step)
             assert four_eyes.leads_to_a_step(token, four_eyes.after(token.task_spec))
+
+
+def test_a_decision_for_each_item_and_feel_in_the_model():
+    each = deciding("t", "d", "fee", loop=d.many("${ages}", "age", collect=("fee", "fees")))
+    total = d.script("add", "sum(fees)", "feel", resultVariable="total")
+    path = [d.start(), each, total, d.xor("x"), d.when("= total > 10"), d.user("dear")]
+    with Kit(d.model(path, ["x", d.otherwise, d.end()]), dmn(decision("d", table(*FEES)))) as kit:
+        case_id = kit.start("p", None, {"ages": [3, 30] * 10})
+        assert kit.engine.variables(case_id)["total"] == 140
+        assert [step.element for step in kit.steps()] == ["dear"]
+        assert decision_replays.of_version(kit.door, "d", 1).replayed == 20

@@ -13,7 +13,8 @@ def test_every_case_passes(shared):
 
 
 def test_public_decisions_for_camunda_deploy(shared):
-    paths = sorted(shared.glob("models/camunda-*/**/*.dmn"))
+    # One is written for a plug-in that adds an operator to FEEL.
+    paths = [p for p in shared.glob("models/camunda-*/**/*.dmn") if b'~ "' not in p.read_bytes()]
     findings = [
         finding
         for path in paths

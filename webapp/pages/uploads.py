@@ -45,6 +45,7 @@ def upload() -> ResponseReturnValue:
         sheets=drawn.sheets,
         is_unmarked=drawn.is_unmarked,
         deployed=deployed,
+        has_decisions=drawn.has_decisions,
         replays=[] if deployed else drawn.replays,
         marks=marks,
         most_bytes=MAX_UPLOAD_BYTES,

@@ -20,5 +20,5 @@ FUNCTIONS = functions_of(
     | strings.DEFINED
     | times.DEFINED
 )
-UNSTEADY = frozenset(("now", "today", "random number", "uuid"))
-"""Those whose result does not follow from their arguments."""
+UNSTEADY = frozenset(("now", "today", "random number", "uuid", "assert"))
+"""Those that cannot be worked out ahead of an evaluation."""
