@@ -133,10 +133,8 @@ def check(name: str, file: File) -> None:
     models, _ = read_models([(file.name, file.content)])
     read = time.process_time()
     analyse(models)
-    last = models[0].source.findings[-1].cause
-    print(
-        f"{name}: read in {read - began:.1f} s, checked in {time.process_time() - read:.1f} s. {last}"
-    )
+    checked, last = time.process_time(), models[0].source.findings[-1].cause
+    print(f"{name}: read in {read - began:.1f} s, checked in {checked - read:.1f} s. {last}")
 
 
 def overlapping(size: int) -> list[Rule]:

@@ -1,5 +1,6 @@
 """Runs test files in the format of the DMN Technology Compatibility Kit (`testCases.xsd`)."""
 
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
@@ -22,6 +23,7 @@ from amends.engine.xml_files import parse
 
 _NAMESPACE = "http://www.omg.org/spec/DMN/20160719/testcase"
 _XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+_START = re.compile(rb"<(\w+:)?testCases[\s>/]")
 _TOLERANCE = Decimal("0.00000001")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -46,7 +48,9 @@ class Outcome(NamedTuple):
 
 
 def decision_test_files(path: Path) -> list[Path]:
-    files = sorted(path.rglob("*.xml")) if path.is_dir() else [path]
+    below = (each.relative_to(path) for each in sorted(path.rglob("*.xml")))
+    visible = [path / each for each in below if not any(p.startswith(".") for p in each.parts)]
+    files = visible if path.is_dir() else [path]
     return [each for each in files if each.suffix.lower() == ".xml" and _is_test_file(each)]
 
 
@@ -54,7 +58,7 @@ def _is_test_file(path: Path) -> bool:
     try:
         with path.open("rb") as stream:
             # Without its zero bytes, the start of a file in UTF-16 reads like any other.
-            return b"testCases" in stream.read(16_384).replace(b"\0", b"")
+            return bool(_START.search(stream.read(16_384).replace(b"\0", b"")))
     except OSError:
         return False
 
