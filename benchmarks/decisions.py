@@ -123,9 +123,8 @@ def compare(size: int) -> None:
     asked = [chance.choices(rules, k=1000) for _ in range(TURNS)]
     turns = [[microseconds(each, some) for each in engines] for some in asked]
     ours, spiff, zen = map(statistics.median, zip(*turns, strict=True))
-    print(
-        f"| {size:,} | {ours:,.0f} | {spiff:,.0f} | {zen:,.0f} | {spiff / ours:,.0f} | {zen / ours:.1f} |"
-    )
+    figures = size, ours, spiff, zen, spiff / ours, zen / ours
+    print(f"| {' | '.join(f'{each:,.0f}' for each in figures)} |")
 
 
 def check(name: str, file: File) -> None:

@@ -21,7 +21,7 @@ def test_check_and_deploy_give_the_same_findings(amends, folder):
         "line": 3,
         "element": "a",
         "cause": "Scripts in groovy are not supported.",
-        "mend": "Use Python or JUEL, or make it a job.",
+        "mend": "Use Python, JUEL or FEEL, or make it a job.",
     }
     assert text.endswith("Nothing can be deployed: 1 error, 1 warning.\n")
     assert amends("deploy", name, "--json", exit_code=1) == verdict

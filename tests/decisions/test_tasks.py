@@ -264,3 +264,14 @@ def test_a_decision_for_each_item_and_feel_in_the_model():
         assert kit.engine.variables(case_id)["total"] == 140
         assert [step.element for step in kit.steps()] == ["dear"]
         assert decision_replays.of_version(kit.door, "d", 1).replayed == 20
+
+
+def test_a_decision_as_an_undo_handler():
+    refund = deciding("refund", "d", "refunded")
+    with Kit(
+        calling(d.user("charge", undo=refund)), dmn(decision("d", formula("paid / 2")))
+    ) as kit:
+        case_id = kit.start("p")
+        kit.complete("charge", {"paid": 10})
+        kit.cancel("undo")
+        assert (kit.state, kit.engine.variables(case_id)["refunded"]) == ("compensated", 5)

@@ -100,6 +100,7 @@ def test_it_answers_as_feelin_does(differences):
 def test_a_form_compares_unlike_things_as_the_browser_does(differences):
     signs = ("<", "<=", ">", ">=", "=", "!=", "and", "or")
     codes = [*(f"a {sign} b" for sign in signs), "not(a > b)", "not(a = b)", "a", "a in [b, 2]"]
+    codes += ["a in (b, 2)", "a in b", "a in [0..5]", "a between 0 and 5", "if a then 1 else b"]
     cases = [(code, {"a": a, "b": b}) for code in codes for a, b in product(SCALARS, SCALARS)]
     assert not differences(cases)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from amends.engine.expressions.feel import iteration, operators, types
+from amends.engine.expressions.feel import browser, iteration, operators, types
 from amends.engine.expressions.feel.functions import FUNCTIONS, UNSTEADY
 from amends.engine.expressions.feel.iteration import Evaluator, Scope
 from amends.engine.expressions.feel.run import current, fault
@@ -49,7 +49,14 @@ class Tests(Program):
 class Language:
     """FEEL, with the names and the types of one model."""
 
-    def __init__(self, names: Iterable[str] = (), known: Mapping[str, Type] | None = None) -> None:
+    def __init__(
+        self,
+        names: Iterable[str] = (),
+        known: Mapping[str, Type] | None = None,
+        *,
+        like_browser: bool = False,
+    ) -> None:
+        self._compiler = _FormCompiler if like_browser else _Compiler
         self.types = {**types.BUILT_IN, **(known or {})}
         self._names = Names([*names, *(known or ())], _BUILT_IN_NAMES)
 
@@ -57,14 +64,14 @@ class Language:
         return Parser(code, self._names, self.types)
 
     def expression(self, code: str, *, may_be_function: bool = False) -> Program:
-        compiler, node = _Compiler(), self.parser(code).expression()
+        compiler, node = self._compiler(), self.parser(code).expression()
         run = compiler.value(node) if may_be_function else compiler.compile(node)
         return Program(run, frozenset(compiler.reads), frozenset(compiler.calls))
 
     def tests(self, code: str, aliases: Collection[str] = ()) -> Tests:
         """`aliases` are other names for `?`."""
         is_negated, nodes = self.parser(code).unary_tests()
-        compiler, inputs = _Compiler(), {INPUT, *aliases}
+        compiler, inputs = self._compiler(), {INPUT, *aliases}
         tests, operands = compiler.tests(nodes, inputs)
 
         def run(scope: Scope) -> bool | None:
@@ -76,10 +83,9 @@ class Language:
         return Tests(run, reads, calls, is_negated, operands, has_conditions)
 
 
-STANDARD = Language()
-
-
 class _Compiler:
+    compare = staticmethod(operators.compare)
+
     def __init__(self) -> None:
         self.reads: set[str] = set()
         self.calls: set[str] = set()
@@ -181,7 +187,7 @@ class _Compiler:
 
     def _comparison(self, sign: str, *parts: Node) -> Evaluator:
         left, right = map(self._forgiving if _NULL in parts else self.compile, parts)
-        return lambda scope: operators.compare(left(scope), sign, right(scope))
+        return lambda scope: self.compare(left(scope), sign, right(scope))
 
     def _within(self, _: object, subject: Node, *parts: Node) -> Evaluator:
         left, tests = self.compile(subject), self.tests(parts, [INPUT])[0]
@@ -277,6 +283,35 @@ class _Compiler:
             return function.call_by_name(dict(zip(names, values, strict=True)))
 
         return run
+
+
+class _FormCompiler(_Compiler):
+    """See `browser`."""
+
+    compare = staticmethod(browser.compare)
+
+    def _within(self, word: object, subject: Node, *parts: Node) -> Evaluator:
+        value, operands = self.compile(subject), list(map(self.compile, parts))
+
+        def run(scope: Scope) -> bool | None:
+            tested, tests = value(scope), [each(scope) for each in operands]
+            if word == "between" and None in (tested, tests[0].start, tests[0].end):
+                return None
+            return browser.passes(tested, tests[0] if len(tests) == 1 else tests)
+
+        return run
+
+    def _choice(self, _: None, condition: Node, *branches: Node) -> Evaluator:
+        test, (then, otherwise) = self.compile(condition), map(self.value, branches)
+
+        def run(scope: Scope) -> Any:
+            met = test(scope)
+            return otherwise(scope) if met is None or met is False else then(scope)
+
+        return run
+
+
+STANDARD, IN_FORMS = Language(), Language(like_browser=True)
 
 
 def context_of(

@@ -24,16 +24,16 @@ class Feel:
 
 
 def in_form(code: str) -> Feel:
-    from amends.engine.expressions.feel.compiler import STANDARD
+    from amends.engine.expressions.feel.compiler import IN_FORMS
 
-    return _for_form(code, STANDARD.expression(code))
+    return _for_form(code, IN_FORMS.expression(code))
 
 
 def form_condition(code: str) -> Feel:
     """form-js reads a condition as a unary test of null, so a null result counts as true."""
-    from amends.engine.expressions.feel.compiler import STANDARD
+    from amends.engine.expressions.feel.compiler import IN_FORMS
 
-    tests = STANDARD.tests(code)
+    tests = IN_FORMS.tests(code)
     if (operands := tests.operands) is None:
         raise ExpressionError("'?' has no value in a form")
 
@@ -66,7 +66,7 @@ def in_model(text: str) -> Expression:
 
 
 def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = None) -> Feel:
-    from amends.engine.expressions.feel.operators import BrowserGivesUp
+    from amends.engine.expressions.feel.browser import GivesUp
     from amends.engine.expressions.feel.run import Run
     from amends.engine.expressions.feel.values import to_json
 
@@ -76,8 +76,8 @@ def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = N
     def evaluate(variables: Mapping[str, Any], now: datetime) -> Any:
         scope = _scope(program, variables.__getitem__)
         try:
-            return Run(now, like_browser=True).do(lambda: to_json((work or program.run)(scope)))
-        except BrowserGivesUp:
+            return Run(now).do(lambda: to_json((work or program.run)(scope)))
+        except GivesUp:
             return False if work else None
 
     return Feel(code, evaluate)

@@ -1,14 +1,13 @@
 """FEEL's operators. Operands that do not fit give null."""
 
 import operator
-import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from amends.engine.expressions.feel import temporal
-from amends.engine.expressions.feel.run import current, fault, make_room, step
+from amends.engine.expressions.feel.run import fault, make_room, step
 from amends.engine.expressions.feel.temporal import Date, DateTime, Months, Span, Time
 from amends.engine.expressions.feel.values import DECIMAL128, KINDS, Range, described
 
@@ -26,13 +25,8 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Decimal]] = {
     "/": DECIMAL128.divide,
     "**": DECIMAL128.power,
 }
-_NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
 _LONGEST = 10**30
 """Of a duration, in its smallest unit."""
-
-
-class BrowserGivesUp(Exception):
-    """form-js drops the whole expression: its value is null, and no condition holds."""
 
 
 def place(value: Any) -> tuple[str, Any]:
@@ -85,28 +79,14 @@ def compare(left: Any, sign: str, right: Any) -> bool | None:
     if sign not in ORDERS:
         if (equal := equals(left, right)) is not None:
             return equal == (sign == "=")
-        if sign == "!=" and current().like_browser:
-            return True
-    elif right is not None and not is_ordered(KINDS[type(right)]) and current().like_browser:
-        raise BrowserGivesUp
     elif left is None or right is None:
         return None
     else:
         (family, one), (other_family, other) = place(left), place(right)
         if family == other_family and is_ordered(family):
             return ORDERS[sign](one, other)
-        if current().like_browser:
-            one, other = _as_in_browser(left), _as_in_browser(right)
-            return one is not None and other is not None and ORDERS[sign](one, other)
     fault(f"{described(left)} cannot be compared with {described(right)}")
     return None
-
-
-def _as_in_browser(value: Any) -> Decimal | None:
-    """form-js orders unlike things as JavaScript does, so "2500" is more than 1000."""
-    value = value or 0
-    is_numeral = isinstance(value, str) and _NUMERAL.fullmatch(value)
-    return Decimal(value) if is_numeral or isinstance(value, int | Decimal) else None
 
 
 def decide(values: Iterable[Any], decisive: bool) -> bool | None:

@@ -24,12 +24,10 @@ class LimitReached(ExpressionError):
 
 
 class Run:
-    __slots__ = ("deadline", "depth", "fault", "like_browser", "made", "missing", "now", "steps")
+    __slots__ = ("deadline", "depth", "fault", "made", "missing", "now", "steps")
 
-    def __init__(self, now: datetime | None = None, *, like_browser: bool = False) -> None:
+    def __init__(self, now: datetime | None = None) -> None:
         self.now = now
-        self.like_browser = like_browser
-        """Order unlike things as form-js does, so that a form hides the same fields here."""
         self.fault: str | None = None
         """Why something first gave null."""
         self.missing: str | None = None

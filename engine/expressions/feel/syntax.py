@@ -136,7 +136,7 @@ class Parser:
         if word == "between":
             self._expect("and")
             span = Node("range", (True, True), (right, self._expression(_COMPARISON)))
-            return Node("within", None, (left, span))
+            return Node("within", word, (left, span))
         return Node("within" if word == "in" else "comparison", word, (left, right))
 
     def _is_list_of_tests(self) -> bool:

@@ -11,8 +11,9 @@ from amends.engine.expressions.feel.run import TOO_SLOW, LimitReached, current, 
 if TYPE_CHECKING:
     from regex import Match, Pattern
 
-MAX_PATTERN = 100_000
-"""In characters, with each counted repetition written out, as compiling it does."""
+MAX_PATTERN = 10_000
+MAX_WRITTEN_OUT = 100_000
+"""Characters, with each counted repetition written out, as compiling it does."""
 _PIECE = re.compile(r"\\[pP]\{[^}]*\}|\\.|\{[0-9]+(?:,[0-9]*)?\}|-\[|\[\^?|&&|.", re.DOTALL)
 _CLASS_OR_SPACE = re.compile(r"(\[(?:\\.|[^\]\\])*\]|\\[^\s])|\s", re.DOTALL)
 _REFERENCE = re.compile(r"\\([\\$])|\$([0-9]+)|([\\$])")
@@ -31,7 +32,8 @@ def _compiled(pattern: str, flags: str) -> "Pattern[str]":
 
     if not set(flags) <= set("smixq"):
         raise ValueError(f"{flags!r:.20} are not flags; use s, m, i, x or q")
-    _check_size(len(pattern))
+    if len(pattern) > MAX_PATTERN:
+        raise LimitReached(f"a pattern has more than {MAX_PATTERN:,} characters")
     if "q" in flags:
         translated = regex.escape(pattern)
     else:
@@ -45,8 +47,8 @@ def _compiled(pattern: str, flags: str) -> "Pattern[str]":
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_PATTERN:
-        raise LimitReached(f"a pattern, written out, has more than {MAX_PATTERN:,} characters")
+    if size > MAX_WRITTEN_OUT:
+        raise LimitReached(f"a pattern, written out, has more than {MAX_WRITTEN_OUT:,} characters")
 
 
 def _as_block(piece: str) -> str:
