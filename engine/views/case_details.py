@@ -17,7 +17,7 @@ from amends.engine.runtime.seen import seen_at
 from amends.engine.runtime.token import Token
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
-from amends.engine.views import proposals, timeline
+from amends.engine.views import evaluations, proposals, timeline
 from amends.engine.views.cases import Attachment, Case, files_of, still_standing
 from amends.engine.views.rows import PAGE_SIZE, Model, Paged, Part, Position, model_of, named, paged
 from amends.engine.views.steps import Step, steps_of
@@ -57,6 +57,8 @@ class Details(NamedTuple):
     files: list[Attachment]
     is_shared: bool
     proposals: list[proposals.Proposal]
+    explanations: list[evaluations.Explanation]
+    """Of the latest decisions on this page of the history."""
 
 
 class Wait(NamedTuple):
@@ -103,6 +105,7 @@ def details(door: Door, case_id: str, history: Position) -> Details:
             if each.version_id == row.version_id
         }
         marks |= _running_scopes(inside, row.version_id)
+        entries = timeline.entries(viewer, case_id, history)
         return Details(
             named(Case, viewer, row, stands=still_standing(viewer, [row]).get(case_id, [])),
             row.revision,
@@ -120,10 +123,11 @@ def details(door: Door, case_id: str, history: Position) -> Details:
             ),
             [_label(viewer, record) for record in inspection.left_standing(viewer, [case_id])],
             viewer.settings.retention.kept_until(row.process_key, row.ended_at),
-            timeline.entries(viewer, case_id, history),
+            entries,
             files_of(viewer, case_id),
             status_links.is_shared(connection, case_id),
             proposals.of_case(viewer, case_id),
+            evaluations.latest_among(viewer, case_id, entries.rows),
         )
 
 

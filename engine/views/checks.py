@@ -6,11 +6,11 @@ from functools import partial
 
 from msgspec import Struct
 
-from amends.engine.bpmn.findings import Finding, ModelRefused
 from amends.engine.deployment import archives, checking
 from amends.engine.deployment.archives import MAX_UNPACKED_BYTES
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.files import File
+from amends.engine.findings import Finding, ModelRefused
 from amends.engine.settings import Settings
 
 __all__ = [

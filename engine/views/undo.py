@@ -43,7 +43,7 @@ class UndoPreview:
     """The labels of the jobs whose outcome the undo would wait for."""
     points_of_no_return: list[str]
     left_standing: list[FinishedStep]
-    """Steps of interrupted activities, or whose undo was skipped. They can be undone by themselves."""
+    """Steps of interrupted activities, or whose undo was skipped. They can be undone alone."""
     possible_until: datetime | None = None
     """When retention removes the finished case."""
 
