@@ -54,3 +54,8 @@ class Unavailable(Exception):
 
 class Overloaded(Unavailable):
     """Too much is waiting on this node. The command was not taken, and may be sent again."""
+
+
+def part_of_sentence(text: str) -> str:
+    """Marks words that another text is built from, so that `make translations` finds them too."""
+    return text

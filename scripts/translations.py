@@ -14,6 +14,10 @@ _KEYWORDS = extract.DEFAULT_KEYWORDS | {"Phrase": None}
 
 
 def marked_strings() -> Catalog:
+    # The wheel's build loads this file too, where neither of these can be imported.
+    from amends.engine.views.terms import IncidentKind
+    from scripts import sentences
+
     marked = Catalog()
     for folder in _FOLDERS:
         found = extract.extract_from_dir(
@@ -21,6 +25,10 @@ def marked_strings() -> Catalog:
         )
         for file, _line, text, comments, context in found:
             marked.add(text, None, [(f"{folder}/{file}", 0)], (), comments, context=context)
+    for file, template in sentences.in_engine(ROOT):
+        marked.add(template, None, [(file.as_posix(), 0)], context="sentence")
+    for kind in IncidentKind:
+        marked.add(kind.replace("_", " "), None, [("engine/alerts/team.py", 0)], context="incident")
     return marked
 
 

@@ -54,7 +54,7 @@ def cause_of(rejection: Rejected) -> str:
             )
         case Rejected(args=[Phrase() as phrase]):
             return formats.translated(phrase)
-    return str(rejection)
+    return formats.translated(str(rejection))
 
 
 def register(app: Flask) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from babel import numbers
 from flask import abort, request
+from flask_babel import gettext as _
 
 from amends.client.values import encode
 from amends.engine.door import decoder_of
@@ -112,6 +113,16 @@ class Filling:
                 "data": {name: held[name] for name in held if name in source}
                 | validation.written(form.fields, self._values, held),
                 "fields": fields,
+                "texts": {
+                    "Search": _("Search"),
+                    "Select": _("Select"),
+                    "No results": _("No results"),
+                    "Remove tag": _("Remove"),
+                    "Nothing to show.": _("There is no data."),
+                    "Previous page": _("Previous"),
+                    "Next page": _("Next"),
+                    "Add new": _("Add"),
+                },
                 "today": self.context.now.date(),
                 "decimalSymbol": numbers.get_decimal_symbol(locale),
             }

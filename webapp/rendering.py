@@ -177,7 +177,7 @@ def status_address(token: str) -> str:
 
 def preview(submission: Submission, template: str, **context: Any) -> ResponseReturnValue:
     """The answer to a form that has only looked. It is made anew each time."""
-    g.changed_nothing = True
+    g.changed_nothing = request.method == "POST"
     return submission.render(template, **context)
 
 

@@ -36,4 +36,5 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
     for kind, versions_made in (("", deployment.processes), ("decision ", deployment.decisions)):
         for each in versions_made:
             outcome = "is deployed" if each.is_new else "is unchanged"
+            outcome = "is no longer retired" if each.is_revived else outcome
             say(f"{kind}{each.key}: version {each.number} {outcome}")

@@ -54,6 +54,18 @@ def dry_run(door: Door, plan: migrations.Plan, as_json: bool) -> None:
         print_json(tried)
     else:
         say(f"Cases that fit: {tried.fitting:,} of {tried.total:,}.")
+        deadlines = tried.deadlines
+        if deadlines.moved:
+            least, most = (
+                each / 3600 for each in (deadlines.least_seconds, deadlines.most_seconds)
+            )
+            say(
+                f"Deadlines that would move: {deadlines.moved:,}, by {least:+g} to {most:+g} hours."
+            )
+        if deadlines.added or deadlines.removed:
+            say(f"Deadlines added: {deadlines.added:,}. Removed: {deadlines.removed:,}.")
+        for old, new in tried.proposed_steps.items():
+            say(f"'{old}' seems to have become '{new}'. If so, add --map {old}={new}.")
         for group in tried.misfits:
             names = ", ".join(each.business_key or each.case_id for each in group.examples)
             more = ", ..." if group.count > len(group.examples) else ""

@@ -1,10 +1,12 @@
 """What an ID token says about a person, in the shapes of Entra ID and Keycloak."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
+from amends.engine.access.accounts import listable
 from amends.engine.access.principals import Role
-from amends.engine.errors import Forbidden
+from amends.engine.errors import Forbidden, Invalid
 from amends.engine.settings.oidc import Oidc
 
 Claims = Mapping[str, Any]
@@ -25,8 +27,12 @@ def groups(settings: Oidc, claims: Claims) -> set[str]:
     given = _texts(claims, settings.groups_claim)
     if settings.groups is not None:
         return {settings.groups[each] for each in given if each in settings.groups}
-    # Keycloak writes a group as its path. No model can name one that has a comma.
-    return {each.removeprefix("/") for each in given if "," not in each} - {""}
+    # Keycloak writes a group as its path. One that no model could name must not block the sign-in.
+    found = set()
+    for each in given:
+        with suppress(Invalid):
+            found.add(listable("A group's name", each.removeprefix("/")))
+    return found
 
 
 def _texts(claims: Claims, path: str) -> list[str]:

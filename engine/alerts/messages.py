@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from gettext import NullTranslations
 
 MAX_PARAGRAPHS = 10
 _MAX_QUOTED = 100
@@ -23,14 +24,11 @@ def quoted(text: str) -> str:
     return "“" + line.translate(_HARMLESS).replace("://", "\uff1a//") + cut + "”"
 
 
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
 def linked(text: str, public_url: str | None, path: str) -> str:
     return f"{text}\n{public_url.rstrip('/')}{path}" if public_url else text
 
 
-def shortened(paragraphs: Sequence[str]) -> list[str]:
+def shortened(paragraphs: Sequence[str], words: NullTranslations) -> list[str]:
     more = len(paragraphs) - MAX_PARAGRAPHS
-    return [*paragraphs[:MAX_PARAGRAPHS], *([f"And {more:,} more."] if more > 0 else [])]
+    rest = [words.gettext("And %(n)s more.") % {"n": more}] if more > 0 else []
+    return [*paragraphs[:MAX_PARAGRAPHS], *rest]

@@ -1,15 +1,17 @@
 """Mail about new tasks, for those who have asked for it."""
 
 from collections.abc import Collection
+from gettext import NullTranslations
 
 from amends.engine.access import accounts, principals
 from amends.engine.access.tasks import Audience, audiences_of
 from amends.engine.access.visibility import Viewer
 from amends.engine.alerts.channels import Channel
-from amends.engine.alerts.messages import Message, counted, linked, quoted, shortened
+from amends.engine.alerts.messages import Message, linked, quoted, shortened
 from amends.engine.alerts.notifier import Notifier
 from amends.engine.engine import Engine
 from amends.engine.feed.following import TASK_MAIL
+from amends.engine.languages import catalogue
 from amends.engine.runtime.effects import Happened
 from amends.engine.transactions.reader import Reader
 from amends.models.db.bulk import Writes
@@ -50,7 +52,7 @@ class TaskMailer(Notifier):
             tasks = _open_tasks(reader, task_mail.noted_tasks(reader.connection, recipient))
             if person is None or not (theirs := _tasks_of(reader, person, tasks)):
                 return False
-            message = _message(reader, theirs)
+            message = _message(reader, theirs, catalogue(person.language))
         self._channel.send(message, to=person.address)
         return True
 
@@ -67,15 +69,21 @@ def _tasks_of(reader: Reader, person: Record, tasks: list[tuple[Record, Audience
     return [row for row, audience in tasks if account.does_tasks and audience.is_for(viewer)]
 
 
-def _message(reader: Reader, tasks: list[Record]) -> Message:
-    public_url, paragraphs = reader.settings.public_url, []
+def _message(reader: Reader, tasks: list[Record], words: NullTranslations) -> Message:
+    public_url, paragraphs, _ = reader.settings.public_url, [], words.gettext
     for task in tasks:
         process = reader.version(task.version_id)
-        case = f", case {quoted(task.business_key)}" if task.business_key else ""
-        text = f"{quoted(process.label(task.element))} in {quoted(process.name)}{case}"
+        text = (
+            _("%(step)s in %(process)s, case %(case)s")
+            if task.business_key
+            else _("%(step)s in %(process)s")
+        )
+        text %= {
+            "step": quoted(process.label(task.element)),
+            "process": quoted(process.name),
+            "case": quoted(task.business_key or ""),
+        }
         paragraphs.append(linked(text, public_url, f"/tasks/{task.case_id}/{task.step}"))
-    footer = linked("You can stop this mail on the page “Mail”.", public_url, "/mail")
-    return Message(
-        f"Amends: {counted(len(tasks), 'new task', 'new tasks')}",
-        "\n\n".join([*shortened(paragraphs), footer]),
-    )
+    footer = linked(_("You can stop this mail on the page “Mail”."), public_url, "/mail")
+    title = words.ngettext("%(n)s new task", "%(n)s new tasks", len(tasks)) % {"n": len(tasks)}
+    return Message(f"Amends: {title}", "\n\n".join([*shortened(paragraphs, words), footer]))

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from gettext import NullTranslations
 
 from amends.engine.alerts.channels import Channel
-from amends.engine.alerts.messages import Message, counted, linked, quoted, shortened
+from amends.engine.alerts.messages import Message, linked, quoted, shortened
 from amends.engine.alerts.notifier import Notifier
 from amends.engine.engine import Engine
 from amends.engine.feed.following import is_of
+from amends.engine.languages import catalogue
 from amends.engine.runtime.effects import Happened
 from amends.engine.settings.receivers import length_of
 from amends.engine.transactions.reader import Reader
@@ -53,7 +55,14 @@ class TeamAlerts(Notifier):
             deadlines = alerts.open_deadlines(reader.connection, recipient)
             noted = alerts.noted_topics(reader.connection, recipient)
             jobs = [row for row in self._stalled(reader) if row.topic in noted] if noted else []
-            message = _message(reader, incidents, deadlines, jobs, self._jobs_after)
+            message = _message(
+                reader,
+                incidents,
+                deadlines,
+                jobs,
+                self._jobs_after,
+                catalogue(self._alert.language),
+            )
         if message:
             self._channel.send(message)
         return message is not None
@@ -85,47 +94,51 @@ def _message(
     deadlines: Sequence[Record],
     jobs: Sequence[Record],
     waited: timedelta,
+    words: NullTranslations,
 ) -> Message | None:
-    public_url = reader.settings.public_url
+    public_url, ngettext = reader.settings.public_url, words.ngettext
 
-    def incident_count(rows: Sequence[Record]) -> str:
-        return counted(sum(row.size for row in rows), "incident", "incidents")
+    def incident_count(n: int) -> str:
+        return ngettext("%(n)s incident", "%(n)s incidents", n) % {"n": n}
 
-    def deadline_count(rows: Sequence[Record]) -> str:
-        return counted(sum(row.size for row in rows), "deadline", "deadlines") + " at risk"
+    def deadline_count(n: int) -> str:
+        return ngettext("%(n)s deadline at risk", "%(n)s deadlines at risk", n) % {"n": n}
 
-    def job_count(rows: Sequence[Record]) -> str:
-        return counted(sum(row.size for row in rows), "job", "jobs") + " not taken"
+    def job_count(n: int) -> str:
+        return ngettext("%(n)s job not taken", "%(n)s jobs not taken", n) % {"n": n}
 
     def place(row: Record, count: str, list_path: str) -> str:
         process = reader.version(row.version_id)
-        case = quoted(row.business_key) if row.business_key else row.case_id
-        text = (
-            f"{count} at {quoted(process.label(row.element))} in {quoted(process.name)}, "
-            f"{'in' if row.size == 1 else 'among them'} case {case}."
-        )
+        text = ngettext(
+            "%(count)s at %(step)s in %(process)s, in case %(case)s.",
+            "%(count)s at %(step)s in %(process)s, among them case %(case)s.",
+            row.size,
+        ) % {
+            "count": count,
+            "step": quoted(process.label(row.element)),
+            "process": quoted(process.name),
+            "case": quoted(row.business_key) if row.business_key else row.case_id,
+        }
         return linked(text, public_url, f"/cases/{row.case_id}" if row.size == 1 else list_path)
 
-    minutes = counted(round(waited / timedelta(minutes=1)), "minute", "minutes")
+    def incident(row: Record) -> str:
+        kind = words.pgettext("incident", row.kind.replace("_", " "))
+        return place(row, f"{incident_count(row.size)} ({kind})", "/incidents")
+
+    def stalled(row: Record) -> str:
+        minutes = round(waited / timedelta(minutes=1))
+        text = ngettext(
+            "%(count)s from the topic %(topic)s for %(n)s minute or more.",
+            "%(count)s from the topic %(topic)s for %(n)s minutes or more.",
+            minutes,
+        ) % {"count": job_count(row.size), "topic": quoted(row.topic), "n": minutes}
+        return linked(text, public_url, "/topics")
+
     paragraphs = [
-        *shortened(
-            [
-                place(row, f"{incident_count([row])} ({row.kind.replace('_', ' ')})", "/incidents")
-                for row in incidents
-            ]
-        ),
-        *shortened([place(row, deadline_count([row]), "/overview") for row in deadlines]),
-        *shortened(
-            [
-                linked(
-                    f"{job_count([row])} from the topic {quoted(row.topic)} for {minutes} or more.",
-                    public_url,
-                    "/topics",
-                )
-                for row in jobs
-            ]
-        ),
+        *shortened(list(map(incident, incidents)), words),
+        *shortened([place(row, deadline_count(row.size), "/overview") for row in deadlines], words),
+        *shortened(list(map(stalled, jobs)), words),
     ]
     parts = (incidents, incident_count), (deadlines, deadline_count), (jobs, job_count)
-    title = "Amends: " + ", ".join(count(rows) for rows, count in parts if rows)
-    return Message(title, "\n\n".join(paragraphs)) if paragraphs else None
+    title = ", ".join(count(sum(row.size for row in rows)) for rows, count in parts if rows)
+    return Message(f"Amends: {title}", "\n\n".join(paragraphs)) if paragraphs else None

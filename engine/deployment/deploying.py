@@ -53,7 +53,7 @@ def deploy(
         numbers = {each.key: each.number for each in decided}
         deployed = _add_all(database, connection, sources, numbers, by, now)
         for each in deployed:
-            if each.is_new or processes.states(connection, [each.key])[each.key].retired:
+            if each.is_new or each.is_revived:
                 file, process = sources[each.key]
                 process.version_id = each.version_id
                 open_for_cases(
@@ -150,10 +150,9 @@ def _add(
     digest = digests[file.content]
     row = processes.current_version(connection, process.key)
     forms = checking.forms_of(process)
-    if row is not None and row.file_digest == digest and not even_unchanged:
-        earlier = version_forms.of_version(connection, row.id)
-        if forms == {each.file_name: each.content for each in earlier}:
-            return Deployed(process.key, process.name, row.id, row.number, is_new=False)
+    if row is not None and not even_unchanged and is_current(connection, file, process):
+        is_retired = processes.states(connection, [process.key])[process.key].retired
+        return Deployed(process.key, process.name, row.id, row.number, False, is_revived=is_retired)
     row = processes.add_version(
         connection,
         process.key,
@@ -167,6 +166,15 @@ def _add(
     database.dialect.write(connection, [(version_forms.ADD, used)])
     processes.remove_starts(connection, process.key)
     return Deployed(process.key, process.name, row.id, row.number, is_new=True)
+
+
+def is_current(connection: Connection, file: File, process: Process) -> bool:
+    """Whether the file and its forms are those of the current version."""
+    row = processes.current_version(connection, process.key)
+    if row is None or row.file_digest != hashlib.sha256(file.content).hexdigest():
+        return False
+    earlier = version_forms.of_version(connection, row.id)
+    return checking.forms_of(process) == {each.file_name: each.content for each in earlier}
 
 
 def open_for_cases(

@@ -17,3 +17,5 @@ class Deployed:
     number: int
     is_new: bool
     """False if the current version already had this very file, and the same forms or imports."""
+    is_revived: bool = False
+    """It is not new, but it was retired, and now starts cases again."""

@@ -4,6 +4,7 @@ import logging
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
@@ -21,7 +22,8 @@ from amends.engine.commands.base import required_reason
 from amends.engine.commands.migrations import CarryOnMigration
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound, Phrase
-from amends.engine.runtime.migration.mapping import Misfit, StepMap
+from amends.engine.runtime.case import Case
+from amends.engine.runtime.migration.mapping import Misfit, StepMap, likely_names
 from amends.engine.transactions.reader import Reader
 from amends.engine.versions import differences
 from amends.engine.versions.fitting import UNREADABLE, Fitting
@@ -34,9 +36,6 @@ log = logging.getLogger("amends.engine")
 
 EXAMPLES = 20
 _READ_TOGETHER = 500
-
-
-_ONLY_WORDS = {"name", "documentation"}
 
 
 class Plan(Struct, frozen=True):
@@ -62,17 +61,44 @@ class Misfits:
     examples: list[Example] = field(default_factory=list)
 
 
+@dataclass
+class DeadlineChanges:
+    moved: int = 0
+    least_seconds: float = 0
+    most_seconds: float = 0
+    """How far they move. Less than 0 is to an earlier time."""
+    added: int = 0
+    removed: int = 0
+
+    def count(self, before: Mapping[int, datetime], after: Mapping[int, datetime]) -> None:
+        self.added += len(after.keys() - before.keys())
+        self.removed += len(before.keys() - after.keys())
+        for step in before.keys() & after.keys():
+            if seconds := (after[step] - before[step]).total_seconds():
+                known = (self.least_seconds, self.most_seconds) if self.moved else ()
+                self.least_seconds, self.most_seconds = (
+                    min((seconds, *known)),
+                    max((seconds, *known)),
+                )
+                self.moved += 1
+
+
 @dataclass(frozen=True)
 class DryRun:
     total: int
     fitting: int
     misfits: list[Misfits]
     """The most frequent cause first."""
+    deadlines: DeadlineChanges
+    """In the cases that fit."""
+    proposed_steps: dict[str, str]
+    """Steps that seem only to have a new id, and that the plan does not map."""
 
 
 @needs(Permission.STEER)
 def dry_run(door: Door, plan: Plan) -> DryRun:
     causes: dict[str, Misfits] = {}
+    deadlines = DeadlineChanges()
     with door.reading() as reader:
         step_map, case_ids = _resolve(reader, plan)
         holders = None
@@ -84,13 +110,16 @@ def dry_run(door: Door, plan: Plan) -> DryRun:
             for key in filter(None, (row.business_key for row in rows)):
                 holders.want(key)
             for row in rows:
-                if cause := _cause(reader, fitting, row):
+                if cause := _cause(reader, fitting, row, deadlines):
                     group = causes.setdefault(cause, Misfits(cause))
                     group.count += 1
                     if group.count <= EXAMPLES:
                         group.examples.append(Example(row.id, row.business_key))
     misfits = sorted(causes.values(), key=lambda group: -group.count)
-    return DryRun(len(case_ids), len(case_ids) - sum(each.count for each in misfits), misfits)
+    proposed = likely_names(step_map.source, step_map.target)
+    unmapped = {old: new for old, new in proposed.items() if old not in plan.steps}
+    fitting_count = len(case_ids) - sum(each.count for each in misfits)
+    return DryRun(len(case_ids), fitting_count, misfits, deadlines, unmapped)
 
 
 @needs(Permission.STEER)
@@ -149,9 +178,17 @@ def _resolve(viewer: Viewer, plan: Plan) -> tuple[StepMap, Sequence[str]]:
     return step_map, sorted(set(plan.cases))
 
 
-def _cause(reader: Reader, fitting: Fitting, row: Record) -> str | None:
+def _deadlines_of(case: Case) -> dict[int, datetime]:
+    return {each.id: each.deadline.due_at for each in case.all_tokens() if each.deadline}
+
+
+def _cause(reader: Reader, fitting: Fitting, row: Record, deadlines: DeadlineChanges) -> str | None:
+    """Migrates a copy of the case, which is then thrown away."""
     try:
-        fitting.fit(reader.restore(row))
+        transfer = fitting.fit(case := reader.restore(row)).transfer
+        before = _deadlines_of(case)
+        transfer.apply(None, None, 0)
+        deadlines.count(before, _deadlines_of(case))
     except Misfit as misfit:
         return str(misfit)
     except DBAPIError:
@@ -193,7 +230,7 @@ def _could_matter(reader: Reader, step_map: StepMap) -> bool:
         or source.decisions_deployed_with != target.decisions_deployed_with
         or any(
             each.change != "changed"
-            or not {changed.setting for changed in each.settings} <= _ONLY_WORDS
+            or not {changed.setting for changed in each.settings} <= {*differences.WORDS}
             for each in differences.compare(reader, source.version_id, target.version_id)
         )
     )

@@ -40,8 +40,8 @@ def discard(door: Door, webhook: str, number: int | None = None) -> int:
 
 def _at_least_one(count: int, webhook: str, number: int | None) -> int:
     if not count:
-        which = "dead letters" if number is None else f"dead letter {number}"
+        which = "" if number is None else f" {number}"
         raise NotFound(
-            f"The webhook {webhook!r:.80} has no {which}. Someone may have decided on it already."
+            f"The webhook {webhook!r:.80} has no dead letter{which}. Someone may have been first."
         )
     return count

@@ -42,7 +42,7 @@ def _is_once_ever(reader: Reader, row: Record) -> bool:
 
 def check_erasable(reader: Reader, case: Record) -> None:
     if case.ended_at is None:
-        raise Conflict(f"This case is {case.state}. Only one that has ended can be erased.")
+        raise Conflict("This case is open. Only one that has ended can be erased.")
     if obstacle := removals.unfinished(reader.connection, [case.id]).get(case.id):
         raise Conflict(f"This case cannot be erased yet: it has {obstacle}.")
 

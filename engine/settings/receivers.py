@@ -50,6 +50,7 @@ class Alert(Struct, frozen=True, forbid_unknown_fields=True):
     gather: str = "PT1M"
     at_most_every: str = "PT15M"
     jobs_after: str = "PT10M"
+    language: Literal["en", "de"] = "en"
 
     def __post_init__(self) -> None:
         for duration in (self.gather, self.at_most_every, self.jobs_after):

@@ -1,5 +1,6 @@
 """All that the page of one case shows, and what its forms need to know before they change it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -49,6 +50,8 @@ class Details(NamedTuple):
     """By step."""
     marks: dict[str, str]
     """For each element, the latest that there is to say of it."""
+    called: list[tuple[Model, dict[str, str]]]
+    """The called processes in which it stands, each with its marks."""
     ended_in: str | None
     """The name of the end event that it has reached."""
     left_standing: list[str]
@@ -98,13 +101,14 @@ def details(door: Door, case_id: str, history: Position) -> Details:
         ]
         happened = timelines.kinds_by_element(connection, case_id, row.version_id)
         places = case_lists.positions(connection, [case_id]).get(case_id, [])
-        marks = {each.element: _MARKS[each.kind] for each in happened if each.kind in _MARKS}
-        marks |= {
-            each.element: "failed" if each.incidents else "current"
-            for each in places
-            if each.version_id == row.version_id
-        }
-        marks |= _running_scopes(inside, row.version_id)
+        called = [
+            (
+                model_of(viewer.version(each)),
+                _marks(inside, each, timelines.kinds_by_element(connection, case_id, each), places),
+            )
+            for each in dict.fromkeys(each.version_id for each in places)
+            if viewer.version(each).key != process.key
+        ]
         entries = timeline.entries(viewer, case_id, history)
         return Details(
             named(Case, viewer, row, stands=still_standing(viewer, [row]).get(case_id, [])),
@@ -116,7 +120,8 @@ def details(door: Door, case_id: str, history: Position) -> Details:
             if door.by.oversees
             else task_lists.steps_meant_for(connection, case_id, viewer.person),
             {each.step: Awaited(each.name, _label(viewer, each)) for each in awaited[:PAGE_SIZE]},
-            marks,
+            _marks(inside, row.version_id, happened, places),
+            called,
             next(
                 filter(None, (_named_end(process, each.element) for each in reversed(happened))),
                 None,
@@ -195,6 +200,18 @@ def _named_end(process: Process, element: str | None) -> str | None:
     end = process.elements.get(element or "")
     is_named = end and end.tag == "endEvent" and end.scope is process.spec and end.label != element
     return end.label if end and is_named else None
+
+
+def _marks(
+    case: RunningCase, version_id: int, happened: Sequence[Record], places: Sequence[Record]
+) -> dict[str, str]:
+    past = {each.element: _MARKS[each.kind] for each in happened if each.kind in _MARKS}
+    present = {
+        each.element: "failed" if each.incidents else "current"
+        for each in places
+        if each.version_id == version_id
+    }
+    return past | present | _running_scopes(case, version_id)
 
 
 def _running_scopes(case: RunningCase, version_id: int) -> dict[str, str]:

@@ -184,9 +184,14 @@ def file(door: Door, case_id: str, number: int) -> File:
 
 
 @needs(Permission.SEE_CASES)
-def diagram(door: Door, case_id: str) -> str:
+def diagram(door: Door, case_id: str, version_id: int | None = None) -> str:
+    """That of the case, or of a called process in which it has a step."""
     with door.reading() as viewer:
-        return drawn(viewer, viewer.case(case_id).version_id)
+        own = viewer.case(case_id).version_id
+        places = case_lists.positions(viewer.connection, [case_id]).get(case_id, [])
+        if version_id not in (None, *(each.version_id for each in places)):
+            raise NotFound(Phrase("This step is no longer open."))
+        return drawn(viewer, version_id or own)
 
 
 @needs(Permission.ERASE)

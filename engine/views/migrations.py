@@ -12,7 +12,7 @@ from amends.engine.access.principals import Permission
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
-from amends.engine.runtime.migration.mapping import is_alike, kind_of, steps_of
+from amends.engine.runtime.migration.mapping import is_alike, kind_of, likely_names, steps_of
 from amends.engine.views.rows import Paged, Part, Position, from_row, model_of, paged
 from amends.models.db.schema import Record
 from amends.models.versions import migration_runs, version_cases
@@ -50,6 +50,8 @@ class MapRow(NamedTuple):
     kind: int
     same: Part | None
     """The step with its id, if that is alike."""
+    proposed: str | None
+    """The step that it seems to have become."""
 
 
 @needs(Permission.OVERSEE)
@@ -86,14 +88,21 @@ def steps_to_map(door: Door, key: str, source: int, target: int) -> list[MapRow]
     for each in steps_of(new):
         by_kind[each.tag, kind_of(each)].append(news[each.name])
     numbers: dict[Hashable, int] = {}
-    rows = []
+    rows, likely = [], likely_names(old, new)
     for step in steps_of(old):
         same, kind = new.elements.get(step.name), (step.tag, kind_of(step))
         part = news[step.name] if same is not None and is_alike(step, same) else None
         if step.name in waiting or part is None:
             number = numbers.setdefault(kind, len(numbers))
             rows.append(
-                MapRow(olds[step.name], waiting.get(step.name, 0), by_kind[kind], number, part)
+                MapRow(
+                    olds[step.name],
+                    waiting.get(step.name, 0),
+                    by_kind[kind],
+                    number,
+                    part,
+                    likely.get(step.name),
+                )
             )
     return rows
 

@@ -16,6 +16,7 @@ from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms.fields import Form
+from amends.engine.runtime.process import Process
 from amends.engine.transactions.reader import Reader
 from amends.engine.versions import differences
 from amends.engine.versions.contract import Contract, contract_of
@@ -78,7 +79,11 @@ def on_offer(door: Door) -> list[Offer]:
     sees_models, works = door.by.may(Permission.SEE_MODELS), door.by.may(Permission.WORK)
     with door.reading() as viewer:
         return [
-            Offer(model_of(process), row.retired, works and viewer.sees(process))
+            Offer(
+                model_of(process),
+                row.retired,
+                works and viewer.sees(process) and not row.retired and _starts_by_hand(process),
+            )
             for row in viewer.deployed()
             if viewer.sees(process := viewer.version(row.id)) or sees_models
         ]
@@ -209,3 +214,8 @@ def versions_from(rows: Iterable[Record]) -> list[Version]:
         )
         for row in rows
     ]
+
+
+def _starts_by_hand(process: Process) -> bool:
+    kinds = {event.trigger_kind for event in process.start_events}
+    return not (kinds and kinds <= {"message", "signal"})

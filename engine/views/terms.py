@@ -11,6 +11,7 @@ from amends.engine.deployment.files import File
 from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.findings import Finding, ModelRefused
+from amends.engine.languages import translate
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH
 from amends.engine.runtime.lifecycle import OPEN_STATES
@@ -72,4 +73,5 @@ __all__ = [
     "split_attempt_id",
     "step_id",
     "to_text",
+    "translate",
 ]

@@ -1,7 +1,7 @@
 """What deploying some files here would come to: their findings, and what this server lacks."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,10 +11,12 @@ from amends.engine.bpmn.nodes import Node
 from amends.engine.deployment import checking
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.decisions import check_limits
-from amends.engine.deployment.deploying import check_for
+from amends.engine.deployment.deploying import check_for, is_current
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.findings import Finding
+from amends.engine.runtime.migration.mapping import steps_of
+from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import StartEvent
@@ -33,6 +35,19 @@ if TYPE_CHECKING:
     from amends.engine.bpmn.drawing import Drawing
 
 _MOST_DRAWN = 25
+_LEAST_SHARED = 0.3
+
+
+class Replaced(NamedTuple):
+    """The current version of a process that a file has too."""
+
+    key: str
+    name: str
+    number: int
+    is_same: bool
+    is_retired: bool
+    is_stranger: bool
+    """It has another name and nearly no step in common, so the same id is probably an accident."""
 
 
 @dataclass
@@ -44,6 +59,7 @@ class Sheet:
     processes: list[str] = field(default_factory=list)
     labels: dict[str | None, str] = field(default_factory=dict)
     drawing: "Drawing | None" = None
+    replaces: list[Replaced] = field(default_factory=list)
 
 
 class Drawn(NamedTuple):
@@ -66,9 +82,8 @@ def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = 
     found = preview_of(checked, skipped)
     with door.reading() as viewer:
         replays = of_upload(viewer, door, checked.decisions.sources if found.would_deploy else {})
-    return Drawn(
-        found, _sheets(checked), checked.is_unmarked, bool(checked.decisions.sources), replays
-    )
+        sheets = _sheets(checked, viewer)
+    return Drawn(found, sheets, checked.is_unmarked, bool(checked.decisions.sources), replays)
 
 
 def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:
@@ -89,19 +104,45 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
         check_limits(viewer.connection, door.by.limits, checked.decisions.sources, uploaded)
         server = _Server(viewer, topics, checked)
         for model, process in checked.processes():
+            if (old := viewer.process(process.key, None)) and _is_stranger(old, process):
+                model.document.by_id[process.key].warn(
+                    f"It would replace '{old.name}', which has little but the id in common.",
+                    "If they are different processes, give this one an id of its own.",
+                )
             for element in process.elements.values():
                 if node := model.document.by_id.get(element.bpmn_id):
                     server.compare(element, node)
     return checked, skipped
 
 
-def _sheets(checked: Checked) -> list[Sheet]:
+def _is_stranger(old: Process, new: Process) -> bool:
+    # Camunda Modeler gives every first start event the same id.
+    olds, news = (
+        [each for each in steps_of(side) if each.tag != "startEvent"] for side in (old, new)
+    )
+    known = {each.name for each in olds} | {each.label for each in olds}
+    shared = sum(each.name in known or each.label in known for each in news)
+    return old.name != new.name and shared < _LEAST_SHARED * len(news)
+
+
+def _replaced(reader: Reader, file: File, uploaded: Sequence[Process]) -> Iterator[Replaced]:
+    for new in uploaded:
+        if (old := reader.process(new.key, None)) is not None:
+            is_same = is_current(reader.connection, file, new)
+            is_retired = processes.states(reader.connection, [new.key])[new.key].retired
+            yield Replaced(
+                new.key, old.name, old.number, is_same, is_retired, _is_stranger(old, new)
+            )
+
+
+def _sheets(checked: Checked, reader: Reader) -> list[Sheet]:
     """Files with errors come first, and within a file its errors."""
     from amends.engine.bpmn.drawing import draw  # Slow to import, and most commands draw nothing.
 
     sheets: list[Sheet] = []
     for file, model in checked.models:
         sheet = Sheet(file.name, model.findings, [each.name for each in model.processes])
+        sheet.replaces = list(_replaced(reader, file, model.processes))
         nodes = (model.document.by_id.get(each.element or "") for each in sheet.findings)
         sheet.labels = {node.id: node.label for node in nodes if node}
         if len(sheets) < _MOST_DRAWN or (sheet.findings and len(sheets) < 2 * _MOST_DRAWN):

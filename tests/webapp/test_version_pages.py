@@ -33,7 +33,7 @@ def test_only_the_mapping_that_was_tried_is_started(office, visit, first):
     office.claim_to_approve("4711")
     office.engine.deploy([with_one_more_approval()])
     form = {"start": "[]", "reason": "Why not.", "step.approve_claim": "release_payment"}
-    assert "The mapping has changed" in visit("lead").send(f"{first}/migrate", form)
+    assert "the mapping has changed" in visit("lead").send(f"{first}/migrate", form)
     assert visit("lead").get("/processes/migrations/1").status_code == 404
 
 

@@ -16,8 +16,13 @@ from amends.webapp.errors import particulars, status_of
 T = TypeVar("T")
 MAX_ITEMS = 1000
 
-Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
-Reason = Annotated[str, Meta(min_length=1, max_length=MAX_CAUSE_LENGTH, pattern=r"\S")]
+Name = Annotated[
+    str,
+    Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$", examples=["name"]),
+]
+Reason = Annotated[
+    str, Meta(min_length=1, max_length=MAX_CAUSE_LENGTH, pattern=r"\S", examples=["Why"])
+]
 Number = Annotated[int, Meta(ge=1, lt=2**31)]
 Serial = Annotated[int, Meta(ge=0, lt=2**53)]
 Variables = Annotated[dict[str, Any], Meta(description="Any JSON. Numbers keep every digit.")]

@@ -51,7 +51,9 @@ def show(case_id: str) -> ResponseReturnValue:
 @opens(cases.diagram)
 def diagram(case_id: str) -> ResponseReturnValue:
     """As plain text, which no browser runs."""
-    return Response(cases.diagram(door(), case_id), mimetype="text/plain")
+    return Response(
+        cases.diagram(door(), case_id, request.args.get("called", type=int)), mimetype="text/plain"
+    )
 
 
 @blueprint.get("/<case:case_id>/export")

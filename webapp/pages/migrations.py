@@ -10,7 +10,14 @@ from amends.engine.views import case_details, processes
 from amends.engine.views import migrations as progress
 from amends.engine.views.terms import Proposed
 from amends.webapp.context import door
-from amends.webapp.rendering import Submission, notify_outcome, page_number, render_live, to_case
+from amends.webapp.rendering import (
+    Submission,
+    notify_outcome,
+    page_number,
+    preview,
+    render_live,
+    to_case,
+)
 from amends.webapp.routes import opens
 
 _STEP_FIELD = "step."
@@ -24,45 +31,44 @@ blueprint = Blueprint("migrations", __name__)
 @opens(migrations.start)
 def plan(version_id: int) -> ResponseReturnValue:
     submission, tried, source = Submission(), None, processes.model_with_id(door(), version_id)
-    others = [
-        each
-        for each in processes.lineage(door(), source.key).versions
-        if each.version_id != version_id
-    ]
-    if not others:
+    versions = processes.lineage(door(), source.key).versions
+    if not (others := [each for each in versions if each.version_id != version_id]):
         raise Conflict(_("This process has no other version."))
-    target = processes.model(door(), source.key, request.args.get("to", type=int))
+    shown = request.args.get("to", type=int)
+    target = processes.model(door(), source.key, request.form.get("to", shown, type=int))
     if target.number == source.number:
         target = processes.model(door(), source.key, others[0].version)
-    steps = {
-        name.removeprefix(_STEP_FIELD): chosen.strip()
-        for name, chosen in request.form.items()
-        if name.startswith(_STEP_FIELD) and chosen.strip()
-    }
-    wanted, fingerprint = (
-        migrations.Plan(source.key, source.number, target.number, steps),
-        repr(sorted(steps.items())),
+    rows = progress.steps_to_map(door(), source.key, source.number, target.number)
+    # What was mapped for one target says nothing about another.
+    if request.method == "POST" and shown in (None, target.number):
+        steps = _typed_steps()
+    else:
+        steps = {row.step.name: row.proposed for row in rows if row.proposed}
+    wanted = migrations.Plan(source.key, source.number, target.number, steps)
+    fingerprint = repr(
+        (target.number, sorted(each for each in steps.items() if each[0] != each[1]))
     )
     if request.method == "POST":
         with submission.trying():
-            # Only the mapping that has been tried is started.
+            # Only the plan that has been tried is started.
             if request.form.get("start") == fingerprint:
                 outcome = migrations.start(door(), wanted, request.form.get("reason", ""))
                 notify_outcome(outcome)
-                return (
-                    redirect(url_for("proposals.index"), 303)
-                    if isinstance(outcome, Proposed)
-                    else _to(outcome)
-                )
+                if isinstance(outcome, Proposed):
+                    return redirect(url_for("proposals.index"), 303)
+                return _to(outcome)
             tried = migrations.dry_run(door(), wanted)
             if "start" in request.form:
-                raise Invalid(_("The mapping has changed. Look at the new result, then start."))
-    return submission.render(
+                raise Invalid(
+                    _("The version or the mapping has changed. Look at the new result, then start.")
+                )
+    return preview(
+        submission,
         "migrations/plan.html",
         source=source,
         target=target,
         others=others,
-        rows=progress.steps_to_map(door(), source.key, source.number, target.number),
+        rows=rows,
         mapped=steps,
         most_in_a_menu=_MOST_IN_A_MENU,
         tried=tried,
@@ -113,3 +119,11 @@ def move(case_id: str, step: int) -> ResponseReturnValue:
 
 def _to(migration_id: int) -> ResponseReturnValue:
     return redirect(url_for("migrations.show", migration_id=migration_id), 303)
+
+
+def _typed_steps() -> dict[str, str]:
+    return {
+        name.removeprefix(_STEP_FIELD): chosen.strip()
+        for name, chosen in request.form.items()
+        if name.startswith(_STEP_FIELD) and chosen.strip()
+    }

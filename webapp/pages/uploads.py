@@ -1,5 +1,7 @@
 """Uploading models: a preview with every finding on the diagram, and then the deployment."""
 
+from functools import partial
+
 from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
@@ -10,7 +12,7 @@ from amends.engine.views import processes, uploads
 from amends.engine.views.checks import Preview
 from amends.engine.views.terms import File
 from amends.webapp.context import door
-from amends.webapp.rendering import Submission
+from amends.webapp.rendering import Submission, preview
 from amends.webapp.routes import opens
 from amends.webapp.security import MAX_UPLOAD_BYTES
 
@@ -33,13 +35,16 @@ def upload() -> ResponseReturnValue:
             if action == "deploy":
                 if not drawn.preview.would_deploy:
                     raise Invalid(_("Nothing was deployed."))
+                strangers = {e.key for s in drawn.sheets for e in s.replaces if e.is_stranger}
+                if not strangers <= set(request.form.getlist("replaces")):
+                    raise Invalid(_("Nothing was deployed. Say first whether to replace it."))
                 deployment = versions.deploy(door(), files, mark_executable=marks)
                 deployed = [("versions.show", each) for each in deployment.processes]
                 deployed += [("decisions.show", each) for each in deployment.decisions]
     drawn = drawn or uploads.Drawn(
         Preview(would_deploy=True, findings=[], skipped=[]), [], is_unmarked=False
     )
-    return submission.render(
+    return (submission.render if deployed else partial(preview, submission))(
         "processes/upload.html",
         verdict=drawn.preview,
         sheets=drawn.sheets,

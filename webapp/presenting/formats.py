@@ -19,6 +19,7 @@ from markupsafe import Markup
 from amends.client.values import encode
 from amends.engine.errors import Invalid, Phrase
 from amends.engine.operations.staffing import YEARS
+from amends.engine.views.terms import translate
 from amends.webapp.context import engine
 
 THEMES = ("light", "dark")
@@ -102,6 +103,13 @@ def duration(seconds: float) -> str:
     return units.format_unit(amount, f"duration-{unit}", locale=get_locale())
 
 
+def shift(seconds: float) -> str:
+    length = duration(abs(seconds))
+    return str(
+        _("%(span)s later", span=length) if seconds > 0 else _("%(span)s earlier", span=length)
+    )
+
+
 def short_day(day: date) -> str:
     return dates.format_skeleton("MMMd", day, locale=get_locale())
 
@@ -169,7 +177,9 @@ def translated(text: Phrase | str) -> str:
     def write(value: object) -> str:
         return number(value) if isinstance(value, Decimal) else str(value)
 
-    return text if isinstance(text, str) else text.translated(get_translations().gettext, write)
+    if isinstance(text, str):
+        return translate(text, get_locale().language)
+    return text.translated(get_translations().gettext, write)
 
 
 def start_of_day(text: str) -> datetime:
@@ -186,6 +196,7 @@ FILTERS = {
     "exact_json": lambda value: encode(value).decode(),
     "number": number,
     "duration": duration,
+    "shift": shift,
     "short_day": short_day,
     "translated": translated,
 }

@@ -43,12 +43,13 @@ def lines(history: Paged[Entry]) -> list[Line]:
 
 def _line(model: Model, entry: Entry) -> Line:
     details, is_message = entry.details, entry.kind == Happened.MESSAGE_RECEIVED
+    said = details | {"cause": formats.translated(details.get("cause") or "")}
     return Line(
         entry,
         _sentence(model, entry, details),
         _TONES.get(entry.kind, "plain"),
         _author(entry),
-        None if is_message else next(filter(None, map(details.get, _REMARKS)), None),
+        None if is_message else next(filter(None, map(said.get, _REMARKS)), None),
         _facts(model, entry),
         entry.number if entry.kind == Happened.INCIDENT_OPENED else details.get("incident"),
     )

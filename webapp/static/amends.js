@@ -20,6 +20,10 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
+document.addEventListener("change", ({ target: { dataset, name, value } }) => {
+  if (dataset.opens) location.assign(`${dataset.opens}?${new URLSearchParams({ [name]: value })}`);
+});
+
 // A page that nobody is looking at, or whose menu is open, does not refresh itself.
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (document.hidden || document.querySelector("#live .dropdown-menu.show")) {

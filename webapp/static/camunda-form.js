@@ -4,7 +4,7 @@ import { focusFirstField } from "./staff.js";
 const { Form, FeelExpressionLanguage, Datetime, Numberfield, Text, Textfield, Button } = FormViewer;
 const holder = document.querySelector(".camunda-form");
 const page = holder.closest("form");
-const { schema, data, fields, today, decimalSymbol } = JSON.parse(holder.dataset.form);
+const { schema, data, fields, texts, today, decimalSymbol } = JSON.parse(holder.dataset.form);
 const byPath = new Map(fields.map((field) => [field.path.join("."), field]));
 const fieldOf = ({ valuePath }) => byPath.get(valuePath.join("."));
 const isAmount = ({ type }) => type === "long" || type === "decimal";
@@ -45,6 +45,8 @@ function typedInput(original) {
     const input = drawn.props.children[1].props.children;
     input.props.type = { date: "date", time: "time", datetime: "datetime-local" }[field.type] ?? "text";
     input.props.autocomplete = "off";
+    // A phone's number pad has no minus.
+    if (isAmount(field) && !(props.field.validate?.min < 0)) input.props.inputMode = "decimal";
     return drawn;
   }
   return Object.assign(Typed, { config: original.config });
@@ -88,6 +90,23 @@ components.register("datetime", typedInput(Datetime));
 components.register("text", Object.assign(SafeText, { config: Text.config }));
 // The page has its own buttons.
 components.register("button", Object.assign(() => null, { config: { ...Button.config, escapeGridRender: true } }));
+
+// form-js has its own few words in English alone, and no way to set them.
+const OWN_WORDS = ".fjs-select-display, .fjs-dropdownlist-empty, .fjs-table-td[colspan], .fjs-repeat-render-add";
+function translate() {
+  for (const element of holder.querySelectorAll("[placeholder], [title], [aria-label]")) {
+    for (const name of ["placeholder", "title", "aria-label"]) {
+      const text = element.getAttribute(name);
+      if (Object.hasOwn(texts, text) && texts[text] !== text) element.setAttribute(name, texts[text]);
+    }
+  }
+  for (const { lastChild: node } of holder.querySelectorAll(OWN_WORDS)) {
+    const text = node?.data?.trim();
+    if (Object.hasOwn(texts, text) && texts[text] !== text) node.data = texts[text];
+  }
+}
+const WATCHED = { subtree: true, childList: true, characterData: true, attributeFilter: ["placeholder"] };
+new MutationObserver(translate).observe(holder, WATCHED);
 
 // A hidden field falls back to the case's value, so that is imported, and what was typed put over it.
 await form.importSchema(schema, data);

@@ -36,6 +36,7 @@ async function draw(drawing) {
   viewers.set(drawing, viewer);
   mark(drawing);
   frame(drawing, SMALLEST_SCALE);
+  viewer.on("root.set", () => queueMicrotask(() => frame(drawing, SMALLEST_SCALE)));
   addControls(drawing, viewer.get("canvas"));
   drawing.dispatchEvent(new CustomEvent("diagram:drawn", { bubbles: true, detail: viewer }));
 }
@@ -58,7 +59,7 @@ function frame(drawing, smallest) {
   drawing.style.height = `${Math.min(TALLEST, high * scale)}px`;
   canvas.resized();
   const [width, height] = [drawing.clientWidth / scale, drawing.clientHeight / scale];
-  const busy = drawing.querySelector(".djs-shape.current, .djs-shape.counted, .djs-shape.failed");
+  const busy = canvas.getActiveLayer().querySelector(".djs-shape:is(.current, .counted, .failed)");
   const focus = busy ? viewer.get("elementRegistry").get(busy.dataset.elementId) : inner;
   const start = (axis, length, shown) => {
     const spare = inner[length] + 2 * MARGIN - shown;
@@ -84,7 +85,11 @@ function mark(drawing) {
   for (const counts of drawing.parentElement.querySelectorAll("[hidden] > .counts")) {
     const element = elements.get(counts.dataset.element);
     if (element) {
-      canvas.addMarker(element, "counted");
+      // A collapsed subprocess hides the element, so it takes the mark too.
+      for (let each = element.businessObject; each; each = each.$parent) {
+        const shape = elements.get(each.id);
+        if (shape === element || shape?.collapsed) canvas.addMarker(shape, "counted");
+      }
       const position = { top: -11, left: element.width - 44 };
       overlays.add(element, "counts", { position, html: counts.cloneNode(true), scale: { min: 1 } });
     }

@@ -10,23 +10,46 @@ function complain(text) {
   verdict.replaceChildren(alert);
 }
 
-// The input gets copies, so that what is deployed is what was shown, even if a file is saved again.
+// By name. They are copies, so that what is deployed is what was shown, even if a file is saved again.
+const chosen = new Map();
+const list = document.getElementById("chosen");
+
+function showChosen() {
+  const files = new DataTransfer();
+  list.replaceChildren();
+  for (const [name, file] of chosen) {
+    files.items.add(file);
+    const button = list.appendChild(document.createElement("button"));
+    Object.assign(button, { type: "button", className: "btn btn-sm btn-outline-secondary text-break" });
+    Object.assign(button, { textContent: `${name} ×`, ariaLabel: `${list.dataset.remove}: ${name}` });
+    button.addEventListener("click", () => chosen.delete(name) && choose([]));
+  }
+  input.files = files.files;
+}
+
+// The files join those chosen before, so that a model and its form can come one after the other.
 async function choose(files) {
+  if (verdict.querySelector("[data-deployed]") && files.length) chosen.clear();
   verdict.replaceChildren();
   document.getElementById("sheets").replaceChildren();
-  if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes) {
-    input.value = "";
-    return complain(form.dataset.tooLarge);
-  }
-  const copies = new DataTransfer();
+  const all = new Map([...chosen, ...files.map((file) => [file.name, file])]);
   try {
-    for (const file of files) copies.items.add(new File([await file.arrayBuffer()], file.name));
+    if ([...all.values()].reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes) {
+      return complain(form.dataset.tooLarge);
+    }
+    for (const file of files) chosen.set(file.name, new File([await file.arrayBuffer()], file.name));
   } catch {
     return complain(form.dataset.unreadable);
+  } finally {
+    showChosen();
   }
-  input.files = copies.files;
-  if (files.length) form.requestSubmit(document.getElementById("check"));
+  if (chosen.size) form.requestSubmit(document.getElementById("check"));
 }
+
+// A second click on Deploy would be sent once the button is gone, and count as a check.
+form.addEventListener("htmx:beforeSend", () => {
+  for (const button of verdict.querySelectorAll("button")) button.disabled = true;
+});
 
 input.addEventListener("change", () => choose([...input.files]));
 for (const type of ["dragover", "dragleave", "drop"]) {

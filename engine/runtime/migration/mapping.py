@@ -1,8 +1,9 @@
 """Which element of one version stands for which of another."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
-from amends.engine.errors import Conflict, Invalid
+from amends.engine.errors import Conflict, Invalid, part_of_sentence
 from amends.engine.runtime.migration import paths
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element, Flow
@@ -43,7 +44,7 @@ class StepMap:
 
     def require(self, element: Element) -> Element:
         found, number = self.find(element), self.target.number
-        at = f"It stands at '{element.label}'"
+        at = part_of_sentence(f"It stands at '{element.label}'")
         if found is None and self.name(element.bpmn_id) in self.target.elements:
             raise Misfit(f"{at}, which is another kind of step in version {number}.")
         if found is None:
@@ -103,3 +104,23 @@ def kind_of(element: Element) -> tuple[object, ...]:
     # An event that has happened is only passed through.
     awaits = None if trigger is None or isinstance(element, TriggeredEvent) else trigger.kind
     return type(element), element.is_event_subprocess, awaits
+
+
+def likely_names(source: Process, target: Process) -> dict[str, str]:
+    """A step that was drawn anew has a new id. It is known by its place, or else by its label."""
+    gone = [each for each in steps_of(source) if each.name not in target.elements]
+    new = [each for each in steps_of(target) if each.name not in source.elements]
+    names: dict[str, str] = {}
+
+    def marks(step: Element, by_label: bool) -> tuple[object, ...]:
+        host = step.attached_to and names.get(step.attached_to.name, step.attached_to.name)
+        return step.tag, kind_of(step), host, step.label if by_label or host is None else None
+
+    # Hosts are matched in the first round, and their events by the last.
+    for by_label in (True, True, False):
+        alike: dict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        for side, (steps, taken) in enumerate([(gone, {*names}), (new, {*names.values()})]):
+            for step in (each for each in steps if each.name not in taken):
+                alike[marks(step, by_label)][side].append(step.name)
+        names |= {old[0]: new[0] for old, new in alike.values() if len(old) == len(new) == 1}
+    return names

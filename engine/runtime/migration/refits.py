@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, cast
 
+from amends.engine.errors import part_of_sentence
 from amends.engine.expressions import Expression, to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.incidents import close_incident
@@ -99,7 +100,9 @@ def _job(token: Token, old: JobTask, new: JobTask) -> Changes:
     if may_have_run(token):
         work = token.work_as(JobWork)
         is_first_and_held = work.worker is not None and work.unsettled == [work.attempt]
-        sent = f"'{old.label}' may already have run, and version {new.process.number}"
+        sent = part_of_sentence(
+            f"'{old.label}' may already have run, and version {new.process.number}"
+        )
         if has_other_service or (has_other_inputs and isinstance(new, HttpTask)):
             raise Misfit(f"{sent} sends something else. Migrate it once that step is over.")
         if old.safe_to_repeat != new.safe_to_repeat and (
