@@ -107,6 +107,7 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
         404: _("There is nothing at this address."),
         413: _("That is more than one request may hold."),
         429: _("There were too many failed attempts. Try again in a quarter of an hour."),
+        502: _("The identity provider did not answer. Try again in a moment."),
         500: _("The fault is in the server's log. Check the case before you try again."),
     }
     return _page(error.code, causes.get(error.code, error.description))

@@ -86,7 +86,7 @@ def sign_in(office, page, address):
 @pytest.mark.parametrize(
     ("shape", "said"),
     [
-        (KEYCLOAK, ADA | {"groups": ["/clerks"]}),
+        (KEYCLOAK, ADA | {"groups": ["/clerks", "Sales\xa0team", "x" * 300]}),
         (ENTRA, ADA | {"roles": ["Amends.Staff", "admin"], "groups": [ENTRA_GROUP, "leads"]}),
     ],
     ids=["Keycloak", "Entra ID"],
@@ -196,3 +196,14 @@ def test_a_new_key_is_fetched_and_the_old_one_forgotten(office, provider, node, 
 def test_groups_that_entra_id_left_out_are_not_taken_for_none():
     with pytest.raises(Forbidden, match="too long"):
         oidc_claims.groups(Oidc("https://login.test"), {"_claim_names": {"groups": "src1"}})
+
+
+def test_a_sign_in_that_begins_under_another_host_name_ends_under_the_public_one(
+    office, provider, page, address
+):
+    provider.knows(one=ADA)
+    page.goto(address.replace("127.0.0.1", "localhost") + "/tasks")
+    page.get_by_role("link", name="Sign in with").click()
+    page.get_by_label("Subject").fill("one")
+    page.get_by_role("button", name="Go on").click()
+    page.wait_for_url(f"{address}/tasks")

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from amends.engine.views.terms import File
 from tests.support import diagrams as d
 
 DROP = """([name, text]) => {
@@ -39,3 +40,28 @@ def test_a_refused_upload_is_mended_marked_and_deployed(page, become):
     expect(verdict).to_contain_text("p is now at version 1")
     page.get_by_role("link", name="Show it").click()
     expect(page.locator('.djs-shape[data-element-id="prüfen"]')).to_be_visible()
+
+
+def test_a_model_and_its_form_come_one_after_the_other_and_a_double_click_deploys(
+    office, page, become
+):
+    stranger = d.model([d.start(), d.user("holiday")]).content
+    office.engine.deploy(
+        [File("p.bpmn", stranger.replace(b'process id="p"', b'process id="p" name="Holiday"'))]
+    )
+    form = '{"id": "f", "type": "default", "schemaVersion": 16, "components": []}'
+    become("modeler")
+    page.goto(page.url.partition("/processes")[0] + "/processes/upload")
+    page.evaluate(
+        DROP, ["p.bpmn", d.model([d.start(), d.user("ask", formRef="f")]).content.decode()]
+    )
+    expect(page.locator("#sheets")).to_contain_text("The form 'f' is missing")
+    page.evaluate(DROP, ["f.form", form])
+    expect(page.locator("#sheets")).to_contain_text("It replaces version 1 of “Holiday”")
+    page.get_by_role("button", name="Deploy").click()
+    expect(page.locator("#verdict")).to_contain_text("Say first whether to replace it")
+    page.get_by_label("is to replace").check()
+    page.get_by_role("button", name="Deploy").dblclick()
+    expect(page.locator("#verdict")).to_contain_text("p is now at version 2")
+    page.wait_for_load_state("networkidle")
+    expect(page.locator("#verdict")).to_contain_text("p is now at version 2")

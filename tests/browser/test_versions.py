@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from amends.engine.commands import CompleteTask
+from tests.support import diagrams as d
 from tests.support.claims import with_one_more_approval
 
 
@@ -53,14 +54,17 @@ def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become
     become("lead")
     open_versions(page)
     page.get_by_role("link", name="Migrate cases of version 1").click()
+    expect(page.get_by_label("Approve the claim")).to_have_value("decide_claim")
+    page.get_by_label("Approve the claim").select_option("")
     page.get_by_role("button", name="Dry run").click()
-    expect(page.locator("#result")).to_contain_text("Cases that fit: 0 of 2")
+    expect(page.locator("#result")).to_contain_text("Cases that fit version 2: 0 of 2")
     expect(page.locator("#result")).to_contain_text("which version 2 does not have")
     page.get_by_label("Approve the claim").select_option("decide_claim")
     page.get_by_role("button", name="Dry run").click()
-    expect(page.locator("#result")).to_contain_text("Cases that fit: 1 of 2")
+    expect(page.locator("#result")).to_contain_text("Cases that fit version 2: 1 of 2")
     page.get_by_label("Reason").fill("Finance releases each payment.")
-    page.get_by_role("button", name="Start the migration").click()
+    expect(page.get_by_role("button", name="Migrate to version 2")).to_be_visible()
+    page.keyboard.press("Enter")
     confirm_as_a_second_lead(page, become, "Migration from version 1 to 2")
     page.goto(re.sub("/proposals.*", "/processes/migrations/1", page.url))
     expect(page.locator("#progress")).to_have_text(re.compile(r"Finished\s+1 of 2 migrated"))
@@ -79,3 +83,15 @@ def test_a_lead_maps_a_step_tries_the_migration_and_runs_it(office, page, become
     page.goto(case)
     expect(page.locator("#open-steps")).to_contain_text("Approve the claim")
     expect(page.get_by_text("The case was moved from “Release the payment”")).to_be_visible()
+
+
+def test_a_step_inside_a_call_or_a_collapsed_subprocess_is_marked_on_both_levels(
+    office, page, become
+):
+    outer = d.model(d.line(d.sub("part", d.line(d.call("call", "inner")))))
+    office.engine.deploy([outer, d.model(d.line(d.user("ask")), key="inner")])
+    case_id = office.start("p")
+    become("lead")
+    page.goto(re.sub("/overview.*", f"/cases/{case_id}", page.url))
+    for element in ("part", "call", "ask"):
+        expect(page.locator(f'.djs-shape.current[data-element-id="{element}"]')).to_be_attached()

@@ -48,7 +48,7 @@ def test_the_page_lists_sends_again_and_discards(sender, receiver):
     lead = Visitor(SimpleNamespace(engine=sender.engine, app=create_app(sender.engine)), "lead")
 
     def press(label):
-        [action, *_] = tree_of(lead.get("/webhooks")).xpath(f"//form[button='{label}']/@action")
+        [action, *_] = tree_of(lead.get("/webhooks")).xpath(f"//form[.//button='{label}']/@action")
         return lead.send(action)
 
     assert "<b>A</b>" in lead.read("/webhooks")

@@ -73,7 +73,7 @@ def test_every_figure_of_the_overview_and_the_trends_opens_that_many_rows(kit, s
     play(kit, random.Random(seed))
     followed = set()
     for page in ("/overview", "/trends?process=p"):
-        for link in tree_of(kit.lead.get(page)).xpath("//main//a[@href]"):
+        for link in tree_of(kit.lead.get(page)).xpath("//main//a[not(ancestor::ul)]"):
             figure, address = re.match(r"\d+(?= |$)", link.text_content().strip()), link.get("href")
             if figure and (rows := rows_behind(kit.lead, address)) is not None:
                 assert rows == int(figure[0]), address
