@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 import pytest
+from flask import Flask
 from joserfc import jws, jwt
 from joserfc.jwk import OctKey, RSAKey
 from joserfc.util import json_b64encode
@@ -125,7 +126,7 @@ def test_an_identity_is_its_subject_and_never_a_name(office, provider, sign_in):
 def test_an_answer_to_another_request_signs_nobody_in(office, provider, page, address, changed):
     provider.knows(one=ADA)
     client = office.app.test_client()
-    asked = client.get("/sign-in/oidc").location
+    asked = client.get("/sign-in/oidc?moved=1").location
     assert parse_qs(urlsplit(asked).query)["code_challenge_method"] == ["S256"]
     page.goto(asked)
     page.get_by_label("Subject").fill("one")
@@ -207,3 +208,22 @@ def test_a_sign_in_that_begins_under_another_host_name_ends_under_the_public_one
     page.get_by_label("Subject").fill("one")
     page.get_by_role("button", name="Go on").click()
     page.wait_for_url(f"{address}/tasks")
+
+
+def test_a_provider_that_answers_with_a_page_is_named_as_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("OIDC_SECRET", "secret")
+    other_site = Flask("other site")
+    other_site.add_url_rule("/<path:path>", view_func=lambda path: "<h1>Down for maintenance</h1>")
+    with serving(other_site) as issuer:
+        text = f"""
+            public_url = "http://localhost"
+            [oidc]
+            issuer = "{issuer}"
+            client_id = "amends"
+            client_secret_env = "OIDC_SECRET"
+            {KEYCLOAK}
+        """
+        settings = msgspec.toml.decode(text, type=Settings)
+        with open_office(f"sqlite:///{tmp_path / 'a.db'}", demo=False, settings=settings) as office:
+            answer = office.app.test_client().get("/sign-in/oidc")
+    assert (answer.status_code, "identity provider did not answer" in answer.text) == (502, True)

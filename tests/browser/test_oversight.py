@@ -102,6 +102,7 @@ def test_an_auditor_reads_and_exports_on_a_dark_phone(office, become, page):
         page.goto(home + path)
         expect(page.locator("main form[method=post] button")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+    page.locator(".drawing").scroll_into_view_if_needed()
     shape = page.locator(".djs-shape[data-element-id=wait_for_report] text")
     expect(shape).to_have_css("fill", "rgb(226, 231, 238)")
     press(page, "Export as CSV")

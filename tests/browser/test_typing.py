@@ -49,11 +49,12 @@ def test_a_comment_and_a_file_go_with_the_next_button(office, page, task, at_tas
 
 
 def test_a_reload_keeps_the_last_keystroke_of_the_form_and_of_a_comment(page, at_task):
-    page.route(DRAFTS, lambda route: route.abort())
+    page.evaluate(
+        "() => { window.fetch = () => new Promise(() => {}) }"
+    )  # Nothing has arrived yet.
     at_task.get_by_label("Comment").fill("Nearly")
     page.get_by_label("Comment on the case").fill("She rang")
     page.reload()
-    page.unroute(DRAFTS)
     expect(at_task.get_by_label("Comment")).to_have_value("Nearly")
     expect(page.get_by_label("Comment on the case")).to_have_value("She rang")
 

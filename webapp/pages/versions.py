@@ -74,7 +74,7 @@ def compare(version_id: int) -> ResponseReturnValue:
         versions=processes.lineage(door(), shown.key).versions,
         differences=found,
         tones=_MARKS,
-        marks={around: _MARKS["changed"] for each in found for around in each.inside}
+        marks={around: "inside" for each in found for around in each.inside}
         | {each.element: _MARKS[each.change] for each in found},
     )
 

@@ -76,8 +76,10 @@ function mark(drawing) {
   );
   const marks = JSON.parse(drawing.parentElement.dataset.marks);
   elements.forEach((element) => {
+    // "inside" is for a subprocess that holds a marked element. It counts only where that is hidden.
+    const wanted = marks[element.id] === "inside" && element.collapsed ? "current" : marks[element.id];
     for (const name of MARKS) {
-      canvas[marks[element.id] === name ? "addMarker" : "removeMarker"](element, name);
+      canvas[wanted === name ? "addMarker" : "removeMarker"](element, name);
     }
     canvas.removeMarker(element, "counted");
   });
