@@ -40,7 +40,10 @@ class Axis:
         self.keys = sorted(points)
         self.points = [points[key] for key in self.keys]
         self.size = 2 * len(self.keys) + 2
-        self.names_null = any(one.bound is None for each in ranges.values() for one in each or ())
+        self.names_null = any(tests.asks_for_null for tests in distinct.values()) or any(
+            one.bound is None for each in ranges.values() for one in each or ()
+        )
+        """Whether an entry tests for null, so that the model expects this input to be missing."""
         known = {
             key: self._spans(distinct[key], each)
             for key, each in ranges.items()
@@ -63,6 +66,11 @@ class Axis:
                 changes[first] ^= 1 << number
                 changes[after] ^= 1 << number
         self.masks = list(accumulate(changes[:-1], xor))
+
+    def mask(self, value: Any) -> int | None:
+        """The rules that may accept the value. None if each rule must be asked."""
+        region = self.region(value) if self.masks else None
+        return None if region is None else self.masks[region]
 
     def region(self, value: Any) -> int | None:
         """None for a value that cannot be compared with the constants."""

@@ -61,15 +61,22 @@ class Deciding(Run):
             raise
         return value
 
-    def explained(self, evaluator: Evaluator, scope: Scope, what: str) -> Any:
-        """Null is a failure where a fault caused it, and so is a missing variable."""
-        outer, self.fault = self.fault, None
-        value = evaluator(scope)
+    def tried(self, evaluator: Evaluator, scope: Scope, what: str) -> tuple[Any, str | None]:
+        """The value, and a cause if it rests on a missing variable or is null from a fault."""
+        outer, self.fault, self.missing = (self.fault, self.missing), None, None
+        value, cause = evaluator(scope), None
         if self.missing:
-            self.fail(f"there is no variable '{self.missing}'")
+            cause = f"there is no variable '{self.missing}'"
         elif value is None and self.fault:
-            self.fail(f"{what} has no value, because {self.fault}")
-        self.fault = outer
+            cause = f"{what} has no value, because {self.fault}"
+        self.fault, self.missing = outer
+        return value, cause
+
+    def explained(self, evaluator: Evaluator, scope: Scope, what: str) -> Any:
+        """As `tried`, but such a cause is a failure of the decision."""
+        value, cause = self.tried(evaluator, scope, what)
+        if cause:
+            self.fail(cause)
         return value
 
     def coerced(self, kind: Type, value: Any, what: str) -> Any:

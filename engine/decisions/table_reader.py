@@ -104,7 +104,7 @@ class TableReader:
         texts = list(map(source.text, inputs + outputs))
         tests = [self._formulas.tests(each, what, aliases[n]) for n, each in enumerate(inputs)]
         programs = [
-            None if text in ("", "-") else self._formulas.expression(each, what)
+            None if text in tables.BLANK else self._formulas.expression(each, what)
             for each, text in zip(outputs, texts[len(inputs) :], strict=True)
         ]
         for entry, program in zip(inputs + outputs, tests + programs, strict=True):

@@ -1,8 +1,9 @@
 """A decision table, and its hit policies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 from typing import Any
 
 from amends.engine.decisions.axes import Axis, numbers_in
@@ -20,6 +21,8 @@ from amends.engine.expressions.feel.values import TEMPORAL_KINDS, described
 SINGLE_HIT = ("UNIQUE", "FIRST", "ANY", "PRIORITY")
 POLICIES = (*SINGLE_HIT, "COLLECT", "RULE ORDER", "OUTPUT ORDER")
 AGGREGATIONS = ("SUM", "MIN", "MAX", "COUNT")
+BLANK = ("", "-")
+"""The entries that say nothing."""
 
 
 @dataclass(eq=False)
@@ -95,47 +98,42 @@ class Table:
 
     def _matching(self, run: Deciding, scope: Scope) -> list[Rule] | None:
         """None if an input is not allowed."""
-        candidates, unsure, values = (1 << len(self.rules)) - 1, 0, []
+        values: dict[Input, Any] = {}
+        unknown: dict[Input, str] = {}
         for each in self.inputs:
-            value = self._input(run, scope, each)
-            if value is _REFUSED:
+            assert each.column.program is not None
+            what = f"the input '{each.column.label}'"
+            value, cause = run.tried(each.column.program.run, scope, what)
+            if cause and not each.axis.names_null:
+                unknown[each] = cause
+            values[each] = self._comparable(run, each, value, what)
+            if values[each] is _REFUSED:
                 return None
-            values.append(value)
-            if (region := each.axis.region(value)) is None or not each.axis.masks:
-                unsure = -1
-            else:
-                candidates &= each.axis.masks[region]
-                unsure |= each.axis.unsure
-        matched = []
-        for index in numbers_in(candidates):
-            rule = self.rules[index]
-            if not unsure >> index & 1 or self._passes(run, rule, scope, values):
-                matched.append(rule)
-                if self.policy == "FIRST":
-                    break
+        accepting = self._accepting(run, scope, values)
+        matched = list(islice(accepting, 1) if self.policy == "FIRST" else accepting)
+        if unknown:
+            known = {each: value for each, value in values.items() if each not in unknown}
+            last = matched[0].number if matched and self.policy == "FIRST" else len(self.rules)
+            _fail_if_needed(run, unknown, self._accepting(run, scope, known), last)
         return matched
 
-    def _passes(self, run: Deciding, rule: Rule, scope: Scope, values: list[Any]) -> bool:
-        step()
-        inner, fault = scope.copy(), run.fault
-        try:
-            for each, inner[INPUT] in zip(self.inputs, values, strict=True):
-                if not all(rule.tests[n].run(inner) is True for n in each.positions):
-                    return False
-            return True
-        finally:
-            run.fault = fault  # A test that makes no sense for this value just does not match.
+    def _accepting(self, run: Deciding, scope: Scope, values: dict[Input, Any]) -> Iterator[Rule]:
+        """The rules whose entries pass these inputs. The index spares most of the tests."""
+        candidates, unsure = (1 << len(self.rules)) - 1, 0
+        for each, value in values.items():
+            if (mask := each.axis.mask(value)) is None:
+                unsure = -1
+            else:
+                candidates &= mask
+                unsure |= each.axis.unsure
+        for index in numbers_in(candidates):
+            rule = self.rules[index]
+            if not unsure >> index & 1 or _passes(run, rule, scope, values):
+                yield rule
 
-    def _input(self, run: Deciding, scope: Scope, tested: Input) -> Any:
+    def _comparable(self, run: Deciding, tested: Input, value: Any, what: str) -> Any:
+        """The value as the column's type has it, or as the constants in the column do."""
         column, axis = tested.column, tested.axis
-        assert column.program is not None
-        what = f"the input '{column.label}'"
-        if axis.names_null:
-            before = run.fault, run.missing
-            value = column.program.run(scope)
-            run.fault, run.missing = before
-        else:
-            value = run.explained(column.program.run, scope, what)
         if value is None:
             return None
         value = self._fitted(run, column, value, what, converts=True)
@@ -204,6 +202,35 @@ class Table:
 
 
 _REFUSED = object()
+
+
+def _passes(run: Deciding, rule: Rule, scope: Scope, values: dict[Input, Any]) -> bool:
+    """An entry that cannot be evaluated is a failure, unless another one rules the rule out."""
+    step()
+    inner, matches, failure = scope.copy(), True, None
+    for each, inner[INPUT] in values.items():
+        for position in each.positions:
+            passed, cause = run.tried(rule.tests[position].run, inner, "an entry")
+            # In a column of numbers and strings, some entries make no sense for any one value.
+            if cause and not (each.axis.is_mixed and rule.tests[position].reads <= inner.keys()):
+                failure = failure or cause
+            elif passed is not True:
+                return False
+            matches = matches and passed is True
+    if failure:
+        run.fail(f"in rule {rule.number}, {failure}")
+    return matches
+
+
+def _fail_if_needed(
+    run: Deciding, unknown: dict[Input, str], possible: Iterable[Rule], last: int
+) -> None:
+    """An input with no value is a failure only if a rule that might have counted tests it."""
+    for rule in takewhile(lambda rule: rule.number <= last, possible):
+        for each, cause in unknown.items():
+            if any(rule.texts[position] not in BLANK for position in each.positions):
+                run.fail(cause)
+                return
 
 
 def listed(rules: Sequence[Rule], most: int = 10) -> str:

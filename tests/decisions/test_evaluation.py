@@ -25,6 +25,8 @@ from tests.support.decisions import (
 from tests.support.diagrams import tag
 
 FEES = ("age => fee", "< 18 => 5", ">= 16 => 9")
+VAT = ("kind | vatId => rate", '"person" | - => 19', '- | "DE1" => 0', "- | - => 7")
+OVER = ("a => x", "> limit => 1", "- => 2")
 
 
 def test_the_sample():
@@ -47,7 +49,13 @@ def test_the_sample():
         (table("age:integer => fee", "- => 1"), {"age": 1.5}, "not among the whole numbers"),
         (table("age => fee:string", "- => 1"), {"age": 1}, "rule 1 does not fit its type"),
         (table("age => fee", "- => 1 / age"), {"age": 0}, "division by zero"),
-        (table("who.age => fee", "- => 1"), {"who": {}}, "a context has no 'age'"),
+        (table("who.age => fee", "> 1 => 1"), {"who": {}}, "a context has no 'age'"),
+        (table(*VAT, policy="FIRST"), {"kind": "firm"}, "there is no variable 'vatId'"),
+        (table(*VAT, policy="COLLECT"), {"kind": "person"}, "there is no variable 'vatId'"),
+        (table("a => x", "not(1) => 1", "- => 2", policy="FIRST"), {}, "no variable 'a'"),
+        (table(*OVER, policy="FIRST"), {"a": "900", "limit": 5}, "rule 1.* cannot be compared"),
+        (table(*OVER, policy="FIRST"), {"a": 900}, "rule 1, there is no variable 'limit'"),
+        (table("a => x", '"x" => 1'), {"a": ["x", "y"]}, "a list cannot be compared"),
         (formula('if age > 3 then "a" else "b"'), {}, "there is no variable 'age'"),
         (formula("for i in 1..age return i"), {"age": 10**9}, "more than 1,000,000 items"),
         (formula("function(a) a"), {}, "no variable can hold"),
@@ -62,6 +70,10 @@ def test_a_failure_names_its_cause(loaded, logic, variables, cause):
     ("logic", "variables", "result"),
     [
         (table("code => fee", "null => 1", '"a" => 2'), {}, 1),
+        (table("code => fee", "? = null => 1", "? > 3 => 2"), {}, 1),
+        (table("code => fee", "not(is defined(?)) => 1", "? > 3 => 2"), {}, 1),
+        (table(*VAT, policy="FIRST"), {"kind": "person"}, 19),
+        (table("a | b => x", "> limit | ? > 5 => 1"), {"a": 1, "b": 1}, None),
         (table("get or else(age, 20) => fee", *FEES[1:]), {}, 9),
         (table(*FEES), {"age": None}, None),
         (table("a | a => x", "> 1 | < 5 => 1", "- | >= 5 => 2"), {"a": 3}, 1),
@@ -154,7 +166,7 @@ def test_the_index_finds_what_a_scan_finds(loaded):
             )
         ]
         variables = dict(zip("ab", values, strict=True)) | {"limit": 2}
-        assert decisions.evaluate("d", variables).result == scanned, values
+        assert decisions.find("d").attempt(variables).rules["d"] == scanned, values
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,8 @@ class Tests(Program):
     """What the value is held against; None if a test names `?`."""
     has_conditions: bool = False
     """Whether an operand such as `age > 18` may decide by itself."""
+    asks_for_null: bool = False
+    """Whether a test such as `? = null` or `is defined(?)` expects the value to be null."""
 
 
 class Language:
@@ -80,7 +82,8 @@ class Language:
 
         reads, calls = frozenset(compiler.reads - inputs), frozenset(compiler.calls)
         has_conditions = any(node.kind in _YES_OR_NO for node in nodes)
-        return Tests(run, reads, calls, is_negated, operands, has_conditions)
+        asks_for_null = not inputs.isdisjoint(compiler.may_be_null)
+        return Tests(run, reads, calls, is_negated, operands, has_conditions, asks_for_null)
 
 
 class _Compiler:
@@ -89,6 +92,7 @@ class _Compiler:
     def __init__(self) -> None:
         self.reads: set[str] = set()
         self.calls: set[str] = set()
+        self.may_be_null: set[str] = set()
 
     def compile(self, node: Node) -> Evaluator:
         evaluator: Evaluator = getattr(self, f"_{node.kind}")(node.value, *node.parts)
@@ -126,6 +130,8 @@ class _Compiler:
 
     def _forgiving(self, node: Node) -> Evaluator:
         """Where a model asks whether something is null, it is no fault that it is missing."""
+        if node.kind == "name":
+            self.may_be_null.add(node.value)
         evaluator = self.compile(node)
 
         def run(scope: Scope) -> Any:
