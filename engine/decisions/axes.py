@@ -13,7 +13,7 @@ from operator import xor
 from typing import Any
 
 from amends.engine.expressions.feel.compiler import INPUT, Tests
-from amends.engine.expressions.feel.operators import is_ordered, place
+from amends.engine.expressions.feel.operators import clock_zone, is_local, is_ordered, place
 from amends.engine.expressions.feel.values import Range
 
 NULL = 0
@@ -37,6 +37,7 @@ class Axis:
             for bound, (family, key) in zip(each, map(place, each), strict=True)
             if family == self.family
         }
+        self._locality = {is_local(bound) for each in bounds.values() for bound in each} - {None}
         self.keys = sorted(points)
         self.points = [points[key] for key in self.keys]
         self.size = 2 * len(self.keys) + 2
@@ -69,6 +70,9 @@ class Axis:
 
     def mask(self, value: Any) -> int | None:
         """The rules that may accept the value. None if each rule must be asked."""
+        # The regions place a time with no zone in UTC, which is wrong where the clock has another.
+        if self._locality and self._locality != {is_local(value)} and clock_zone():
+            return None
         region = self.region(value) if self.masks else None
         return None if region is None else self.masks[region]
 

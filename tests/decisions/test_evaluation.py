@@ -4,6 +4,7 @@ import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import product
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -94,6 +95,22 @@ def test_a_failure_names_its_cause(loaded, logic, variables, cause):
 def test_results(loaded, logic, variables, result):
     now = datetime(2030, 3, 4, tzinfo=UTC)
     assert loaded(dmn(decision("d", logic))).evaluate("d", variables, now).result == result
+
+
+@pytest.mark.parametrize(
+    "logic",
+    [
+        formula('time(now()) > time("00:15:00")'),
+        formula('now() = date and time("2030-07-01T00:30:00")'),
+        formula('now() - today() = duration("PT30M")'),
+        table("now() => x", '< @"2030-07-01" => false', '>= @"2030-07-01" => true'),
+        table("time(now()) => x", '[@"00:00:00"..@"01:00:00"] => true'),
+        table('@"2030-07-01T00:30:00" => x', '< @"2030-06-30T23:00:00Z" => true'),
+    ],
+)
+def test_a_time_with_no_zone_is_in_the_zone_of_the_clock(loaded, logic):
+    now = datetime(2030, 7, 1, 0, 30, tzinfo=ZoneInfo("Europe/Berlin"))
+    assert loaded(dmn(decision("d", logic))).evaluate("d", {}, now).result is True
 
 
 def test_as_in_camunda(loaded):

@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterable
+from datetime import tzinfo
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from amends.engine.expressions.feel import temporal
-from amends.engine.expressions.feel.run import fault, make_room, step
+from amends.engine.expressions.feel.run import current, fault, make_room, step
 from amends.engine.expressions.feel.temporal import Date, DateTime, Months, Span, Time
 from amends.engine.expressions.feel.values import DECIMAL128, KINDS, Range, described
 
@@ -25,6 +26,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Decimal]] = {
     "/": DECIMAL128.divide,
     "**": DECIMAL128.power,
 }
+_MOMENTS = (Date, Time, DateTime)
 _LONGEST = 10**30
 """Of a duration, in its smallest unit."""
 
@@ -44,6 +46,29 @@ def place(value: Any) -> tuple[str, Any]:
     return KINDS[kind], value.count if kind is Months else value
 
 
+def is_local(value: Any) -> bool | None:
+    """Whether it has no zone. None for a value that is no date or time."""
+    kind = type(value)
+    return True if kind is Date else value.zone is None if kind in (Time, DateTime) else None
+
+
+def clock_zone() -> tzinfo | None:
+    """The zone of `now()`. None for UTC, in which a value with no zone is placed anyway."""
+    now = current().now
+    return None if now is None or now.tzname() == "UTC" else now.tzinfo
+
+
+def _in_one_zone(left: Any, right: Any) -> tuple[Any, Any]:
+    """Beside a value with a zone, one without is in the zone of `now()`."""
+    if type(left) not in _MOMENTS or type(right) not in _MOMENTS:
+        return left, right
+    if is_local(left) == is_local(right) or (zone := clock_zone()) is None:
+        return left, right
+    if is_local(left):
+        return temporal.placed(left, zone, current().now), right
+    return left, temporal.placed(right, zone, current().now)
+
+
 def is_ordered(family: str) -> bool:
     return family not in ("null", "boolean", "list", "context", "range", "function")
 
@@ -52,7 +77,7 @@ def equals(left: Any, right: Any) -> bool | None:
     """None if the two cannot be compared."""
     if left is None or right is None:
         return left is right
-    (family, one), (other_family, other) = place(left), place(right)
+    (family, one), (other_family, other) = map(place, _in_one_zone(left, right))
     if family != other_family:
         if family == "list" and len(left) == 1:
             return equals(left[0], right)
@@ -82,7 +107,7 @@ def compare(left: Any, sign: str, right: Any) -> bool | None:
     elif left is None or right is None:
         return None
     else:
-        (family, one), (other_family, other) = place(left), place(right)
+        (family, one), (other_family, other) = map(place, _in_one_zone(left, right))
         if family == other_family and is_ordered(family):
             return ORDERS[sign](one, other)
     fault(f"{described(left)} cannot be compared with {described(right)}")
@@ -161,7 +186,8 @@ def _calculate_in_time(left: Any, sign: str, right: Any) -> Any:
         case (_, "-", Months() | Span()):
             return _calculate_in_time(left, "+", negative(right))
         case (Date(), "-", Date() | DateTime()) | (DateTime(), "-", Date()):
-            return _calculate_in_time(temporal.start_of(left), sign, temporal.start_of(right))
+            left, right = map(temporal.start_of, _in_one_zone(left, right))
+            return _calculate_in_time(left, sign, right)
         case (DateTime(), "-", DateTime()) | (Time(), "-", Time()):
             if (left.zone is None) == (right.zone is None):
                 return Span(left.instant - right.instant)

@@ -3,7 +3,7 @@
 import re
 from calendar import monthrange
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -173,6 +173,15 @@ Temporal = Date | Time | DateTime | Months | Span
 def start_of(day: Date | DateTime) -> DateTime:
     """A date stands for its midnight in UTC."""
     return DateTime(day, Time(0, 0)) if isinstance(day, Date) else day
+
+
+def placed(local: Date | Time | DateTime, zone: tzinfo, now: datetime | None) -> Time | DateTime:
+    """The same reading of the clock in that zone. A time takes the offset that holds now."""
+    if isinstance(local, Time):
+        return Time(local.nanos, _seconds(zone.utcoffset(now)))
+    moment = start_of(local)
+    offset = _seconds(zone.utcoffset(_in_python(moment.wall)))
+    return DateTime(moment.date, Time(moment.time.nanos, offset))
 
 
 def parse_date(text: str) -> Date:
