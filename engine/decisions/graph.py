@@ -63,6 +63,8 @@ class Element:
     flaw: str | None = None
     """Why it cannot be evaluated."""
     version_tag: str | None = None
+    has_variable: bool = True
+    """False for a table from Camunda 7 or Flowable, where others know it only by its outputs."""
 
     @cached_property
     def table(self) -> Table | None:
@@ -71,10 +73,45 @@ class Element:
         return logic.tables[0][0] if logic and logic.is_table else None
 
     @cached_property
+    def producers(self) -> dict[str, list[Element]]:
+        """For a name that it reads, the decisions with an output of that name, the nearest first.
+
+        As in Camunda, these include what its required decisions require.
+        """
+        needed = [each for _, each in reversed(self.requires)]
+        needed += [] if self.is_standard else self.reachable()[1:]
+        reads = self.logic.reads if self.logic and self.kind == "decision" else ()
+        found: dict[str, list[Element]] = {}
+        for each in dict.fromkeys(needed):
+            if each.kind == "decision" and each.logic:
+                for name in (
+                    [o.text or each.name for o in each.table.outputs] if each.table else [each.name]
+                ):
+                    if name in reads:
+                        found.setdefault(name, []).append(each)
+        return found
+
+    @cached_property
+    def named(self) -> list[tuple[str, Element]]:
+        """The requirements that it knows by the name of their variable."""
+        # In the other tools an input is only drawn, and does not hide a decision's output.
+        hidden = () if self.is_standard else self.producers
+        return [
+            (prefix, each)
+            for prefix, each in self.requires
+            if prefix or (each.has_variable and not (each.kind == "input" and each.name in hidden))
+        ]
+
+    @cached_property
     def free_names(self) -> list[str]:
-        """What it reads and no requirement gives: the caller's variables, as in Camunda."""
-        given = {prefix or each.name for prefix, each in self.requires}
+        """The other names that it reads: outputs of decisions, or the caller's variables."""
+        given = {prefix or each.name for prefix, each in self.named}
         return sorted(self.logic.reads - given) if self.logic and self.kind == "decision" else []
+
+    def required(self, name: str) -> Element | None:
+        """The required decision with that id or name."""
+        found = (each for _, each in self.requires if name in (each.key, each.name))
+        return next((each for each in found if each.kind == "decision"), None)
 
     def reachable(self) -> list[Element]:
         """Itself, and all that it needs."""
@@ -191,7 +228,10 @@ class Frame:
     def _scope(self, element: Element, logic: Logic) -> Scope:
         run = deciding()
         scope: Scope = {}
-        for prefix, needed in element.requires:
+        for _, needed in element.requires:
+            if not needed.has_variable:
+                self.value(needed)
+        for prefix, needed in element.named:
             name = prefix or needed.name
             if needed.kind == "input" and name not in logic.reads and name not in logic.calls:
                 continue
@@ -207,17 +247,23 @@ class Frame:
         return scope
 
     def _free(self, element: Element, name: str, run: Deciding) -> Any:
-        """Camunda knows a required decision by the names of its outputs, or by its id."""
-        needed = [each for _, each in reversed(element.requires) if each.kind == "decision"]
-        for each in needed:
-            if each.table and each in self.rows and name in (o.text for o in each.table.outputs):
-                values = [row[name] for row in self.rows[each] if name in row]
-                if values or name not in run.variables:
-                    return values if each.table.gives_a_list else next(iter(values), None)
-        for each in needed:
-            if each.key == name:
-                return self.value(each)
-        return run.read(name)
+        """Raises KeyError. Camunda 7 knows a decision by its outputs, and Camunda 8 by its id."""
+        evaluated = [each for each in element.producers.get(name, ()) if each in self.rows]
+        for each in evaluated:
+            values = [row[name] for row in self.rows[each] if name in row]
+            if values:
+                return values if each.table and each.table.gives_a_list else values[0]
+        needed = None if evaluated else element.required(name)
+        if needed and needed.has_variable:
+            return self.value(needed)
+        try:
+            return run.read(name)
+        except KeyError:
+            if evaluated:
+                return [] if (table := evaluated[0].table) and table.gives_a_list else None
+            if needed:
+                return self.value(needed)
+            raise
 
 
 def _result_type(element: Element) -> Type:

@@ -64,6 +64,8 @@ def from_json(kind: Type, value: Any, *, like_java: bool) -> Any:
             return Decimal(value)
         elif like_java and root.kind == "boolean" and value.lower() in ("true", "false"):
             return value.lower() == "true"
+    elif kind is WHOLE and type(value) is Decimal and value == int(value):
+        return int(value)
     elif like_java and root.kind == "string" and type(value) not in (type(None), list, dict):
         return as_text(value)
     return value

@@ -112,6 +112,8 @@ class Model:
             source.is_standard,
             self.types.of(variable),
         )
+        is_table = source.one(xml, "decisionTable") is not None
+        element.has_variable = variable is not None or not (is_table and source.names_by_outputs)
         tags = (value for name, value in xml.items() if name.endswith("}versionTag"))
         element.version_tag = next(tags, "").strip()[:MAX_KEY_LENGTH] or None
         if not (key and key.isprintable() and len(key) <= MAX_KEY_LENGTH):

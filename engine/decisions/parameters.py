@@ -28,15 +28,13 @@ def parameters_of(decision: Element) -> list[Parameter]:
     if decision.kind == "service":
         types = {each.name: each.type for _, each in decision.requires}
     for element in decision.reachable() if decision.kind == "decision" else ():
-        needed = [each for _, each in element.requires]
-        given = {each.key for each in needed if each.logic}
-        given |= {output.text for each in needed if each.table for output in each.table.outputs}
-        for prefix, each in element.requires if element.logic else ():
+        for prefix, each in element.named if element.logic else ():
             is_read = element.logic and (prefix or each.name) in element.logic.reads
             if is_read and each.logic is None and each.kind != "service":
                 types[each.name] = each.type
         for name in element.free_names:
-            if name not in given and (name in tested or name not in FUNCTIONS):
+            is_given = name in element.producers or element.required(name)
+            if not is_given and (name in tested or name not in FUNCTIONS):
                 types.setdefault(name, ANY)
     return [each for name, kind in types.items() for each in _flattened((name,), kind, tested)]
 

@@ -44,6 +44,11 @@ class Source:
     def is_standard(self) -> bool:
         return self.dialect is Dialect.STANDARD
 
+    @property
+    def names_by_outputs(self) -> bool:
+        """Whether it is for Camunda 7 or Flowable, where a table gives only its outputs."""
+        return not self.is_standard and "Camunda Cloud" not in self.root.values()
+
     def tag(self, xml: Xml) -> str:
         """Empty for an element of another namespace."""
         tag: str = xml.tag

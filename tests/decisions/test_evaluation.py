@@ -105,7 +105,7 @@ def test_results(loaded, logic, variables, result):
         formula('now() - today() = duration("PT30M")'),
         table("now() => x", '< @"2030-07-01" => false', '>= @"2030-07-01" => true'),
         table("time(now()) => x", '[@"00:00:00"..@"01:00:00"] => true'),
-        table('@"2030-07-01T00:30:00" => x', '< @"2030-06-30T23:00:00Z" => true'),
+        table("today() => x", '< @"2030-06-30T23:00:00Z" => true'),
     ],
 )
 def test_a_time_with_no_zone_is_in_the_zone_of_the_clock(loaded, logic):
@@ -125,6 +125,44 @@ def test_as_in_camunda(loaded):
     )
     found = loaded(file).evaluate("Dish_1", {"month": "7", "who": 5, "at": "2030-01-01T11:00:00Z"})
     assert (found.result, found.rows) == ({"dish": "salad", "note": None}, [{"dish": "salad"}])
+
+
+def as_the_modeler_saves(key, logic, *needs):
+    """A table has no variable, and `in-…` is a drawn input."""
+    kinds = ("requiredInput" if n.startswith("in-") else "requiredDecision" for n in needs)
+    links = (tag(kind, href=f"#{n}") for kind, n in zip(kinds, needs, strict=True))
+    required = "".join(tag("informationRequirement", each) for each in links)
+    return tag("decision", required + logic, id=key, name=key)
+
+
+@pytest.mark.parametrize(
+    ("reads", "variables", "platform", "result"),
+    [
+        ("grade", {"grade": "stale"}, "Camunda Platform", "B"),
+        ("score", {}, "Camunda Platform", 7),
+        ("risk", {}, "Camunda Platform", "low"),
+        ("rating", {"rating": "AAA"}, "Camunda Platform", "AAA"),
+        ("rating", {}, "Camunda Platform", 7),
+        ("rating", {"rating": "AAA"}, "Camunda Cloud", 7),
+        ("risk.risk", {}, "Camunda Cloud", "low"),
+    ],
+)
+def test_what_a_name_means_in_camundas_graphs(loaded, reads, variables, platform, result):
+    file = dmn(
+        tag("inputData", id="in-score", name="score"),
+        as_the_modeler_saves("base", table("1 => grade", '- => "B"')),
+        as_the_modeler_saves("rating", table("1 => score", "- => 7"), "base"),
+        as_the_modeler_saves("risk", table("1 => risk | why", '- => "low" | "none"')),
+        as_the_modeler_saves("d", formula(reads), "rating", "risk", "in-score"),
+        namespace=CAMUNDA,
+        **{"xmlns:m": "http://camunda.org/schema/modeler/1.0", "m:executionPlatform": platform},
+    )
+    assert loaded(file).evaluate("d", variables).result == result
+
+
+def test_an_integer_output_has_no_fraction(loaded):
+    file = dmn(decision("d", table("a => half:integer", "- => a * 0.5")), namespace=CAMUNDA)
+    assert repr(loaded(file).evaluate("d", {"a": 100}).result) == "50"
 
 
 def test_tables_in_juel(loaded):

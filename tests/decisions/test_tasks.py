@@ -222,6 +222,15 @@ def test_a_replay_names_the_rules_and_shows_data_only_to_those_who_may_see_it(da
         assert (other.different, other.failed, other.read_from_cases) == (4, 1, ["applicant"])
 
 
+def test_a_replay_does_not_read_what_the_case_has_got_since():
+    season = decision("first", table("month => season", '7 => "summer"'))
+    rules = dmn(season, decision("d", formula('get or else(season, "none")'), "#first"))
+    with Kit(calling(deciding("t", "d", "season")), rules) as kit:
+        kit.start("p", None, {"month": 1})
+        kit.set({"season": "winter"})
+        assert decision_replays.of_version(kit.door, "d", 1).different == 0
+
+
 def test_a_modeler_with_a_limit_changes_no_decision_of_another_process():
     with Kit(*LOAN) as kit:
         create_user(kit.engine, "own", ["modeler"], processes=["loan"])
