@@ -105,6 +105,18 @@ def test_a_form_compares_unlike_things_as_the_browser_does(differences):
     assert not differences(cases)
 
 
+def test_ranges_and_loops_take_odd_values_as_the_browser_does(differences):
+    codes = ["a in [5..0)", "a in [b..5]", "a between b and 5", "list contains(a, b)"]
+    codes += ["some x in a satisfies x = b", "every x in a satisfies x = b"]
+    values = [*SCALARS, [], [2], ["a", None], {"k": 2}, [{"k": 2}, 2]]
+    cases = [(code, {"a": a, "b": b}) for code in codes for a, b in product(values, values)]
+    assert not differences([*cases, ("date(a).year", {"a": "20300304"})])
+
+
+def test_a_variable_may_be_called_return():
+    assert form_condition("return = false").evaluate({"return": False}, NOW) is True
+
+
 def test_numbers_are_exact_and_today_is_given():
     assert in_form("0.1 + 0.2 = 0.3").evaluate({}, NOW) is True
     assert in_form("date(a) = today()").evaluate({"a": "2030-03-04"}, NOW) is True

@@ -1,10 +1,16 @@
 """Where form-js departs from the standard. A form follows it, so that both hide the same fields."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from amends.engine.expressions.feel import operators
+from amends.engine.expressions.feel import iteration, operators
+from amends.engine.expressions.feel.functions import FUNCTIONS
+from amends.engine.expressions.feel.iteration import Evaluator
 from amends.engine.expressions.feel.values import Range, kind_of
 
 _NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
@@ -27,7 +33,7 @@ def compare(left: Any, sign: str, right: Any) -> bool | None:
 
 
 def passes(value: Any, test: Any) -> bool | None:
-    """Only a null test gives null. A null bound leaves its side of a range open."""
+    """A null bound leaves its side of a range open, and bounds may come in either order."""
     if test is None:
         return None
     if type(test) is not Range:
@@ -35,9 +41,49 @@ def passes(value: Any, test: Any) -> bool | None:
         return any(passes(value, e) if type(e) is Range else _equals(value, e) for e in items)
     if test.sign:
         return compare(value, test.sign, test.bound)
+    if test.start is not None and test.end is not None:
+        if kind_of(test.start) != kind_of(test.end):
+            raise GivesUp
+        if compare(test.start, ">", test.end):
+            test = Range(test.end, test.start, test.has_end, test.has_start)
     sides = (">" + "=" * test.has_start, test.start), ("<" + "=" * test.has_end, test.end)
     checks = [compare(value, sign, bound) for sign, bound in sides if bound is not None]
-    return bool(checks) and all(checks)
+    return None if None in checks or not checks else all(checks)
+
+
+def looping(
+    word: str, loops: Sequence[tuple[str, Evaluator]], body: Evaluator, *, uses_partial: bool
+) -> Evaluator:
+    """`some` and `every` are null for what is no list, and count a null condition as false."""
+    if word == "for":
+        return iteration.looping(word, loops, body, uses_partial=uses_partial)
+
+    def only_lists(source: Evaluator) -> Evaluator:
+        return lambda scope: items if type(items := source(scope)) in (list, Range) else None
+
+    sources = [(name, only_lists(source)) for name, source in loops]
+    return iteration.looping(word, sources, lambda scope: body(scope) is True, uses_partial=False)
+
+
+def _date(arguments: Sequence[Any]) -> Any:
+    """It also reads ISO 8601's other spellings of a day, such as 20301224."""
+    match arguments:
+        case [str(text)]:
+            with suppress(ValueError):
+                arguments = [date.fromisoformat(text).isoformat()]
+    return FUNCTIONS["date"].call(arguments)
+
+
+def _list_contains(arguments: Sequence[Any]) -> Any:
+    """It never finds a list or a context."""
+    found = FUNCTIONS["list contains"].call(arguments)
+    return found and type(arguments[1]) not in (list, dict)
+
+
+OWN_FUNCTIONS = {
+    name: replace(FUNCTIONS[name], call=call)
+    for name, call in (("date", _date), ("list contains", _list_contains))
+}
 
 
 def _equals(left: Any, right: Any) -> bool | None:

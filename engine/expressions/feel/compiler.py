@@ -88,6 +88,8 @@ class Language:
 
 class _Compiler:
     compare = staticmethod(operators.compare)
+    looping = staticmethod(iteration.looping)
+    functions: Mapping[str, Function] = FUNCTIONS
 
     def __init__(self) -> None:
         self.reads: set[str] = set()
@@ -249,7 +251,7 @@ class _Compiler:
         loops = [(name, self._apart(parts[n], names[:n])[0]) for n, name in enumerate(names)]
         body, used = self._apart(parts[-1], [*names, "partial"] if word == "for" else names)
         uses_partial = "partial" in used and "partial" not in names
-        return iteration.looping(word, loops, body, uses_partial=uses_partial)
+        return self.looping(word, loops, body, uses_partial=uses_partial)
 
     def _filter(self, _: None, base: Node, condition: Node) -> Evaluator:
         source, (test, _used) = self.compile(base), self._apart(condition, ["item"])
@@ -261,7 +263,7 @@ class _Compiler:
 
     def _call(self, names: Sequence[str] | None, callee: Node, *parts: Node) -> Evaluator:
         name = callee.value if callee.kind == "name" else None
-        built_in = FUNCTIONS.get(name or "")
+        built_in = self.functions.get(name or "")
         if name is None:
             find = self.compile(callee)
         else:
@@ -295,15 +297,18 @@ class _FormCompiler(_Compiler):
     """See `browser`."""
 
     compare = staticmethod(browser.compare)
+    looping = staticmethod(browser.looping)
+    functions = FUNCTIONS | browser.OWN_FUNCTIONS
 
     def _within(self, word: object, subject: Node, *parts: Node) -> Evaluator:
         value, operands = self.compile(subject), list(map(self.compile, parts))
 
         def run(scope: Scope) -> bool | None:
             tested, tests = value(scope), [each(scope) for each in operands]
-            if word == "between" and None in (tested, tests[0].start, tests[0].end):
+            if word == "between" and None in (tests[0].start, tests[0].end):
                 return None
-            return browser.passes(tested, tests[0] if len(tests) == 1 else tests)
+            passed = browser.passes(tested, tests[0] if len(tests) == 1 else tests)
+            return bool(passed) if word != "between" and type(tests[0]) is Range else passed
 
         return run
 

@@ -268,7 +268,9 @@ class Parser:
             if self._peek().text == "external":
                 raise ExpressionError("external functions, in Java or PMML, are not supported")
             return Node("function", parameters, (self._expression(),))
-        if word in _ENDS_A_NAME and not (word in ("and", "or") and following.text == "("):
+        # `and()` and `or()` are functions, and deployed forms may have a variable called `return`.
+        is_name = word == "return" or (word in ("and", "or") and following.text == "(")
+        if word in _ENDS_A_NAME and not is_name:
             self._refuse()
         return Node("name", self._name())
 
