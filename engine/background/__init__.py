@@ -6,6 +6,7 @@ from typing import Self
 from amends.client import Handler
 from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
+from amends.engine.background.preloader import Preloader
 from amends.engine.background.publishers import publishers
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
@@ -23,7 +24,7 @@ class Background:
         threads: int = DEFAULT_THREADS,
     ) -> None:
         self._loops: list[Loop] = [Scheduler(engine), Statistician(engine), *publishers(engine)]
-        self._loops.append(Cleaner(engine))
+        self._loops += [Cleaner(engine), Preloader(engine)]
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
         if engine.settings.services:

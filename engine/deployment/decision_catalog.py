@@ -3,6 +3,7 @@
 import json
 import threading
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
@@ -23,18 +24,27 @@ class DecisionCatalog:
         self._models: dict[tuple[str, str], Model] = {}
         """By the file's digest and its imports, the least recently used first."""
         self._changing = threading.Lock()
+        self._compiling: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        """By digest: whoever needs a file that another thread is compiling waits for that."""
 
     def decision(self, connection: Connection, version: Record) -> Decision:
-        model = self._models.get((version.file_digest, version.imports))
-        if model is None:
-            from amends.engine.decisions.models import read_models  # Slow to import.
-
-            models, _ = read_models(
-                (each.name, each.content) for each in files_of(connection, version)
-            )
-            model = models[0]
+        model = self._at_hand(version) or self._compiled(connection, version)
         self.keep(version, model)
         return Decision(version.number, model.elements[version.key], model)
+
+    def _at_hand(self, version: Record) -> "Model | None":
+        return self._models.get((version.file_digest, version.imports))
+
+    def _compiled(self, connection: Connection, version: Record) -> "Model":
+        from amends.engine.decisions.models import read_models  # Slow to import.
+
+        files = [(each.name, each.content) for each in files_of(connection, version)]
+        with self._changing:
+            turn = self._compiling.setdefault(version.file_digest, threading.Semaphore())
+        with turn:
+            model = self._at_hand(version) or read_models(files)[0][0]
+            self.keep(version, model)
+        return model
 
     def keep(self, version: Record, model: "Model") -> None:
         key, models = (version.file_digest, version.imports), self._models

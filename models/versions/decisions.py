@@ -65,14 +65,14 @@ class CallRow(Struct):
 MAKE_CURRENT = Bulk(decisions, "upsert")
 ADD_CALLS = Bulk(calls, "insert")
 
-_ALL = sa.select(versions, (decisions.c.version_id == versions.c.id).label("is_current")).join(
+ALL = sa.select(versions, (decisions.c.version_id == versions.c.id).label("is_current")).join(
     decisions, decisions.c.key == versions.c.key
 )
-_CURRENT = _ALL.where(decisions.c.version_id == versions.c.id)
+_CURRENT = ALL.where(decisions.c.version_id == versions.c.id)
 _KEY = versions.c.key == sa.bindparam("key")
 _CURRENT_ONE = _CURRENT.where(_KEY)
-_NUMBERED = _ALL.where(_KEY, versions.c.number == sa.bindparam("which"))
-_TAGGED = _ALL.where(_KEY, versions.c.tag == sa.bindparam("which")).order_by(
+_NUMBERED = ALL.where(_KEY, versions.c.number == sa.bindparam("which"))
+_TAGGED = ALL.where(_KEY, versions.c.tag == sa.bindparam("which")).order_by(
     versions.c.number.desc()
 )
 
@@ -84,16 +84,22 @@ def find(connection: sa.Connection, key: str, which: int | str | None) -> Record
 
 
 def with_id(connection: sa.Connection, version_id: int) -> Record | None:
-    return connection.execute(_ALL.where(versions.c.id == version_id)).first()
+    return connection.execute(ALL.where(versions.c.id == version_id)).first()
 
 
 def current_versions(connection: sa.Connection) -> Sequence[Record]:
     return connection.execute(_CURRENT.order_by(versions.c.name, versions.c.key)).all()
 
 
+def called_version_ids(connection: sa.Connection) -> set[int]:
+    """The current version of each decision that a process calls by its key."""
+    query = sa.select(decisions.c.version_id).where(decisions.c.key.in_(sa.select(calls.c.key)))
+    return set(connection.scalars(query))
+
+
 def versions_of(connection: sa.Connection, key: str) -> Sequence[Record]:
     """Newest first."""
-    query = _ALL.where(versions.c.key == key).order_by(versions.c.number.desc())
+    query = ALL.where(versions.c.key == key).order_by(versions.c.number.desc())
     return connection.execute(query).all()
 
 

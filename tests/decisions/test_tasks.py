@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from amends.engine.background.preloader import Preloader
 from amends.engine.errors import Forbidden, NotFound
 from amends.engine.findings import ModelRefused
 from amends.engine.operations import decisions as choosing
 from amends.engine.operations import migrations, steering, versions
+from amends.engine.retention.sweep import sweep
 from amends.engine.runtime import four_eyes
+from amends.engine.settings import Settings
+from amends.engine.settings.retention import Retention
 from amends.engine.testing import Actor, Kit
 from amends.engine.transactions import inspection
 from amends.engine.views import cases, decision_replays, decisions, evaluations
@@ -151,6 +155,19 @@ def test_another_node_finds_what_a_version_imports(database_url, open_node):
         assert (changed.element, changed.settings) == ("rate", [("formula", "1", "4")])
 
 
+def test_another_node_compiles_what_is_called_before_a_case_needs_it(
+    database_url, open_node, monkeypatch
+):
+    with Kit(calling(deciding("t", "d")), constant(1), database_url=database_url) as kit:
+        elsewhere = replace(kit.door, engine=open_node(database_url))
+        preloader = Preloader(elsewhere.engine)
+        preloader.round()
+        kit.deploy(constant(2))
+        preloader.round()
+        monkeypatch.delattr("amends.engine.decisions.models.read_models")
+        assert [decisions.evaluate(elsewhere, "d", {}, n).result for n in (1, 2)] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("policy", "age", "expected"),
     [("FIRST", 3, {"fee": 5}), ("RULE ORDER", 3, {"d": [{"fee": 5}]}), ("FIRST", 99, None)],
@@ -191,6 +208,20 @@ def test_the_history_explains_a_case_until_it_is_erased(database_url):
             rows = whole_database.all_rows(connection)
         assert not rows["evaluations"]
         assert "Ada" not in repr(rows)
+
+
+def test_an_evaluation_goes_when_its_case_has_had_its_time(database_url):
+    settings = Settings(retention=Retention({"p": "P30D"}))
+    model, rules = d.model(d.line(deciding("t", "d"))), dmn(decision("d", formula("names")))
+    with Kit(model, rules, database_url=database_url, settings=settings) as kit:
+        for name in ("Ada", "Bea"):
+            kit.start("p", None, {"names": [f"{name} Example"] * 1000})
+            kit.outage("P20D")
+        list(sweep(kit.engine))
+        assert decision_replays.of_version(kit.door, "d", 1).replayed == 1
+        with kit.engine.database.read() as connection:
+            rows = whole_database.all_rows(connection)
+        assert (len(rows["evaluations"]), "Ada Example" in repr(rows)) == (1, False)
 
 
 def test_a_replay_names_the_rules_and_shows_data_only_to_those_who_may_see_it(database_url):
