@@ -8,15 +8,21 @@ from amends.models.db.schema import Record
 from amends.models.versions import decisions
 
 
-def sees_decision(viewer: Viewer) -> Callable[[str], bool]:
+def visible_decisions(viewer: Viewer) -> set[str] | None:
+    """Their keys. None for someone who sees them all."""
     if (limit := viewer.limit) is None:
-        return lambda key: True
+        return None
     callers = decisions.callers(viewer.connection)
     called = {key for key, processes in callers.items() if not limit.isdisjoint(processes)}
     files = {row.key: row.file_digest for row in decisions.current_versions(viewer.connection)}
     # They can download the file of a decision that they see, and so all else that is in it.
     theirs = {files[key] for key in called & files.keys()}
-    return lambda key: files.get(key) in theirs
+    return {key for key, digest in files.items() if digest in theirs}
+
+
+def sees_decision(viewer: Viewer) -> Callable[[str], bool]:
+    keys = visible_decisions(viewer)
+    return lambda key: keys is None or key in keys
 
 
 def visible_version(viewer: Viewer, key: str, number: int | None = None) -> Record:

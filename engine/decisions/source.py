@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import Any, Literal
 
+from lxml import etree
+
 from amends.engine.findings import Finding
 from amends.engine.xml_files import parse
 
@@ -48,6 +50,9 @@ class Source:
     def names_by_outputs(self) -> bool:
         """Whether it is for Camunda 7 or Flowable, where a table gives only its outputs."""
         return not self.is_standard and "Camunda Cloud" not in self.root.values()
+
+    def as_text(self) -> str:
+        return str(etree.tostring(self.root, encoding="unicode"))
 
     def tag(self, xml: Xml) -> str:
         """Empty for an element of another namespace."""

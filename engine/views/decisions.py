@@ -67,7 +67,9 @@ def current(door: Door) -> list[DecisionVersion]:
     with door.reading() as viewer:
         sees = sees_decision(viewer)
         return [
-            _version(row) for row in decisions.current_versions(viewer.connection) if sees(row.key)
+            version_from(row)
+            for row in decisions.current_versions(viewer.connection)
+            if sees(row.key)
         ]
 
 
@@ -76,14 +78,14 @@ def versions(door: Door, key: str) -> list[DecisionVersion]:
     """Newest first."""
     with door.reading() as viewer:
         key = visible_version(viewer, key).key
-        return list(map(_version, decisions.versions_of(viewer.connection, key)))
+        return list(map(version_from, decisions.versions_of(viewer.connection, key)))
 
 
 @needs(Permission.SEE_MODELS)
 def version(door: Door, key: str, number: int | None = None) -> DecisionVersion:
     """Without a number, the current one."""
     with door.reading() as viewer:
-        return _version(visible_version(viewer, key, number))
+        return version_from(visible_version(viewer, key, number))
 
 
 @needs(Permission.SEE_MODELS)
@@ -92,7 +94,7 @@ def version_with_id(door: Door, version_id: int) -> DecisionVersion:
         row = decisions.with_id(viewer.connection, version_id)
         if row is None or not sees_decision(viewer)(row.key):
             raise NotFound(f"There is no version of a decision with the id {version_id}.")
-    return _version(row)
+    return version_from(row)
 
 
 @needs(Permission.SEE_MODELS)
@@ -104,7 +106,7 @@ def describe(door: Door, key: str, number: int | None) -> Description:
         element = viewer.catalog.decisions.decision(viewer.connection, row).element
         callers = decisions.callers(viewer.connection).get(key, ())
     visible = sorted(filter(door.by.limits.has_process, callers))
-    return Description(_version(row), element.reachable(), parameters_of(element), visible)
+    return Description(version_from(row), element.reachable(), parameters_of(element), visible)
 
 
 @needs(Permission.SEE_MODELS)
@@ -133,13 +135,20 @@ def files(door: Door, key: str, number: int | None) -> list[File]:
         return files_of(viewer.connection, visible_version(viewer, key, number))
 
 
+@needs(Permission.SEE_MODELS)
+def xml(door: Door, key: str, number: int) -> str:
+    """Its own file as text, whatever its encoding."""
+    with door.reading() as viewer:
+        return compiled(viewer, key, number).model.source.as_text()
+
+
 def compiled(viewer: Viewer, key: str, number: int | None) -> Decision:
     return viewer.catalog.decisions.decision(
         viewer.connection, visible_version(viewer, key, number)
     )
 
 
-def _version(row: Record) -> DecisionVersion:
+def version_from(row: Record) -> DecisionVersion:
     return from_row(
         DecisionVersion,
         row,

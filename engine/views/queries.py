@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 from msgspec import Struct
 
 from amends.engine.access import accounts
+from amends.engine.access.decisions import visible_decisions
 from amends.engine.access.principals import Permission
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
@@ -14,6 +15,7 @@ from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.token import Token
 from amends.engine.transactions import inspection
 from amends.engine.views.cases import Case
+from amends.engine.views.decisions import DecisionVersion, version_from
 from amends.engine.views.processes import Version, versions_from
 from amends.engine.views.rows import Model, Paged, Part, model_of, named, paged
 from amends.engine.views.steps import Step
@@ -89,6 +91,8 @@ class Subject(Generic[T]):
             found = queryable.rows(viewer.connection, wanted, orders, first, most)
             if self._shape is Version:
                 return Paged(cast("list[T]", versions_from(found)))
+            if self._shape is DecisionVersion:
+                return Paged(cast("list[T]", list(map(version_from, found))))
             return paged(viewer, found, (named(self._shape, viewer, row) for row in found))
 
     def _count(self, door: Door, criteria: Sequence[Criterion]) -> int:
@@ -98,6 +102,7 @@ class Subject(Generic[T]):
 
 
 VERSIONS = Subject(queryables.VERSIONS, Version, Permission.SEE_MODELS)
+DECISIONS = Subject(queryables.DECISION_VERSIONS, DecisionVersion, Permission.SEE_MODELS)
 CASES = Subject(queryables.CASES, Case)
 TASKS = Subject(queryables.TASKS, Step)
 JOBS = Subject(queryables.JOBS, JobStep)
@@ -110,6 +115,8 @@ def _narrowed(
 ) -> tuple[Queryable, Filter]:
     queryable, topics = subject.queryable, viewer.by.limits.topics
     others = [each for each in criteria if each.field != "candidate_user"]
+    if subject is DECISIONS and (keys := visible_decisions(viewer)) is not None:
+        return queryable, Filter(None, [*others, Criterion("key", "in", sorted(keys))])
     if subject is JOBS and topics is not None:
         others.append(Criterion("topic", "in", sorted(topics)))
     for name in (each.value for each in criteria if each.field == "candidate_user"):

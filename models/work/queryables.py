@@ -11,6 +11,7 @@ from amends.models.cases.cases import cases
 from amends.models.cases.history import history
 from amends.models.db.planning import among_few, only_filters
 from amends.models.db.schema import Moment
+from amends.models.versions import decisions
 from amends.models.versions.processes import processes, versions
 from amends.models.work.incidents import incidents
 from amends.models.work.queries import Queryable
@@ -57,6 +58,12 @@ VERSIONS = Queryable(
         versions.c.process_key.label("owner"),
         (processes.c.version_id == versions.c.id).label("is_current"),
     ).join_from(versions, processes, processes.c.key == versions.c.process_key),
+    key=["id"],
+)
+
+DECISION_VERSIONS = Queryable(
+    # A decision belongs to no one process, so the view narrows these by their keys.
+    decisions.ALL.add_columns(sa.null().label("owner")),
     key=["id"],
 )
 

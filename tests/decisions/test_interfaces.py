@@ -104,3 +104,17 @@ def test_camundas_evaluate(office, loan):
             "monthly": {"type": "Double", "value": 304.22, "valueInfo": {}},
         }
     ]
+
+
+def test_camundas_list(office, loan):
+    office.engine.deploy([stricter_loan()])
+    headers = {"Authorization": f"Bearer {create_token(office.engine, 'program', 'service')}"}
+
+    def get(path):
+        client = office.app.test_client()
+        return client.get(f"/engine-rest/decision-definition{path}", headers=headers).json
+
+    found = get("?latestVersion=true&sortBy=key&sortOrder=desc&maxResults=2")
+    assert [(each["key"], each["version"]) for each in found] == [("risk", 2), ("offer", 2)]
+    assert get(f"/count?decisionDefinitionId={found[0]['id']}") == {"count": 1}
+    assert "740" in get("/key/risk/xml")["dmnXml"]

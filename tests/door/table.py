@@ -661,7 +661,16 @@ DECISIONS = {
         lambda kit: kit.deploy(FEES[2]),
     ),
     "find a decision": sees(
-        MODEL_READERS, "GET /decisions", f"GET {A}/decisions", "amends decision list", shows="fee"
+        MODEL_READERS,
+        "GET /decisions",
+        f"GET {A}/decisions",
+        *(f"{method} {R}/decision-definition" for method in ("GET", "POST")),
+        "amends decision list",
+        shows="fee",
+    ),
+    "count the versions of decisions": sees(
+        MODEL_READERS | OF_TRIPS,
+        *(f"{method} {R}/decision-definition/count" for method in ("GET", "POST")),
     ),
     "read a decision": sees(
         MODEL_READERS,
@@ -671,6 +680,7 @@ DECISIONS = {
             for part in ("", "/1/file", "/2/changes?since=1")
         ),
         *(f"GET {R}/decision-definition/{name}" for name in ("key/fee", "fee:1:$fee1")),
+        *(f"GET {R}/decision-definition/{name}/xml" for name in ("key/fee", "fee:1:$fee1")),
         "amends decision versions fee",
         "amends decision diff fee 1 2",
         "amends decision download fee --to $folder/fees",
