@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
-from itertools import zip_longest
+from bisect import bisect_left
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING
 
 from amends.engine.versions.differences import Changed, Difference
@@ -73,13 +73,36 @@ def _settings(element: Element) -> Settings:
 def _rules(old: Table, new: Table) -> Iterator[Difference | None]:
     """Rules are paired by their entries, since a spreadsheet's export gives them new ids."""
     before, after = ([tuple(entries_of(t, rule).items()) for rule in t.rules] for t in (old, new))
-    for how, *ends in SequenceMatcher(None, before, after).get_opcodes():
-        for was, now in zip_longest(range(*ends[:2]), range(*ends[2:])) if how != "equal" else ():
+    kept = [(-1, -1), *_unchanged(before, after), (len(before), len(after))]
+    for first, last in pairwise(kept):
+        for was, now in zip_longest(range(first[0] + 1, last[0]), range(first[1] + 1, last[1])):
             label = f"{new.name}, rule {(was if now is None else now) + 1}"
             earlier = None if was is None else dict(before[was])
             yield _difference(
                 new.key, "rule", label, earlier, None if now is None else dict(after[now])
             )
+
+
+def _unchanged(before: Sequence[Hashable], after: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """The places of the most rules that both have in the same order.
+
+    This is a longest rising subsequence. difflib takes most of a minute on the largest tables.
+    """
+    places: dict[Hashable, list[int]] = {}
+    for was in reversed(range(len(before))):
+        places.setdefault(before[was], []).append(was)
+    ends: list[tuple[int, int]] = []  # For each length, the earliest end of a run that long.
+    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for now, rule in enumerate(after):
+        if places.get(rule):
+            pair = places[rule].pop(), now
+            length = bisect_left(ends, pair)
+            previous[pair] = ends[length - 1] if length else None
+            ends[length : length + 1] = [pair]
+    run = ends[-1:]
+    while run and (earlier := previous[run[-1]]):
+        run.append(earlier)
+    return run[::-1]
 
 
 def entries_of(table: Table, rule: Rule) -> Settings:

@@ -155,6 +155,28 @@ def test_another_node_finds_what_a_version_imports(database_url, open_node):
         assert (changed.element, changed.settings) == ("rate", [("formula", "1", "4")])
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([1, 2, 3], [0, 1, 3], [("added", 1), ("removed", 2)]),
+        ([1, 2, 3, 4], [4, 1, 2, 3], [("added", 1), ("removed", 4)]),
+        ([1, 1, 2], [1, 5, 2], [("changed", 2)]),
+        (
+            range(4000),
+            [-n if n % 2 else n for n in range(4000)],
+            [("changed", n) for n in range(2, 4001, 2)],
+        ),
+    ],
+    ids=["added", "moved", "twice", "many"],
+)
+def test_a_comparison_pairs_the_rules(before, after, expected):
+    with Kit() as kit:
+        for values in (before, after):
+            kit.deploy(dmn(decision("d", table("a => b", *(f"{n} => 1" for n in values)))))
+        found = [(each.change, each.label) for each in decisions.compare(kit.door, "d", 1, 2)]
+    assert found == [(change, f"d, rule {number}") for change, number in expected]
+
+
 def test_another_node_compiles_what_is_called_before_a_case_needs_it(
     database_url, open_node, monkeypatch
 ):
