@@ -78,18 +78,32 @@ class Element:
 
         As in Camunda, these include what its required decisions require.
         """
+        reads = self.logic.reads if self.logic and self.kind == "decision" else set()
         needed = [each for _, each in reversed(self.requires)]
-        needed += [] if self.is_standard else self.reachable()[1:]
-        reads = self.logic.reads if self.logic and self.kind == "decision" else ()
+        direct = {name for each in needed for name in each.output_names}
+        if not self.is_standard and (reads - direct) & self._names_upstream:
+            needed += self.reachable()[1:]
         found: dict[str, list[Element]] = {}
         for each in dict.fromkeys(needed):
-            if each.kind == "decision" and each.logic:
-                for name in (
-                    [o.text or each.name for o in each.table.outputs] if each.table else [each.name]
-                ):
-                    if name in reads:
-                        found.setdefault(name, []).append(each)
+            for name in reads.intersection(each.output_names):
+                found.setdefault(name, []).append(each)
         return found
+
+    @cached_property
+    def output_names(self) -> list[str]:
+        if self.kind != "decision" or self.logic is None:
+            return []
+        return (
+            [each.text or self.name for each in self.table.outputs] if self.table else [self.name]
+        )
+
+    @cached_property
+    def _names_upstream(self) -> set[str]:
+        """Spares most decisions of a large graph the walk through it."""
+        names: set[str] = set()
+        for _, each in self.requires:
+            names.update(each.output_names, each._names_upstream)
+        return names
 
     @cached_property
     def named(self) -> list[tuple[str, Element]]:

@@ -2,7 +2,7 @@
 
 from amends.engine.decisions import tables
 from amends.engine.decisions.axes import Axis
-from amends.engine.decisions.formulas import NOTHING, Formulas
+from amends.engine.decisions.formulas import Formulas
 from amends.engine.decisions.item_types import ItemTypes, limited
 from amends.engine.decisions.source import Source, Xml, name_of
 from amends.engine.decisions.tables import Column, Input, Rule, Table
@@ -13,6 +13,8 @@ from amends.engine.expressions.feel.types import ANY
 MAX_RULES = 20_000
 _INDEX_BYTES = 128 * 2**20
 """For one file. Inputs past it are tested rule by rule, on the rules that the others leave."""
+_TRUE = Program(lambda scope: True, frozenset(), frozenset())
+"""The input of a column that has none, whose entries are conditions such as `isExpress`."""
 
 
 class TableReader:
@@ -48,6 +50,8 @@ class TableReader:
     def _input(self, xml: Xml) -> Column:
         expression = self._source.one(xml, "inputExpression")
         text = self._source.text(expression)
+        if not text:
+            return Column(name_of(xml, "label"), "", ANY, None, "", _TRUE)
         program = self._formulas.expression(expression, "The input")
         kind = self._types.of(expression)
         return Column(name_of(xml, "label") or text, text, kind, *self._allowed(xml), program)
@@ -132,10 +136,7 @@ class TableReader:
     def _index(self, table: Table) -> None:
         alike: dict[object, list[int]] = {}
         for n, column in enumerate(table.columns):
-            is_blank = column.program is NOTHING
-            alike.setdefault(
-                n if is_blank else (column.text, column.type, column.allowed_text), []
-            ).append(n)
+            alike.setdefault((column.text or n, column.type, column.allowed_text), []).append(n)
         for positions in alike.values():
             column = table.columns[positions[0]]
             kind = limited(column.type)

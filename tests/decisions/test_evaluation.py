@@ -75,6 +75,8 @@ def test_a_failure_names_its_cause(loaded, logic, variables, cause):
         (table("code => fee", "not(is defined(?)) => 1", "? > 3 => 2"), {}, 1),
         (table(*VAT, policy="FIRST"), {"kind": "person"}, 19),
         (table("a | b => x", "> limit | ? > 5 => 1"), {"a": 1, "b": 1}, None),
+        (table(" => x", "vip => 1", "not(vip) => 2"), {"vip": True}, 1),
+        (table(" => x", "vip => 1", "a > 5 => 2"), {"vip": False, "a": 6}, 2),
         (table("get or else(age, 20) => fee", *FEES[1:]), {}, 9),
         (table(*FEES), {"age": None}, None),
         (table("a | a => x", "> 1 | < 5 => 1", "- | >= 5 => 2"), {"a": 3}, 1),

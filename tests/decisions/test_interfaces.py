@@ -65,7 +65,7 @@ def test_the_page_of_a_case_marks_the_rules(office, visit, loan):
 def test_trying_a_decision(visit, loan):
     typed = {f"input.{name}": str(value).lower() for name, value in APPLICATION.items()}
     page = visit("modeler").get(loan)
-    assert set(tree_of(page).xpath("//form[@id='try']//@name")) == {*typed, "csrf_token"}
+    assert set(tree_of(page).xpath("//form[@id='try']//@name")) == {*typed, "csrf_token", "form_id"}
     assert "304.22" in visit("modeler").send(loan, typed)
     assert "amount: " in visit("modeler").send(loan, typed | {"input.amount": "much"})
 
