@@ -70,6 +70,13 @@ def test_trying_a_decision(visit, loan):
     assert "amount: " in visit("modeler").send(loan, typed | {"input.amount": "much"})
 
 
+@pytest.mark.parametrize("page", ["", "/replay"])
+def test_the_answer_to_a_try_or_a_replay_is_not_kept(visit, loan, page):
+    typed = {f"input.{name}": str(value).lower() for name, value in APPLICATION.items()}
+    answer = visit("admin").post(loan + page, typed | {"last": 5, "form_id": "one"})
+    assert (answer.status_code, "/sent/" in answer.request.path) == (200, False)
+
+
 def test_an_upload_shows_what_would_change_and_the_versions_compare(office, visit, loan):
     office.start("loan", applicant="Ada Example", **APPLICATION | {"income": 1200})
     modeler = visit("modeler")

@@ -10,7 +10,7 @@ from amends.engine.views.terms import File
 from amends.webapp.context import door
 from amends.webapp.presenting import decisions as presenting
 from amends.webapp.rendering import Submission, as_download, notify, page_number
-from amends.webapp.routes import opens
+from amends.webapp.routes import opens, repeatable
 
 ONE_VERSION = "/decisions/versions/<version:version_id>"
 
@@ -26,6 +26,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route(ONE_VERSION, methods=["GET", "POST"])
 @opens(decisions.evaluate)
+@repeatable
 def show(version_id: int) -> ResponseReturnValue:
     """A POST tries it."""
     submission, shown = Submission(), decisions.version_with_id(door(), version_id)
@@ -85,6 +86,7 @@ def make_current(version_id: int) -> ResponseReturnValue:
 
 @blueprint.route(f"{ONE_VERSION}/replay", methods=["GET", "POST"])
 @opens(decision_replays.of_version)
+@repeatable
 def replay(version_id: int) -> ResponseReturnValue:
     """Against the files that are sent, or else against this version."""
     submission, shown, found = Submission(), decisions.version_with_id(door(), version_id), None
