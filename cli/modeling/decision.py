@@ -70,7 +70,10 @@ def make_current(decision: str, version: int) -> None:
     """Have cases use this version, running ones too."""
     with open_door() as door:
         choosing.make_current(door, decision, version)
+        dependents = decisions.dependents(door, decision)
     say(f"Cases now use version {version} of {decision}.")
+    if dependents:
+        say(f"These hold their own copy of it, and are unchanged: {', '.join(dependents)}")
 
 
 @command.command()

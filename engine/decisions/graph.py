@@ -137,6 +137,10 @@ class Element:
             found |= dict.fromkeys(needed)
         return list(found)
 
+    @property
+    def needed_keys(self) -> set[str]:
+        return {each.key for each in self.reachable()[1:]}
+
     def tables(self) -> Iterator[Table]:
         for each in self.reachable():
             yield from (table for table, _ in (each.logic.tables if each.logic else ()))

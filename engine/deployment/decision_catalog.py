@@ -55,9 +55,11 @@ class DecisionCatalog:
                 del models[next(iter(models))]
 
 
+def file_names(version: Record) -> dict[str, str]:
+    """By digest: its own file, and then those that it imports."""
+    return {version.file_digest: version.file_name, **json.loads(version.imports)}
+
+
 def files_of(connection: Connection, version: Record) -> list[File]:
-    """Its own file, and then those that it imports."""
-    names = {version.file_digest: version.file_name, **json.loads(version.imports)}
-    return [
-        File(name, processes.file_content(connection, digest)) for digest, name in names.items()
-    ]
+    names = file_names(version).items()
+    return [File(name, processes.file_content(connection, digest)) for digest, name in names]

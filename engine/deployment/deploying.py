@@ -49,6 +49,7 @@ def deploy(
         database.dialect.lock(connection, "deployment")
         models = checked.decisions.sources
         decisions.check_limits(connection, limits, models, [each for _, each in sources.values()])
+        findings += decisions.importers_left_out(connection, limits, models)
         decided = decisions.add_all(database, connection, catalog.decisions, models, by, now)
         numbers = {each.key: each.number for each in decided}
         deployed = _add_all(database, connection, sources, numbers, by, now)

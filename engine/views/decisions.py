@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from amends.engine.access.decisions import sees_decision, visible_version
 from amends.engine.access.principals import Permission
-from amends.engine.deployment.decision_catalog import files_of
+from amends.engine.deployment.decision_catalog import file_names, files_of
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
@@ -107,6 +107,21 @@ def describe(door: Door, key: str, number: int | None) -> Description:
         callers = decisions.callers(viewer.connection).get(key, ())
     visible = sorted(filter(door.by.limits.has_process, callers))
     return Description(version_from(row), element.reachable(), parameters_of(element), visible)
+
+
+@needs(Permission.SEE_MODELS)
+def dependents(door: Door, key: str) -> list[str]:
+    """The decisions that need this one. Each holds its own copy, whichever version is current."""
+    with door.reading() as viewer:
+        connection, sees = viewer.connection, sees_decision(viewer)
+        key = visible_version(viewer, key).key
+        digests = {row.file_digest for row in decisions.versions_of(connection, key)}
+        related = (
+            viewer.catalog.decisions.decision(connection, row).element
+            for row in decisions.current_versions(connection)
+            if sees(row.key) and not digests.isdisjoint(file_names(row))
+        )
+        return [each.key for each in related if key in each.needed_keys]
 
 
 @needs(Permission.SEE_MODELS)

@@ -10,7 +10,7 @@ from amends.engine.access.principals import Permission
 from amends.engine.bpmn.nodes import Node
 from amends.engine.deployment import checking
 from amends.engine.deployment.checking import Checked, Verdict
-from amends.engine.deployment.decisions import check_limits
+from amends.engine.deployment.decisions import check_limits, importers_left_out
 from amends.engine.deployment.deploying import check_for, is_current
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
@@ -102,6 +102,9 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
     with door.reading() as viewer:
         uploaded = [process for _, process in checked.processes()]
         check_limits(viewer.connection, door.by.limits, checked.decisions.sources, uploaded)
+        checked.decisions.findings += importers_left_out(
+            viewer.connection, door.by.limits, checked.decisions.sources
+        )
         server = _Server(viewer, topics, checked)
         for model, process in checked.processes():
             if (old := viewer.process(process.key, None)) and _is_stranger(old, process):

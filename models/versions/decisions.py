@@ -103,6 +103,13 @@ def versions_of(connection: sa.Connection, key: str) -> Sequence[Record]:
     return connection.execute(query).all()
 
 
+def file_digests(connection: sa.Connection, keys: Sequence[str]) -> set[str]:
+    """Of the files that have held any of these decisions."""
+    return set(
+        connection.scalars(sa.select(versions.c.file_digest).where(versions.c.key.in_(keys)))
+    )
+
+
 def add_version(connection: sa.Connection, key: str, **columns: Any) -> Record:
     latest = sa.select(sa.func.max(versions.c.number)).where(versions.c.key == key)
     number = (connection.scalar(latest) or 0) + 1

@@ -90,6 +90,13 @@ def test_an_upload_shows_what_would_change_and_the_versions_compare(office, visi
     )
 
 
+def test_rolling_back_a_required_decision_says_what_it_leaves_unchanged(visit, loan):
+    for page in ("current", "replay"):
+        risk, offer = (visit("modeler").get(f"/decisions/versions/{n}/{page}") for n in (1, 3))
+        assert "have their own versions: offer." in text_of(risk)
+        assert "own copy" not in text_of(offer)
+
+
 def test_a_long_table_is_shown_in_pages_and_its_text_stays_text(office, visit):
     rules = (f'{n} => "<b>{n}</b>"' for n in range(450))
     office.engine.deploy([dmn(decision("d", table("n => x", *rules)))])

@@ -153,6 +153,9 @@ def test_another_node_finds_what_a_version_imports(database_url, open_node):
         assert [decisions.evaluate(elsewhere, "d", {}, n).result for n in (1, 2)] == [2, 8]
         [changed] = decisions.compare(elsewhere, "d", 1, 2)
         assert (changed.element, changed.settings) == ("rate", [("formula", "1", "4")])
+        assert not kit.deploy(rates("4")).warnings
+        [warning] = kit.deploy(rates("5")).warnings
+        assert warning.cause.startswith("rules.dmn imports this file, and goes on with the copy")
 
 
 @pytest.mark.parametrize(

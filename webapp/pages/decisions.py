@@ -81,7 +81,11 @@ def make_current(version_id: int) -> ResponseReturnValue:
             choosing.make_current(door(), shown.decision, shown.version)
             notify(_("Cases now use version %(number)s.", number=shown.version))
             return redirect(url_for("decisions.show", version_id=version_id), 303)
-    return submission.render("decisions/make_current.html", version=shown)
+    return submission.render(
+        "decisions/make_current.html",
+        version=shown,
+        dependents=decisions.dependents(door(), shown.decision),
+    )
 
 
 @blueprint.route(f"{ONE_VERSION}/replay", methods=["GET", "POST"])
@@ -102,6 +106,7 @@ def replay(version_id: int) -> ResponseReturnValue:
         "decisions/replay.html",
         version=shown,
         replay=found,
+        dependents=decisions.dependents(door(), shown.decision),
         default=decision_replays.DEFAULT_REPLAYED,
         most=decision_replays.MOST_REPLAYED,
     )
