@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any
 
@@ -64,6 +65,10 @@ class Input:
     positions: list[int]
     axis: Axis
 
+    @cached_property
+    def described(self) -> str:
+        return f"the input '{self.column.label}'"
+
 
 @dataclass(eq=False)
 class Table:
@@ -102,12 +107,11 @@ class Table:
         unknown: dict[Input, str] = {}
         for each in self.inputs:
             assert each.column.program is not None
-            what = f"the input '{each.column.label}'"
-            value, cause = run.tried(each.column.program.run, scope, what)
+            value, cause = run.tried(each.column.program.run, scope, each.described)
             if cause and not each.axis.names_null:
                 unknown[each] = cause
-            values[each] = self._comparable(run, each, value, what)
-            if values[each] is _REFUSED:
+            value = values[each] = self._comparable(run, each, value)
+            if value is _REFUSED:
                 return None
         accepting = self._accepting(run, scope, values)
         matched = list(islice(accepting, 1) if self.policy == "FIRST" else accepting)
@@ -131,9 +135,9 @@ class Table:
             if not unsure >> index & 1 or _passes(run, rule, scope, values):
                 yield rule
 
-    def _comparable(self, run: Deciding, tested: Input, value: Any, what: str) -> Any:
+    def _comparable(self, run: Deciding, tested: Input, value: Any) -> Any:
         """The value as the column's type has it, or as the constants in the column do."""
-        column, axis = tested.column, tested.axis
+        column, axis, what = tested.column, tested.axis, tested.described
         if value is None:
             return None
         value = self._fitted(run, column, value, what, converts=True)
