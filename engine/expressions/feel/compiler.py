@@ -44,6 +44,8 @@ class Tests(Program):
     """What the value is held against; None if a test names `?`."""
     has_conditions: bool = False
     """Whether an operand such as `age > 18` may decide by itself."""
+    asks_for_null: bool = False
+    """Whether a test such as `? = null` or `is defined(?)` expects the value to be null."""
 
 
 class Language:
@@ -80,15 +82,19 @@ class Language:
 
         reads, calls = frozenset(compiler.reads - inputs), frozenset(compiler.calls)
         has_conditions = any(node.kind in _YES_OR_NO for node in nodes)
-        return Tests(run, reads, calls, is_negated, operands, has_conditions)
+        asks_for_null = not inputs.isdisjoint(compiler.may_be_null)
+        return Tests(run, reads, calls, is_negated, operands, has_conditions, asks_for_null)
 
 
 class _Compiler:
     compare = staticmethod(operators.compare)
+    looping = staticmethod(iteration.looping)
+    functions: Mapping[str, Function] = FUNCTIONS
 
     def __init__(self) -> None:
         self.reads: set[str] = set()
         self.calls: set[str] = set()
+        self.may_be_null: set[str] = set()
 
     def compile(self, node: Node) -> Evaluator:
         evaluator: Evaluator = getattr(self, f"_{node.kind}")(node.value, *node.parts)
@@ -126,6 +132,8 @@ class _Compiler:
 
     def _forgiving(self, node: Node) -> Evaluator:
         """Where a model asks whether something is null, it is no fault that it is missing."""
+        if node.kind == "name":
+            self.may_be_null.add(node.value)
         evaluator = self.compile(node)
 
         def run(scope: Scope) -> Any:
@@ -243,7 +251,7 @@ class _Compiler:
         loops = [(name, self._apart(parts[n], names[:n])[0]) for n, name in enumerate(names)]
         body, used = self._apart(parts[-1], [*names, "partial"] if word == "for" else names)
         uses_partial = "partial" in used and "partial" not in names
-        return iteration.looping(word, loops, body, uses_partial=uses_partial)
+        return self.looping(word, loops, body, uses_partial=uses_partial)
 
     def _filter(self, _: None, base: Node, condition: Node) -> Evaluator:
         source, (test, _used) = self.compile(base), self._apart(condition, ["item"])
@@ -255,7 +263,7 @@ class _Compiler:
 
     def _call(self, names: Sequence[str] | None, callee: Node, *parts: Node) -> Evaluator:
         name = callee.value if callee.kind == "name" else None
-        built_in = FUNCTIONS.get(name or "")
+        built_in = self.functions.get(name or "")
         if name is None:
             find = self.compile(callee)
         else:
@@ -289,15 +297,18 @@ class _FormCompiler(_Compiler):
     """See `browser`."""
 
     compare = staticmethod(browser.compare)
+    looping = staticmethod(browser.looping)
+    functions = FUNCTIONS | browser.OWN_FUNCTIONS
 
     def _within(self, word: object, subject: Node, *parts: Node) -> Evaluator:
         value, operands = self.compile(subject), list(map(self.compile, parts))
 
         def run(scope: Scope) -> bool | None:
             tested, tests = value(scope), [each(scope) for each in operands]
-            if word == "between" and None in (tested, tests[0].start, tests[0].end):
+            if word == "between" and None in (tests[0].start, tests[0].end):
                 return None
-            return browser.passes(tested, tests[0] if len(tests) == 1 else tests)
+            passed = browser.passes(tested, tests[0] if len(tests) == 1 else tests)
+            return bool(passed) if word != "between" and type(tests[0]) is Range else passed
 
         return run
 
