@@ -1,6 +1,6 @@
 """What a version does, as text that can be compared. It is read off the specs that the engine runs.
 
-It names no attribute, so a new one counts as soon as the model reader sets it.
+Every attribute counts unless it is ignored by name, so a new one needs no change here.
 """
 
 import hashlib
@@ -11,25 +11,21 @@ from functools import cached_property, partial
 from amends.client.values import encode
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.process import Process
+from amends.engine.runtime.specs.decisions import DecisionTask
 from amends.engine.runtime.specs.element import Element, Flow
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import CallActivity
 
 Behaviour = dict[str, str]
 
-# Which version it is, what only follows from other attributes, and the flows, which stand alone.
-_DERIVED = {
-    *(
-        "version_id",
-        "number",
-        "elements",
-        "spec",
-        "process",
-        "awaited_messages",
-        "remembered_tasks",
-    ),
-    *("flows", "incoming", "listeners", "catchers", "label", "documentation", "name"),
-    *("inputs", "outputs", "bpmn_name", "description"),
+# The attributes of a process or an element that are not compared.
+_IGNORED = {
+    *("version_id", "number"),  # They differ between any two versions.
+    *("name", "bpmn_name", "label", "description", "documentation"),  # Words, which do not run.
+    *("elements", "spec", "process", "flows"),  # `of` describes each of these under its own id.
+    # These follow from other attributes.
+    *("incoming", "inputs", "outputs", "listeners", "catchers"),
+    *("awaited_messages", "remembered_tasks"),
 }
 
 
@@ -37,17 +33,32 @@ def of(process: Process) -> dict[str, Behaviour]:
     """By the id of the process, and of each of its elements and flows. Names are left out."""
     found: dict[str, Behaviour] = {process.key: dict(_attributes(process, ()))}
     for element in process.elements.values():
-        role = element.name.split("#")[1:][-1:]
+        role = _role(process, element)
         own = found.setdefault(element.bpmn_id, {})
         own[" ".join([*role, "type"])] = type(element).__name__
-        own.update(_attributes(element, tuple(role)))
+        own.update(_attributes(element, role))
         if element.is_scope_root:
             own.update(_described(element.scope.initial_variables, ("data",)))
         if isinstance(element, CallActivity) and element.is_bound_to_deployment:
             own["called version"] = str(process.deployed_with.get(element.called.source, ""))
+        if isinstance(element, DecisionTask) and element.binding == "deployment":
+            numbers = process.decisions_deployed_with
+            own["called version"] = str(numbers.get(element.called.source) or "")
         for flow in filter(None, [*element.flows, element.default_flow]):
             found[flow.id] = dict(_attributes(flow, ()))
     return found
+
+
+def _role(process: Process, element: Element) -> tuple[str, ...]:
+    """What keeps apart the settings of several specs that run one element of the model.
+
+    A looped activity is the spec `id`, which is the loop, and `id#body`, which does the work. The
+    body gets no prefix, so that its settings are named as they are without a loop.
+    """
+    if f"{element.name}#body" in process.elements:
+        return ("loop",)
+    _, is_part, last = element.name.rpartition("#")
+    return (last,) if is_part and last != "body" else ()
 
 
 def _attributes(holder: object, path: tuple[str, ...]) -> Iterator[tuple[str, str]]:
@@ -58,7 +69,7 @@ def _attributes(holder: object, path: tuple[str, ...]) -> Iterator[tuple[str, st
         kinds = [each for each in type(holder).__mro__ if each.__module__.startswith("amends.")]
         names = {*getattr(holder, "__dict__", ()), *(name for each in kinds for name in vars(each))}
     is_model = isinstance(holder, Process | Element)
-    for name in sorted(names - _DERIVED if is_model else names):
+    for name in sorted(names - _IGNORED if is_model else names):
         declared = getattr(type(holder), name, None)
         is_method = callable(declared) or isinstance(declared, property | cached_property)
         if not (name.startswith("_") or is_method):

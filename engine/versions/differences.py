@@ -148,7 +148,7 @@ def _changes(old: _Part, new: _Part) -> list[Changed]:
     written, run = _differing(old.settings, new.settings), _differing(old.runs, new.runs)
     words = [each for each in written if each.setting in WORDS]
     in_form = [each for each in run if each.setting.startswith("form ")]
-    others = [each for each in run if each not in in_form and " form " not in each.setting]
+    others = [each for each in run if each not in in_form]
     causes = [
         each for each in written if each not in words and not each.setting.startswith("formField")
     ]

@@ -15,7 +15,7 @@ from amends.engine.settings import Settings
 from amends.engine.settings.retention import Retention
 from amends.engine.testing import Actor, Kit
 from amends.engine.transactions import inspection
-from amends.engine.views import cases, decision_replays, decisions, evaluations
+from amends.engine.views import cases, decision_replays, decisions, evaluations, processes
 from amends.models.cases import whole_database
 from tests.support import diagrams as d
 from tests.support.admin import create_user, door_of
@@ -131,6 +131,8 @@ def test_bindings_and_rolling_back(database_url):
         assert results() == [1, 2, 3, 1]
         assert kit.deploy(model, constant(5)).processes[0].number == 2
         assert results() == [5, 5, 3, 1]
+        changed = {each.element: each.settings for each in processes.compare(kit.door, "p", 1, 2)}
+        assert changed["b"] == [("called version", "2", "5")]
 
 
 def test_nothing_is_deployed_beside_a_broken_decision():

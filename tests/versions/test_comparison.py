@@ -107,6 +107,17 @@ def compared(first, second):
         return {each.element: each.settings for each in processes.compare(kit.door, "p", 1, 2)}
 
 
+def test_a_changed_field_of_a_multi_instance_task_is_a_difference():
+    loop = (
+        b"<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality>"
+        b"</multiInstanceLoopCharacteristics></userTask>"
+    )
+    plain = (d.model(d.line(task)) for task in (asking(), asking({"name": "required"})))
+    old, new = (File(each.name, each.content.replace(b"</userTask>", loop)) for each in plain)
+    assert loop in old.content
+    assert compared([old], [new]) == {"ask": [("form field amount required", None, "yes")]}
+
+
 @pytest.mark.parametrize("constraint", ["required", "readonly"])
 def test_a_changed_field_is_named_and_marks_its_task(constraint):
     found = compared([d.model(d.line(asking()))], [d.model(d.line(asking({"name": constraint})))])
