@@ -5,6 +5,13 @@ import unicodedata
 
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 
+KEY = ""
+"""The name under which the terms of a business key are stored. No variable has it."""
+TERM_LENGTH = 60
+# A letter or digit that follows none. The digits after a number's point or comma start no word.
+_WORD_START = re.compile(r"(?<![^\W_])(?<!\d[.,])[^\W_]")
+_KEY_TERMS = 2
+
 
 def folded(text: str) -> str:
     """Without capitals and accents, so that "muller" finds "Müller"."""
@@ -12,18 +19,6 @@ def folded(text: str) -> str:
         parts = unicodedata.normalize("NFKD", text)
         text = "".join(part for part in parts if not unicodedata.combining(part))
     return " ".join(text.casefold().split())[:MAX_NAME_LENGTH]
-
-
-KEY = ""
-
-
-TERM_LENGTH = 60
-
-
-_WORD_START = re.compile(r"(?<![^\W_])(?<!\d[.,])[^\W_]")
-
-
-_KEY_TERMS = 2
 
 
 def terms(name: str, text: str) -> set[str]:

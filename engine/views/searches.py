@@ -21,10 +21,13 @@ _CASE_NAME = re.compile("#([0-9a-f]{8})")
 def search_for(viewer: Viewer, typed: str) -> Search | None:
     if not (text := folded(typed)):
         return None
-    readings = {text, *_spellings(typed), *_amounts(text), *_dates(text), *_choices(viewer, text)}
+    readings = {text, *_spellings(typed), *_amounts(text), *_dates(text)}
     name = _CASE_NAME.fullmatch(text)
     return Search(
-        text, sorted({each[:TERM_LENGTH] for each in readings}), name[1] if name else None
+        text,
+        sorted({each[:TERM_LENGTH] for each in readings}),
+        sorted(set(_choices(viewer, text))),
+        name[1] if name else None,
     )
 
 
@@ -50,11 +53,11 @@ def _dates(text: str) -> Iterator[str]:
             yield datetime.strptime(text, pattern).date().isoformat()  # noqa: DTZ007
 
 
-def _choices(viewer: Viewer, text: str) -> Iterator[str]:
+def _choices(viewer: Viewer, text: str) -> Iterator[tuple[str, str]]:
     """A list shows a choice by its label, and the case holds its id."""
     for row in viewer.visible_processes():
         process = viewer.version(row.id)
         for field in (each for name in process.search for each in process.fields.get(name, ())):
             for value, label in field.choices.items():
                 if f" {text}" in f" {folded(label)}":
-                    yield folded(value)
+                    yield field.id, folded(value)[:TERM_LENGTH]

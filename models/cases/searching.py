@@ -17,6 +17,8 @@ class Search(NamedTuple):
     """As it was typed, but folded. It may be a case's id. A case with just this key comes first."""
     beginnings: Sequence[str]
     """A case matches if its key, or one of its terms, begins with one of these."""
+    choices: Sequence[tuple[str, str]] = ()
+    """A case also matches if it has one of these pairs of a variable's name and a whole term."""
     id_ending: str | None = None
     """The pages name a case that has no key by the end of its id."""
 
@@ -31,6 +33,7 @@ def matches(search: Search, most: int | None = None) -> sa.CompoundSelect[Any]:
         )
         for beginning in search.beginnings
     ]
+    ranges += [sa.select(case_terms.c.case_id).where(each) for each in _chosen(search)]
     by_id = sa.select(cases.c.id).where(_has_id(cases.c.id, search))
     return sa.union_all(by_id, *(sa.select(each.limit(most).subquery()) for each in ranges))
 
@@ -44,13 +47,13 @@ def if_few(connection: sa.Connection, search: Search) -> Sequence[str] | None:
 def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
     """Asks about each row in turn. A common text soon fills a page that way."""
 
-    def any_of(column: sa.ColumnElement[str]) -> Condition:
-        return only_filters(sa.or_(*(_begins(column, each) for each in search.beginnings)))
+    def any_of(column: sa.ColumnElement[str], *more: Condition) -> Condition:
+        return only_filters(sa.or_(*(_begins(column, each) for each in search.beginnings), *more))
 
     own = cases.alias()
     by_key = sa.select(own.c.id).where(own.c.id == case_id, any_of(own.c.folded_key))
     by_term = sa.select(case_terms.c.case_id).where(
-        case_terms.c.case_id == case_id, any_of(case_terms.c.term)
+        case_terms.c.case_id == case_id, any_of(case_terms.c.term, *_chosen(search))
     )
     found = (each.limit(1).scalar_subquery().is_not(None) for each in (by_key, by_term))
     return sa.or_(*found, _has_id(case_id, search))
@@ -65,6 +68,14 @@ def case_matches(
 
 def _begins(column: sa.ColumnElement[str], text: str) -> Condition:
     return (column >= text) & (column < text + "\U0010ffff")
+
+
+def _chosen(search: Search) -> list[Condition]:
+    """One condition for each variable, however many of its choices are meant."""
+    terms: dict[str, list[str]] = {}
+    for name, term in search.choices:
+        terms.setdefault(name, []).append(term)
+    return [(case_terms.c.name == name) & case_terms.c.term.in_(terms[name]) for name in terms]
 
 
 def _has_id(case_id: sa.ColumnElement[str], search: Search) -> Condition:

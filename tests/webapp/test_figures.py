@@ -107,6 +107,20 @@ def test_a_search_finds_what_the_list_shows(kit, text):
     assert [each.id for each in cases.find(kit.door, 1, text=text).rows] == [case_id]
 
 
+@pytest.mark.parametrize("few", [1, 1000])
+def test_the_label_of_a_choice_finds_only_the_cases_with_that_choice(kit, monkeypatch, few):
+    monkeypatch.setattr(searching, "FEW_MATCHES", few)
+    values = d.tag("camunda:value", id="1", name="Flood") + d.tag(
+        "camunda:value", id="10", name="Fire"
+    )
+    field = d.tag("camunda:formField", values, id="cause", type="enum")
+    ask = d.user("ask", extensions=d.tag("camunda:formData", field))
+    kit.deploy(d.model(d.line(ask), key="damage", amends={"search": "cause, floor"}))
+    flood = kit.start("damage", "A", {"cause": "1"})
+    kit.start("damage", "17", {"cause": "10", "floor": "1"})
+    assert [each.id for each in cases.find(kit.door, 1, text="flood").rows] == [flood]
+
+
 def test_a_filter_sees_all_the_matches_of_a_common_text(kit, monkeypatch):
     monkeypatch.setattr(searching, "FEW_MATCHES", 3)
     monkeypatch.setattr(case_lists, "RECENT_CASES", 2)
