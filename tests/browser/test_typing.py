@@ -5,7 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from amends.engine.operations import steering, tasks
+from amends.engine.errors import Overloaded
+from amends.engine.operations import staffing, steering, tasks
 from amends.engine.views import cases
 from tests.support.admin import change_user, door, door_of
 
@@ -65,6 +66,42 @@ def test_a_draft_that_failed_to_save_is_tried_again(page, at_task):
     expect(at_task).to_contain_text("could not be saved")
     page.unroute(DRAFTS)
     expect(at_task).to_contain_text("Your draft is saved.")
+
+
+def test_a_reload_while_the_server_is_overloaded_keeps_the_typing(page, at_task, monkeypatch):
+    def refuse(*_):
+        raise Overloaded("Too much")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(staffing, "save_draft", refuse)
+        at_task.get_by_label("Comment").fill("Nearly")
+        page.reload()
+        expect(at_task).to_contain_text("could not be saved")
+    expect(at_task.get_by_label("Comment")).to_have_value("Nearly")
+
+
+def test_a_form_is_not_sent_while_its_typing_cannot_reach_the_server(page, at_task):
+    page.context.set_offline(True)
+    at_task.get_by_label("Approve", exact=True).check()
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(at_task).to_contain_text("could not be saved")
+    page.context.set_offline(False)
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
+
+
+def test_typing_outlives_the_session_for_its_author_alone(page, task, at_task, become):
+    page.route(re.compile("/news"), lambda route: route.abort())
+    page.context.clear_cookies()
+    at_task.get_by_label("Approve", exact=True).check()
+    page.get_by_label("Comment on the case").fill("She rang")
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.locator("#note")).to_contain_text("could not be")
+    for name, comment in [("colleague", ""), ("clerk", "She rang")]:
+        become(name)
+        go(page, f"/tasks/{task.case_id}/{task.step}")
+        expect(page.get_by_label("Comment on the case")).to_have_value(comment)
+    expect(at_task.get_by_label("Approve", exact=True)).to_be_checked()
 
 
 def test_an_open_page_says_that_its_case_is_suspended_and_empties_when_it_is_erased(

@@ -3,53 +3,88 @@
 const DELAY_MS = 400;
 const RETRY_MS = 3000;
 
+// With this header, someone whose session has ended gets a 401, and not the sign-in page.
+const headers = { "HX-Request": "true" };
 const post = (address, body, options) =>
-  fetch(address, { method: "POST", body, ...options }).catch(() => null);
+  fetch(address, { method: "POST", body, headers, ...options }).catch(() => null);
+const isAway = (response) => !response || response.status === 429 || response.status >= 500;
 
+const savers = new Map();
 for (const status of document.querySelectorAll("[data-draft]")) keepDraft(status);
 
 function keepDraft(status) {
   const [form, address] = [status.closest("form"), status.dataset.draft];
   const [text, discard] = status.children;
-  let [timer, sending] = [null, Promise.resolve()];
+  let [timer, sending, stage] = [null, Promise.resolve(), "typing"];
 
-  // The tab holds what the server has not confirmed yet, so that it outlives a reload.
-  const unconfirmed = () => sessionStorage.getItem(address);
-  const send = (body, keepalive) =>
-    post(address, new URLSearchParams(body), { keepalive, redirect: "error" });
+  // The tab holds what the server has not confirmed yet, so that it outlives a reload or a new
+  // sign-in. It is held under the person's name, as someone else may sign in next.
+  const key = `${status.dataset.owner} ${address}`;
+  const unconfirmed = () => sessionStorage.getItem(key);
+
+  function send(texts, keepalive) {
+    const body = new URLSearchParams(texts);
+    body.set("csrf_token", form.elements.csrf_token.value);
+    return post(address, body, { keepalive });
+  }
 
   function hold() {
-    const texts = [...new FormData(form)].filter(([, value]) => typeof value === "string");
-    sessionStorage.setItem(address, new URLSearchParams(texts));
+    const texts = [...new FormData(form)].filter(
+      ([name, value]) => typeof value === "string" && !["csrf_token", "form_id"].includes(name),
+    );
+    sessionStorage.setItem(key, new URLSearchParams(texts));
   }
 
   function forget() {
     clearTimeout(timer);
-    sessionStorage.removeItem(address);
+    sessionStorage.removeItem(key);
   }
 
-  async function save() {
+  // Gives false if the server is away.
+  async function saveNow() {
+    if (!form.isConnected) forget(); // The page was emptied, as its case may no longer be shown.
     const body = unconfirmed();
-    if (body === null) return;
-    const isSaved = (await send(body))?.ok;
-    text.textContent = isSaved ? status.dataset.saved : status.dataset.unsaved;
+    if (body === null) return true;
+    const response = await send(body);
+    text.textContent = response?.ok ? status.dataset.saved : status.dataset.unsaved;
     if (discard) discard.hidden = false;
-    if (!isSaved) saveIn(RETRY_MS);
+    if (!response?.ok) saveIn(RETRY_MS);
     else if (unconfirmed() === body) forget();
+    return !isAway(response);
   }
+
+  // One at a time, so that an older draft cannot overtake a newer one.
+  const save = () => (sending = sending.then(saveNow));
+  savers.set(form, save);
 
   function saveIn(delay) {
     clearTimeout(timer);
-    // One at a time, so that an older draft cannot overtake a newer one.
-    timer = setTimeout(() => (sending = sending.then(save)), delay);
+    timer = setTimeout(save, delay);
   }
 
+  // The server drew this page without what the tab holds. Once it has that, it draws it again.
   async function catchUp(body) {
     const response = await send(body);
     if (unconfirmed() !== body) return;
-    if (!response) return void setTimeout(catchUp, RETRY_MS, body);
-    forget(); // Also if it is refused, as that of someone who has signed out is.
-    if (response.ok) location.replace(location.href);
+    if (isAway(response)) {
+      text.textContent = status.dataset.unsaved;
+      return void setTimeout(catchUp, RETRY_MS, body);
+    }
+    forget();
+    if (response.ok) location.replace(location.pathname + location.search);
+  }
+
+  // If the server is away, the page stays: the browser's error page would take the typing with it.
+  async function saveThenSubmit(event) {
+    if (event.defaultPrevented || stage === "submitting" || unconfirmed() === null) return;
+    event.preventDefault();
+    if (stage === "saving") return;
+    stage = "saving";
+    if (await save()) {
+      stage = "submitting";
+      form.requestSubmit(event.submitter);
+    }
+    stage = "typing";
   }
 
   if (unconfirmed() !== null) catchUp(unconfirmed());
@@ -57,14 +92,14 @@ function keepDraft(status) {
     queueMicrotask(hold);
     saveIn(DELAY_MS);
   });
-  form.addEventListener("submit", ({ defaultPrevented }) => defaultPrevented || forget());
+  form.addEventListener("submit", saveThenSubmit);
   form.addEventListener("reset", forget);
   addEventListener("pagehide", () => unconfirmed() !== null && send(unconfirmed(), true));
   discard?.querySelector("[data-discard]").addEventListener("click", async (event) => {
     event.preventDefault();
     forget();
     await sending;
-    await send([...new FormData(form), ["discard", ""]]);
+    await send({ discard: "" });
     location.assign(event.target.href);
   });
 }
@@ -76,6 +111,7 @@ let isSent = false;
 
 async function addNoteThenSend({ target: form, submitter }) {
   isAdding = true;
+  await savers.get(note())(); // A draft that came after the comment would offer it a second time.
   const response = await post(note().action, new FormData(note()), { redirect: "manual" });
   isAdding = false;
   if (response?.type === "opaqueredirect") {
@@ -92,15 +128,17 @@ document.addEventListener(
   "submit",
   (event) => {
     const form = event.target;
-    isSent = form === note();
     const leavesPage = form.method === "post" && !form.hasAttribute("hx-post");
     const isPending = hasFile() || note()?.elements.comment.value.trim();
-    if (isSent || !leavesPage || !isPending || !form.closest("main")) return;
+    if (form === note() || !leavesPage || !isPending || !form.closest("main")) return;
     event.preventDefault();
     if (!isAdding) addNoteThenSend(event);
   },
   { capture: true },
 );
+document.addEventListener("submit", ({ target, defaultPrevented }) => {
+  isSent = target === note() && !defaultPrevented;
+});
 
 // A chosen file cannot be kept as a draft, so the browser asks first.
 addEventListener("beforeunload", (event) => hasFile() && !isSent && event.preventDefault());
