@@ -92,6 +92,8 @@ def _copied(column: sa.Column[object], owner: str) -> str:
         return f"lpad(to_hex({earlier}), 12, '0') || left(md5({name} || n), 14)"
     if isinstance(column.type, Moment):
         return f"{name} - n * :apart"
+    if column.name == "value" and "is_number" in column.table.c:
+        return f"CASE WHEN original.is_number THEN {name} ELSE {name} || '-' || n END"
     return f"{name} || '-' || n" if column.name in _TEXTS_THAT_DIFFER else name
 
 
