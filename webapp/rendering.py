@@ -10,7 +10,18 @@ from io import BytesIO
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from flask import Response, abort, flash, g, redirect, render_template, request, send_file, url_for
+from flask import (
+    Response,
+    abort,
+    current_app,
+    flash,
+    g,
+    redirect,
+    render_template,
+    request,
+    send_file,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 from flask_babel import get_locale, ngettext
 from flask_babel import gettext as _
@@ -137,7 +148,14 @@ def may(permission: str) -> bool:
     return by is not None and by.may(Permission[permission])
 
 
+def is_sent_to_own_page() -> bool:
+    """True if this answers a form that was sent to the address at which it also opens."""
+    routes = current_app.create_url_adapter(request)
+    return request.method == "POST" and routes is not None and routes.test(method="GET")
+
+
 GLOBALS = {
+    "is_sent_to_own_page": is_sent_to_own_page,
     "here": here,
     "may": may,
     "form_id": lambda: secrets.token_urlsafe(12),

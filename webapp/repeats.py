@@ -31,6 +31,7 @@ from sqlalchemy.exc import TimeoutError as NoConnection
 from amends.engine.door import Door
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.operations import answers
+from amends.engine.views import cases
 from amends.webapp.context import door, is_api_request
 from amends.webapp.routes import opens
 
@@ -46,6 +47,8 @@ class _Answer(msgspec.Struct):
     headers: list[tuple[str, str]]
     body: bytes
     notices: list[tuple[str, str]]
+    endpoint: str | None = None
+    case_id: str | None = None
 
 
 class _Sending:
@@ -75,6 +78,11 @@ def show(fingerprint: str) -> ResponseReturnValue:
     if not (stored := answers.kept(sending.door, sending.digest)):
         raise NotFound(_("This page has expired."))
     answer = sending.opened(stored)
+    # They may have lost the role since, or the case may have been erased.
+    if view := current_app.view_functions.get(answer.endpoint or ""):
+        vars(view)["requirement"].check(sending.door.by)
+    if answer.case_id:
+        cases.show(sending.door, answer.case_id)
     return Response(answer.body, answer.status, answer.headers)
 
 
@@ -106,12 +114,13 @@ def _keep_the_answer(response: Response) -> Response:
     if (sending := g.pop("sending", None)) is None:
         return response
     if response.status_code >= 400 or g.get("changed_nothing"):
-        with suppress(OperationalError, NoConnection):  # The answer may be that it is away.
+        with suppress(OperationalError, NoConnection):  # The database may be what failed.
             answers.release(sending.door, sending.digest)
         return response
     notices = session.get("_flashes", [])[g.earlier_notices :]
     headers = [each for each in response.headers if each[0] in _KEPT_HEADERS]
-    answer = _Answer(response.status_code, headers, response.get_data(), notices)
+    about = request.endpoint, (request.view_args or {}).get("case_id")
+    answer = _Answer(response.status_code, headers, response.get_data(), notices, *about)
     answers.keep(
         sending.door, sending.digest, sending.cipher.encrypt(msgspec.msgpack.encode(answer))
     )

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from amends.engine.errors import Overloaded
 from amends.engine.operations import staffing, steering, tasks
 from amends.engine.views import cases
-from tests.support.admin import change_user, door, door_of
+from tests.support.admin import change_user, create_token, create_user, door, door_of
 
 DRAFTS = re.compile("/drafts")
 
@@ -151,6 +151,30 @@ def test_a_reload_and_back_show_the_same_status_link(page, task, become):
     assert page.goto(link).ok
     page.go_back()
     expect(page.locator("#link")).to_have_value(link)
+
+
+def test_the_page_of_a_new_link_does_not_outlive_its_case(office, page, task, become):
+    become("lead")
+    go(page, f"/cases/{task.case_id}")
+    page.get_by_role("button", name="Make a link").click()
+    expect(page.locator("#link")).to_be_visible()
+    steering.cancel(door(office.engine), task.case_id, "Fraud")
+    steering.erase(door(office.engine), task.case_id, "Asked for")
+    assert page.reload().status == 404
+
+
+def test_back_opens_a_form_that_was_refused_and_a_new_token_needs_the_role(office, page, become):
+    create_token(office.engine, "bank", "service")
+    create_user(office.engine, "deputy", ["admin"])
+    become("admin")
+    go(page, "/tokens/new")
+    for name in ("bank", "shop"):
+        page.locator("#name").fill(name)
+        page.get_by_role("button", name="Create").click()
+    page.wait_for_url(re.compile("/sent/"))
+    assert page.go_back().ok
+    change_user(office.engine, "admin", roles=["staff"])
+    assert page.go_forward().status == 403
 
 
 def test_a_second_absence_leaves_the_first(page, become):

@@ -58,6 +58,16 @@ def test_the_page_lists_sends_again_and_discards(sender, receiver):
     assert sorted(keys_sent(sender, receiver)) == ["B", "C"]
 
 
+def test_sending_again_from_a_second_tab_says_that_someone_was_first(sender):
+    create_user(sender.engine, "lead", roles=["lead"], groups=[])
+    lead = Visitor(SimpleNamespace(engine=sender.engine, app=create_app(sender.engine)), "lead")
+    options = {"headers": {"Referer": "http://localhost/webhooks"}, "follow_redirects": True}
+    for tab in ("first", "second"):
+        page = lead.post("/webhooks/mail/send-again", {"form_id": tab}, **options)
+    assert page.status_code == 200
+    assert "Someone may have been first." in page.text
+
+
 def test_the_command_lists_sends_again_and_discards(sender, receiver):
     def run(*arguments):
         return CliRunner().invoke(main, ["webhook", *arguments])

@@ -42,4 +42,7 @@ document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
 });
 
 // Back or a reload then opens the form's own page, and does not ask to send the form again.
-if ("preview" in document.body.dataset) history.replaceState(null, "", location.href);
+const forgetSending = () => history.replaceState(null, "", location.href);
+if ("preview" in document.body.dataset) forgetSending();
+// A refused form waits until it is sent again, because until then a reload brings back the typing.
+if ("sent" in document.body.dataset) document.addEventListener("submit", forgetSending);
