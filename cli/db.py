@@ -6,7 +6,7 @@ import click
 
 from amends.cli.support.environment import checked_database, describe, open_database
 from amends.cli.support.output import say
-from amends.migrations import SchemaMismatch, to_postgres
+from amends.migrations import UnfitDatabase, to_postgres
 
 command = click.Group()
 
@@ -29,7 +29,7 @@ def move(url: str) -> None:
             )
         try:
             counts = to_postgres.move(source, target)
-        except (ValueError, SchemaMismatch) as error:
+        except (ValueError, UnfitDatabase) as error:
             raise click.ClickException(str(error)) from None
         say(f"Moved to {describe(target)}. Cases: {counts['cases']:,}.")
         say("Set AMENDS_DATABASE_URL to it, and start the nodes.")

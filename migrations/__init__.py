@@ -13,8 +13,8 @@ STAMP = sa.table(VERSION_TABLE, sa.column("version_num", sa.Text))
 _FOLDER = Path(__file__).parent
 
 
-class SchemaMismatch(Exception):
-    """The database's schema is not the one that this release runs on."""
+class UnfitDatabase(Exception):
+    """The database is not one that this release runs on, by its schema or by its settings."""
 
 
 def revisions() -> list[str]:
@@ -45,21 +45,23 @@ def run_to(connection: sa.Connection, revision: str) -> None:
 def _migrate(database: Database, *, may_upgrade: bool) -> None:
     known = revisions()
     with database.write() as connection:
+        if cause := database.dialect.why_unfit(connection):
+            raise UnfitDatabase(cause)
         database.dialect.lock(connection, "schema")
         found = _revision_of(connection)
         if found == known[-1]:
             return
         if found is not None and found.startswith(MOVED):
-            raise SchemaMismatch(
+            raise UnfitDatabase(
                 "This database has been moved to PostgreSQL. Set AMENDS_DATABASE_URL to that one."
             )
         if found is not None and found not in known:
-            raise SchemaMismatch(
+            raise UnfitDatabase(
                 f"The database has schema {found}, which this release does not know. "
                 "It belongs to a newer release of Amends."
             )
         if found is not None and not may_upgrade:
-            raise SchemaMismatch(
+            raise UnfitDatabase(
                 f"The database has schema {found}, and this release needs {known[-1]}. "
                 "Back it up, then run: amends db upgrade"
             )

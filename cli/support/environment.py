@@ -57,7 +57,7 @@ def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Da
             _require_file(Path(database.url.database or ""))
         try:
             (migrations.upgrade if upgrade else migrations.prepare)(database)
-        except migrations.SchemaMismatch as error:
+        except migrations.UnfitDatabase as error:
             raise click.ClickException(str(error)) from None
         except DBAPIError as error:
             cause = printable(str(error.orig), lines=True)

@@ -78,7 +78,7 @@ class Database:
     def _begun(self, begin: str, *, may_reconnect: bool = True) -> sa.Connection:
         connection = self.pool.connect()
         try:
-            connection.exec_driver_sql(begin)
+            self.dialect.begin(connection, begin)
         except sa.exc.DBAPIError as error:
             connection.close()
             # After a restart of the database every pooled connection is dead, and is replaced.

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import GenericFunction
 
-from amends.models.db import bulk_statements
+from amends.models.db import bulk_statements, server_settings
 from amends.models.db.bulk import ALWAYS, Condition, Writes
 from amends.models.db.schema import Moment
 
@@ -57,6 +57,13 @@ class Dialect:
                 connection.execute(f"PRAGMA {pragma}").close()
 
         return engine
+
+    def why_unfit(self, connection: sa.Connection) -> str | None:
+        """What keeps Amends from using this database, and the cure."""
+        return None
+
+    def begin(self, connection: sa.Connection, statement: str) -> None:
+        connection.exec_driver_sql(statement)
 
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
@@ -184,9 +191,15 @@ class Postgres(Dialect):
             paramstyle="numeric_dollar",
             connect_args={"client_encoding": "utf8", "cursor_factory": RawCursor},
         )
-        sa.event.listen(engine, "connect", _notice_pooler, insert=True)
+        sa.event.listen(engine, "connect", _set_up, insert=True)
         sa.event.listen(engine, "handle_error", _notice_lost_server)
         return engine
+
+    def why_unfit(self, connection: sa.Connection) -> str | None:
+        return server_settings.why_unfit(connection)
+
+    def begin(self, connection: sa.Connection, statement: str) -> None:
+        connection.exec_driver_sql(statement + connection.info["local_settings"])
 
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
@@ -270,13 +283,13 @@ def _one_statement(
     return compiled.string, compiled.positiontup or []
 
 
-def _notice_pooler(driver: Any, record: Any) -> None:
+def _set_up(driver: Any, record: Any) -> None:
     """PgBouncer greets with a process id of its own, and may not know prepared statements."""
     (process,) = driver.execute("SELECT pg_backend_pid()").fetchone()
-    driver.rollback()
-    record.info["is_pooled"] = process != driver.info.backend_pid
-    if record.info["is_pooled"]:
+    is_pooled = record.info["is_pooled"] = process != driver.info.backend_pid
+    if is_pooled:
         driver.prepare_threshold = None
+    record.info["local_settings"] = server_settings.set_up_session(driver, is_pooled=is_pooled)
 
 
 def _notice_lost_server(context: sa.engine.ExceptionContext) -> Exception | None:

@@ -18,7 +18,8 @@ class OwnConnection:
     def in_transaction(self) -> sa.Connection:
         connection = self._connection or self._connect()
         if not self.is_in_transaction:
-            connection.exec_driver_sql(self._database.dialect.begin_batch)
+            dialect = self._database.dialect
+            dialect.begin(connection, dialect.begin_batch)
             self.is_in_transaction = True
         return connection
 

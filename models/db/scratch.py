@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from amends.models.db.database import Database
 from amends.models.db.schema import all_tables
+from amends.models.db.server_settings import THROWAWAY
 
 
 @contextmanager
@@ -36,6 +37,8 @@ def postgres_database(server: Database) -> Iterator[Database]:
     _execute(server, f"CREATE DATABASE {name} TEMPLATE template0")
     try:
         _execute(server, f"ALTER DATABASE {name} SET synchronous_commit = off")
+        options = f"{url.query.get('options', '')} -c {THROWAWAY}=on"
+        url = url.update_query_dict({"options": options.strip()})
         with closing(Database(url.render_as_string(hide_password=False))) as database:
             yield database
     finally:

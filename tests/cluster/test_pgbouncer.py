@@ -75,3 +75,29 @@ def test_cases_pass_between_nodes_behind_transaction_pooling(pooled_url, open_no
 
 def test_saves_use_their_indexes_behind_transaction_pooling(pooled_url, open_node):
     assert settings_of_saves(open_node(pooled_url), "enable_seqscan") == {"off"}
+
+
+@pytest.mark.parametrize("is_pooled", [False, True], ids=["direct", "pooled"])
+def test_a_session_sets_its_own_formats_and_durability(
+    is_pooled, request, postgres, postgres_url, open_node
+):
+    for setting in (
+        "DateStyle = 'German, DMY'",
+        "TimeZone = 'Pacific/Kiritimati'",
+        "standard_conforming_strings = off",
+        "extra_float_digits = -15",
+        "bytea_output = escape",
+        "synchronous_commit = off",
+        "amends.throwaway = off",
+    ):
+        postgres.execute(f"ALTER DATABASE {postgres_url.rpartition('/')[2]} SET {setting}")
+    postgres.configure(fsync="on")
+    request.addfinalizer(lambda: postgres.configure(fsync="off"))
+    node = open_node(request.getfixturevalue("pooled_url") if is_pooled else postgres_url)
+    assert settings_of_saves(node, "synchronous_commit") == {"on"}
+    for _ in range(8):
+        with node.database.read() as connection:
+            read = "SELECT '2030-01-02 03:04+00'::timestamptz, 0.1234567::float8, '\\n'"
+            moment, number, text = connection.exec_driver_sql(read).one()
+        assert (moment.isoformat(), number, text) == ("2030-01-02T03:04:00+00:00", 0.1234567, "\\n")
+    assert doctor.examine(door(node)).findings == []

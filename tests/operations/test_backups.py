@@ -11,7 +11,7 @@ from amends.cli.main import main
 from amends.engine.feed.cursors import read_events
 from amends.engine.operations import doctor, signing_in
 from amends.engine.testing import Kit
-from amends.migrations import SchemaMismatch, prepare
+from amends.migrations import UnfitDatabase, prepare
 from amends.models.cases import whole_database
 from amends.models.db.database import Database
 from tests.operations.busy import busy_model, start_busy
@@ -99,7 +99,7 @@ def test_cases_move_to_postgresql_and_go_on_only_there(file, move, postgres_url)
         assert rows_of(kit) == before
         go_on(kit, cursor)
     with closing(Database(f"sqlite:///{file}")) as old:
-        with pytest.raises(SchemaMismatch, match="has been moved"):
+        with pytest.raises(UnfitDatabase, match="has been moved"):
             prepare(old)
         with closing(sqlite3.connect(file)) as connection, connection:
             connection.execute("UPDATE amends_schema SET version_num = substr(version_num, 7)")

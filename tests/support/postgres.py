@@ -26,10 +26,10 @@ class Postgres:
         return f"postgresql://amends:{self.password}@{hosts}/{name}"
 
     @contextmanager
-    def database(self):
+    def database(self, options=""):
         """Yield the URL of a new, empty database, and drop it afterwards."""
         name = f"amends_{secrets.token_hex(6)}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         try:
             yield self.url(name)
         finally:
@@ -120,6 +120,7 @@ def temporary_postgres(*, fsync=False, folder=None):
             "listen_addresses = '127.0.0.1'\n"
             "unix_socket_directories = ''\n"
             f"fsync = {'on' if fsync else 'off'}\n"
+            f"amends.throwaway = {'off' if fsync else 'on'}\n"
         ):
             yield server
 
