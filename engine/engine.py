@@ -128,9 +128,10 @@ class Engine:
         def is_due(*moments: datetime | None) -> bool:
             return any(moment is not None and moment <= now for moment in moments)
 
-        # Messages go first: one that came in time must not lose to its own deadline.
         needed = {
             sweeps.RunFollowUps: found.has_follow_ups,
+            sweeps.RouteThrown: found.has_thrown,
+            sweeps.DeliverSignals: found.has_signals,
             sweeps.DeliverKept: found.has_deliverable,
             sweeps.FireDue: is_due(found.next_timer, found.next_lease),
             sweeps.FireStartTimers: is_due(found.next_start),

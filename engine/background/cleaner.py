@@ -7,6 +7,7 @@ from collections import Counter
 from amends.engine.loop import Loop
 from amends.engine.retention.sweep import sweep
 from amends.engine.writing.lost_commits import KEEP_MARKS
+from amends.models.cases import chains
 from amends.models.db import commit_marks
 
 log = logging.getLogger("amends.engine")
@@ -21,6 +22,7 @@ class Cleaner(Loop):
         long_ago = self.engine.clock.now() - KEEP_MARKS
         with self.engine.database.write() as connection:
             commit_marks.forget_before(connection, long_ago)
+            chains.forget_before(connection, long_ago)
         removed: Counter[str] = Counter()
         began = time.monotonic()
         for what, count in sweep(self.engine):

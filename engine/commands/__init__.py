@@ -20,13 +20,13 @@ from amends.engine.commands.events import (
     Receipt,
     RedirectMessage,
     SendMessage,
-    SendSignal,
 )
 from amends.engine.commands.four_eyes import Proposed
 from amends.engine.commands.incidents import ResolveIncident, SetRetries
 from amends.engine.commands.migrations import CarryOnMigration, MoveStep
 from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
 from amends.engine.commands.proposals import ConfirmChange, DeclineChange
+from amends.engine.commands.signals import SendSignal
 from amends.engine.commands.tasks import (
     AssignTask,
     ClaimTask,

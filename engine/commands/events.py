@@ -1,30 +1,25 @@
-"""Messages and signals."""
+"""Messages."""
 
-from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterator
+from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
 
-import msgspec
-
 from amends.client.values import decode, encode
-from amends.engine.commands.base import CaseCommand, Command, Variables, find_step
+from amends.engine.commands.base import Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
 from amends.engine.commands.four_eyes import check_no_overwrite, check_not_sent_blind
 from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
-from amends.engine.runtime.case import Case
-from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
-from amends.engine.runtime.specs.events import OWN_MESSAGE, Awaiting, ReceiveTask
-from amends.engine.runtime.specs.triggers import MessageTrigger
-from amends.engine.runtime.token import Token
+from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger
 from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.runtime.work import Subscription
 from amends.engine.timing import Place, parse_duration
+from amends.engine.transactions.arrivals import Stamp, act_on_message
 from amends.engine.transactions.batch import Again, Batch
 from amends.models.cases import messages
-from amends.models.db.schema import Record
 from amends.models.versions import processes, version_cases
 
 
@@ -33,31 +28,109 @@ class Receipt(NamedTuple):
     case_id: str | None = None
 
 
-def offer(batch: Batch, token: Token | None, variables: Values, by: str | None) -> bool:
+def _catch_up(batch: Batch, case_id: str, step: int, stamp: Stamp) -> bool:
+    with batch.changing(case_id, as_it_is=True) as case:
+        batch.arrivals.look_at(case, [step] if case.has_had(step) else [])
+        return batch.arrivals.catch_up(case, stamp)
+
+
+def _offer(
+    batch: Batch, case_id: str, step: int, variables: Values, by: str | None, stamp: Stamp
+) -> bool:
     """Give a step its message or signal. False if it is not waiting for one."""
-    if token is None or not isinstance(spec := token.task_spec, Awaiting):
-        return False
-    can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
-    if can_be_told and spec.is_listening(token):
+    with batch.changing(case_id, as_it_is=True) as case:
+        token = find_step(case, step)
+        if token is None or not isinstance(spec := token.task_spec, Awaiting):
+            return False
+        can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
+        if not (can_be_told and spec.is_listening(token)):
+            return False
         check_no_overwrite(batch, token, variables)
+        act_on_message(token, stamp)
         spec.accept(token, variables, by)
-        return True
-    return False
+        case.run()
+    return True
 
 
-class DeliverEvent(CaseCommand[None], frozen=True, tag="deliver"):
+class DeliverEvent(Command[None], frozen=True, tag="deliver"):
     """Give one step the message or signal that it waits for, or let a receive task go on."""
 
+    case_id: str
     step: int
     variables: Variables = {}
     by: str | None = None
 
-    def change(self, case: Case, batch: Batch) -> None:
-        if not offer(batch, find_step(case, self.step), admit_all(self.variables), self.by):
-            raise Conflict(Phrase("The case is no longer waiting for this."))
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        batch.want(self.case_id)
+
+        def apply() -> None:
+            variables, stamp = admit_all(self.variables), batch.arrivals.now()
+            if not _catch_up(batch, self.case_id, self.step, stamp):
+                raise Again
+            if not _offer(batch, self.case_id, self.step, variables, self.by, stamp):
+                raise Conflict(Phrase("The case is no longer waiting for this."))
+
+        return apply
 
 
-class SendMessage(Command[Receipt], frozen=True, tag="message"):
+class Route:
+    """Finds where a message goes. It is made before the cases are locked, and taken after."""
+
+    def __init__(self, batch: Batch, name: str, key: str | None, only_for: str | None) -> None:
+        self._batch, self._name, self._key, self._only_for = batch, name, key, only_for
+        self._takers = messages.listeners(batch.connection, "message", name, key, 2, only_for)
+        for taker in self._takers:
+            batch.want(taker.case_id)
+            if key is not None:
+                batch.arrivals.want(name, key)
+
+    def take(self, variables: Values, by: str | None, stamp: Stamp, *, keep: bool) -> Receipt:
+        """It is for the caller to store a message that is to be kept."""
+        batch, name, key = self._batch, self._name, self._key
+        if _takers_changed(batch, name, key):
+            raise Again
+        if len(self._takers) > 1:
+            cure = "" if key else " Give it a key."
+            raise Conflict(f"Several steps wait for {_describe(name, key)}.{cure}")
+        if not self._takers:
+            return self._start_or_keep(variables, by, stamp, keep=keep)
+        case_id, step = self._takers[0].case_id, self._takers[0].step
+        if self._follows_a_kept_one() or not _catch_up(batch, case_id, step, stamp):
+            if key is not None and keep:
+                return Receipt("kept")
+            raise Again
+        if not _offer(batch, case_id, step, variables, by, stamp):
+            raise Again
+        return Receipt("delivered", case_id)
+
+    def _follows_a_kept_one(self) -> bool:
+        return any(
+            isinstance(row, messages.MessageRow) and (row.name, row.key) == (self._name, self._key)
+            for row in self._batch.rows[messages.KEEP]
+        )
+
+    def _start_or_keep(
+        self, variables: Values, by: str | None, stamp: Stamp, *, keep: bool
+    ) -> Receipt:
+        batch, name, key = self._batch, self._name, self._key
+        starts = () if self._only_for else processes.starts_on(batch.connection, "message", name)
+        for start in starts:
+            process = batch.version(start.version_id)
+            try:
+                event = process.elements[start.element]
+                case = batch.start(process, [event], key, variables, by, stamp)
+            except Conflict:
+                # The case that holds the key may yet come to wait for this message.
+                if name not in process.awaited_messages or not keep:
+                    raise
+            else:
+                return Receipt("started", case.id)
+        if key is None or not keep:
+            raise NotFound(f"Nothing waits for {_describe(name, key)}.")
+        return Receipt("kept")
+
+
+class SendMessage(Command[Receipt], frozen=True):
     name: str
     key: str | None = None
     variables: Variables = {}
@@ -66,71 +139,48 @@ class SendMessage(Command[Receipt], frozen=True, tag="message"):
     keep: bool = True
     """Whether to keep a message that has a key until a step waits for it, if none does yet."""
     from_case: str | None = None
-    to_case: str | None = None
-    """If given, only this case may receive the message, and it starts no new case."""
 
     def prepare(self, batch: Batch) -> Callable[[], Receipt]:
         name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
         request = optional_name("A message's id", self.message_id)
         request = request and f"message/{name}/{request}"
         variables = admit_all(self.variables)
-        takers = messages.listeners(batch.connection, "message", name, key, 2, self.to_case)
-        for taker in takers:
-            batch.want(taker.case_id)
+        route = Route(batch, name, key, None)
         if request:
             batch.requests.want(request)
 
         def apply() -> Receipt:
             if request and (earlier := batch.requests.get(request)):
                 return Receipt("repeated", earlier.case_id)
-            if _takers_changed(batch, name, key):
-                raise Again
-            if len(takers) > 1:
-                cure = "" if key else " Give it a key."
-                raise Conflict(f"Several steps wait for {_describe(name, key)}.{cure}")
-            if takers:
-                receipt = self._deliver(batch, takers[0], variables)
-            else:
-                receipt = self._start_or_keep(batch, name, key, variables)
+            stamp = batch.arrivals.now()
+            receipt = route.take(variables, self.by, stamp, keep=self.keep)
+            if receipt.outcome == "kept":
+                _check_may_keep(batch, name)
+                check_not_sent_blind(
+                    batch, partial(awaiting, batch, MessageTrigger, name), variables
+                )
+                batch.rows[messages.KEEP].append(
+                    messages.MessageRow(
+                        name,
+                        key,
+                        encode(plain(variables)),
+                        batch.now,
+                        self.by,
+                        "kept",
+                        expiry(batch),
+                        self.from_case,
+                        stamp.after_signal,
+                    )
+                )
             if request:
                 batch.remember_request(request, receipt.case_id)
             return receipt
 
         return apply
 
-    def _deliver(self, batch: Batch, taker: Record, variables: Values) -> Receipt:
-        with batch.changing(taker.case_id) as case:
-            if not offer(batch, case.token(taker.step), variables, self.by):
-                raise Again
-        return Receipt("delivered", case.id)
 
-    def _start_or_keep(
-        self, batch: Batch, name: str, key: str | None, variables: Values
-    ) -> Receipt:
-        for start in () if self.to_case else processes.starts_on(batch.connection, "message", name):
-            process = batch.version(start.version_id)
-            try:
-                case = batch.start(
-                    process, [process.elements[start.element]], key, variables, self.by
-                )
-            except Conflict:
-                # The case that holds the key may yet come to wait for this message.
-                if name not in process.awaited_messages or not self.keep:
-                    raise
-            else:
-                return Receipt("started", case.id)
-        if key is None or not self.keep:
-            raise NotFound(f"Nothing waits for {_describe(name, key)}.")
-        _check_may_keep(batch, name)
-        check_not_sent_blind(batch, partial(_awaiting, batch, name), variables)
-        until = parse_duration(batch.settings.keep_messages).after(batch.now, Place())
-        content = encode(plain(variables))
-        batch.rows[messages.KEEP].append(
-            messages.MessageRow(
-                name, key, content, batch.now, self.by, "kept", until, self.from_case
-            )
-        )
-        return Receipt("kept")
+def expiry(batch: Batch) -> datetime:
+    return parse_duration(batch.settings.keep_messages).after(batch.now, Place())
 
 
 def _check_may_keep(batch: Batch, name: str) -> None:
@@ -146,15 +196,17 @@ def _check_may_keep(batch: Batch, name: str) -> None:
         )
 
 
-def _awaiting(batch: Batch, message: str) -> Iterator[Element]:
-    """The elements that can wait for this message, in any version that is current or has cases."""
+def awaiting(
+    batch: Batch, kind: type[MessageTrigger | SignalTrigger], name: str
+) -> Iterator[Element]:
+    """The elements that can wait for this, in any version that is current or has cases."""
     for row in processes.current_versions(batch.connection):
         for version_id in {row.id, *version_cases.counts(batch.connection, row.process_key)}:
             for element in batch.version(version_id).elements.values():
                 if (
                     isinstance(element, Awaiting)
-                    and isinstance(element.trigger, MessageTrigger)
-                    and (element.trigger.name.source == message)
+                    and isinstance(element.trigger, kind)
+                    and (element.trigger.name.source == name)
                 ):
                     yield element
 
@@ -191,93 +243,14 @@ class RedirectMessage(Command[Receipt], frozen=True):
         send = message.prepare(batch)
 
         def apply() -> Receipt:
-            if messages.ById(row.id) in batch.rows[messages.REMOVE]:
+            if row.id in (taken := batch.arrivals.taken):
                 raise Again
-            receipt = send()
-            batch.rows[messages.REMOVE].append(messages.ById(row.id))
+            taken.add(row.id)  # Or its case could take it as a kept message too.
+            try:
+                receipt = send()
+            finally:
+                taken.remove(row.id)
+            batch.arrivals.take(row.id)
             return receipt
 
         return apply
-
-
-class StartAtEvent(Command[None], frozen=True, tag="start"):
-    version_id: int
-    element: str
-    variables: Variables = {}
-    by: str | None = None
-    key: str | None = None
-
-    def prepare(self, batch: Batch) -> Callable[[], None]:
-        def apply() -> None:
-            process = batch.version(self.version_id)
-            starts = [process.elements[self.element]]
-            batch.start(process, starts, self.key, admit_all(self.variables), self.by)
-
-        return apply
-
-
-class SendSignal(Command[int], frozen=True, tag="signal"):
-    """Returns the number of listeners. Each gets a follow-up, so no commit locks them all."""
-
-    name: str
-    variables: Variables = {}
-    by: str | None = None
-    from_case: str | None = None
-    """The case that threw the signal. It is skipped, as its own listeners have heard it."""
-    key: str | None = None
-    """The business key for the cases that the signal starts."""
-
-    def prepare(self, batch: Batch) -> Callable[[], int]:
-        batch.caller.limits.check_all_processes()
-        name, variables = (
-            checked_name("A signal's name", self.name),
-            plain(admit_all(self.variables)),
-        )
-
-        def apply() -> int:
-            listeners = messages.listeners(batch.connection, "signal", name)
-            check_not_sent_blind(batch, partial(_elements_of, batch, listeners), variables)
-            follow_ups = [
-                _follow_up(row.case_id, DeliverEvent(row.case_id, row.step, variables, self.by))
-                for row in listeners
-                if row.case_id != self.from_case
-            ] + [
-                _follow_up(
-                    None, StartAtEvent(row.version_id, row.element, variables, self.by, self.key)
-                )
-                for row in processes.starts_on(batch.connection, "signal", name)
-            ]
-            batch.rows[messages.ADD_FOLLOW_UPS].extend(follow_ups)
-            return len(follow_ups)
-
-        return apply
-
-
-def _elements_of(batch: Batch, listeners: Sequence[Record]) -> set[Element]:
-    return {batch.version(row.version_id).elements[row.element] for row in listeners}
-
-
-FollowUp = DeliverEvent | SendMessage | SendSignal | StartAtEvent
-read_follow_up: Callable[[bytes], FollowUp] = msgspec.json.Decoder(
-    FollowUp, float_hook=Decimal
-).decode
-
-
-def follow_up_for(thrown: Thrown) -> messages.FollowUpRow:
-    if thrown.kind == "signal":
-        signal = SendSignal(thrown.name, thrown.variables, from_case=thrown.case_id, key=thrown.key)
-        return _follow_up(None, signal, thrown.case_id)
-    message = SendMessage(
-        thrown.name,
-        thrown.key,
-        thrown.variables,
-        from_case=thrown.case_id,
-        to_case=thrown.case_id if thrown.kind == OWN_MESSAGE else None,
-    )
-    return _follow_up(None, message, thrown.case_id)
-
-
-def _follow_up(
-    taker: str | None, command: FollowUp, sender: str | None = None
-) -> messages.FollowUpRow:
-    return messages.FollowUpRow(taker, encode(command), sender)

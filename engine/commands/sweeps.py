@@ -1,23 +1,38 @@
 """Background work. Each sweep gives the number of things that it did."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
-from amends.client.values import decode, encode
+import msgspec
+
+from amends.client.values import decode
 from amends.engine.commands.base import Command
-from amends.engine.commands.events import SendMessage, StartAtEvent, offer, read_follow_up
+from amends.engine.commands.events import DeliverEvent, Route
+from amends.engine.commands.signals import StartAtEvent
+from amends.engine.commands.throws import ThrowAgain
 from amends.engine.errors import Rejected
+from amends.engine.runtime.case import Case
 from amends.engine.runtime.projection import NEXT_TURN
 from amends.engine.runtime.reminders import remind, split_timer_step
 from amends.engine.runtime.specs.triggers import TimerTrigger
 from amends.engine.runtime.values import admit_all
+from amends.engine.runtime.work import TimerWait
+from amends.engine.transactions.arrivals import stamp_of
 from amends.engine.transactions.batch import Again, Batch
-from amends.models.cases import messages
+from amends.models.cases import follow_ups, messages, signals
 from amends.models.db.schema import Record
 from amends.models.versions import processes
 from amends.models.work import steps
 
 LIMIT = 200
+_SIGNAL_BYTES = 1024 * 1024
+"""The most that one sweep copies of signals' small variables into their listeners."""
+_read_follow_up = msgspec.json.Decoder(
+    DeliverEvent | StartAtEvent | ThrowAgain, float_hook=Decimal
+).decode
 
 
 class Sweep(Command[int], frozen=True):
@@ -42,6 +57,25 @@ def _not_left_out(batch: Batch, chores: dict[str, Record]) -> dict[str, Record]:
     return {name: row for name, row in chores.items() if name not in batch.left_out}
 
 
+def _look_at(batch: Batch, rows: Iterable[Record]) -> list[str]:
+    """Gives their cases. All are looked at before any runs, so that they share their queries."""
+    by_case = defaultdict(list)
+    for row in rows:
+        by_case[row.case_id].append(row.step)
+    for case_id, waiting in by_case.items():
+        with batch.changing(case_id, as_it_is=True) as case:
+            batch.arrivals.look_at(case, waiting)
+    return list(by_case)
+
+
+def _deliver(batch: Batch, rows: Sequence[Record], deliver: Callable[[Case], object]) -> int:
+    held, before = batch.lock_free(row.case_id for row in rows), batch.arrivals.delivered
+    for case_id in _look_at(batch, (row for row in rows if row.case_id in held)):
+        with batch.changing(case_id, as_it_is=True) as case:
+            deliver(case)
+    return batch.arrivals.delivered - before
+
+
 class FireDue(Sweep, frozen=True):
     """Timers and leases that have run out, in due order, and cases that have more to run."""
 
@@ -49,12 +83,20 @@ class FireDue(Sweep, frozen=True):
         def apply() -> int:
             rows = steps.lock_due(batch.connection, batch.now, LIMIT, batch.left_out)
             batch.adopt(rows)
+            _look_at(batch, (row for row in rows if row.step > NEXT_TURN))
+            others, before = 0, batch.arrivals.delivered
             for row in rows:
-                with batch.changing(row.case_id) as case:
-                    token_id, is_reminder = split_timer_step(row.step)
-                    if row.step != NEXT_TURN and (token := case.token(token_id)):
+                token_id, is_reminder = split_timer_step(row.step)
+                with batch.changing(row.case_id, as_it_is=True) as case:
+                    token = None if row.step == NEXT_TURN else case.token(token_id)
+                    if token and not is_reminder and isinstance(token.work, TimerWait):
+                        batch.arrivals.fire(token)
+                        continue
+                    others += 1
+                    if token:
                         (remind if is_reminder else case.time_is_up)(token)
-            return len(rows)
+                    case.run()
+            return others + batch.arrivals.delivered - before
 
         return apply
 
@@ -79,22 +121,79 @@ class FireStartTimers(Sweep, frozen=True):
 
 class DeliverKept(Sweep, frozen=True):
     def find_work(self, batch: Batch) -> Callable[[], int]:
-        rows = messages.lock_deliverable(batch.connection, batch.now, LIMIT, batch.left_out)
-        for row in rows:
-            batch.want(row.case_id)
-
         def apply() -> int:
-            removed = batch.rows[messages.REMOVE]
-            before = len(removed)
-            for row in rows:
-                if messages.ById(row.id) not in removed:
-                    with batch.changing(row.case_id) as case:
-                        variables = admit_all(decode(row.variables))
-                        if offer(batch, case.token(row.step), variables, row.sent_by):
-                            removed.append(messages.ById(row.id))
-            return len(removed) - before
+            rows = messages.deliverable(batch.connection, batch.now, LIMIT, batch.left_out)
+            return _deliver(batch, rows, batch.arrivals.catch_up)
 
         return apply
+
+
+class DeliverSignals(Sweep, frozen=True):
+    """Signals share the sweep, so that a large broadcast does not hold up a small one."""
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        batch.note_signals()
+
+        def apply() -> int:
+            connection, left_out = batch.connection, batch.left_out
+            removed = signals.remove_heard(connection, batch.database.dialect, batch.now, left_out)
+            unheard = signals.unheard(connection, LIMIT, left_out)
+            most = min(LIMIT, _SIGNAL_BYTES // (1 + sum(row.size for row in unheard)))
+            by_name, rows = {row.name: row for row in unheard}, list[Record]()
+            for signal in by_name.values():
+                rows += signals.owed(connection, signal, most // len(by_name) or 1, left_out)
+            return removed + _deliver(batch, rows, batch.arrivals.hear_signals)
+
+        return apply
+
+
+class RouteThrown(Sweep, frozen=True):
+    """Delivers each message that a case has thrown, starts a case with it, or keeps it."""
+
+    def find_work(self, batch: Batch) -> Callable[[], int]:
+        found = messages.thrown(batch.connection, _reach(batch))
+        routes = {
+            name: (row, Route(batch, row.name, row.key, row.only_for))
+            for name, row in _not_left_out(batch, {f"message {r.id}": r for r in found}).items()
+        }
+
+        def apply() -> int:
+            locked = messages.lock_free(batch.connection, (row.id for row, _ in routes.values()))
+            settled: list[messages.Settled] = []
+            held_up: set[str | None] = set()
+            done = 0
+            for name, (row, route) in routes.items():
+                # Where one must wait, so must the later ones from its sender, or to its key.
+                ends = {row.sender, row.key} - {None}
+                with batch.chore(name):
+                    message = locked.get(row.id) if held_up.isdisjoint(ends) else None
+                    if message is not None and self._route(batch, message, route, settled):
+                        done += 1
+                    else:
+                        held_up |= ends
+            # At once: the batch's one statement could not both change and remove a row.
+            batch.database.dialect.write(batch.connection, [(messages.SETTLE, settled)])
+            return done
+
+        return apply
+
+    @staticmethod
+    def _route(batch: Batch, row: Record, route: Route, settled: list[messages.Settled]) -> bool:
+        if row.id in batch.arrivals.taken or row.state != "thrown":
+            return True
+        try:
+            receipt = route.take(admit_all(decode(row.variables)), None, stamp_of(row), keep=True)
+        except Again:
+            return False
+        except Rejected as refusal:
+            # The sender cannot be told any more, so list the message as refused for a lead.
+            settled.append(messages.Settled(row.id, "refused", None, str(refusal)))
+        else:
+            if receipt.outcome == "kept":
+                settled.append(messages.Settled(row.id, "kept", row.expires_at, None))
+            else:
+                batch.arrivals.take(row.id)
+        return True
 
 
 class ExpireMessages(Sweep, frozen=True):
@@ -106,44 +205,19 @@ class RunFollowUps(Sweep, frozen=True):
     """Each follow-up runs once, because the commit that runs it also deletes its row."""
 
     def find_work(self, batch: Batch) -> Callable[[], int]:
-        found = messages.lock_follow_ups(batch.connection, _reach(batch), batch.left_out)
+        found = follow_ups.lock_ready(batch.connection, _reach(batch), batch.left_out)
         prepared = {}
         for name, row in _not_left_out(batch, {f"follow-up {r.id}": r for r in found}).items():
             with batch.chore(name):
-                command = read_follow_up(row.command)
-                prepared[name] = row, command, command.prepare(batch)
+                prepared[name] = row.id, _read_follow_up(row.command).prepare(batch)
 
         def apply() -> int:
-            done = 0
-            for name, each in prepared.items():
-                with batch.chore(name):
-                    done += self._run(batch, *each)
-            return done
+            removed = batch.rows[follow_ups.REMOVE]
+            for name, (follow_up, action) in prepared.items():
+                with batch.chore(name), suppress(Again):
+                    with suppress(Rejected):  # Nobody is left to tell.
+                        action()
+                    removed.append(messages.ById(follow_up))
+            return len(removed)
 
         return apply
-
-    @staticmethod
-    def _run(batch: Batch, row: Record, command: Command[Any], action: Callable[[], Any]) -> bool:
-        try:
-            action()
-        except Again:
-            return False
-        except Rejected as refusal:
-            # The sender cannot be told any more, so list the message as refused for a lead.
-            if isinstance(command, SendMessage):
-                content = encode(command.variables)
-                batch.rows[messages.KEEP].append(
-                    messages.MessageRow(
-                        command.name,
-                        command.key,
-                        content,
-                        batch.now,
-                        None,
-                        "refused",
-                        None,
-                        command.from_case,
-                        str(refusal),
-                    )
-                )
-        batch.rows[messages.REMOVE_FOLLOW_UPS].append(messages.ById(row.id))
-        return True

@@ -10,7 +10,7 @@ from amends.client.values import decode
 from amends.engine.actors import no_such_case
 from amends.engine.errors import Conflict
 from amends.engine.transactions.reader import Reader
-from amends.models.cases import case_tables, cases, removals
+from amends.models.cases import case_tables, cases, removals, signals
 from amends.models.db.schema import Record
 
 
@@ -30,8 +30,11 @@ def remove(reader: Reader, rows: Sequence[Record]) -> None:
     )
     # The keys have no index on their case, and are gone already.
     tables = [table for table in case_tables.owned() if table is not cases.case_keys]
-    case_tables.delete_rows(reader.connection, tables, [row.id for row in rows])
-    removals.delete_cases(reader.connection, [row.id for row in rows])
+    ids = [row.id for row in rows]
+    shared = signals.values_used_by(reader.connection, ids)
+    case_tables.delete_rows(reader.connection, tables, ids)
+    removals.delete_cases(reader.connection, ids)
+    signals.drop_unused_values(reader.connection, reader.database.dialect, shared)
 
 
 def _is_once_ever(reader: Reader, row: Record) -> bool:

@@ -10,7 +10,7 @@ from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
 from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
 
 from amends.client.values import decode, encode
-from amends.engine.runtime import runaways, state
+from amends.engine.runtime import chains, runaways, state
 from amends.engine.runtime.effects import Happened, HistoryRow, ValueRow
 from amends.engine.runtime.host import Host
 from amends.engine.runtime.incidents import open_incident
@@ -20,7 +20,7 @@ from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token, make_token_id, number_of, part_of
 from amends.engine.runtime.values import LargeValue, Packed, Values
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
-from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
+from amends.engine.runtime.work import FAULTS, CaseState, Chain, Fault, IncidentKind, Stage
 
 if TYPE_CHECKING:
     from amends.engine.runtime.specs.element import Element
@@ -78,6 +78,9 @@ class Case(BpmnWorkflow):
         self.points_of_no_return: list[str] = []
         self.renamings: list[Renaming] = []
         self.has_turn_pending = False
+        self.heard: int | None = None
+        """While it acts on something that came a while ago: the id of the signal before that."""
+        self.chain: Chain | None = None
 
         self.ledger = Ledger(self)
         self.parts: dict[int, dict[int, Token]] = {0: {}}
@@ -90,12 +93,15 @@ class Case(BpmnWorkflow):
         self.interjections: list[Token] = []
         self.offered: list[Token] = []
         """Jobs that have become available since the last save."""
+        self.armed: list[Token] = []
+        """Tokens that have begun to wait for a message, a signal or a time since the last save."""
         self.loaded_bytes = 0
 
     def mark_saved(self) -> None:
         self.touched.clear()
         self.search_written.clear()
         self.offered.clear()
+        self.armed.clear()
         self.is_due_again = False
         self.ledger.mark_saved()
         self.changes = 0
@@ -176,7 +182,23 @@ class Case(BpmnWorkflow):
         """Run until every token waits, or until it is the other cases' turn."""
         if self.state is CaseState.SUSPENDED:
             self._interject()
+            self.heard = None
             return
+        if self.chain is not None and self.heard is None and self.queue:
+            chains.note_wait(self)
+        self._take_turn()
+        self.heard = self.last_heard() if self.queue else None
+
+    def last_heard(self) -> int:
+        """A wait that begins now hears only the signals after this id."""
+        return self.host.newest_signal() if self.heard is None else self.heard
+
+    def act_on(self, heard: int, chain: Chain | None) -> None:
+        """Until it waits again, the case runs as it would have when this arrival came."""
+        self.heard = max(heard, self.heard or 0)
+        chains.join(self, chain)
+
+    def _take_turn(self) -> None:
         for runs in range(_RUNS_PER_TURN):
             if self.written or self.interjections:
                 self._interject()

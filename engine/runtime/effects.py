@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from amends.engine.runtime.work import Chain
+
 
 class StepKind(StrEnum):
     JOB = "job"
@@ -143,6 +145,7 @@ class SubscriptionRow(StepKey):
     version_id: int
     element: str
     since: datetime
+    heard: int
 
 
 class HistoryRow(Row, omit_defaults=True):
@@ -210,6 +213,8 @@ class ValueRow(Row):
     case_id: str
     digest: str
     content: bytes
+    signal: int | None = None
+    """If set, the content is empty: all who heard this signal share one copy."""
 
 
 class SearchRow(Row):
@@ -220,8 +225,7 @@ class SearchRow(Row):
     last_word: str | None
 
 
-@dataclass(slots=True)
-class Thrown:
+class Thrown(Struct):
     """A message or signal for other cases."""
 
     kind: str
@@ -229,6 +233,7 @@ class Thrown:
     key: str | None
     variables: dict[str, Any]
     case_id: str
+    chain: Chain | None = None
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from amends.client.values import encode
 from amends.engine.runtime import runaways
-from amends.engine.runtime.effects import Happened, IncidentRow, ResolutionRow
+from amends.engine.runtime.effects import Happened, IncidentRow, ResolutionRow, StepKey
 from amends.engine.runtime.work import Incident, IncidentKind
 
 if TYPE_CHECKING:
@@ -58,5 +58,7 @@ def close_incident(
     )
     if token.incident.kind is IncidentKind.ENDLESS_LOOP:
         runaways.release(token)
+    elif token.incident.kind is IncidentKind.ENDLESS_CHAIN:
+        case.host.chains.end_stop(StepKey(case.id, token.id), goes_on=action == "retry")
     token.incident = None
     token.touch()

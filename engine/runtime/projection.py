@@ -108,6 +108,7 @@ def _add_rows(token: Token, effects: Effects) -> int:
                     spec.process.version_id,
                     spec.bpmn_id,
                     token.since,
+                    work.heard,
                 )
             )
             rows |= RowKind.SUBSCRIPTION

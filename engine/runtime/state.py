@@ -15,7 +15,7 @@ from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Packed
-from amends.engine.runtime.work import Deadline, Delivery, Incident, Saved, Stage, Work
+from amends.engine.runtime.work import Chain, Deadline, Delivery, Incident, Saved, Stage, Work
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
@@ -62,6 +62,8 @@ class SavedCase(Header, omit_defaults=True):
     points_of_no_return: list[str] = []
     renamings: list[Renaming] = []
     may_have_records: bool = True
+    heard: int | None = None
+    chain: Chain | None = None
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -84,6 +86,8 @@ def serialize(case: Case) -> bytes:
             case.points_of_no_return,
             case.renamings,
             case.ledger.may_have_records,
+            case.heard,
+            None if case.ended_at else case.chain,
         )
     )
 
@@ -109,6 +113,7 @@ def restore(case: Case, workflow: bytes) -> None:
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
     case.renamings = saved.renamings
+    case.heard, case.chain = saved.heard, saved.chain
     if not saved.may_have_records:
         case.ledger.begin()
     _restore_tokens(case, saved.tokens)

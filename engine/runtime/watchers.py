@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 PERFORMERS = "performers"
 ANY_VARIABLE = "variables"
+_SIGNAL = "signal "
 
 
 def variable_topic(name: str) -> str:
@@ -20,7 +21,12 @@ def variable_topic(name: str) -> str:
 
 
 def signal_topic(name: str) -> str:
-    return f"signal {name}"
+    return f"{_SIGNAL}{name}"
+
+
+def signals_watched(case: Case) -> set[str]:
+    topics = (topic for watched in case.watchers.values() for topic in watched)
+    return {topic.removeprefix(_SIGNAL) for topic in topics if topic.startswith(_SIGNAL)}
 
 
 def watch(token: Token, *topics: str) -> None:

@@ -37,6 +37,7 @@ class IncidentKind(StrEnum):
     DONE_TOO_LATE = "done_too_late"
     MODEL_FAULT = "model_fault"
     ENDLESS_LOOP = "endless_loop"
+    ENDLESS_CHAIN = "endless_chain"
 
 
 class Fault(Exception):
@@ -75,16 +76,30 @@ class Delivery(Saved):
     error_message: str = ""
 
 
+class Chain(Saved):
+    """The messages and signals that have led from case to case, up to this one."""
+
+    began: datetime
+    trail: dict[str, tuple[str, int]] = {}
+    """For each process that has thrown: its first case to do so, and the laps since."""
+    hops: int = 0
+    """The throws in a row between which no case has waited for anything else."""
+    is_counted: bool = False
+
+
 class TimerWait(Saved, tag="timer"):
     text: str
     start: datetime
     due_at: datetime | None
+    heard: int = 0
 
 
 class Subscription(Saved, tag="subscription"):
     kind: str
     name: str
     key: str | None = None
+    heard: int = 0
+    """The signals up to this id came before the wait began, or have been delivered to it."""
 
 
 class ConditionWait(Saved, tag="condition"):

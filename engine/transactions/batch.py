@@ -23,9 +23,11 @@ from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
+from amends.engine.transactions.arrivals import Arrivals, Stamp
 from amends.engine.transactions.lookup import Lookup
 from amends.engine.transactions.memory import Memory
 from amends.engine.transactions.reader import Reader, Sources
+from amends.engine.transactions.unheard_signals import UnheardSignals
 from amends.engine.wakeups import News
 from amends.models.cases import cases, replays
 from amends.models.cases.assumptions import Assumptions
@@ -107,23 +109,37 @@ class Batch(Reader):
                     self.assumed.revisions[case_id], self._held[case_id] = revision, None
         self._fetch(self._wanted)
 
+    def lock_free(self, case_ids: Iterable[str]) -> set[str]:
+        """Gives those that the batch now holds. It passes over any that someone else does."""
+        if missing := (wanted := set(case_ids)) - self._held.keys() - self.started:
+            self.adopt(cases.lock_free(self.connection, missing))
+        return {each for each in wanted if each in self._held or each in self.started}
+
     def adopt(self, locked: Sequence[Record]) -> None:
         """Of cases that a query has locked, the `case_id` and `revision`."""
+        # One of them may have heard a signal that came since this batch last looked.
+        vars(self).pop("signals", None)
         for row in locked:
             if row.revision == self._memory.cases.revision_of(row.case_id):
                 self._held.setdefault(row.case_id, None)
         self._fetch(row.case_id for row in locked)
 
     @contextmanager
-    def changing(self, case_id: str) -> Iterator[Case]:
-        """Change a case, then run it until it waits. A rejection must precede any change."""
+    def changing(self, case_id: str, *, as_it_is: bool = False) -> Iterator[Case]:
+        """Change a case, then run it until it waits. A rejection must precede any change.
+
+        `as_it_is` is for delivering arrivals: the case neither hears signals first, nor runs.
+        """
         case, changes = None, 0
         try:
             case = self.cases.get(case_id) or self._load(case_id)
+            if case.watchers and not as_it_is:
+                self.arrivals.before_a_change(case)
             changes = case.changes
             self.caller.limits.check_case(case_id, case.process.key)
             yield case
-            case.run()
+            if not as_it_is:
+                case.run()
         except (Rejected, Again) as rejection:
             if case is not None and case.changes != changes:
                 raise BrokenCase(case_id) from rejection
@@ -157,7 +173,9 @@ class Batch(Reader):
         business_key: str | None,
         variables: Values,
         by: str | None,
+        cause: Stamp | None = None,
     ) -> Case:
+        """`cause` is the message or signal that starts it."""
         self.caller.limits.check_process(process.key)
         _, is_retired = self._current(process.key)
         if is_retired:
@@ -170,6 +188,8 @@ class Batch(Reader):
         self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
         self.started.add(case_id)
         with self.changing(case_id) as case:
+            if cause is not None:
+                case.act_on(cause.after_signal, cause.chain)
             lifecycle.start(case, starts, variables, by)
         return case
 
@@ -208,6 +228,23 @@ class Batch(Reader):
         paused = {row.topic for row in topics.paused(self.connection)}
         self._memory.no_topic_is_paused = not paused
         return paused
+
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        return Arrivals(self)
+
+    @cached_property
+    def signals(self) -> UnheardSignals:
+        return UnheardSignals(self._connect, self._memory, self.assumed)
+
+    def newest_signal(self) -> int:
+        return self.signals.newest
+
+    def note_signals(self) -> None:
+        """Says that there are signals which this batch may not know of."""
+        self._memory.looks_without_signals = 0
+        vars(self).pop("signals", None)
+        self.arrivals.forget_waits()
 
     def current_version_id(self, key: str) -> int | None:
         return self._current(key)[0]

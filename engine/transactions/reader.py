@@ -16,6 +16,7 @@ from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
 from amends.engine.timing import Place
+from amends.engine.transactions.chain_records import ChainRecords
 from amends.models.cases import cases, undo_records
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
@@ -54,6 +55,13 @@ class Reader:
         """Stays readable after this transaction: large values never change."""
         return Snapshot(values, partial(_read_large_value, self.database, case_id))
 
+    @cached_property
+    def chains(self) -> ChainRecords:
+        return ChainRecords(self._connect)
+
+    def newest_signal(self) -> int:
+        return 0
+
     def should_yield(self, runs: int) -> bool:
         return False
 
@@ -81,6 +89,8 @@ class Reader:
 
     def large_value(self, case_id: str, digest: str) -> bytes:
         for row in self.effects.values:
+            if row.digest == digest and row.signal is not None:
+                return cases.signal_value(self.connection, row.signal, digest)
             if row.digest == digest:
                 return row.content
         return cases.large_value(self.connection, case_id, digest)

@@ -78,6 +78,12 @@ def _what_is_known(
                 "The case goes round a loop through “%(step)s” and never waits, or keeps opening "
                 "branches. Correct the data that should end the loop and retry, or cancel the case."
             )
+        case IncidentKind.ENDLESS_CHAIN:
+            return gettext(
+                "Cases keep setting each other off by message or signal, so the chain was stopped "
+                "at “%(step)s”, and all that they throw is held back. Retry to send it. Skip the "
+                "step or cancel this case to drop it."
+            )
         case IncidentKind.MODEL_FAULT:
             return gettext(
                 "The model could not be followed at “%(step)s”. Correct the data and retry: "

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.commands.events import follow_up_for
+from amends.engine.commands.throws import send_thrown
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
 from amends.engine.transactions.batch import Batch, BrokenCase, holds_key
@@ -38,7 +38,8 @@ def project(batch: Batch) -> list[tuple[Case, int]]:
                 raise
             except Exception as error:
                 raise BrokenCase(case.id) from error
-    batch.rows[messages.ADD_FOLLOW_UPS].extend(map(follow_up_for, effects.thrown))
+    if effects.thrown or effects.incidents:  # The throw that stops a chain is counted too.
+        send_thrown(batch)
     return saved
 
 
@@ -120,7 +121,7 @@ def news_of(batch: Batch, node: str) -> News:
     soon = batch.now + _SOON
     news.agenda = bool(
         news.agenda
-        or batch.rows[messages.ADD_FOLLOW_UPS]
+        or (effects.resolutions and batch.chains.has_released)
         # Whichever of a message and its subscription commits last finds the other.
         or batch.rows[messages.KEEP]
         or any(row.key is not None for row in effects.subscriptions)

@@ -7,6 +7,7 @@ from operator import add
 import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
+from amends.models.cases.signals import signals
 from amends.models.db.bulk import ALWAYS, Condition
 from amends.models.db.commit_marks import commit_marks
 from amends.models.db.dialects import as_list, text_list
@@ -41,6 +42,7 @@ _HOLD = sa.and_(
     reduce(add, (count.scalar_subquery() for count in _COUNTS))
     == sa.bindparam("assumed", type_=sa.Integer),
     sa.bindparam("may_be_paused", type_=sa.Boolean) | ~sa.select(paused_topics.c.topic).exists(),
+    sa.bindparam("may_have_signals", type_=sa.Boolean) | ~sa.select(signals.c.id).exists(),
 )
 
 
@@ -53,9 +55,11 @@ class Assumptions:
     marks: dict[str, int] = field(default_factory=dict)
     """The revision of the node's last commit."""
     no_topic_is_paused: bool = False
+    no_signal_is_unheard: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.revisions or self.versions or self.marks or self.no_topic_is_paused)
+        remembered = self.revisions or self.versions or self.marks
+        return bool(remembered or self.no_topic_is_paused or self.no_signal_is_unheard)
 
     def condition(self) -> Condition:
         if not self:
@@ -68,6 +72,7 @@ class Assumptions:
                 "assumed_processes": _pairs(self.versions),
                 "assumed": len(self.revisions) + len(self.marks) + len(self.versions),
                 "may_be_paused": not self.no_topic_is_paused,
+                "may_have_signals": not self.no_signal_is_unheard,
             },
         )
 

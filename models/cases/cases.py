@@ -45,6 +45,17 @@ case_values = sa.Table(
     sa.Column("case_id", Name, primary_key=True),
     sa.Column("digest", Name, primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
+    sa.Column("signal", sa.BigInteger),  # If set, the content is in signal_values.
+    partial_index("case_values_by_signal", "signal", where="signal IS NOT NULL"),
+)
+
+# The large values of a signal, stored once for all the cases that have heard it.
+signal_values = sa.Table(
+    "signal_values",
+    metadata,
+    sa.Column("signal", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("digest", Name, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 case_search = sa.Table(
@@ -114,6 +125,31 @@ _REQUESTS = sa.select(requests).where(requests.c.id.in_(sa.select(text_list("ids
 _PARTS = sa.select(case_parts).where(case_parts.c.case_id == sa.bindparam("case_id"))
 _PART = _PARTS.where(case_parts.c.part == sa.bindparam("part"))
 _PARTS_OF = _PARTS.where(case_parts.c.owner == sa.bindparam("owner")).order_by(case_parts.c.part)
+_LOCK_FREE = (
+    sa.select(cases.c.id.label("case_id"), cases.c.revision)
+    .where(cases.c.id.in_(sa.select(text_list("ids"))))
+    .with_for_update(of=cases, skip_locked=True)
+)
+
+
+def _signal_value(signal: object, digest: object) -> sa.Select[bytes]:
+    c = signal_values.c
+    return sa.select(c.content).where(c.signal == signal, c.digest == digest)
+
+
+_VALUE = sa.select(
+    sa.func.coalesce(
+        _signal_value(case_values.c.signal, case_values.c.digest).scalar_subquery(),
+        case_values.c.content,
+    )
+).where(
+    case_values.c.case_id == sa.bindparam("case_id"), case_values.c.digest == sa.bindparam("digest")
+)
+
+
+def lock_free(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
+    """Passes over those that another transaction holds, so it can follow any other lock."""
+    return connection.execute(_LOCK_FREE, {"ids": as_list(ids)}).all()
 
 
 def lock(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:
@@ -138,10 +174,12 @@ def parts_of(connection: sa.Connection, case_id: str, owner: int) -> Sequence[Re
 
 
 def large_value(connection: sa.Connection, case_id: str, digest: str) -> bytes:
-    query = sa.select(case_values.c.content).where(
-        case_values.c.case_id == case_id, case_values.c.digest == digest
-    )
-    content: bytes = connection.execute(query).scalar_one()
+    content: bytes = connection.execute(_VALUE, {"case_id": case_id, "digest": digest}).scalar_one()
+    return content
+
+
+def signal_value(connection: sa.Connection, signal: int, digest: str) -> bytes:
+    content: bytes = connection.execute(_signal_value(signal, digest)).scalar_one()
     return content
 
 

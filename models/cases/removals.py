@@ -8,8 +8,10 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from amends.models.cases.cases import cases
-from amends.models.cases.messages import follow_ups, messages
+from amends.models.cases.follow_ups import follow_ups
+from amends.models.cases.messages import IS_THROWN, messages
 from amends.models.cases.replays import CLAIM_PART, ReplayRow, replays
+from amends.models.cases.signals import signals
 from amends.models.cases.undo_records import undo_records
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import as_list, text_list
@@ -57,6 +59,8 @@ _UNFINISHED: Sequence[tuple[str, sa.Column[str], sa.ColumnElement[bool]]] = (
     ("more to run", timers.c.case_id, sa.true()),
     ("a signal still to receive", follow_ups.c.case_id, sa.true()),
     ("a message or signal still to send", follow_ups.c.sender, sa.true()),
+    ("a message or signal still to send", signals.c.sender, sa.true()),
+    ("a message or signal still to send", messages.c.sender, IS_THROWN),
 )
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from amends.models.cases.cases import requests
-from amends.models.cases.messages import messages
+from amends.models.cases.messages import IS_THROWN, messages
 from amends.models.cases.replays import replays
 from amends.models.db.schema import Record
 from amends.models.feed.followers import followers
@@ -26,7 +26,7 @@ def trim_requests(connection: sa.Connection, before: datetime, limit: int) -> in
 
 def trim_messages(connection: sa.Connection, before: datetime, limit: int) -> int:
     """Never one that still waits for a case."""
-    is_old = sa.and_(messages.c.expires_at.is_(None), messages.c.sent_at < before)
+    is_old = sa.and_(messages.c.expires_at.is_(None), messages.c.sent_at < before, ~IS_THROWN)
     return _trim(connection, messages, is_old, limit)
 
 

@@ -1,4 +1,4 @@
-"""Copies every row of one database into another that is empty."""
+"""Copies every row of a SQLite file into another database that is empty."""
 
 import msgspec
 import sqlalchemy as sa
@@ -18,6 +18,7 @@ def copy_all(
     """`counts` are the source's rows by table, which the target must have afterwards."""
     if any(row_counts(target).values()):
         raise ValueError("The target already holds data of Amends. Give an empty database.")
+    last_ids = Dialect().last_ids(source)
     for table in all_tables().sorted_tables:
         insert = Bulk(table, "insert")
         shape = msgspec.defstruct("Row", [str(column.name) for column in table.c])
@@ -29,6 +30,6 @@ def copy_all(
                 dialect.write(target, [(insert, rows)])
                 rows, size = [], 0
         dialect.write(target, [(insert, rows)])
-        dialect.adopt_rows(target, table)
+        dialect.adopt_rows(target, table, last_ids.get(table.name, 0))
     if counts != row_counts(target):
         raise ValueError("The target does not have all rows, so nothing was moved.")

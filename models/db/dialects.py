@@ -85,7 +85,12 @@ class Dialect:
             finally:
                 connection.invalidate()  # It would keep its lock in the pool.
 
-    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+    def last_ids(self, connection: sa.Connection) -> dict[str, int]:
+        """By table, the last id that SQLite has given out. Its row may be gone."""
+        rows = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")
+        return {name: last for name, last in rows}  # noqa: C416
+
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table, last_id: int = 0) -> None:
         """Moves the table's id sequence past rows that were inserted with explicit ids."""
 
     def lock(self, connection: sa.Connection, name: str) -> None:
@@ -204,10 +209,10 @@ class Postgres(Dialect):
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
 
-    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table, last_id: int = 0) -> None:
         if (column := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
-            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+            connection.execute(sa.select(sa.func.setval(sequence, last_id or sa.func.max(column))))
         connection.exec_driver_sql(f'ANALYZE "{table.name}"')
 
     def lock(self, connection: sa.Connection, name: str) -> None:

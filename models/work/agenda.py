@@ -5,7 +5,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from amends.models.cases.messages import DELIVERABLE, follow_ups, messages
+from amends.models.cases.follow_ups import IS_READY, follow_ups
+from amends.models.cases.messages import DELIVERABLE, IS_THROWN, messages
+from amends.models.cases.signals import signals
 from amends.models.versions import migration_runs
 from amends.models.versions.processes import starts
 from amends.models.work.steps import steps, timers
@@ -18,6 +20,8 @@ class Agenda:
     next_start: datetime | None
     next_expiry: datetime | None
     has_follow_ups: bool
+    has_thrown: bool
+    has_signals: bool
     has_deliverable: bool
     has_migration: bool
 
@@ -36,7 +40,9 @@ _AGENDA = sa.select(
     _earliest(steps.c.wake_at),
     _earliest(starts.c.due_at),
     _earliest(messages.c.expires_at),
-    sa.select(follow_ups.c.id).exists(),
+    sa.select(follow_ups.c.id).where(IS_READY).exists(),
+    sa.select(messages.c.id).where(IS_THROWN).exists(),
+    sa.select(signals.c.id).exists(),
     DELIVERABLE.exists(),
     migration_runs.RUNNING.exists(),
 )

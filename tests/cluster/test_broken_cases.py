@@ -8,8 +8,8 @@ from amends.engine.commands import ClaimJobs, StartCase
 from amends.engine.runtime import projection
 from amends.engine.telemetry.metrics import Metrics
 from amends.models.cases.cases import cases
+from amends.models.cases.follow_ups import follow_ups
 from amends.models.cases.history import history
-from amends.models.cases.messages import follow_ups
 from tests.cluster.payments import start, states
 from tests.engine.rows import open_steps
 from tests.support import diagrams
@@ -93,15 +93,14 @@ def test_a_process_that_cannot_start_holds_up_no_other_start_timer(engine, monke
 
 
 def test_an_unreadable_follow_up_holds_up_no_other(engine):
-    listener = model(line(catch("hear", signal("go"))))
+    listener = model([diagrams.start("hear", signal("go")), diagrams.end()])
     engine.deploy([listener, model(line(throw("tell", signal("go"))), key="q")])
-    started = {start(engine), start(engine)}
     engine.execute(StartCase("q"))
     with engine.database.read() as connection:
         first = connection.execute(sa.select(follow_ups).order_by(follow_ups.c.id)).first()
     store(engine, follow_ups.insert().values(first._asdict() | {"id": 0, "command": b"?"}))
     engine.settle()
-    assert {states(engine)[case] for case in started} == {"completed"}
+    assert list(states(engine).values()) == ["completed"] * 2
     assert engine.writer.quarantine.names() == ["follow-up 0"]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime import chains
 from amends.engine.runtime.effects import Happened, StepKind, StepRow, Thrown
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.routing import throw_error, throw_escalation
@@ -15,7 +16,15 @@ from amends.engine.runtime.specs.subprocesses import Passed, pass_variables
 from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, Trigger
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.watchers import signal_topic, watching
-from amends.engine.runtime.work import CaseState, Delivery, Fault, Stage, Subscription, TimerWait
+from amends.engine.runtime.work import (
+    CaseState,
+    Chain,
+    Delivery,
+    Fault,
+    Stage,
+    Subscription,
+    TimerWait,
+)
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -68,7 +77,7 @@ class Awaiting(Element):
         if goes_on and isinstance(work, Subscription) and work.kind == "message":
             kind = "message" if work.key else OWN_MESSAGE
             for delivery in token.inbox:
-                _send(token, kind, work.name, work.key, delivery.variables.unpack())
+                _send(token, kind, work.name, work.key, delivery.variables.unpack(), None)
         super()._on_cancel(token)
 
     def retry(self, token: Token) -> None:
@@ -129,9 +138,8 @@ class ThrowMessage(Element):
     message: MessageTrigger
 
     def begin(self, token: Token) -> None:
-        _send(
-            token, "message", self.message.name_for(token), self.message.key_for(token), token.data
-        )
+        name, key = self.message.name_for(token), self.message.key_for(token)
+        _send(token, "message", name, key, token.data, chains.extend(token))
         self.finish(token)
 
 
@@ -144,21 +152,28 @@ class ThrowSignal(Element):
     def begin(self, token: Token) -> None:
         case, name = token.case, self.signal.name_for(token)
         variables = pass_variables(self.passed, token)
-        key = to_text(self.key.evaluate(token)) if self.key else ""
-        _send(token, "signal", name, checked_name("A key", key) if key else None, variables)
+        text = to_text(self.key.evaluate(token)) if self.key else ""
+        key = checked_name("A key", text) if text else None
+        _send(token, "signal", name, key, variables, chains.extend(token))
         # The case's own listeners hear it at once, before the thrower can move on.
         for listener in watching(case, [signal_topic(name)]):
-            spec = listener.task_spec
-            if (
-                isinstance(spec, Awaiting)
-                and listener.work == Subscription(kind="signal", name=name)
-                and spec.is_listening(listener)
-            ):
+            work = awaited_by(listener)
+            if isinstance(work, Subscription) and (work.kind, work.name) == ("signal", name):
                 listener.interject(Delivery(variables=case.pack(variables)))
         self.finish(token)
 
 
-def _send(token: Token, kind: str, name: str, key: str | None, values: Values) -> None:
+def awaited_by(token: Token) -> Subscription | TimerWait | None:
+    """What the token is listening for, if that is a message, a signal or a time."""
+    spec, work = token.task_spec, token.work
+    if isinstance(work, Subscription | TimerWait) and token.alive and isinstance(spec, Awaiting):
+        return work if spec.is_listening(token) else None
+    return None
+
+
+def _send(
+    token: Token, kind: str, name: str, key: str | None, values: Values, chain: Chain | None
+) -> None:
     case = token.case
     variables = {variable: case.read(value) for variable, value in values.items()}
-    case.host.effects.thrown.append(Thrown(kind, name, key, variables, case.id))
+    case.host.effects.thrown.append(Thrown(kind, name, key, variables, case.id, chain))

@@ -59,7 +59,8 @@ class TimerTrigger(Trigger):
     def arm(self, token: Token) -> None:
         text = to_text(self.expression.evaluate(token)).strip()
         due_at = self.first(text, token.case.host)
-        token.work = TimerWait(text=text, start=token.instant, due_at=due_at)
+        token.work = TimerWait(text, token.instant, due_at, token.case.heard or 0)
+        token.case.armed.append(token)
         if due_at is not None and due_at <= token.case.host.now:
             token.case.is_due_again = True
 
@@ -76,6 +77,11 @@ class TimerTrigger(Trigger):
         return parse_timer(self.form, text).following(start, host.now, self.timing.place(host))
 
 
+def _subscribe(token: Token, kind: str, name: str, key: str | None) -> None:
+    token.work = Subscription(kind, name, key, token.case.last_heard())
+    token.case.armed.append(token)
+
+
 @dataclass(frozen=True)
 class MessageTrigger(Trigger):
     kind = "message"
@@ -83,9 +89,7 @@ class MessageTrigger(Trigger):
     correlation_key: Expression | None = None
 
     def arm(self, token: Token) -> None:
-        token.work = Subscription(
-            kind=self.kind, name=self.name_for(token), key=self.key_for(token)
-        )
+        _subscribe(token, self.kind, self.name_for(token), self.key_for(token))
 
     def name_for(self, token: Token) -> str:
         return checked_name("A message's name", to_text(self.name.evaluate(token)))
@@ -102,8 +106,9 @@ class SignalTrigger(Trigger):
     name: Expression
 
     def arm(self, token: Token) -> None:
-        token.work = Subscription(kind=self.kind, name=self.name_for(token))
-        watch(token, signal_topic(token.work.name))
+        name = self.name_for(token)
+        _subscribe(token, self.kind, name, None)
+        watch(token, signal_topic(name))
 
     def name_for(self, token: Token) -> str:
         return checked_name("A signal's name", to_text(self.name.evaluate(token)))
