@@ -7,10 +7,11 @@ from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.wiring import Wiring
+from amends.engine.runtime.runaways import MAX_NESTING
 from amends.engine.runtime.specs import gateways
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec
-from amends.engine.runtime.specs.subprocesses import MAX_NESTING, Subprocess
+from amends.engine.runtime.specs.subprocesses import Subprocess
 
 MAX_ID_LENGTH = 255
 _CHOREOGRAPHY = "A choreography cannot be run.", "Draw a process for each party."

@@ -8,7 +8,7 @@ from amends.engine.commands.base import Command, Variables, find_step
 from amends.engine.commands.claims import checked_lease
 from amends.engine.commands.tasks import business_error
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.runtime import attempts
+from amends.engine.runtime import attempts, shelf
 from amends.engine.runtime.attempts import Outcome, OwnRetries
 from amends.engine.runtime.doubts import DEFAULT_LEASE
 from amends.engine.runtime.incidents import storable
@@ -37,7 +37,7 @@ class Answer(_FromWorker[R], frozen=True):
 
         def apply() -> R:
             with batch.changing(case_id) as case:
-                token = find_step(case, step)
+                token = find_step(case, step) or shelf.take_down(case, step)
                 holder = sent_at = None
                 if token is not None:
                     work = token.work

@@ -13,7 +13,7 @@ from amends.engine.access.principals import Permission
 from amends.engine.commands.base import Command
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
-from amends.engine.runtime import projection
+from amends.engine.runtime import projection, shelf
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, Happened
 from amends.engine.runtime.lifecycle import OPEN_STATES
@@ -205,7 +205,8 @@ def _damage(case: Case, stored: dict[Table, list[Record]]) -> Iterator[tuple[Tab
     for number in sorted(unresolved - stopped):
         yield incidents.incidents, f"Incident {number} is open, and stops no step."
     for part in sorted({row.part for row in stored[cases.case_parts]} - case.parts.keys()):
-        yield cases.case_parts, f"Part {part} belongs to no step."
+        if not shelf.is_shelf(part):
+            yield cases.case_parts, f"Part {part} belongs to no step."
     digests = {row.digest for row in stored[cases.case_values]}
     for token in tokens:
         if isinstance(token.work, LoopWork) and token.task_spec.has_parts(token):

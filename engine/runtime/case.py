@@ -81,6 +81,11 @@ class Case(BpmnWorkflow):
         self.heard: int | None = None
         """While it acts on something that came a while ago: the id of the signal before that."""
         self.chain: Chain | None = None
+        self.has_shelf = False
+        self.has_run_away = False
+        """True while it has the incident of `runaways`."""
+        self.recursions = 0
+        """The open calls that a process has made from inside a call of itself."""
 
         self.ledger = Ledger(self)
         self.parts: dict[int, dict[int, Token]] = {0: {}}
@@ -93,6 +98,8 @@ class Case(BpmnWorkflow):
         self.interjections: list[Token] = []
         self.offered: list[Token] = []
         """Jobs that have become available since the last save."""
+        self.remnants: dict[int, bool] = {}
+        """Those that may have settled since the last save. True if it came from the shelf."""
         self.armed: list[Token] = []
         """Tokens that have begun to wait for a message, a signal or a time since the last save."""
         self.loaded_bytes = 0
@@ -140,6 +147,8 @@ class Case(BpmnWorkflow):
         self.watchers.pop(token.id, None)
         if token.task_spec.is_scope_root:
             del self.subprocesses[token.holder.id]
+            if self.recursions and runaways.is_recursive_call(token.holder):
+                self.recursions -= 1
         else:
             del token.holder._children[token.id]
 
@@ -224,6 +233,7 @@ class Case(BpmnWorkflow):
                 if (
                     self.steps_without_waiting > runaways.MAX_STEPS_WITHOUT_WAITING
                     or len(self.tasks) > runaways.MAX_BRANCHES
+                    or token.task_spec.calls_a_process
                 ) and runaways.stands_still(token):
                     return
             token.touch()

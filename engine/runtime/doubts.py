@@ -103,6 +103,7 @@ def move_to_root(token: Token) -> None:
     remnant.stage, remnant.work = Stage.WAIT, work
     remnant.row_kinds, remnant.incident = token.row_kinds, token.incident
     remnant.touch()
+    case.remnants.setdefault(remnant.id, False)
     if keeps_incident:
         work.wake_at = None
 
@@ -129,6 +130,7 @@ def dismiss(token: Token) -> None:
 def forget_if_settled(token: Token) -> None:
     token.touch()
     if is_remnant(token):
+        token.case.remnants.setdefault(token.id, False)
         if token.incident is None and not must_be_remembered(token):
             token.case.remove(token)
         token.holder.wake()

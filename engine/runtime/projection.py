@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from amends.engine.expressions import to_text
-from amends.engine.runtime import deadlines, state
+from amends.engine.runtime import deadlines, shelf, state
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import (
     CandidateRow,
@@ -20,7 +19,7 @@ from amends.engine.runtime.effects import (
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 from amends.engine.runtime.reminders import next_reminder, reminder_step
-from amends.engine.runtime.search import folded, last_word
+from amends.engine.runtime.search import as_indexed, folded, last_word
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import RowKind, Token, part_of
@@ -32,13 +31,15 @@ NEXT_TURN = 0
 
 def save(case: Case, effects: Effects) -> int:
     """Add the case's changes to `effects`, give it a new revision, and return its size in bytes."""
+    if case.remnants:
+        shelf.put_away(case, effects)
     for token in case.touched.values():
         _project(token, effects)
     if len(case.parts) > 1:
         _save_parts(case, effects)
     _schedule_turn(case, effects)
     for name in case.search_written:
-        text = storable(to_text(case.task_tree.lookup(name)), MAX_NAME_LENGTH)
+        text = storable(as_indexed(case.task_tree.lookup(name)), MAX_NAME_LENGTH)
         effects.search.append(
             SearchRow(case.id, name, text or None, folded(text) or None, last_word(text))
         )

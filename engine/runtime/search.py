@@ -1,8 +1,19 @@
 """Texts as the search compares them."""
 
 import unicodedata
+from typing import Any
 
+from amends.client.values import encode
+from amends.engine.expressions import ExpressionError, to_text
 from amends.engine.runtime.names import MAX_NAME_LENGTH
+
+
+def as_indexed(value: Any) -> str:
+    """A variable may hold more than an expression can write, and a list must not refuse it."""
+    try:
+        return to_text(value)
+    except ExpressionError:
+        return encode(value).decode()
 
 
 def folded(text: str) -> str:

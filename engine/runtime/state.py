@@ -64,6 +64,9 @@ class SavedCase(Header, omit_defaults=True):
     may_have_records: bool = True
     heard: int | None = None
     chain: Chain | None = None
+    has_shelf: bool = False
+    has_run_away: bool = False
+    recursions: int = 0
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -88,6 +91,9 @@ def serialize(case: Case) -> bytes:
             case.ledger.may_have_records,
             case.heard,
             None if case.ended_at else case.chain,
+            case.has_shelf,
+            case.has_run_away,
+            case.recursions,
         )
     )
 
@@ -95,6 +101,13 @@ def serialize(case: Case) -> bytes:
 def serialize_part(case: Case, part: int) -> PartRow:
     tokens = _saved_tokens(case, case.parts[part].values())
     return PartRow(case.id, part, tokens[0].owner, encode(tokens))
+
+
+def serialize_alone(token: Token, part: int) -> PartRow:
+    """It names its version, since a migration of the case does not reach it."""
+    [saved] = _saved_tokens(token.case, [token])
+    saved.version = token.task_spec.process.version_id
+    return PartRow(token.case.id, part, saved.owner, encode([saved]))
 
 
 def restore(case: Case, workflow: bytes) -> None:
@@ -114,6 +127,8 @@ def restore(case: Case, workflow: bytes) -> None:
     case.points_of_no_return = saved.points_of_no_return
     case.renamings = saved.renamings
     case.heard, case.chain = saved.heard, saved.chain
+    case.has_shelf = saved.has_shelf
+    case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
     if not saved.may_have_records:
         case.ledger.begin()
     _restore_tokens(case, saved.tokens)

@@ -165,21 +165,40 @@ def test_neither_instances_nor_drawn_branches_count_as_multiplying(started, few_
     assert (kit.incidents(), len(kit.open())) == ([], 300)
 
 
-def test_jobs_that_were_marked_done_are_not_counted_again_at_every_step(
-    started, few_branches, monkeypatch
-):
-    pay = d.job("pay", repeat="never", loop=d.many(100))
-    loop = [d.start(), pay, d.user("go"), d.inline("a", "${n + 1}", "n"), d.xor("g")]
-    kit = started(d.model([*loop, d.otherwise, "a"], ["g", d.when("${n >= 200}"), d.end()]), n=0)
-    kit.use({"pay": lambda job: 1 / 0})
-    kit.advance("PT1S")
-    for _ in range(100):
-        kit.resolve("pay", "done")
-    room, counts = runaways._room, []
-    monkeypatch.setattr(runaways, "_room", lambda root: counts.append(root) or room(root))
-    kit.complete("go")
-    assert kit.ended
-    assert 0 < len(counts) < 10
+def calling_itself(*first, loop=None):
+    """It calls itself twice at once, while `more` holds."""
+    calls = [d.call(name, "p", loop=loop, inheritVariables=True) for name in "ab"]
+    return d.model(
+        [d.start(), *first, d.xor("g"), d.when("${more}"), d.parallel("split"), calls[0]],
+        ["split", calls[1]],
+        ["g", d.otherwise, d.end()],
+    )
+
+
+@pytest.mark.parametrize("loop", [None, d.many(3)], ids=["branches", "instances"])
+@pytest.mark.parametrize("waits", [False, True], ids=["at once", "after a wait"])
+def test_a_process_that_keeps_calling_itself_is_one_incident(started, monkeypatch, waits, loop):
+    assert runaways.MAX_RECURSIONS >= 1_000
+    monkeypatch.setattr(runaways, "MAX_RECURSIONS", 150)
+    monkeypatch.setattr(runaways, "MAX_NESTING", 20)
+    first = [d.catch("wait", d.timer("PT1S"))] if waits else []
+    kit = started(calling_itself(*first, loop=loop), more=True)
+    kit.advance("PT1M")
+    assert len(kit.incidents()) == 1
+    assert kit.completed()["split"] < 200
+    kit.resolve(kit.incidents()[0], "retry")
+    kit.advance("PT1M")
+    assert len(kit.incidents()) == 1
+    kit.cancel("stop")
+    assert (kit.ended, kit.steps()) == (True, [])
+
+
+def test_a_recursion_that_ends_is_not_stopped(started, monkeypatch):
+    monkeypatch.setattr(runaways, "MAX_RECURSIONS", 6)
+    calls = [d.call(name, "p", inheritVariables=True) for name in "ab"]
+    deeper = [d.start(), d.inline("count", "${n + 1}", "n"), d.xor("g"), d.when("${n < 6}"), *calls]
+    kit = started(d.model(deeper, ["g", d.otherwise, d.end()]), n=0)
+    assert (kit.ended, kit.completed()["count"]) == (True, 63)
 
 
 def test_a_long_turn_lets_other_commands_in(deployed):

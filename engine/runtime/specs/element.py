@@ -45,6 +45,7 @@ class Element(BpmnSpecMixin):
     is_overlay = False
     is_join = False
     runs_a_scope = False
+    calls_a_process = False
     is_event_subprocess = False
     is_recorded = True
     """Whether its tokens appear in the history."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from amends.engine.expressions import Expression, to_text
+from amends.engine.runtime.runaways import MAX_NESTING, is_recursive_call
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec, is_busy
 from amends.engine.runtime.values import Values, admit
@@ -15,8 +16,6 @@ from amends.engine.runtime.work import Fault
 if TYPE_CHECKING:
     from amends.engine.runtime.process import Process
     from amends.engine.runtime.token import Token
-
-MAX_NESTING = 100
 
 
 class Subprocess(Element):
@@ -65,6 +64,7 @@ def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
 
 
 class CallActivity(Subprocess):
+    calls_a_process = True
     called: Expression
     pinned_version: Expression | None = None
     is_bound_to_deployment = False
@@ -73,6 +73,7 @@ class CallActivity(Subprocess):
 
     def begin(self, token: Token) -> None:
         self._open(token, self._called_process(token).spec, pass_variables(self.passed_in, token))
+        token.case.recursions += is_recursive_call(token)
 
     def pass_out(self, token: Token) -> None:
         root = token.case.subprocesses[token.id].task_tree
