@@ -12,8 +12,9 @@ from amends.engine.operations import doctor
 @click.option("--rebuild", is_flag=True, help="Write the rows that are wrong anew, from the state.")
 @as_json
 def command(case_ids: tuple[str, ...], rebuild: bool, as_json: bool) -> None:
-    """Check that every case's rows agree with its state. Exits with 1 if any does not.
+    """Check that every case's rows agree with its state.
 
+    Exits with 1 if any does not, or if cases are on hold after a restore.
     It is safe while cases run.
     """
     rebuilt: list[str] = []
@@ -22,7 +23,8 @@ def command(case_ids: tuple[str, ...], rebuild: bool, as_json: bool) -> None:
         if rebuild and (rebuilt := doctor.rebuild(door, report.findings)):
             report = doctor.examine(door, case_ids or None)
     if as_json:
-        print_json({"checked": report.checked, "rebuilt": rebuilt, "findings": report.findings})
+        result = {"checked": report.checked, "rebuilt": rebuilt, "findings": report.findings}
+        print_json(result | ({"hold": report.hold} if report.hold else {}))
     else:
         if rebuilt:
             say(f"Rebuilt the rows of: {', '.join(rebuilt)}")
@@ -30,7 +32,10 @@ def command(case_ids: tuple[str, ...], rebuild: bool, as_json: bool) -> None:
             (each.case_id, each.table, each.problem, "yes" if each.can_rebuild else "no")
             for each in report.findings
         ]
-        print_table(("Id", "Table", "Problem", "Can be rebuilt"), rows, "Nothing is wrong.")
+        all_well = "Each case's rows agree with its state." if report.hold else "Nothing is wrong."
+        print_table(("Id", "Table", "Problem", "Can be rebuilt"), rows, all_well)
         say(f"Cases checked: {report.checked:,}")
-    if report.findings:
+        if report.hold:
+            say(f"{report.hold} See: amends hold list")
+    if report.findings or report.hold:
         raise SystemExit(1)

@@ -22,6 +22,7 @@ COMMANDS = {
     "incident": "List and resolve incidents.",
     "message": "Send messages to cases.",
     "topic": "Pause and resume the jobs of a topic.",
+    "hold": "List and release the cases that are on hold after a restore.",
     "webhook": "List dead letters, and send them again or discard them.",
     "user": "Manage accounts.",
     "token": "Manage the tokens of the API.",

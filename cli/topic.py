@@ -21,15 +21,16 @@ def list_topics(as_json: bool) -> None:
         found = [
             each
             for each in _topics(door).values()
-            if each.waiting or each.running or each.failed or each.pause
+            if each.waiting or each.running or each.failed or each.pause or each.abandoned_threads
         ]
     rows = [
         picked(each, "topic", "waiting", "running", "failed", "available_since")
         | {name: getattr(each.pause, name, None) for name in ("paused_at", "paused_by", "reason")}
+        | picked(each, "abandoned_threads")
         for each in found
     ]
     headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
-    print_rows(rows, headings, "No topic has jobs.", as_json=as_json)
+    print_rows(rows, (*headings, "Hanging"), "No topic has jobs.", as_json=as_json)
 
 
 @command.command()

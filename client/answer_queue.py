@@ -44,7 +44,7 @@ def sealed(answer: answers.Answer) -> Letter:
         if len(content := encode(answer)) > _MAX_ANSWER_BYTES:
             raise ValueError(f"It is larger than {_MAX_ANSWER_BYTES // 2**20} MB.")
     except Exception as error:  # A handler's own Mapping may raise anything.
-        return sealed(answers.unusable(answer.job_id, str(error)))
+        return sealed(answers.unusable(answer.job_id, answers.text_of(error)))
     return Letter(answer, Raw(content))
 
 

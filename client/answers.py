@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
+from copy import copy
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from amends.client.handlers import BusinessError, Handler, Job, NotDone
+from amends.client.handlers import BusinessError, Handler, Job, NotDone, terms_of
 
 log = logging.getLogger("amends.handlers")
 _LONGEST_DELAY = 86_400.0
@@ -42,20 +44,39 @@ Answer = Completion | Failure | Refusal
 
 
 def call(handler: Handler, job: Job) -> Answer:
+    """It never raises: neither sys.exit() nor a broken exception may cost a thread."""
+    try:
+        return _call(handler, job)
+    except BaseException as error:
+        text = "The handler of '%s' failed on job %s."
+        with suppress(BaseException):
+            log.warning(text, job.topic, job.id, exc_info=True, extra={"job_id": job.id})
+        return Failure(
+            job.id, "unknown", f"{type(error).__name__}: {text_of(error)}".removesuffix(": ")
+        )
+
+
+def _call(handler: Handler, job: Job) -> Answer:
+    if (names := terms_of(handler).variables) is not None:
+        job = copy(job)
+        job.variables = {name: job.variables[name] for name in names if name in job.variables}
     try:
         result = handler(job)
     except BusinessError as error:
         return Refusal(job.id, str(error.code), str(error.message), error.variables)
     except NotDone as error:
         delay = max(error.retry_after.total_seconds(), 0) if error.retry_after else None
-        return Failure(job.id, "not-done", str(error), delay and min(delay, _LONGEST_DELAY))
-    except BaseException as error:  # Even sys.exit() in a handler must not cost its thread.
-        text = "The handler of '%s' failed on job %s."
-        log.warning(text, job.topic, job.id, exc_info=True, extra={"job_id": job.id})
-        return Failure(job.id, "unknown", f"{type(error).__name__}: {error}".removesuffix(": "))
+        return Failure(job.id, "not-done", text_of(error), delay and min(delay, _LONGEST_DELAY))
     if result is None or isinstance(result, Mapping):
-        return Completion(job.id, result or {})
+        return Completion(job.id, dict(result or {}))
     return unusable(job.id, f"It returned a {type(result).__name__}, not a dict of variables.")
+
+
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except BaseException:
+        return "Its text cannot be read."
 
 
 def unusable(job_id: str, cause: str) -> Failure:

@@ -1,13 +1,13 @@
 """Handlers: plain functions that do the jobs of one topic."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from types import ModuleType
 from typing import Any, TypeVar
 
-_TOPIC_ATTRIBUTE = "amends_topic"
+_TOPIC_ATTRIBUTE, _TERMS_ATTRIBUTE = "amends_topic", "amends_terms"
 
 
 @dataclass(slots=True)
@@ -73,16 +73,54 @@ Handler = Callable[[Job], Mapping[str, Any] | None]
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
 
-def handler(topic: str) -> Callable[[HandlerT], HandlerT]:
-    """Mark a function as the handler of `topic`. It returns the variables to set, if any."""
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What a handler asks for. `handler` says what each means."""
+
+    concurrency: int | None = None
+    rate: int | None = None
+    per: timedelta = timedelta(seconds=1)
+    variables: tuple[str, ...] | None = None
+
+
+_NO_TERMS = Terms()
+
+
+def handler(
+    topic: str,
+    *,
+    concurrency: int | None = None,
+    rate: int | None = None,
+    per: timedelta = _NO_TERMS.per,
+    variables: Collection[str] | None = None,
+) -> Callable[[HandlerT], HandlerT]:
+    """Mark a function as the handler of `topic`. It returns the variables to set, if any.
+
+    Each node or worker runs at most `concurrency` of its jobs at once, and starts at most `rate`
+    of them in any span of `per`. If `variables` names some, the handler gets only those.
+    """
     if not isinstance(topic, str):
         raise TypeError('Name the topic: @handler("my-topic").')
+    for name, count in (("concurrency", concurrency), ("rate", rate)):
+        if count is not None and not (isinstance(count, int) and count > 0):
+            raise ValueError(f"{name} takes a whole number from 1, not {count!r}.")
+    if not (isinstance(per, timedelta) and per > timedelta(0)):
+        raise ValueError(f"per takes a timedelta that is longer than zero, not {per!r}.")
+    names = None if variables is None else tuple(variables)
+    if isinstance(variables, str) or not all(isinstance(name, str) for name in names or ()):
+        raise TypeError('variables takes a list of names, such as ["amount"].')
 
     def mark(function: HandlerT) -> HandlerT:
         setattr(function, _TOPIC_ATTRIBUTE, topic)
+        setattr(function, _TERMS_ATTRIBUTE, Terms(concurrency, rate, per, names))
         return function
 
     return mark
+
+
+def terms_of(function: Handler) -> Terms:
+    terms = getattr(function, _TERMS_ATTRIBUTE, None)
+    return terms if isinstance(terms, Terms) else _NO_TERMS
 
 
 def handlers_in(*modules: ModuleType) -> dict[str, Handler]:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from amends.engine.actors import NO_LIMITS, Limits
 from amends.engine.clock import Clock, DatabaseClock
-from amends.engine.commands import CarryOnMigration, Command, sweeps
+from amends.engine.commands import CarryOnMigration, Command, HoldOpenJobs, sweeps
 from amends.engine.deployment import deploying
 from amends.engine.deployment.catalog import Catalog
 from amends.engine.deployment.files import File
@@ -137,6 +137,7 @@ class Engine:
             sweeps.FireStartTimers: is_due(found.next_start),
             sweeps.ExpireMessages: is_due(found.next_expiry),
             CarryOnMigration: found.has_migration,
+            HoldOpenJobs: found.has_jobs_to_hold,
         }
         futures = self.writer.submit([sweep() for sweep, is_needed in needed.items() if is_needed])
         return sum(future.result() for future in futures), found.next_due

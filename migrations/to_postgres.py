@@ -1,6 +1,7 @@
 """Moves an installation from SQLite to PostgreSQL."""
 
 from amends.migrations import MOVED, STAMP, prepare
+from amends.models.cases import holds
 from amends.models.cases.whole_database import row_counts
 from amends.models.db.copying import copy_all
 from amends.models.db.database import Database
@@ -14,6 +15,9 @@ def move(source: Database, target: Database) -> dict[str, int]:
         with target.write() as new:
             target.dialect.lock(new, "schema")
             copy_all(old, new, target.dialect, counts)
+            # A file that is itself a copy stays one, which the first node then notices.
+            if (known := holds.state(new)) and known.place == source.dialect.origin(old).place:
+                holds.settle_at(new, target.dialect.origin(new))
             # First, so that a crash in between leaves no copy at work rather than two.
             old.execute(STAMP.update().values(version_num=MOVED + STAMP.c.version_num))
             old.commit()

@@ -19,7 +19,6 @@ def held_response(
     claim: ClaimJobs,
     wait: timedelta,
     render: Callable[[list[Job]], bytes],
-    replay: jobs.Replay | None = None,
 ) -> Response:
     """For a claim that has just found nothing. `render` gives JSON, outside the request context.
 
@@ -28,7 +27,7 @@ def held_response(
     a worker that has hung up. The status is sent by then, so trouble ends the poll with no jobs.
     """
     tries, holder = (
-        jobs.wait(context.door(), context.polls(), claim, wait, replay),
+        jobs.wait(context.door(), context.polls(), claim, wait),
         context.token_check(),
     )
 

@@ -17,6 +17,7 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 
 from amends.engine.access.principals import Permission
 from amends.engine.errors import NeedsConfirmation, Rejected
+from amends.engine.views.holds import last_restore
 from amends.engine.views.terms import MIN_PASSWORD_LENGTH, Change, Changed, File, Proposed
 from amends.engine.views.topics import background_state
 from amends.webapp.context import demo, door, engine, visitor
@@ -141,6 +142,7 @@ GLOBALS = {
     "may": may,
     "demo": demo,
     "background_state": lambda: background_state(door()),
+    "last_restore": lambda: last_restore(door()),
     "languages": languages,
     "shortest_password": MIN_PASSWORD_LENGTH,
     "settings": lambda: engine().settings,

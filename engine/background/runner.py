@@ -1,9 +1,11 @@
 """Runs this node's handlers on a bounded pool of threads."""
 
+import logging
 import os
 import socket
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -15,15 +17,27 @@ from msgspec import Struct
 from sqlalchemy.exc import SQLAlchemyError
 
 from amends.client import Handler, Job
+from amends.client.handlers import Terms, terms_of
+from amends.client.shares import Shares
 from amends.engine.background.answers import answer_of, unusable_answer
 from amends.engine.background.backlog import Backlog
-from amends.engine.commands import ClaimJobs, Command, ExtendLease, FailJob, Outcome
+from amends.engine.commands import (
+    ClaimJobs,
+    Command,
+    ExtendLease,
+    FailJob,
+    Outcome,
+    ReportAbandoned,
+    Wanted,
+)
 from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, Unavailable
 from amends.engine.loop import Loop
 from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
+
+log = logging.getLogger("amends.engine")
 
 DEFAULT_THREADS = 32
 _HEARTBEAT_SECONDS = 5
@@ -53,9 +67,9 @@ class JobRunner(Loop):
     def __init__(self, engine: Engine, handlers: Mapping[str, Handler], threads: int) -> None:
         super().__init__(engine)
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self.topics: Collection[str] = handlers.keys()
         self._handlers = handlers
         self._threads = threads
+        self.serve({topic: terms_of(each) for topic, each in handlers.items()})
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
         self._lock = threading.Lock()
         self._drained = threading.Condition(self._lock)
@@ -64,15 +78,22 @@ class JobRunner(Loop):
         """Threads that run a handler or are reserved for one."""
         self._answering = 0
         self._held: set[str] = set()
+        self._running: dict[str, ClaimedJob] = {}
+        self._full: set[str] = set()
+        """Topics that have jobs waiting, and no room for them."""
         self._unsent: list[tuple[Job, Command[bool]]] = []
         self._extensions: list[Future[Any]] = []
         self._draining = False
         self._backlog = Backlog(engine)
-        self._extended_at = 0.0
+        self._extended_at = self._checked_at = 0.0
+
+    def serve(self, terms: Mapping[str, Terms]) -> None:
+        self.topics: Collection[str] = terms.keys()
+        self._shares = Shares(terms, self._threads)
 
     def start(self) -> None:
         for _ in range(self._threads):
-            threading.Thread(target=self._work, name="amends-handler", daemon=True).start()
+            self._add_thread()
         super().start()
         self.engine.writer.local_workers += (self,)
 
@@ -93,20 +114,29 @@ class JobRunner(Loop):
     def serves(self, topic: str) -> bool:
         return topic in self.topics
 
+    @property
+    def is_stuck(self) -> bool:
+        return self._shares.is_stuck
+
     def answer(self, job: Job) -> Command[bool]:
         return answer_of(self._handlers[job.topic], job)
 
-    def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
+    def reserve(self, topic: str, *, may_overtake: bool) -> bool:
         """Sets a thread aside. A case's next job may overtake waiting jobs, for up to a second."""
-        if self._backlog and not (follows_an_answer and self._backlog.may_be_overtaken):
+        if self._backlog and not (may_overtake and self._backlog.may_be_overtaken):
             return False
         with self._lock:
             if self._draining or self._busy >= self._threads:
                 return False
+            if topic in self._full or not self._shares.room(topic):
+                return False
             self._busy += 1
+            self._shares.start(topic)
             return True
 
     def release(self, topic: str) -> None:
+        with self._lock:
+            self._shares.finish(topic)
         self._count(busy=-1)
 
     def take(self, job: Job) -> None:
@@ -128,9 +158,36 @@ class JobRunner(Loop):
             self._extended_at = now
             beats = [ExtendLease(job_id, self.lease) for job_id in self._held.copy()]
             self._extensions = self.engine.writer.submit(beats) if beats else []
-        if self._backlog or self._backlog.needs_a_poll:
+        if now - self._checked_at >= POLL_SECONDS:
+            self._checked_at = now
+            self._abandon_overdue()
+        with self._lock:
+            has_room_again = any(map(self._shares.room, self._full))
+        if has_room_again or self._backlog or self._backlog.needs_a_poll:
             self._claim()
-        return POLL_SECONDS
+        with self._lock:
+            return min(POLL_SECONDS, self._shares.seconds_until_room())
+
+    def _add_thread(self) -> None:
+        threading.Thread(target=self._work, name="amends-handler", daemon=True).start()
+
+    def _abandon_overdue(self) -> None:
+        """Python cannot stop a thread, so a handler that is past its time-out is left with it."""
+        for job in self._running.copy().values():
+            if job.times_out_at <= self.engine.clock.now():
+                with self._lock:
+                    if self._running.pop(job.id, None) is None:
+                        continue
+                    self._shares.abandon(job.topic)
+                text = "The handler of '%s' is past its time-out on job %s, and keeps its thread."
+                log.error(text, job.topic, job.id, extra={"job_id": job.id})
+                self._held.discard(job.id)
+                self._add_thread()
+                self._count(busy=-1)
+        with self._lock:
+            counts = self._shares.report()
+        if counts is not None:
+            self.engine.submit(ReportAbandoned(self.name, counts))
 
     def _claim(self) -> None:
         with self._lock:
@@ -141,35 +198,50 @@ class JobRunner(Loop):
         had_backlog, topics = bool(self._backlog), self._backlog.take_topics(self.topics)
         with self._lock:
             free = min(free, self._threads - self._busy)
-            if not topics or self._draining:
+            self._full = {topic for topic in topics if not self._shares.room(topic)}
+            if len(self._full) == len(topics) or self._draining:
                 return
+            shares = self._shares
+            in_turn = sorted(set(topics) - self._full, key=shares.running)
+            limits = shares.reserve(in_turn[:MAX_TOPICS], free)
+            wanted = [Wanted(t, limit=n, running=shares.running(t)) for t, n in limits.items()]
+            free = min(free, sum(limits.values()))
             self._busy += free
         jobs: list[Job] = []
         try:
             if free:
-                jobs = self.engine.execute(
-                    ClaimJobs(topics[:MAX_TOPICS], self.name, free, self.lease)
-                )
+                jobs = self.engine.execute(ClaimJobs(wanted, self.name, free, self.lease))
             self._backlog.note_claim(
                 was_full=len(jobs) == free, may_have_left_some=bool(jobs) and had_backlog
             )
         finally:
-            for job in jobs:
-                self.take(job)
             with self._lock:
+                self._shares.release(limits)
+                for job in jobs:
+                    self._shares.start(job.topic)
+                taken = Counter(job.topic for job in jobs)
+                self._full |= {t for t, limit in limits.items() if taken[t] == limit < free}
                 self._busy -= free - len(jobs)
                 self._drained.notify_all()
+            for job in jobs:
+                self.take(job)
 
     def _work(self) -> None:
-        while job := self._queue.get():
+        is_abandoned = False
+        while not is_abandoned and (job := self._queue.get()):
             if self._queue.empty():
                 self._picked_up.set()
-            if self._still_holds(cast("ClaimedJob", job)):
+            claimed = self._running[job.id] = cast("ClaimedJob", job)
+            if self._still_holds(claimed):
                 answer = self.answer(job)
             else:
                 answer = FailJob(job.id, Outcome.NOT_DONE, _TOO_LATE)
             with self._lock:
-                self._busy -= 1
+                if is_abandoned := self._running.pop(job.id, None) is None:
+                    self._shares.recover(job.topic)
+                else:
+                    self._shares.finish(job.topic)
+                    self._busy -= 1
                 self._answering += 1
             self._send(job, answer)
 
@@ -201,5 +273,5 @@ class JobRunner(Loop):
             if self._draining:
                 self._drained.notify_all()
             has_room = self._busy + self._answering < self._threads
-        if has_room and self._backlog:
+        if has_room and (self._backlog or self._full):
             self.woken.set()

@@ -2,6 +2,7 @@
 
 import time
 
+from amends.engine.commands import LookForRestore
 from amends.engine.loop import Loop
 from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
@@ -32,6 +33,7 @@ class Scheduler(Loop):
     def _beat(self) -> None:
         """Records a heartbeat, from which the pages know that a scheduler is running."""
         if time.monotonic() >= self._next_beat:
+            self.engine.execute(LookForRestore())
             database = self.engine.database
             with database.write() as connection:
                 heartbeat.beat(connection, database.dialect)

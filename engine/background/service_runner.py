@@ -3,6 +3,7 @@
 import logging
 
 from amends.client import Job
+from amends.client.handlers import Terms
 from amends.engine.background.runner import JobRunner
 from amends.engine.commands import Command, FailJob, Outcome
 from amends.engine.commands.claims import HttpJob
@@ -16,7 +17,7 @@ log = logging.getLogger("amends.engine")
 class ServiceRunner(JobRunner):
     def __init__(self, engine: Engine, service: str) -> None:
         super().__init__(engine, {}, engine.settings.services[service].concurrency)
-        self.topics = {topic_of(service)}
+        self.serve({topic_of(service): Terms()})
         self._caller = Caller(engine, service)
 
     def stop(self) -> None:

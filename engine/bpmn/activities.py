@@ -1,6 +1,8 @@
 """Builds the specs of tasks and call activities."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from amends.engine.bpmn import data
 from amends.engine.bpmn.dialects import SPIFF
@@ -9,7 +11,7 @@ from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import read_message
-from amends.engine.expressions import Expression, compile_juel
+from amends.engine.expressions import Expression, ExpressionError, compile_juel
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import ReceiveTask
@@ -71,8 +73,24 @@ def service_task(
         job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
     job.timeout = properties.get("timeout", CALLBACK_TIMEOUT if http else DEFAULT_TIMEOUT)
     job.exhausted_error = properties.get("exhaustedError")
+    job.priority = _priority(node, holder)
     job.properties = properties.stated
     return job
+
+
+def _priority(node: Node, holder: Node) -> Expression | None:
+    """A job's own, or else its process's."""
+    around: Node | None = holder
+    while around is not None and not (text := around.option("taskPriority")):
+        around = around.parent
+    if around is None or text is None:
+        return None
+    with suppress(ExpressionError):
+        priority = compile_juel(text)
+        if not priority.is_literal or re.fullmatch(r"[-+]?\d+", text):
+            return priority
+    node.warn(f"The priority {text!r:.80} cannot be read, so it is 0.", "Enter a whole number.")
+    return None
 
 
 def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:

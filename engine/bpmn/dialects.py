@@ -27,7 +27,7 @@ HARMLESS = {
         "exclusive",
         "failedJobRetryTimeCycle",
         "jobPriority",
-        "taskPriority",
+        "taskPriority",  # Only jobs read it.
         # Bookkeeping of modelers and of other engines' pages.
         "candidateStarterGroups",
         "candidateStarterUsers",

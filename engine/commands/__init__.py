@@ -13,7 +13,7 @@ from amends.engine.commands.cases import (
     UndoCase,
     UndoLeftStanding,
 )
-from amends.engine.commands.claims import ClaimJob, ClaimJobs, Wanted
+from amends.engine.commands.claims import ClaimJob, ClaimJobs, ReportAbandoned, Wanted
 from amends.engine.commands.corrections import SetVariables
 from amends.engine.commands.events import (
     DeliverEvent,
@@ -22,6 +22,7 @@ from amends.engine.commands.events import (
     SendMessage,
 )
 from amends.engine.commands.four_eyes import Proposed
+from amends.engine.commands.holds import EndHolds, HoldOpenJobs, LookForRestore, ReleaseCase
 from amends.engine.commands.incidents import ResolveIncident, SetRetries
 from amends.engine.commands.migrations import CarryOnMigration, MoveStep
 from amends.engine.commands.notes import AddComment, AttachFile, RemoveFile, SetStatusLink
@@ -59,9 +60,12 @@ __all__ = [
     "ConfirmChange",
     "DeclineChange",
     "DeliverEvent",
+    "EndHolds",
     "ExtendLease",
     "FailJob",
     "HandOverTask",
+    "HoldOpenJobs",
+    "LookForRestore",
     "MoveDeadline",
     "MoveStep",
     "Outcome",
@@ -70,8 +74,10 @@ __all__ = [
     "Proposed",
     "Receipt",
     "RedirectMessage",
+    "ReleaseCase",
     "ReleaseTask",
     "RemoveFile",
+    "ReportAbandoned",
     "ReportJobError",
     "ReportTaskError",
     "ResolveIncident",

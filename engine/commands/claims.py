@@ -1,9 +1,10 @@
 """How workers take jobs."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from heapq import heapify, heappop, heappush
 from typing import cast
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec import Struct
 from amends.client import Job
 from amends.engine.actors import Limits
 from amends.engine.commands.base import Command, find_step
+from amends.engine.commands.job_turns import StepId, in_turn
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.runtime import attempts
 from amends.engine.runtime.doubts import DEFAULT_LEASE
@@ -20,11 +22,14 @@ from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_ke
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
-from amends.models.work import steps
+from amends.models.db.schema import Record
+from amends.models.work import abandoned_threads, job_queues
 from amends.models.work.job_offers import Choice
 
 MAX_TOPICS = 200
 MAX_CLAIMED = 1000
+_LOOK_AHEAD = 32
+"""How far a claim reads past its limit, as other nodes may hold the first cases."""
 
 
 @dataclass(slots=True)
@@ -35,6 +40,8 @@ class ClaimedJob(Job):
     version_id: int
     since: datetime
     lease_ends_at: datetime
+    times_out_at: datetime
+    priority: int
     local_names: Collection[str]
     properties: Mapping[str, str]
     retries_left: int | None
@@ -47,10 +54,17 @@ class HttpJob(ClaimedJob):
     call: Call
 
 
-def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> ClaimedJob:
+def claim_job(
+    batch: Batch, token: Token, worker: str, lease: timedelta, names: Sequence[str] | None = None
+) -> ClaimedJob:
+    """`names` are the variables that the worker wants, if not all."""
+    values = token.visible()
+    if names is not None:
+        values = {name: values[name] for name in names if name in values}
     lease_ends_at = attempts.claim(token, worker, lease)
     batch.claimed += 1
     case, spec, work = token.case, cast("JobTask", token.task_spec), token.work_as(JobWork)
+    batch.sends_never_job |= not spec.safe_to_repeat
     kind = partial(HttpJob, call=spec.call(token)) if isinstance(spec, HttpTask) else ClaimedJob
     return kind(
         id=attempt_id(case.id, token.id, work.attempt),
@@ -63,11 +77,13 @@ def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Clai
         attempt=work.attempt,
         idempotency_key=idempotency_key(token),
         undoes_key=undone_key(token),
-        variables=batch.snapshot(case.id, token.visible()),
+        variables=batch.snapshot(case.id, values),
         step=token.id,
         version_id=spec.process.version_id,
         since=token.since,
         lease_ends_at=lease_ends_at,
+        times_out_at=batch.now + spec.timeout,
+        priority=work.priority,
         local_names=tuple(token.data),
         properties=spec.properties,
         retries_left=work.retries_left,
@@ -93,10 +109,14 @@ class Wanted(Struct, frozen=True):
     """Overrides the lease of `ClaimJobs` for these jobs."""
     indexed: frozenset[tuple[str, str]] = frozenset()
     """Names and values, as text, of the case's `amends.search` variables."""
+    limit: int = MAX_CLAIMED
+    running: int = 0
+    """How many of this topic's jobs the worker has now. Topics with fewer are served first."""
+    variables: Sequence[str] | None = None
 
 
 class ClaimJobs(Command[list[Job]], frozen=True):
-    """Take the jobs of these topics that have waited longest."""
+    """Take jobs of these topics, shared evenly among the topics and among the cases of each."""
 
     picks_its_cases = True
 
@@ -105,8 +125,8 @@ class ClaimJobs(Command[list[Job]], frozen=True):
     limit: int = 1
     lease: timedelta = DEFAULT_LEASE
 
-    def choices(self, limits: Limits) -> dict[Choice, timedelta]:
-        """The checked filters for the jobs to claim, each with its lease."""
+    def choices(self, limits: Limits) -> dict[Choice, Wanted]:
+        """The checked filters for the jobs to claim, each with its terms."""
         if not (0 < self.limit <= MAX_CLAIMED and len(self.topics) <= MAX_TOPICS):
             raise Invalid(f"Claim 1 to {MAX_CLAIMED:,} jobs, of up to {MAX_TOPICS} topics.")
         found = {}
@@ -123,37 +143,92 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                 limits.processes,
                 wanted.indexed,
             )
-            found[choice] = checked_lease(self.lease if wanted.lease is None else wanted.lease)
+            checked_lease(self.lease if wanted.lease is None else wanted.lease)
+            found[choice] = wanted
         return found
 
     def prepare(self, batch: Batch) -> Callable[[], list[Job]]:
-        leases, worker = (
-            self.choices(batch.caller.limits),
-            checked_name("A worker's id", self.worker),
-        )
+        choices = self.choices(batch.caller.limits)
+        worker = checked_name("A worker's id", self.worker)
 
         def apply() -> list[Job]:
             jobs: list[Job] = []
-            if not (choices := [each for each in leases if each.topic not in batch.paused_topics]):
-                return jobs
-            # The rows of jobs that this batch has already claimed still say that they are free.
-            rows = steps.lock_available_jobs(
-                batch.connection,
-                [(choice.topic, choice.conditions()) for choice in choices],
-                batch.now,
-                self.limit + batch.claimed,
-                batch.left_out,
-            )
-            batch.adopt(rows)
-            for row in rows:
-                if len(jobs) < self.limit:
-                    with batch.changing(row.case_id) as case:
-                        token = case.token(row.step)
-                        if token is not None and attempts.is_available(token):
-                            jobs.append(claim_job(batch, token, worker, leases[choices[row.part]]))
+            queues = self._queues(batch, choices)
+            while picks := _pick(batch, queues, self.limit - len(jobs)):
+                held = batch.lock_free(case_id for _, (case_id, _) in picks)
+                for queue, step in picks:
+                    if step[0] in held and (job := self._claim(batch, queue.wanted, step, worker)):
+                        jobs.append(job)
+                    else:
+                        queue.taken -= 1
             return jobs
 
         return apply
+
+    def _queues(self, batch: Batch, choices: Mapping[Choice, Wanted]) -> list["_Queue"]:
+        if not (running := [each for each in choices if each.topic not in batch.paused_topics]):
+            return []
+        # The rows of jobs that this batch has already claimed still say that they are free.
+        reach = self.limit + batch.claimed + min(3 * self.limit, _LOOK_AHEAD)
+        heads: list[list[Record]] = [[] for _ in running]
+        for row in job_queues.heads(batch.connection, running, batch.now, reach, batch.left_out):
+            heads[row.choice].append(row)
+        return [
+            _Queue(choice.topic, choices[choice], in_turn(batch, choice, rows, reach))
+            for choice, rows in zip(running, heads, strict=True)
+        ]
+
+    def _claim(self, batch: Batch, wanted: Wanted, job: StepId, worker: str) -> Job | None:
+        case_id, step = job
+        with batch.changing(case_id) as case:
+            token = case.token(step)
+            if token is None or not attempts.is_available(token):
+                return None
+            if batch.memory.restore and batch.holds.hold([token]):
+                return None
+            return claim_job(batch, token, worker, wanted.lease or self.lease, wanted.variables)
+
+
+@dataclass(slots=True)
+class _Queue:
+    topic: str
+    wanted: Wanted
+    jobs: Iterator[StepId]
+    taken: int = 0
+
+
+def _pick(batch: Batch, queues: Sequence[_Queue], most: int) -> list[tuple[_Queue, StepId]]:
+    """Each goes to the topic with the fewest jobs, and then to the one that has waited longest."""
+    memory, picks = batch.memory, list[tuple[_Queue, StepId]]()
+    turns = [memory.turn_of(queue.topic, batch.now) for queue in queues]
+    order = [(q.wanted.running + q.taken, turns[n].served, n) for n, q in enumerate(queues)]
+    heapify(order)
+    while order and len(picks) < most:
+        share, _, n = heappop(order)
+        queue = queues[n]
+        if queue.taken < queue.wanted.limit and (job := next(queue.jobs, None)):
+            queue.taken += 1
+            turns[n].served = memory.jobs_served = memory.jobs_served + 1
+            picks.append((queue, job))
+            heappush(order, (share + 1, turns[n].served, n))
+    return picks
+
+
+class ReportAbandoned(Command[None], frozen=True):
+    """A node or worker says, by topic, how many of its threads are lost to handlers that hang."""
+
+    is_answer = True
+
+    worker: str
+    threads: Mapping[str, int]
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        worker = checked_name("A worker's id", self.worker)
+        threads = {checked_name("A topic", topic): n for topic, n in self.threads.items() if n}
+        for topic in threads:
+            batch.caller.limits.check_topic(topic)
+        dialect = batch.database.dialect
+        return lambda: abandoned_threads.save(batch.connection, dialect, worker, threads, batch.now)
 
 
 class ClaimJob(Command[Job], frozen=True):
@@ -177,6 +252,7 @@ class ClaimJob(Command[Job], frozen=True):
                     not (token and attempts.is_available(token))
                     or (work := token.work_as(JobWork)).topic in batch.paused_topics
                     or self.attempt not in (None, work.attempt + 1)
+                    or batch.holds.must_hold(token)
                 ):
                     raise Conflict("This job is not available.")
                 batch.caller.limits.check_topic(work.topic)

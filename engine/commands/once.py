@@ -50,6 +50,8 @@ class Once(Wrapper[R], frozen=True):
     """The type as which a stored result is read."""
     stored: Callable[[R], Any] | None = None
     """What to store in place of the result. Nothing is stored if it gives None."""
+    restored: Callable[[Batch, Any], R] | None = None
+    """Makes the result again from what `stored` gave."""
 
     def prepare(self, batch: Batch) -> Callable[[], R]:
         batch.replays.want(self.key.digest)
@@ -63,7 +65,8 @@ class Once(Wrapper[R], frozen=True):
         def apply() -> R:
             parts = batch.replays.get(self.key.digest) or {}
             if (earlier := self.key.earlier(parts)) is not None:
-                return cast("R", decoder_of(self.shape)(earlier))
+                found = decoder_of(self.shape)(earlier)
+                return self.restored(batch, found) if self.restored else cast("R", found)
             if isinstance(action, Rejected):
                 raise action
             result = action()

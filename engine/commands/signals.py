@@ -74,15 +74,10 @@ def broadcast(
     chain: Chain | None = None,
 ) -> int:
     """Gives the number of cases that the signal will start, each with `key` as its business key."""
-    large = {each: value for each, value in variables.items() if isinstance(value, LargeValue)}
-    packed = Packed(
-        {each: value for each, value in variables.items() if each not in large},
-        {each: value.digest for each, value in large.items()},
-    )
     signal = signals.add(
         batch.connection,
         name=name,
-        variables=encode(packed),
+        variables=encode(Packed.of(variables)),
         sent_at=batch.now,
         sent_by=by,
         sender=sender,
@@ -90,7 +85,8 @@ def broadcast(
     )
     batch.note_signals()
     batch.news.agenda = True
-    contents = [signals.ValueRow(signal, v.digest, v.unsaved or b"") for v in large.values()]
+    large = (value for value in variables.values() if isinstance(value, LargeValue))
+    contents = [signals.ValueRow(signal, value.digest, value.unsaved or b"") for value in large]
     # At once, since a later command of this batch may have a case hear it.
     batch.database.dialect.write(batch.connection, [(signals.KEEP_VALUES, contents)])
     starts = processes.starts_on(batch.connection, "signal", name)

@@ -10,6 +10,7 @@ from sqlalchemy import Table
 from sqlalchemy.exc import DBAPIError
 
 from amends.engine.access.principals import Permission
+from amends.engine.commands import LookForRestore
 from amends.engine.commands.base import Command
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
@@ -20,8 +21,9 @@ from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.values import LargeValue
 from amends.engine.runtime.work import CaseState, LoopWork
 from amends.engine.transactions.batch import Batch, holds_key
+from amends.engine.transactions.holds import WHAT_HAPPENED
 from amends.engine.transactions.reader import Reader
-from amends.models.cases import case_tables, cases, history, messages, undo_records
+from amends.models.cases import case_tables, cases, history, holds, messages, undo_records
 from amends.models.db.bulk import Bulk
 from amends.models.db.schema import Record
 from amends.models.work import incidents, steps
@@ -61,6 +63,8 @@ class Finding:
 class Report:
     checked: int = 0
     findings: list[Finding] = field(default_factory=list)
+    hold: str | None = None
+    """Why cases are on hold, if any are."""
 
 
 @needs(Permission.REPAIR)
@@ -69,7 +73,7 @@ def examine(door: Door, case_ids: Sequence[str] | None = None) -> Report:
 
     A case and its rows are read in one snapshot, and a snapshot lasts for a few cases only.
     """
-    engine, report = door.engine, Report()
+    engine, report = door.engine, Report(hold=_hold(door))
     if case_ids is not None:
         for case_id in case_ids:
             with engine.reading() as reader:
@@ -91,6 +95,15 @@ def examine(door: Door, case_ids: Sequence[str] | None = None) -> Report:
                 for case_id in case_tables.orphans(connection, table, _ORPHANS_NAMED)
             ]
     return report
+
+
+def _hold(door: Door) -> str | None:
+    door.engine.execute(LookForRestore())
+    with door.reading() as viewer:
+        known, count = holds.state(viewer.connection), holds.count(viewer.connection)
+    if not (known and count):
+        return None
+    return f"{WHAT_HAPPENED[known.cause]} Cases whose `never` jobs are held: {count:,}."
 
 
 @needs(Permission.REPAIR)

@@ -3,12 +3,10 @@
 A claim and an answer are plain values, so interfaces build them from the types named here.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple, cast
-
-from msgspec.structs import replace
+from typing import Any, cast
 
 from amends.client import Job
 from amends.engine.access.principals import Permission
@@ -21,6 +19,7 @@ from amends.engine.commands import (
     Outcome,
     OwnRetries,
     PauseTopic,
+    ReportAbandoned,
     ReportJobError,
     ResumeTopic,
     Wanted,
@@ -28,8 +27,8 @@ from amends.engine.commands import (
 )
 from amends.engine.commands.answers import Answer
 from amends.engine.commands.base import Command
+from amends.engine.commands.claim_replays import claim_once
 from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
-from amends.engine.commands.once import Once
 from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, NotFound, Rejected
 from amends.engine.operations.long_polls import LONGEST_WAIT, JobPolls
@@ -38,7 +37,6 @@ from amends.engine.runtime.names import checked_name, split_attempt_id
 from amends.engine.services.callbacks import PATH as CALLBACK_PATH
 from amends.engine.services.callbacks import SIGNATURE_HEADER, Callbacks
 from amends.engine.views.topics import topics_of
-from amends.models.cases.replays import CLAIM_PART
 from amends.models.versions import processes
 
 __all__ = [
@@ -57,7 +55,6 @@ __all__ = [
     "FailJob",
     "Outcome",
     "OwnRetries",
-    "Replay",
     "ReportJobError",
     "Wanted",
     "answer",
@@ -65,6 +62,7 @@ __all__ = [
     "claim",
     "claim_one",
     "pause_topic",
+    "report_abandoned",
     "resume_topic",
     "version_id",
     "wait",
@@ -73,24 +71,17 @@ __all__ = [
 Answered = bool | datetime | None
 
 
-class Replay(NamedTuple):
-    """How a claim's jobs are kept for a repeated request: as its caller was shown them."""
-
-    shape: Any
-    shown: Callable[[list[Any]], list[Any]]
-
-
 @needs(Permission.DO_JOBS)
-def claim(door: Door, wanted: ClaimJobs, replay: Replay | None = None) -> list[Job]:
-    return door.engine.execute(on_behalf_of(door.by, _checked(door, wanted, replay)))
+def claim(door: Door, wanted: ClaimJobs) -> list[Job]:
+    return door.engine.execute(on_behalf_of(door.by, _checked(door, wanted)))
 
 
 @needs(Permission.DO_JOBS)
 def wait(
-    door: Door, polls: JobPolls, wanted: ClaimJobs, longest: timedelta, replay: Replay | None = None
+    door: Door, polls: JobPolls, wanted: ClaimJobs, longest: timedelta
 ) -> Generator[list[Job], None, None]:
     """For a claim that has just found nothing. `JobPolls.hold` says what it yields."""
-    command = on_behalf_of(door.by, _once(door, wanted, replay))
+    command = on_behalf_of(door.by, _once(door, wanted))
     return polls.hold(list(wanted.choices(door.by.limits)), wanted.limit, longest, command)
 
 
@@ -111,16 +102,18 @@ def answer_and_claim(
     door: Door,
     answers: Sequence[Answer[Any]],
     wanted: ClaimJobs | None,
-    replay: Replay | None = None,
 ) -> tuple[list[Answered | Rejected], list[Job]]:
     """Each answer is taken or refused by itself."""
     if wanted is None:
         return door.run_each(answers, Answered), []
-    next_jobs = _checked(door, wanted, replay)
-    *outcomes, claimed = door.run_each(answers, Answered, next_jobs)
-    if not claimed and answers:  # A claim cannot see the jobs that its own commit opens.
-        (claimed,) = door.run_each([], None, next_jobs)
+    *outcomes, claimed = door.run_each(answers, Answered, _checked(door, wanted))
     return outcomes, [] if isinstance(claimed, Rejected) else claimed
+
+
+@needs(Permission.DO_JOBS)
+def report_abandoned(door: Door, worker: str, threads: Mapping[str, int]) -> None:
+    """By topic, the worker's threads whose handlers are past their time-out and still run."""
+    door.run(ReportAbandoned(worker, threads))
 
 
 @needs(Permission.STEER)
@@ -133,7 +126,7 @@ def resume_topic(door: Door, topic: str) -> None:
     door.run(ResumeTopic(topic))
 
 
-def _checked(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[list[Job]]:
+def _checked(door: Door, wanted: ClaimJobs) -> Command[list[Job]]:
     """Checked before it is sent, so that a bad claim stops the answers that come with it."""
     checked_name("A worker's id", wanted.worker)
     choices = wanted.choices(door.by.limits)
@@ -141,7 +134,7 @@ def _checked(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[li
         if choice.indexed:
             _require_indexed(door, choice.topic, dict(choice.indexed).keys())
     door.engine.served_topics.note(choice.topic for choice in choices)
-    return _once(door, wanted, replay)
+    return _once(door, wanted)
 
 
 def _require_indexed(door: Door, topic: str, names: AbstractSet[str]) -> None:
@@ -158,16 +151,8 @@ def _require_indexed(door: Door, topic: str, names: AbstractSet[str]) -> None:
                 )
 
 
-def _once(door: Door, wanted: ClaimJobs, replay: Replay | None) -> Command[list[Job]]:
-    """A claim that finds nothing has done nothing, so it leaves its key free."""
-    if door.key is None or replay is None:
-        return wanted
-    return Once(
-        wanted,
-        replace(door.key, part=CLAIM_PART),
-        replay.shape,
-        lambda jobs: replay.shown(jobs) or None,
-    )
+def _once(door: Door, wanted: ClaimJobs) -> Command[list[Job]]:
+    return wanted if door.key is None else claim_once(wanted, door.key)
 
 
 @needs(Permission.DO_JOBS)

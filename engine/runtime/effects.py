@@ -123,6 +123,8 @@ class StepRow(StepKey, omit_defaults=True):
     assignee: str | None = None
     priority: int | None = None
     follow_up_at: datetime | None = None
+    job_rank: int | None = None
+    crowded: bool | None = None
 
 
 class CandidateRow(StepKey):

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
@@ -39,6 +39,12 @@ class Packed(msgspec.Struct, omit_defaults=True):
     small: dict[str, Any] = {}
     large: dict[str, str] = {}
 
+    @classmethod
+    def of(cls, values: Values) -> Self:
+        """Large values by their digests. It is for the caller to store them."""
+        large = {name: v.digest for name, v in values.items() if isinstance(v, LargeValue)}
+        return cls({name: value for name, value in values.items() if name not in large}, large)
+
     def unpack(self) -> Values:
         return self.small | {name: LargeValue(digest) for name, digest in self.large.items()}
 
@@ -71,6 +77,9 @@ class Snapshot(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def packed(self) -> Packed:
+        return Packed.of(self._values)
 
     def __repr__(self) -> str:
         return repr(dict(self))

@@ -38,6 +38,7 @@ class IncidentKind(StrEnum):
     MODEL_FAULT = "model_fault"
     ENDLESS_LOOP = "endless_loop"
     ENDLESS_CHAIN = "endless_chain"
+    HELD = "held"
 
 
 class Fault(Exception):
@@ -159,6 +160,11 @@ class JobWork(Saved, tag="job"):
     awaits_callback: bool = False
     keep_if_done: bool = False
     """The case was cancelled without undo, so a late success is not undone either."""
+    priority: int = 0
+    is_crowded: bool = False
+    """One of several that its case offers at once. They take turns with other cases' jobs."""
+    held_after: int = 0
+    """The number of the last restore after which it was held."""
 
 
 class LoopWork(Saved, tag="loop"):

@@ -1,7 +1,7 @@
 """Prometheus metrics: this node's commits, and what the database says of all nodes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from operator import attrgetter
 
@@ -15,8 +15,9 @@ from amends.engine.feed.following import follower_names
 from amends.engine.runtime.effects import Happened
 from amends.engine.transactions.reader import Reader
 from amends.engine.writing.commit import Commit
+from amends.models.cases import holds
 from amends.models.feed import deliveries, outbox
-from amends.models.work import agenda, gauges, heartbeat, topics
+from amends.models.work import abandoned_threads, agenda, gauges, heartbeat, topics
 
 _SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10
 _kind_of = attrgetter("kind")
@@ -76,7 +77,7 @@ class Metrics(Collector):
         yield from found
 
 
-def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
     gauge = GaugeMetricFamily(f"amends_{name}", meaning, labels=[label])
     for text, value in values.items():
         gauge.add_metric([text], value)
@@ -113,6 +114,13 @@ def _work(reader: Reader) -> Iterator[Metric]:
     yield _gauge("jobs_available", "Jobs on offer.", "topic", {row[0]: row[2] for row in jobs})
     paused = {row.topic: 1.0 for row in topics.paused(reader.connection)}
     yield _gauge("topic_paused", "Topics that are paused.", "topic", paused)
+    hung = abandoned_threads.by_topic(reader.connection, reader.now)
+    yield _gauge("abandoned_threads", "Handlers that run past their time-out.", "topic", hung)
+    yield GaugeMetricFamily(
+        "amends_cases_on_hold",
+        "Cases whose `never` jobs are held, since the database was restored or copied.",
+        holds.count(reader.connection, gauges.MOST_COUNTED),
+    )
     counts = list(gauges.by_process(reader.connection))
     for column, name, meaning in (
         (1, "incidents_open", "Steps that wait for a person to resolve an incident."),

@@ -24,6 +24,7 @@ from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
 from amends.engine.transactions.arrivals import Arrivals, Stamp
+from amends.engine.transactions.holds import Holds
 from amends.engine.transactions.lookup import Lookup
 from amends.engine.transactions.memory import Memory
 from amends.engine.transactions.reader import Reader, Sources
@@ -81,6 +82,7 @@ class Batch(Reader):
         self.chore_of: dict[str, str] = {}
         """For cases that background work has started or reached by a chore, its name."""
         self.claimed = 0
+        self.sends_never_job = False
         self.swept: set[type] = set()
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
         """Rows that belong to no one case."""
@@ -91,7 +93,7 @@ class Batch(Reader):
         self.replays = Lookup(
             lambda keys: replays.find_and_forget(connect(), now - KEEP_REPLAYS, keys)
         )
-        self._memory, self._remembered_versions = memory, memory.versions.copy()
+        self.memory, self._remembered_versions = memory, memory.versions.copy()
         self._wanted: set[str] = set()
         self._held: dict[str, Record | None] = {}
         """The cases that it may change, each with its row unless the cached object stands in."""
@@ -103,9 +105,9 @@ class Batch(Reader):
 
     def lock_wanted(self) -> None:
         """A cached case is taken on trust. The write locks it, and checks that it is unchanged."""
-        if self._memory.trusts_cases:
+        if self.memory.trusts_cases:
             for case_id in self._wanted:
-                if (revision := self._memory.cases.revision_of(case_id)) is not None:
+                if (revision := self.memory.cases.revision_of(case_id)) is not None:
                     self.assumed.revisions[case_id], self._held[case_id] = revision, None
         self._fetch(self._wanted)
 
@@ -120,7 +122,7 @@ class Batch(Reader):
         # One of them may have heard a signal that came since this batch last looked.
         vars(self).pop("signals", None)
         for row in locked:
-            if row.revision == self._memory.cases.revision_of(row.case_id):
+            if row.revision == self.memory.cases.revision_of(row.case_id):
                 self._held.setdefault(row.case_id, None)
         self._fetch(row.case_id for row in locked)
 
@@ -222,11 +224,11 @@ class Batch(Reader):
 
     @cached_property
     def paused_topics(self) -> set[str]:
-        if self._memory.no_topic_is_paused:
+        if self.memory.no_topic_is_paused:
             self.assumed.no_topic_is_paused = True
             return set()
         paused = {row.topic for row in topics.paused(self.connection)}
-        self._memory.no_topic_is_paused = not paused
+        self.memory.no_topic_is_paused = not paused
         return paused
 
     @cached_property
@@ -234,15 +236,19 @@ class Batch(Reader):
         return Arrivals(self)
 
     @cached_property
+    def holds(self) -> Holds:
+        return Holds(self)
+
+    @cached_property
     def signals(self) -> UnheardSignals:
-        return UnheardSignals(self._connect, self._memory, self.assumed)
+        return UnheardSignals(self._connect, self.memory, self.assumed)
 
     def newest_signal(self) -> int:
         return self.signals.newest
 
     def note_signals(self) -> None:
         """Says that there are signals which this batch may not know of."""
-        self._memory.looks_without_signals = 0
+        self.memory.looks_without_signals = 0
         vars(self).pop("signals", None)
         self.arrivals.forget_waits()
 
@@ -267,7 +273,7 @@ class Batch(Reader):
         if (state := self.versions.get(key)) is None:
             return None, False
         if not state.retired:
-            self._memory.versions[key] = state.version_id
+            self.memory.versions[key] = state.version_id
         return state.version_id, state.retired
 
     def _fetch(self, case_ids: Iterable[str]) -> None:
@@ -277,10 +283,10 @@ class Batch(Reader):
     def _load(self, case_id: str) -> Case:
         if case_id not in self._held:
             raise no_such_case(case_id)
-        row, case = self._held[case_id], self._memory.cases.take(case_id)
+        row, case = self._held[case_id], self.memory.cases.take(case_id)
         if row is not None and (case is None or case.revision != row.revision):
             if case is not None and case_id in self._wanted:
-                self._memory.doubt_cases()
+                self.memory.doubt_cases()
             case = self.restore(row)
         assert case is not None
         case.host = self

@@ -1,8 +1,24 @@
 """What a node remembers of the database, so that a batch need not ask. It may be out of date."""
 
+import math
+from dataclasses import dataclass
+from datetime import datetime
+
 from amends.engine.transactions.cache import CaseCache
 
 _BATCHES_TO_REGAIN_TRUST = 20
+_MOST_TURNS = 10_000
+
+
+@dataclass(slots=True)
+class Turn:
+    """Whose turn it is within a topic, as far as this node's claims go."""
+
+    round_began: datetime
+    last_crowd: str = ""
+    """The case whose crowd of jobs was served last."""
+    served: int = 0
+    """Orders topics by when they were served last."""
 
 
 class Memory:
@@ -15,6 +31,19 @@ class Memory:
         self.last_commit: int | None = None
         """The revision in this node's commit mark."""
         self._batches_in_doubt = 0
+        self._turns: dict[str, Turn] = {}
+        self.jobs_served = 0
+        self.restore = 0
+        """The number of the last restore while any case is on hold, or else 0."""
+        self.looked_at = -math.inf
+        """When the node last made sure that its database is no copy."""
+
+    def turn_of(self, topic: str, now: datetime) -> Turn:
+        if topic not in self._turns:
+            if len(self._turns) >= _MOST_TURNS:
+                self._turns.clear()
+            self._turns[topic] = Turn(now)
+        return self._turns[topic]
 
     @property
     def trusts_cases(self) -> bool:
@@ -35,5 +64,5 @@ class Memory:
     def forget(self) -> None:
         """The next batch assumes nothing."""
         self.versions, self.no_topic_is_paused, self.last_commit = {}, False, None
-        self.looks_without_signals = 0
+        self.looks_without_signals, self.looked_at = 0, -math.inf
         self.doubt_cases()

@@ -84,6 +84,12 @@ def _what_is_known(
                 "at “%(step)s”, and all that they throw is held back. Retry to send it. Skip the "
                 "step or cancel this case to drop it."
             )
+        case IncidentKind.HELD:
+            return gettext(
+                "The database was restored or copied, so “%(step)s” may have been done since, and "
+                "it must never run twice. Check with the service. If it happened, mark it done. "
+                "If it did not, retry."
+            )
         case IncidentKind.MODEL_FAULT:
             return gettext(
                 "The model could not be followed at “%(step)s”. Correct the data and retry: "

@@ -9,7 +9,11 @@ from amends.models.work import heartbeat
 
 def why_not_alive(engine: Engine) -> str | None:
     """It does not ask the database: restarting a node would not bring that back."""
-    return None if engine.writer.is_running else "The engine has stopped."
+    if not engine.writer.is_running:
+        return "The engine has stopped."
+    if (workers := engine.writer.local_workers) and all(each.is_stuck for each in workers):
+        return "Handlers that do not return hold all the threads of every topic."
+    return None
 
 
 def why_not_ready(engine: Engine) -> str | None:

@@ -27,6 +27,7 @@ CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIP
 
 class JobStep(Step):
     retries_left: int | None = None
+    job_rank: int | None = None
     wake_at: datetime | None = None
     last_failure: str | None = None
     """The details of that entry in the history, as JSON."""

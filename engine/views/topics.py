@@ -10,7 +10,7 @@ from amends.engine.expressions import Expression
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.views.rows import from_row
-from amends.models.work import heartbeat, overview, topics
+from amends.models.work import abandoned_threads, heartbeat, overview, topics
 
 STOPPED_AFTER = timedelta(seconds=3 * heartbeat.BEAT_SECONDS)
 UNSERVED_AFTER = timedelta(minutes=2)
@@ -36,6 +36,8 @@ class Topic(Struct):
     pause: Pause | None = None
     unserved_since: datetime | None = None
     """Set if a job has been on offer for some time, and no worker holds any."""
+    abandoned_threads: int = 0
+    """Handlers that are past their time-out and still run, on all nodes and workers."""
 
 
 @needs(Permission.OVERSEE)
@@ -61,8 +63,13 @@ def list_topics(door: Door) -> list[Topic]:
             if row.topic in states or viewer.limit is None:
                 state = states.setdefault(row.topic, Topic(row.topic))
                 state.pause, state.unserved_since = from_row(Pause, row), None
+        for topic, count in abandoned_threads.by_topic(connection, viewer.now).items():
+            if topic in states or viewer.limit is None:
+                states.setdefault(topic, Topic(topic)).abandoned_threads = count
     theirs = (each for each in states.values() if door.by.limits.has_topic(each.topic))
-    return sorted(theirs, key=lambda s: (not s.unserved_since, not s.pause, s.topic))
+    return sorted(
+        theirs, key=lambda s: (not (s.unserved_since or s.abandoned_threads), not s.pause, s.topic)
+    )
 
 
 def topics_of(process: Process) -> list[Expression]:

@@ -17,7 +17,11 @@ class LocalWorker(Protocol):
 
     def serves(self, topic: str) -> bool: ...
 
-    def reserve(self, topic: str, *, follows_an_answer: bool) -> bool:
+    @property
+    def is_stuck(self) -> bool:
+        """True if handlers that do not return leave none of its topics any room."""
+
+    def reserve(self, topic: str, *, may_overtake: bool) -> bool:
         """Set a thread aside, so that a claimed job never waits for one."""
 
     def release(self, topic: str) -> None: ...
@@ -37,13 +41,16 @@ class Handover:
     def claim(self, batch: Batch) -> None:
         for worker in self._workers:
             for case in batch.cases.values():
+                if len(case.offered) > 1:
+                    case.offered.sort(key=lambda job: -job.work_as(JobWork).priority)
                 for token in case.offered:
-                    topic = token.work_as(JobWork).topic
+                    work = token.work_as(JobWork)
+                    may_overtake = case.id in batch.answered and not work.is_crowded
                     if (
-                        worker.serves(topic)
+                        worker.serves(topic := work.topic)
                         and attempts.is_available(token)
                         and topic not in batch.paused_topics
-                        and worker.reserve(topic, follows_an_answer=case.id in batch.answered)
+                        and worker.reserve(topic, may_overtake=may_overtake)
                     ):
                         self._reserved.append((worker, topic))
                         self._jobs.append(claim_job(batch, token, worker.name, worker.lease))

@@ -22,6 +22,7 @@ from amends.models.work import incidents, steps
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
+_TICK = timedelta(microseconds=1)
 _TOPICS_NAMED = 6
 """The most topics that one notification names. More could overflow its 8,000 bytes."""
 
@@ -43,12 +44,15 @@ def project(batch: Batch) -> list[tuple[Case, int]]:
     return saved
 
 
-def writes_and_mark(batch: Batch, node: str) -> tuple[Writes, commit_marks.Mark | None]:
+def writes_and_mark(
+    batch: Batch, node: str, last: commit_marks.Mark | None
+) -> tuple[Writes, commit_marks.Mark | None]:
     """The rows to write, with a mark that shows if the commit happened should its reply be lost."""
     writes = [(bulk, rows) for bulk, rows in _writes(batch) if rows]
     if not (writes and batch.database.dialect.can_lose_commits):
         return writes, None
-    mark = commit_marks.Mark(node, batch.effects.revision, batch.now)
+    at = batch.now if last is None else max(batch.now, last.at + _TICK)  # Marks only move forward.
+    mark = commit_marks.Mark(node, batch.effects.revision, at)
     return [*writes, (commit_marks.SAVE, [mark])], mark
 
 

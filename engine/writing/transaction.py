@@ -25,6 +25,7 @@ from amends.engine.writing.commit import Commit, Watcher
 from amends.engine.writing.handover import Handover, LocalWorker
 from amends.engine.writing.lost_commits import was_committed
 from amends.engine.writing.quarantine import Quarantine
+from amends.engine.writing.restores import RestoreWatch
 from amends.models.db.own_connection import OwnConnection
 
 log = logging.getLogger("amends.engine")
@@ -84,6 +85,7 @@ class Transactions:
         self._sources, self._clock, self._wakeups = sources, clock, wakeups
         self._memory = Memory(cache)
         self._connection = OwnConnection(sources.database)
+        self._restores = RestoreWatch(sources.database, self._connection, self._memory)
 
     def _transact(self, entries: Sequence[Entry], *, is_suspect: bool) -> None:
         """Raises Unavailable if the outcome is open. After any other error nothing is committed."""
@@ -99,10 +101,12 @@ class Transactions:
             self._sources, self._clock.now(), self._connection, memory, self.quarantine.names()
         )
         try:
+            batch.news.agenda = self._restores.look(batch.now)
             if memory.last_commit is None or not self._connection.seems_alive:
                 self._connection.in_transaction()
             saved = self._run(entries, batch, handover, is_suspect=is_suspect)
             news = saving.news_of(batch, self.node)
+            tally = self._restores.count(batch)
             self._commit(batch, news)
         except BaseException as error:
             handover.cancel()
@@ -112,6 +116,7 @@ class Transactions:
                 raise _OutOfDate from error
             raise
         memory.note_commit()
+        self._restores.note(tally)
         handover.deliver()
         if news:
             self._wakeups.announce(news)
@@ -136,6 +141,8 @@ class Transactions:
             for entry, action in zip(entries, actions, strict=True):
                 if entry.error is None:
                     entry.result = _attempt(entry, action)
+            if batch.memory.restore:
+                batch.holds.before_saving()
             handover.claim(batch)
             try:
                 saved = saving.project(batch)
@@ -156,13 +163,13 @@ class Transactions:
     def _commit(self, batch: Batch, news: News) -> None:
         """Write and commit. A batch that made no query is one statement, which commits itself."""
         own, last_commit = self._connection, self._memory.last_commit
-        writes, mark = saving.writes_and_mark(batch, self.node)
+        writes, mark = saving.writes_and_mark(batch, self.node, self._restores.last_mark)
         if batch.effects.resolutions:
             own.in_transaction()
         may_have_committed = stands_alone = not own.is_in_transaction
-        if stands_alone and last_commit is not None:
-            # If this statement is delayed, `was_committed` changes the mark, so it cannot commit
-            # later.
+        if last_commit is not None and (stands_alone or mark is not None):
+            # If a lone statement is delayed, `was_committed` changes the mark, so it cannot commit
+            # later. And a database that has gone back in time has an older mark.
             batch.assumed.marks[self.node] = last_commit
         try:
             if not saving.write(batch, own.as_it_is(), writes, news):
@@ -181,7 +188,7 @@ class Transactions:
             if not was_committed(batch.database, mark, lambda: not self._closed):
                 raise
         if mark is not None:
-            self._memory.last_commit = mark.revision
+            self._memory.last_commit, self._restores.last_mark = mark.revision, mark
 
     def _tell(self, commit: Commit) -> None:
         for watcher in self.watchers:

@@ -17,9 +17,11 @@ def upgrade() -> None:
     _thrown_messages()
     _chains()
     _rewrite_throws()
+    _job_queues()
+    _holds()
 
 
-def _partial_index(name: str, table: str, *columns: str | sa.TextClause, where: str) -> None:
+def _partial_index(name: str, table: str, *columns: str, where: str) -> None:
     only = sa.text(where)
     op.create_index(name, table, list(columns), postgresql_where=only, sqlite_where=only)
 
@@ -105,3 +107,52 @@ def _rewrite_throws() -> None:
         }
         new = msgspec.json.encode({"type": "throw", "thrown": thrown})
         connection.execute(sa.update(rows).where(rows.c.id == row_id).values(command=new))
+
+
+def _job_queues() -> None:
+    op.add_column("steps", sa.Column("job_rank", sa.Integer()))
+    op.add_column("steps", sa.Column("crowded", sa.Boolean()))
+    op.execute("UPDATE steps SET job_rank = 0 WHERE topic IS NOT NULL")
+    _partial_index(
+        "jobs_in_line",
+        "steps",
+        *("topic", "job_rank", "available_at"),
+        where="available_at IS NOT NULL AND crowded IS NULL",
+    )
+    _partial_index(
+        "jobs_in_crowds",
+        "steps",
+        *("topic", "case_id", "job_rank", "available_at", "step"),
+        where="available_at IS NOT NULL AND crowded IS NOT NULL",
+    )
+    op.create_table(
+        "abandoned_threads",
+        sa.Column("worker", NAME, nullable=False),
+        sa.Column("topic", NAME, nullable=False),
+        sa.Column("threads", sa.Integer(), nullable=False),
+        sa.Column("at", MOMENT, nullable=False),
+        sa.PrimaryKeyConstraint("worker", "topic", name=op.f("abandoned_threads_pkey")),
+    )
+
+
+def _holds() -> None:
+    op.create_table(
+        "installation",
+        sa.Column("id", sa.Integer(), nullable=False, autoincrement=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("timeline", sa.BigInteger(), nullable=False),
+        sa.Column("has_synchronous_standby", sa.Boolean(), nullable=False),
+        sa.Column("tally", sa.BigInteger(), nullable=False),
+        sa.Column("restores", sa.Integer(), nullable=False),
+        sa.Column("noticed_at", MOMENT),
+        sa.Column("cause", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name=op.f("installation_pkey")),
+    )
+    op.create_table(
+        "held_cases",
+        sa.Column("case_id", NAME, nullable=False),
+        sa.Column("unexamined", sa.Boolean()),
+        sa.PrimaryKeyConstraint("case_id", name=op.f("held_cases_pkey")),
+    )
+    _partial_index("held_cases_unexamined", "held_cases", "case_id", where="unexamined IS NOT NULL")

@@ -1,6 +1,6 @@
 """Each writer's last commit, by which it finds out about one whose acknowledgement was lost."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -25,6 +25,7 @@ class Mark(Struct):
 
 
 SAVE = Bulk(commit_marks, "upsert")
+_NEVER = datetime.fromtimestamp(0, UTC)
 
 
 def is_committed(connection: sa.Connection, dialect: Dialect, mark: Mark) -> bool:
@@ -34,12 +35,17 @@ def is_committed(connection: sa.Connection, dialect: Dialect, mark: Mark) -> boo
     holds once this transaction has committed, and with that reached the standby.
     """
     stored, another = commit_marks.c.revision, ~mark.revision
-    insert = dialect.insert(commit_marks).values(node=mark.node, revision=another, at=mark.at)
+    insert = dialect.insert(commit_marks).values(node=mark.node, revision=another, at=_NEVER)
     revision = sa.case((stored == mark.revision, stored), else_=insert.excluded.revision)
-    touch = insert.on_conflict_do_update(
-        index_elements=["node"], set_={"revision": revision, "at": mark.at}
-    )
+    # The time stays as it is, since `is_lost` goes by it.
+    touch = insert.on_conflict_do_update(index_elements=["node"], set_={"revision": revision})
     return bool(connection.scalar(touch.returning(stored)) == mark.revision)
+
+
+def is_lost(connection: sa.Connection, mark: Mark) -> bool:
+    """True if the database has neither this commit, which was acknowledged, nor a later one."""
+    at = connection.scalar(sa.select(commit_marks.c.at).where(commit_marks.c.node == mark.node))
+    return at is None or at < mark.at
 
 
 def forget_before(connection: sa.Connection, moment: datetime) -> None:

@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import GenericFunction
 
-from amends.models.db import bulk_statements, server_settings
+from amends.models.db import bulk_statements, origins, server_settings
 from amends.models.db.bulk import ALWAYS, Condition, Writes
 from amends.models.db.schema import Moment
 
@@ -41,6 +41,7 @@ class Dialect:
     can_lose_commits = False
     """Whether a commit can succeed without its caller hearing so."""
     insert: Callable[[sa.Table], Any] = staticmethod(sqlite.insert)
+    origin = staticmethod(origins.of_file)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(
@@ -61,6 +62,9 @@ class Dialect:
     def why_unfit(self, connection: sa.Connection) -> str | None:
         """What keeps Amends from using this database, and the cure."""
         return None
+
+    def tally(self, url: sa.URL) -> origins.Tally | None:
+        return origins.Tally(url.database or "")
 
     def begin(self, connection: sa.Connection, statement: str) -> None:
         connection.exec_driver_sql(statement)
@@ -181,6 +185,7 @@ class Postgres(Dialect):
     can_listen = True
     can_lose_commits = True
     insert = staticmethod(postgresql.insert)
+    origin = staticmethod(origins.of_postgres)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
         from psycopg import RawCursor  # Those who use SQLite need not load it.
@@ -202,6 +207,9 @@ class Postgres(Dialect):
 
     def why_unfit(self, connection: sa.Connection) -> str | None:
         return server_settings.why_unfit(connection)
+
+    def tally(self, url: sa.URL) -> None:
+        """Its nodes remember their commit marks instead."""
 
     def begin(self, connection: sa.Connection, statement: str) -> None:
         connection.exec_driver_sql(statement + connection.info["local_settings"])

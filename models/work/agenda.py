@@ -6,8 +6,10 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from amends.models.cases.follow_ups import IS_READY, follow_ups
+from amends.models.cases.holds import UNEXAMINED
 from amends.models.cases.messages import DELIVERABLE, IS_THROWN, messages
 from amends.models.cases.signals import signals
+from amends.models.db.schema import Record
 from amends.models.versions import migration_runs
 from amends.models.versions.processes import starts
 from amends.models.work.steps import steps, timers
@@ -24,6 +26,7 @@ class Agenda:
     has_signals: bool
     has_deliverable: bool
     has_migration: bool
+    has_jobs_to_hold: bool
 
     @property
     def next_due(self) -> datetime | None:
@@ -45,8 +48,10 @@ _AGENDA = sa.select(
     sa.select(signals.c.id).exists(),
     DELIVERABLE.exists(),
     migration_runs.RUNNING.exists(),
+    UNEXAMINED.exists(),
 )
 
 
 def read(connection: sa.Connection, now: datetime) -> Agenda:
-    return Agenda(*connection.execute(_AGENDA, {"now": now}).one())
+    row: Record = connection.execute(_AGENDA, {"now": now}).one()
+    return Agenda(*row)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -39,9 +38,21 @@ steps = sa.Table(
     sa.Column("assignee", Name),
     sa.Column("priority", sa.Integer),
     sa.Column("follow_up_at", Moment),
+    sa.Column("job_rank", sa.Integer),  # A job's priority, negated so that the highest sorts first.
+    sa.Column("crowded", sa.Boolean),  # True, or null.
     sa.Index("steps_by_element", "process_key", "element", "since"),
     partial_index("steps_at_risk", "warn_at", where="warn_at IS NOT NULL"),
     partial_index("jobs_available", "topic", "available_at", where="available_at IS NOT NULL"),
+    partial_index(
+        "jobs_in_line",
+        *("topic", "job_rank", "available_at"),
+        where="available_at IS NOT NULL AND crowded IS NULL",
+    ),
+    partial_index(
+        "jobs_in_crowds",
+        *("topic", "case_id", "job_rank", "available_at", "step"),
+        where="available_at IS NOT NULL AND crowded IS NOT NULL",
+    ),
     partial_index("jobs_leased", "wake_at", where="wake_at IS NOT NULL"),
     partial_index(
         "tasks_put_off", "follow_up_at", where="kind = 'task' AND follow_up_at IS NOT NULL"
@@ -112,10 +123,10 @@ def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
     )
 
 
-def _due(table: sa.Table, moment: sa.Column[Any], *conditions: Any) -> sa.Select[Any]:
+def _due(table: sa.Table, moment: sa.Column[Any]) -> sa.Select[Any]:
     earliest = (
         sa.select(table.c.case_id, table.c.step, moment.label("due_at"))
-        .where(moment <= _NOW, table.c.case_id.not_in(_LEFT_OUT), *conditions)
+        .where(moment <= _NOW, table.c.case_id.not_in(_LEFT_OUT))
         .order_by(moment)
         .limit(sa.bindparam("reach", type_=sa.Integer))
     )
@@ -127,46 +138,13 @@ _LOCK_DUE = _lock_cases_of(
 )
 
 
-def _lock_jobs(conditions: Sequence[Sequence[Any]]) -> sa.Select[Any]:
-    # One ordered index scan for each topic: no backlog of one is sorted to serve another.
-    per_topic = (
-        _due(
-            steps, steps.c.available_at, steps.c.topic == sa.bindparam(f"topic_{n}"), *narrower
-        ).add_columns(sa.literal_column(str(n)).label("part"))
-        for n, narrower in enumerate(conditions)
-    )
-    return _lock_cases_of(sa.union_all(*per_topic).subquery())
-
-
-@lru_cache(maxsize=128)
-def _lock_any_jobs(topic_count: int) -> sa.Select[Any]:
-    return _lock_jobs([()] * topic_count)
-
-
-def _window(now: datetime, limit: int, left_out: Collection[str]) -> dict[str, Any]:
-    # It looks past the first rows, which other nodes may be holding.
-    return {"now": now, "limit": limit, "reach": 4 * limit, "left_out": as_list(left_out)}
-
-
 def lock_due(
     connection: sa.Connection, now: datetime, limit: int, left_out: Collection[str]
 ) -> Sequence[Record]:
     """Timers and leases that have run out, earliest first, with their cases locked."""
-    return connection.execute(_LOCK_DUE, _window(now, limit, left_out)).all()
-
-
-def lock_available_jobs(
-    connection: sa.Connection,
-    topics: Sequence[tuple[str, Sequence[Any]]],
-    now: datetime,
-    limit: int,
-    left_out: Collection[str],
-) -> Sequence[Record]:
-    """Each topic comes with further conditions. A row's `part` says which one it has met."""
-    named = {f"topic_{n}": topic for n, (topic, _) in enumerate(topics)}
-    conditions = [narrower for _, narrower in topics]
-    query = _lock_jobs(conditions) if any(conditions) else _lock_any_jobs(len(topics))
-    return connection.execute(query, _window(now, limit, left_out) | named).all()
+    # It looks past the first rows, which other nodes may be holding.
+    window = {"now": now, "limit": limit, "reach": 4 * limit, "left_out": as_list(left_out)}
+    return connection.execute(_LOCK_DUE, window).all()
 
 
 def topics_with_jobs(connection: sa.Connection, topics: Iterable[str], now: datetime) -> list[str]:

@@ -9,9 +9,11 @@ from decimal import Decimal
 
 import pytest
 
-from amends.client import ApiError, BusinessError, NotDone, Worker
+from amends.client import ApiError, BusinessError, NotDone, Worker, handler
 from amends.client.shapes import NewCase
-from tests.support.diagrams import job, line, model
+from amends.engine.views.topics import list_topics
+from tests.support.admin import door
+from tests.support.diagrams import job, line, many, model
 from tests.support.server import AMENDS
 from tests.support.waiting import wait_until
 
@@ -153,3 +155,46 @@ def test_sigterm_lets_running_jobs_finish_and_claims_no_more(server, client, tmp
 def test_a_refused_token_stops_the_worker(server):
     with pytest.raises(ApiError, match="valid token"):
         Worker(server.url, {"any": print}, "amends_wrong").run()
+
+
+def test_a_worker_keeps_to_its_handlers_terms(server, client, work):
+    each = job("each", topic="terms", loop=many(20))
+    server.engine.deploy([model(line(each), key="crowd")])
+    deploy(server, "beside")
+    deploy(server, "rated")
+    gate, seen, rated = threading.Event(), [], []
+
+    @handler("terms", concurrency=2, variables=["loopCounter"])
+    def limited(job):
+        seen.append(list(job.variables))
+        gate.wait(60)
+
+    slow = handler("rated", rate=2, per=timedelta(hours=1))(lambda job: rated.append(job.id))
+    work({"terms": limited, "beside": lambda job: None, "rated": slow})
+    crowd = client.start_case("crowd", variables={"secret": 1}).id
+    client.start_cases([NewCase("rated")] * 4)
+    wait_until(lambda: len(seen) == len(rated) == 2)
+    completes(server, client.start_case("beside").id)
+    assert sum(bool(step.worker) for step in client.steps(crowd)) == 2
+    gate.set()
+    completes(server, crowd)
+    assert (seen, len(rated)) == ([["loopCounter"]] * 20, 2)
+
+
+def test_a_handler_that_hangs_costs_only_its_own_topic(server, client, work):
+    deploy(server, "hangs", amends={"timeout": "PT0.3S"})
+    deploy(server, "sound")
+    gate = threading.Event()
+
+    def abandoned():
+        found = {each.topic: each for each in list_topics(door(server.engine))}
+        return found["hangs"].abandoned_threads
+
+    handlers = {"hangs": lambda job: {"late": gate.wait(60)}, "sound": lambda job: None}
+    work(handlers, threads=1, lease=timedelta(seconds=0.9))
+    hung = client.start_case("hangs").id
+    wait_until(abandoned)
+    completes(server, client.start_case("sound").id)
+    gate.set()
+    completes(server, hung)
+    wait_until(lambda: not abandoned())

@@ -6,7 +6,7 @@ import pytest
 
 from amends import migrations
 from amends.engine.commands import CompleteJob, ResumeCase, SetVariables, UndoCase
-from amends.engine.operations import doctor
+from amends.engine.operations import doctor, holds
 from amends.engine.operations.signing_in import with_password, with_token
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.names import attempt_id
@@ -47,6 +47,7 @@ def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
 def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
     with opened(path, database_url) as kit:
         assert doctor.examine(kit.door).findings == []
+        holds.release_all(kit.door, "It is loaded from a dump.")
         ids, jobs = {key: row.id for key, row in cases_by_process(kit).items()}, []
 
         def note(job):

@@ -356,6 +356,25 @@ JOBS = {
         (f"POST {A}/topics/resume", {"topic": "order-report"}),
         "amends topic resume order-report",
     ),
+    "report abandoned threads": does(
+        JOB_DOERS | {"trip-service"},
+        (f"POST {A}/jobs/abandoned", {"worker": "w", "threads": {"check-cover": 2}}),
+    ),
+    "list the cases on hold": sees(
+        OVERSEERS, "GET /holds", f"GET {A}/holds", "amends hold list", shows="K-4716"
+    ),
+    "release a case": does(
+        LEADS,
+        ("POST /holds", {"scope": "ticked", "case": "$paused_case"} | WHY),
+        (f"POST {A}/cases/$paused_case/release", WHY),
+        "amends hold release K-4716 --reason Checked",
+    ),
+    "release all cases": does(
+        LEADS,
+        ("POST /holds", {"scope": "all"} | WHY),
+        (f"POST {A}/holds/release", WHY),
+        "amends hold release --all --reason Moved",
+    ),
 }
 
 STEERING = {

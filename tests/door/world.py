@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from pathlib import Path
 from string import Template
 
 from click.testing import CliRunner
@@ -29,6 +30,7 @@ from amends.engine.views import cases
 from amends.engine.views import messages as kept
 from amends.engine.views.terms import File, Grant, step_id
 from amends.engine.views.webhooks import dead_letters
+from amends.models.cases import holds
 from amends.webapp import create_app
 from tests.support import diagrams as d
 from tests.support.admin import create_token, create_user, door_of, sign_in
@@ -88,6 +90,7 @@ class World:
         self._sessions = {name: self._session_of(name) for name in (*PEOPLE, "nobody")}
         self._live, self._saved = sqlite3.connect(path), sqlite3.connect(":memory:")
         self._live.backup(self._saved)
+        self._tally = Path(f"{path}-tally")
         self._version = self._data_version()
 
     def close(self):
@@ -96,6 +99,7 @@ class World:
 
     def reset(self):
         if self._data_version() != self._version:
+            self._tally.unlink(missing_ok=True)  # Or this would be noticed as a restore.
             self._saved.backup(self._live)
             self._version = self._data_version()
 
@@ -284,5 +288,9 @@ def _fill(kit):
     with closing(sender):
         while not sender.round():
             pass
+    with engine.database.write() as connection:
+        holds.hold_all(connection, "copy", now)
+        others = holds.held_cases.c.case_id != names["paused_case"]
+        connection.execute(holds.held_cases.delete().where(others))
     names["letter"] = dead_letters(door, None, 1).rows[0].number
     return names

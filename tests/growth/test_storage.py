@@ -8,7 +8,10 @@ from amends.engine.operations import doctor
 from amends.engine.testing import Kit
 from amends.models.cases import whole_database
 from amends.models.cases.cases import case_search, cases
+from amends.models.cases.replays import replays
+from amends.webapp import create_app
 from tests.support import diagrams as d
+from tests.support.admin import create_token
 
 
 @pytest.fixture
@@ -57,3 +60,23 @@ def test_no_value_of_a_search_variable_refuses_an_answer(kit, value, indexed):
     kit.start("p")
     kit.complete("pay", {"amount": value})
     assert (kit.ended, read(kit, sa.select(case_search.c.value))) == (True, [indexed])
+
+
+def test_a_claim_keeps_no_large_value_for_its_repeat_and_sends_those_that_are_named(kit):
+    kit.deploy(d.model(d.line(d.job("each", loop=d.many("${items}", "item")))))
+    items = [f"{n:0200}" for n in range(40)]
+    kit.start("p", None, {"items": items})
+    client, token = create_app(kit.engine).test_client(), create_token(kit.engine, "t", "service")
+
+    def claim(key, **more):
+        headers = {"Authorization": f"Bearer {token}", "Idempotency-Key": key}
+        body = {"worker": "w", "topics": ["each"], "limit": 20, **more}
+        return client.post("/api/v1/jobs/claim", json=body, headers=headers).json["jobs"]
+
+    first = claim("one")
+    assert [job["variables"]["items"] for job in first] == [items] * 20
+    assert claim("one") == first
+    [stored] = read(kit, sa.select(replays.c.result))
+    assert len(stored) < 20 * 1000
+    named = claim("two", per_topic={"each": {"variables": ["item"], "limit": 2}})
+    assert [job["variables"] for job in named] == [{"item": item} for item in items[20:22]]

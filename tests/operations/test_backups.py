@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from amends.cli.main import main
 from amends.engine.feed.cursors import read_events
-from amends.engine.operations import doctor, signing_in
+from amends.engine.operations import doctor, holds, signing_in
 from amends.engine.testing import Kit
 from amends.migrations import UnfitDatabase, prepare
 from amends.models.cases import whole_database
@@ -21,7 +21,8 @@ from tests.support.programs import NO_SQLITE, find_postgres, find_sqlite
 
 def rows_of(kit):
     with kit.engine.database.read() as connection:
-        return whole_database.all_rows(connection)
+        rows = whole_database.all_rows(connection)
+    return {name: each for name, each in rows.items() if name != "installation"}
 
 
 def fill(kit):
@@ -72,6 +73,8 @@ def test_a_backup_of_a_running_database_is_restored_and_goes_on(kit, tmp_path, r
     sent_since = kit.take("each")
     with Kit(database_url=restored) as again:
         assert rows_of(again) == before
+        assert doctor.examine(again.door).hold
+        holds.release_all(again.door, "Nothing was done since.")
         assert again.take("each").idempotency_key == sent_since.idempotency_key
         again.complete("each")
         go_on(again, cursor)

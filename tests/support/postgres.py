@@ -73,6 +73,28 @@ class Postgres:
                 yield standby
 
     @contextmanager
+    def recovered(self):
+        """Yield a server that a point-in-time recovery has brought to this moment."""
+        with _home() as home:
+            copy = Postgres(home, self.password)
+            source = f"--dbname={self.url('postgres')}"
+            copy._run("pg_basebackup", source, "--checkpoint=fast", "--no-sync")
+            (home / "data" / "recovery.signal").touch()
+            (home / "data" / "postgresql.auto.conf").write_text("")
+            target = "recovery_target = immediate\nrecovery_target_action = promote\n"
+            with copy._running(f"restore_command = 'false'\n{target}"):
+                wait_until(lambda: not copy.execute("SELECT pg_is_in_recovery()"))
+                yield copy
+
+    def dump(self, name):
+        command = [find_postgres() / "pg_dump", "--format=custom", self.url(name)]
+        return subprocess.run(command, check=True, capture_output=True).stdout
+
+    def restore(self, dump, name):
+        command = [find_postgres() / "pg_restore", "--single-transaction", "-d", self.url(name)]
+        subprocess.run(command, input=dump, check=True, capture_output=True)
+
+    @contextmanager
     def _running(self, settings=""):
         with (self.home / "data" / "postgresql.conf").open("a") as file:
             file.write(f"port = {self.port}\n{settings}")

@@ -25,6 +25,18 @@ _LEASE = DEFAULT_LEASE.total_seconds()
 Lease = Annotated[float, Meta(ge=0.001, le=_YEAR, description="At most the step's time-out.")]
 
 
+_Count = Annotated[int, Meta(ge=0, le=1_000_000)]
+_Names = Annotated[list[Name] | None, Meta(description="Send only these. By default, all of them.")]
+
+
+class TopicTerms(Input):
+    limit: Annotated[int, Meta(ge=1, le=MAX_CLAIMED)] = MAX_CLAIMED
+    running: Annotated[
+        _Count, Meta(description="The jobs that you have now. Topics with fewer are served first.")
+    ] = 0
+    variables: _Names = None
+
+
 class Claim(Input):
     worker: Name
     topics: Annotated[list[Name], Meta(min_length=1, max_length=MAX_TOPICS)]
@@ -33,9 +45,13 @@ class Claim(Input):
     process: Annotated[Name | None, Meta(description="Only jobs of this process's steps.")] = None
     version: Annotated[Number | None, Meta(description="Only this version of `process`.")] = None
     business_key: Name | None = None
-    variables: Annotated[
-        list[Name] | None, Meta(description="Send only these. By default, all of them.")
-    ] = None
+    variables: _Names = None
+    per_topic: dict[Name, TopicTerms] = {}
+
+
+class Abandoned(Input):
+    worker: Name
+    threads: Annotated[dict[Name, _Count], Meta(max_length=MAX_TOPICS, description="By topic.")]
 
 
 class Poll(Claim):

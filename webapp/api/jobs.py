@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any
 
 from flask import Response
@@ -12,6 +11,7 @@ from amends.engine.errors import Rejected
 from amends.engine.operations import jobs
 from amends.engine.operations.jobs import ClaimJobs, Wanted
 from amends.webapp.api.job_shapes import (
+    Abandoned,
     Acknowledgement,
     Acknowledgements,
     Answers,
@@ -23,6 +23,7 @@ from amends.webapp.api.job_shapes import (
     Job,
     Jobs,
     Poll,
+    TopicTerms,
 )
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import results
@@ -34,26 +35,34 @@ routes = Routes("jobs")
 
 @routes.post("/jobs/claim", jobs.claim)
 def claim(body: Poll) -> Jobs | Response:
-    """Claim the jobs that have waited longest.
+    """Claim jobs, shared evenly among the topics and among the cases of each.
 
     With `wait_seconds`, the answer comes as soon as there is a job. It may come early with none.
     """
-    wanted, replay = _claim(body), _replay(body)
-    found = jobs.claim(door(), wanted, replay)
+    wanted = _claim(body)
+    found = jobs.claim(door(), wanted)
     if found or not body.wait_seconds:
-        return Jobs(_jobs(body, found))
+        return Jobs(_jobs(found))
     wait = timedelta(seconds=body.wait_seconds)
-    return held_response(wanted, wait, lambda found: encode(Jobs(_jobs(body, found))), replay)
+    return held_response(wanted, wait, lambda found: encode(Jobs(_jobs(found))))
 
 
 @routes.post("/jobs/answers", jobs.answer_and_claim)
 def answer_many(body: Answers) -> Acknowledgements:
     """Answer many jobs, and claim the next ones. Each answer is taken or refused by itself."""
     answers, asked = [each.command(each.job_id) for each in body.answers], body.claim
-    next_ones = (None, None) if asked is None else (_claim(asked), _replay(asked))
-    outcomes, found = jobs.answer_and_claim(door(), answers, *next_ones)
+    outcomes, found = jobs.answer_and_claim(door(), answers, _claim(asked) if asked else None)
     acknowledged = (each if isinstance(each, Rejected) else _told(each) for each in outcomes)
-    return Acknowledgements(results(acknowledged), _jobs(asked, found) if asked else [])
+    return Acknowledgements(results(acknowledged), _jobs(found))
+
+
+@routes.post("/jobs/abandoned", jobs.report_abandoned)
+def abandoned(body: Abandoned) -> None:
+    """Say how many of a worker's threads are lost to handlers that do not return.
+
+    The Topics page and the metrics show it for 90 seconds, or until the next report.
+    """
+    jobs.report_abandoned(door(), body.worker, body.threads)
 
 
 @routes.post("/jobs/<job_id>/complete", jobs.answer)
@@ -86,11 +95,24 @@ def _claim(asked: Claim) -> ClaimJobs:
         if asked.process is None:
             refuse_field(["version"], "Name the `process` too.")
         versions = frozenset([jobs.version_id(door(), asked.process, asked.version)])
-    topics = [Wanted(topic, only, versions, asked.business_key) for topic in asked.topics]
+    for topic in asked.per_topic.keys() - set(asked.topics):
+        refuse_field(["per_topic", topic], "Name it in `topics` too.")
+    topics = [
+        Wanted(
+            topic,
+            only,
+            versions,
+            asked.business_key,
+            limit=(terms := asked.per_topic.get(topic) or TopicTerms()).limit,
+            running=terms.running,
+            variables=asked.variables if terms.variables is None else terms.variables,
+        )
+        for topic in asked.topics
+    ]
     return ClaimJobs(topics, asked.worker, asked.limit, timedelta(seconds=asked.lease_seconds))
 
 
-def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
+def _jobs(claimed: Sequence[Any]) -> list[Job]:
     return [
         Job(
             job.id,
@@ -103,11 +125,7 @@ def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
             job.attempt,
             job.idempotency_key,
             job.undoes_key,
-            {
-                name: job.variables[name]
-                for name in (job.variables if asked.variables is None else asked.variables)
-                if name in job.variables
-            },
+            dict(job.variables),
             job.lease_ends_at,
             job.traceparent,
         )
@@ -117,7 +135,3 @@ def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
 
 def _told(result: bool | datetime | None) -> Acknowledgement:
     return Acknowledgement(bool(result), result if isinstance(result, datetime) else None)
-
-
-def _replay(asked: Claim) -> jobs.Replay:
-    return jobs.Replay(list[Job], partial(_jobs, asked))

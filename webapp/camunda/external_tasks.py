@@ -38,7 +38,7 @@ def _present(row: JobStep, models: Mapping[int, Model]) -> dict[str, Any]:
         "lockExpirationTime": date_text(row.wake_at),
         "createTime": date_text(row.since),
         "suspended": row.suspended,
-        "priority": 0,
+        "priority": -(row.job_rank or 0),
         "processDefinitionVersionTag": None,
     }
 

@@ -88,7 +88,7 @@ class _Fetch(wire.Body):
 def fetch_and_lock() -> Response:
     sent = wire.body(_Fetch)
     if sent.sorting not in (None, [], [_OLDEST_FIRST]):
-        raise Invalid("Jobs come oldest first: no other sorting is supported.")
+        raise Invalid("Jobs come by priority, then oldest first: no other sorting is supported.")
     topics = {topic.topic_name.strip(): topic for topic in sent.topics or ()}
     if not (topics and sent.max_tasks):
         return wire.reply([])
@@ -132,7 +132,7 @@ def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
         "errorDetails": job.last_trace,
         "lockExpirationTime": date_text(job.lease_ends_at),
         "createTime": date_text(job.since),
-        "priority": 0,
+        "priority": job.priority,
         "suspended": False,
         "variables": write_all(values, deserialized=bool(topic.deserialize_values)),
         "extensionProperties": properties if topic.include_extension_properties else {},

@@ -44,6 +44,8 @@ def incident_kinds() -> dict[str, str]:
         "done_too_late": _("Done too late"),
         "model_fault": _("Fault in the model or its data"),
         "endless_loop": _("Endless loop"),
+        "endless_chain": _("Endless chain"),
+        "held": _("Held after a restore"),
     }
 
 

@@ -47,6 +47,7 @@ class Element(BpmnSpecMixin):
     runs_a_scope = False
     calls_a_process = False
     is_event_subprocess = False
+    sequential = False
     is_recorded = True
     """Whether its tokens appear in the history."""
     stops_errors = False

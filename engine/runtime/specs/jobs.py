@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.expressions import Expression, to_text
@@ -13,13 +15,15 @@ from amends.engine.runtime.effects import StepKind, StepRow
 from amends.engine.runtime.names import checked_name, step_id
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import Aftermath, CaseState, HandlerWork, JobWork
+from amends.engine.runtime.work import FAULTS, Aftermath, CaseState, HandlerWork, JobWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 DEFAULT_TIMEOUT = timedelta(hours=1)
 _DEFAULT_WAITS = tuple(timedelta(seconds=10 * 2**failures) for failures in range(4))
+_HIGHEST_PRIORITY = 2**31 - 1
+_TOKENS_OF_A_CROWD = 64
 
 
 class JobTask(Element):
@@ -29,6 +33,7 @@ class JobTask(Element):
     """The waits between attempts. None if the model states none."""
     timeout = DEFAULT_TIMEOUT
     exhausted_error: str | None = None
+    priority: Expression | None = None
     properties: Mapping[str, str] = {}
     """Its extension properties, as the model states them."""
 
@@ -36,7 +41,14 @@ class JobTask(Element):
         topic = self.topic.source
         if not self.topic.is_literal:
             topic = checked_name("A topic", to_text(self.topic.evaluate(token)))
-        token.work = JobWork(topic=topic, available_at=token.instant)
+        work = JobWork(topic=topic, available_at=token.instant)
+        if self.priority is not None:
+            # A priority only orders work, so one that is no number does not stop the job.
+            with suppress(*FAULTS, ArithmeticError, ValueError):
+                stated = Decimal(to_text(self.priority.evaluate(token)))
+                work.priority = int(stated.min(_HIGHEST_PRIORITY).max(-_HIGHEST_PRIORITY))
+        work.is_crowded = _is_crowded(token, work)
+        token.work = work
         token.case.offered.append(token)
 
     def wait_after_failure(self, token: Token) -> timedelta | None:
@@ -94,6 +106,7 @@ class JobTask(Element):
         work = token.work_as(JobWork)
         row.topic, row.attempt, row.retries_left = work.topic, work.attempt, work.retries_left
         row.worker, row.wake_at = work.worker, work.wake_at
+        row.job_rank, row.crowded = -work.priority, work.is_crowded or None
         if token.case.state is not CaseState.SUSPENDED:
             row.available_at = work.available_at
 
@@ -118,6 +131,21 @@ class JobTask(Element):
         if not isinstance(work, JobWork) or self.safe_to_repeat:
             return False
         return bool(work.unsettled or work.dismissed)
+
+
+def _is_crowded(token: Token, work: JobWork) -> bool:
+    """Whether its case may offer other jobs of this topic. It does not count, which is slow."""
+    case = token.case
+    if len(case.parts[0]) > _TOKENS_OF_A_CROWD:
+        return True
+    if token.part and any(
+        each.task_spec.has_parts(each) and not each.task_spec.sequential for each in token.upwards()
+    ):
+        return True
+    # A few that have a priority stay in line, where it orders them among those of all cases.
+    return bool(case.offered and not work.priority) and any(
+        each.work_as(JobWork).topic == work.topic for each in case.offered[-_TOKENS_OF_A_CROWD:]
+    )
 
 
 def idempotency_key(token: Token) -> str:

@@ -78,7 +78,6 @@ class CollectedOutput(Element):
 
 
 class MultiInstance(Repeated):
-    sequential = False
     cardinality: Expression | None = None
     collection: Expression | None = None
     item_variable: str | None = None

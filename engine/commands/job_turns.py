@@ -1,0 +1,98 @@
+"""The order in which one topic's jobs are claimed.
+
+The line goes by priority and then by age. In each round every case with a crowd of jobs gets one
+turn, after the jobs that stood in line when the round began.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from amends.engine.runtime import attempts
+from amends.engine.runtime.token import Token
+from amends.engine.runtime.work import JobWork
+from amends.engine.transactions.batch import Batch
+from amends.engine.transactions.memory import Turn
+from amends.models.db.schema import Record
+from amends.models.work import job_queues
+from amends.models.work.job_offers import Choice
+
+StepId = tuple[str, int]
+
+
+def in_turn(batch: Batch, choice: Choice, heads: Sequence[Record], reach: int) -> Iterator[StepId]:
+    line = deque(sorted((row for row in heads if not row.crowded), key=_place_in_line))
+    if len(line) < len(heads):
+        yield from _with_crowds(batch, choice, line, reach)
+    for row in line:
+        yield row.case_id, row.step
+    # No query shows the jobs that this batch has opened.
+    opened = [job for case in batch.cases.values() for job in case.offered if _fits(job, choice)]
+    for job in sorted(opened, key=lambda job: -job.work_as(JobWork).priority):
+        yield job.case_id, job.id
+
+
+def _place_in_line(row: Record) -> tuple[object, ...]:
+    return row.job_rank, row.available_at, row.case_id, row.step
+
+
+def _with_crowds(batch: Batch, choice: Choice, line: deque[Record], reach: int) -> Iterator[StepId]:
+    turn = batch.memory.turn_of(choice.topic, batch.now)
+    for job in _one_of_each(_crowds(batch, choice, turn.last_crowd, reach)):
+        if job.case_id <= turn.last_crowd:
+            turn.round_began, turn.last_crowd = batch.now, ""
+        while line and _goes_first(line[0], job, turn):
+            row = line.popleft()
+            yield row.case_id, row.step
+        turn.last_crowd = job.case_id
+        yield job.case_id, job.step
+
+
+def _goes_first(in_line: Record, in_crowd: Record, turn: Turn) -> bool:
+    """A crowd's priority lets it pass only the jobs that are below the default."""
+    if in_line.job_rank < in_crowd.job_rank:
+        return True
+    has_waited = in_line.available_at <= turn.round_began
+    return bool(has_waited and in_line.job_rank <= max(in_crowd.job_rank, 0))
+
+
+def _one_of_each(crowds: Iterator[deque[Record]]) -> Iterator[Record]:
+    """It asks for a further crowd only when that one's turn has come."""
+    waiting: deque[deque[Record]] = deque()
+    while crowd := next(crowds, None) or (waiting and waiting.popleft()):
+        yield crowd.popleft()
+        if crowd:
+            waiting.append(crowd)
+
+
+def _crowds(batch: Batch, choice: Choice, last: str, reach: int) -> Iterator[deque[Record]]:
+    """The first jobs of each case after `last`, and then of those up to it."""
+    found = 0
+    for start, end in ((last, None), ("", last)):
+        after = start
+        while after != end:
+            # The more cases share a claim, the fewer jobs each can get.
+            size = reach // (found + 1) + 1
+            rows = job_queues.crowds_after(
+                batch.connection, choice, after, batch.now, size, batch.left_out
+            )
+            for case_id, jobs in groupby(rows, key=lambda row: row.case_id):
+                if end is not None and case_id > end:
+                    return
+                after, found = case_id, found + 1
+                yield deque(jobs)
+            if len(rows) < size:
+                break
+
+
+def _fits(job: Token, choice: Choice) -> bool:
+    process, case = job.task_spec.process, job.case
+    return (
+        attempts.is_available(job)
+        and job.work_as(JobWork).topic == choice.topic
+        and (choice.processes is None or process.key in choice.processes)
+        and (choice.version_ids is None or process.version_id in choice.version_ids)
+        and choice.business_key in (None, case.business_key)
+        and (choice.case_processes is None or case.process.key in choice.case_processes)
+        and not choice.indexed
+    )

@@ -1,0 +1,67 @@
+"""Holds the jobs that must never run twice, of the cases that a restored database already knew."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from amends.engine.errors import Phrase
+from amends.engine.runtime.incidents import open_incident
+from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.runtime.token import Token
+from amends.engine.runtime.work import IncidentKind, JobWork
+from amends.engine.transactions.lookup import Lookup
+from amends.models.cases import holds
+
+if TYPE_CHECKING:
+    from amends.engine.transactions.batch import Batch
+
+
+class Cause(StrEnum):
+    COPY = "copy"
+    RECOVERY = "recovery"
+    FAILOVER = "failover"
+    LOST_COMMITS = "lost_commits"
+
+
+WHAT_HAPPENED = {
+    Cause.COPY: Phrase("This database is a copy, or was restored from a backup."),
+    Cause.RECOVERY: Phrase("This database was recovered to an earlier point in time."),
+    Cause.FAILOVER: Phrase("This database is a promoted standby that was not synchronous."),
+    Cause.LOST_COMMITS: Phrase("This database has lost commits that it had acknowledged."),
+}
+_CAUSE = "The database was restored or copied, and cannot know whether this was done since."
+
+
+class Holds:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self.cases = Lookup(lambda ids: dict.fromkeys(holds.among(batch.connection, ids), True))
+
+    def must_hold(self, token: Token) -> bool:
+        """A job that a lead has released is not held again, until the next restore."""
+        restore, spec, work = self._batch.memory.restore, token.task_spec, token.work
+        if not (restore and isinstance(spec, JobTask) and isinstance(work, JobWork)):
+            return False
+        if spec.safe_to_repeat or work.available_at is None or work.held_after == restore:
+            return False
+        return token.alive and bool(self.cases.get(token.case_id))
+
+    def hold(self, tokens: Iterable[Token]) -> bool:
+        """True if any had to be held."""
+        held = False
+        for token in filter(self.must_hold, tokens):
+            work, held = token.work_as(JobWork), True
+            work.available_at, work.held_after = None, self._batch.memory.restore
+            open_incident(token, IncidentKind.HELD, _CAUSE)
+        return held
+
+    def before_saving(self) -> None:
+        """Holds the batch's new jobs, and lets go of the cases that can have no more."""
+        for case_id in self._batch.cases:
+            self.cases.want(case_id)
+        for case in self._batch.cases.values():
+            self.hold(case.offered)
+            if case.ended_at and len(case.tasks) == 1 and not case.ledger.may_have_records:
+                self._batch.rows[holds.RELEASE].append(holds.HeldCase(case.id))

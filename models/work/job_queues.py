@@ -1,0 +1,80 @@
+"""The two queues of each topic, from which jobs are claimed.
+
+Most jobs stand in line, by priority and then by age. Where a case offers several at once they are
+a crowd, which is read case by case: so no query passes over one case's thousands to find another's.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from amends.models.db.dialects import as_list, text_list
+from amends.models.db.schema import Moment, Record
+from amends.models.work.job_offers import Choice
+from amends.models.work.steps import steps
+
+_REACH = sa.bindparam("reach", type_=sa.Integer)
+_ON_OFFER = sa.select(
+    steps.c.case_id, steps.c.step, steps.c.job_rank, steps.c.available_at, steps.c.crowded
+).where(
+    steps.c.available_at <= sa.bindparam("now", type_=Moment),
+    steps.c.case_id.not_in(sa.select(text_list("left_out"))),
+)
+_LINE = _ON_OFFER.where(steps.c.crowded.is_(None)).order_by(steps.c.job_rank, steps.c.available_at)
+_CROWDS = _ON_OFFER.where(steps.c.crowded.is_not(None)).order_by(
+    steps.c.case_id, steps.c.job_rank, steps.c.available_at, steps.c.step
+)
+_CROWDS_AFTER = _CROWDS.where(
+    steps.c.topic == sa.bindparam("topic"), steps.c.case_id > sa.bindparam("after")
+).limit(_REACH)
+
+
+def _heads(conditions: Sequence[Sequence[Any]]) -> sa.CompoundSelect[Any]:
+    # Ordered index scans for each topic: no backlog of one is sorted to serve another.
+    return sa.union_all(
+        *(
+            sa.select(
+                queue.where(steps.c.topic == sa.bindparam(f"topic_{n}"), *narrower).subquery(),
+                sa.literal_column(str(n)).label("choice"),
+            )
+            for n, narrower in enumerate(conditions)
+            for queue in (_LINE.limit(_REACH), _CROWDS.limit(sa.literal_column("1", sa.Integer)))
+        )
+    )
+
+
+@lru_cache(maxsize=128)
+def _any_heads(topic_count: int) -> sa.CompoundSelect[Any]:
+    return _heads([()] * topic_count)
+
+
+def heads(
+    connection: sa.Connection,
+    choices: Sequence[Choice],
+    now: datetime,
+    reach: int,
+    left_out: Collection[str],
+) -> Sequence[Record]:
+    """For each choice the first jobs in line, and one job of a crowd if there is any."""
+    named = {f"topic_{n}": choice.topic for n, choice in enumerate(choices)}
+    conditions = [choice.conditions() for choice in choices]
+    query = _heads(conditions) if any(conditions) else _any_heads(len(choices))
+    window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
+    return connection.execute(query, window | named).all()
+
+
+def crowds_after(
+    connection: sa.Connection,
+    choice: Choice,
+    case_id: str,
+    now: datetime,
+    reach: int,
+    left_out: Collection[str],
+) -> Sequence[Record]:
+    conditions = choice.conditions()
+    query = _CROWDS_AFTER.where(*conditions) if conditions else _CROWDS_AFTER
+    window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
+    return connection.execute(query, window | {"topic": choice.topic, "after": case_id}).all()
