@@ -66,11 +66,10 @@ def _migrate(database: Database, *, may_upgrade: bool) -> None:
                 "Back it up, then run: amends db upgrade"
             )
         run_to(connection, "head")
-        if found is not None:  # It may hold cases, and be dumped before any node has looked at it.
-            from amends.models.cases import holds
+        from amends.models.cases import holds
 
-            if holds.state(connection) is None:
-                holds.settle_at(connection, database.dialect.origin(connection))
+        if holds.state(connection) is None:  # Now, as it may be dumped before any node has run.
+            holds.settle_at(connection, database.dialect.origin(connection))
 
 
 def _revision_of(connection: sa.Connection) -> str | None:

@@ -14,6 +14,7 @@ def move(source: Database, target: Database) -> dict[str, int]:
         counts = row_counts(old)  # Not inside the target's transaction, which may not sit idle.
         with target.write() as new:
             target.dialect.lock(new, "schema")
+            new.execute(holds.installation.delete())
             copy_all(old, new, target.dialect, counts)
             # A file that is itself a copy stays one, which the first node then notices.
             if (known := holds.state(new)) and known.place == source.dialect.origin(old).place:

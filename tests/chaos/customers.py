@@ -114,7 +114,8 @@ class Customers:
         for event in page.events:
             data = event["data"]
             self.feed.append((data["case_id"], data["entry"]))
-            self._react(self.plans[data["business_key"]], event["type"], data)
+            if plan := self.plans.get(data["business_key"]):
+                self._react(plan, event["type"], data)
         self._cursor = page.cursor
         return page.more
 

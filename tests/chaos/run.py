@@ -22,6 +22,8 @@ from tests.chaos.customers import STORIES, Customers, hurried_sample, plans_for
 from tests.chaos.faults import Faults
 from tests.chaos.figures import figures_of
 from tests.chaos.nodes import Network, Node
+from tests.chaos.order import Sender
+from tests.chaos.restore import check_restore
 from tests.chaos.services import BACK_ENDS, running_services
 from tests.support.admin import create_token
 from tests.support.postgres import temporary_postgres
@@ -75,9 +77,10 @@ def run(form, folder):
         _start_worker(stack, form, token, services.port, options)
         customers = enter(Customers(client, plans_for(form.cases, form.seed)))
         faults, began = Faults(form, nodes, primary, standby, proxies), time.monotonic()
+        sender = Sender(client, folder, form.seed, seconds=form.cases / 30)
         findings = []
         try:
-            _drive(customers, faults, database, began + form.longest_seconds)
+            _drive(customers, sender, faults, database, began + form.longest_seconds)
         except TimeoutError as error:
             findings.append(str(error))
         seconds = time.monotonic() - began
@@ -91,8 +94,20 @@ def run(form, folder):
             findings += checker.check(
                 connection, stored, customers, services.requests, network.completed_jobs
             )
-        findings += _doctor(url)
+        findings += [*sender.check(), *_doctor(url)]
         figures = figures_of(stored, customers, services, network, faults, proxies)
+        figures["messages and signals sent in order"] = sender.count
+        if faults.promoted_at is not None:
+
+            def start_node(url):
+                node = _start_node(
+                    stack, form, folder / "restored.log", url, services.port, BACK_ENDS
+                )
+                node.wait_until_ready()
+                return node
+
+            findings += check_restore(client, standby, start_node, token, services.requests)
+            figures["restores"] = 1
         return findings, {"seconds": round(seconds)} | figures
 
 
@@ -100,19 +115,26 @@ def _start_nodes(stack, form, folder, url, services_port):
     nodes = []
     for number in range(3):
         topics = BACK_ENDS.keys() - _REMOTE_ONLY - (set() if number else _SHARED)
-        environment = {
-            "AMENDS_DATABASE_URL": url,
-            "CHAOS_TOPICS": " ".join(topics),
-            "CHAOS_SERVICES_PORT": str(services_port),
-            "CHAOS_LEASE_SECONDS": str(form.lease_seconds),
-            "CHAOS_GUARD_OFF": "yes" * form.guard_off,
-        }
-        nodes.append(node := Node(folder / f"node-{number}.log", environment))
-        node.start()
-        stack.callback(node.kill)
+        nodes.append(
+            _start_node(stack, form, folder / f"node-{number}.log", url, services_port, topics)
+        )
     for node in nodes:
         node.wait_until_ready()
     return nodes
+
+
+def _start_node(stack, form, log, url, services_port, topics):
+    environment = {
+        "AMENDS_DATABASE_URL": url,
+        "CHAOS_TOPICS": " ".join(topics),
+        "CHAOS_SERVICES_PORT": str(services_port),
+        "CHAOS_LEASE_SECONDS": str(form.lease_seconds),
+        "CHAOS_GUARD_OFF": "yes" * form.guard_off,
+    }
+    node = Node(log, environment)
+    node.start()
+    stack.callback(node.kill)
+    return node
 
 
 def _start_worker(stack, form, token, services_port, options):
@@ -130,7 +152,7 @@ def _start_worker(stack, form, token, services_port, options):
     stack.callback(worker.stop)
 
 
-def _drive(customers, faults, database, deadline):
+def _drive(customers, sender, faults, database, deadline):
     """The cases come in equal shares, and each fault strikes while a share is under way."""
 
     def wait_for(condition):
@@ -155,6 +177,7 @@ def _drive(customers, faults, database, deadline):
         wait_for(lambda number=number: at_rest() >= (number + 0.5) * share)
     customers.start(plans[len(schedule) * share :])
     faults.wait_for_thaw()
+    sender.stop()
     wait_for(lambda: at_rest() == len(plans) and customers.is_idle and _is_quiet(database))
 
 

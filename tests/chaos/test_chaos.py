@@ -15,6 +15,8 @@ def test_nothing_is_lost_or_done_twice_while_the_cluster_breaks(tmp_path):
         "nodes killed",
         "nodes frozen",
         "failovers",
+        "restores",
+        "messages and signals sent in order",
         "commits whose acknowledgement was cut off",
         "answers of services dropped",
         "API replies dropped",

@@ -1,0 +1,1 @@
+"""What one large or faulty case costs, and what the cases beside it notice of it."""
