@@ -12,7 +12,7 @@ from msgspec import Struct
 from amends.client import Job
 from amends.engine.actors import Limits
 from amends.engine.commands.base import Command, find_step
-from amends.engine.commands.job_turns import StepId, in_turn
+from amends.engine.commands.job_turns import StepId, heads_of, in_turn
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.runtime import attempts
 from amends.engine.runtime.doubts import DEFAULT_LEASE
@@ -22,8 +22,7 @@ from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_ke
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
-from amends.models.db.schema import Record
-from amends.models.work import abandoned_threads, job_queues
+from amends.models.work import abandoned_threads
 from amends.models.work.job_offers import Choice
 
 MAX_TOPICS = 200
@@ -170,9 +169,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
             return []
         # The rows of jobs that this batch has already claimed still say that they are free.
         reach = self.limit + batch.claimed + min(3 * self.limit, _LOOK_AHEAD)
-        heads: list[list[Record]] = [[] for _ in running]
-        for row in job_queues.heads(batch.connection, running, batch.now, reach, batch.left_out):
-            heads[row.choice].append(row)
+        heads = heads_of(batch, running, self.limit, reach)
         return [
             _Queue(choice.topic, choices[choice], in_turn(batch, choice, rows, reach))
             for choice, rows in zip(running, heads, strict=True)

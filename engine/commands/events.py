@@ -6,9 +6,9 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from amends.client.values import decode, encode
+from amends.engine.commands import alone
 from amends.engine.commands.base import Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
-from amends.engine.commands.four_eyes import check_no_overwrite, check_not_sent_blind
 from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
@@ -19,6 +19,7 @@ from amends.engine.runtime.work import Subscription
 from amends.engine.timing import Place, parse_duration
 from amends.engine.transactions.arrivals import Stamp, act_on_message
 from amends.engine.transactions.batch import Again, Batch
+from amends.engine.transactions.reader import Reader
 from amends.models.cases import messages
 from amends.models.versions import processes, version_cases
 
@@ -45,7 +46,7 @@ def _offer(
         can_be_told = isinstance(token.work, Subscription) or isinstance(spec, ReceiveTask)
         if not (can_be_told and spec.is_listening(token)):
             return False
-        check_no_overwrite(batch, token, variables)
+        alone.check_at_step(batch, token, variables)
         act_on_message(token, stamp)
         spec.accept(token, variables, by)
         case.run()
@@ -156,9 +157,7 @@ class SendMessage(Command[Receipt], frozen=True):
             receipt = route.take(variables, self.by, stamp, keep=self.keep)
             if receipt.outcome == "kept":
                 _check_may_keep(batch, name)
-                check_not_sent_blind(
-                    batch, partial(awaiting, batch, MessageTrigger, name), variables
-                )
+                alone.check_for_later(batch, partial(awaiting, batch, name), variables)
                 batch.rows[messages.KEEP].append(
                     messages.MessageRow(
                         name,
@@ -197,7 +196,7 @@ def _check_may_keep(batch: Batch, name: str) -> None:
 
 
 def awaiting(
-    batch: Batch, kind: type[MessageTrigger | SignalTrigger], name: str
+    batch: Reader, name: str, kind: type[MessageTrigger | SignalTrigger] = MessageTrigger
 ) -> Iterator[Element]:
     """The elements that can wait for this, in any version that is current or has cases."""
     for row in processes.current_versions(batch.connection):

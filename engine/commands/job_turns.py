@@ -26,10 +26,32 @@ def in_turn(batch: Batch, choice: Choice, heads: Sequence[Record], reach: int) -
         yield from _with_crowds(batch, choice, line, reach)
     for row in line:
         yield row.case_id, row.step
-    # No query shows the jobs that this batch has opened.
-    opened = [job for case in batch.cases.values() for job in case.offered if _fits(job, choice)]
-    for job in sorted(opened, key=lambda job: -job.work_as(JobWork).priority):
+    for job in sorted(_opened(batch, choice), key=lambda job: -job.work_as(JobWork).priority):
         yield job.case_id, job.id
+
+
+def heads_of(batch: Batch, choices: Sequence[Choice], limit: int, reach: int) -> list[list[Record]]:
+    """The first jobs that are stored for each choice.
+
+    If none was a moment ago, and the batch's own new jobs fill the claim, it does not ask again:
+    a worker that does a case's jobs one after another then costs one statement for each.
+    """
+    heads: list[list[Record]] = [[] for _ in choices]
+    turns = [batch.memory.turn_of(choice.topic, batch.now) for choice in choices]
+    may_overtake = batch.answered and all(turn.was_just_empty(batch.now) for turn in turns)
+    if may_overtake and sum(len(_opened(batch, choice)) for choice in choices) >= limit:
+        return heads
+    for row in job_queues.heads(batch.connection, choices, batch.now, reach, batch.left_out):
+        heads[row.choice].append(row)
+    for choice, turn, rows in zip(choices, turns, heads, strict=True):
+        if rows or choice == Choice(choice.topic):
+            turn.found_empty_at = None if rows else batch.now
+    return heads
+
+
+def _opened(batch: Batch, choice: Choice) -> list[Token]:
+    """No query shows the jobs that this batch has opened."""
+    return [job for case in batch.cases.values() for job in case.offered if _fits(job, choice)]
 
 
 def _place_in_line(row: Record) -> tuple[object, ...]:

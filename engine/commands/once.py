@@ -75,6 +75,7 @@ class Once(Wrapper[R], frozen=True):
                 parts[self.key.part] = row = self.key.row(kept, batch.now)
                 batch.replays.set(self.key.digest, parts)
                 batch.rows[replays.ADD].append(row)
+                batch.memory.replays_added += 1
             return result
 
         return apply

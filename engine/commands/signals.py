@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from amends.client.values import encode
+from amends.engine.commands import alone
 from amends.engine.commands.base import Command, Variables
 from amends.engine.commands.events import awaiting
-from amends.engine.commands.four_eyes import check_not_sent_blind
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.triggers import SignalTrigger
@@ -33,7 +33,7 @@ class SendSignal(Command[int], frozen=True):
 
         def apply() -> int:
             listening = signals.listening(batch.connection, name)
-            check_not_sent_blind(batch, partial(_takers, batch, name, listening), variables)
+            alone.check_for_later(batch, partial(_takers, batch, name, listening), variables)
             return sum(row.size for row in listening) + broadcast(batch, name, variables, self.by)
 
         return apply
@@ -41,7 +41,7 @@ class SendSignal(Command[int], frozen=True):
 
 def _takers(batch: Batch, name: str, listening: Sequence[Record]) -> Iterator[Element]:
     yield from (batch.version(row.version_id).elements[row.element] for row in listening)
-    yield from awaiting(batch, SignalTrigger, name)  # A case that is behind may yet get there.
+    yield from awaiting(batch, name, SignalTrigger)  # A case that is behind may yet get there.
 
 
 class StartAtEvent(Command[None], frozen=True, tag="start"):

@@ -39,6 +39,8 @@ from amends.models.versions import processes
 from amends.models.work import topics
 
 KEEP_REPLAYS = timedelta(hours=24)
+_BETWEEN_REPLAY_QUERIES = timedelta(minutes=1)
+_REPLAYS_ADDED_UNASKED = 200
 _SHARED_SECONDS = 0.25
 _RUNS_OF_AN_ORDINARY_STEP = 50
 _LONGEST_SECONDS = 2.0
@@ -90,9 +92,7 @@ class Batch(Reader):
         self.versions = Lookup(lambda keys: processes.states(connect(), keys))
         self.key_holders = Lookup(lambda keys: cases.key_holders(connect(), keys))
         self.requests = Lookup(lambda ids: cases.earlier_requests(connect(), ids))
-        self.replays = Lookup(
-            lambda keys: replays.find_and_forget(connect(), now - KEEP_REPLAYS, keys)
-        )
+        self.replays = Lookup(self._find_replays)
         self.memory, self._remembered_versions = memory, memory.versions.copy()
         self._wanted: set[str] = set()
         self._held: dict[str, Record | None] = {}
@@ -275,6 +275,16 @@ class Batch(Reader):
         if not state.retired:
             self.memory.versions[key] = state.version_id
         return state.version_id, state.retired
+
+    def _find_replays(self, keys: Iterable[str]) -> dict[str, dict[int, replays.ReplayRow]]:
+        """Hardly any request is a repeat. It still asks now and then, to remove old answers."""
+        memory, asked_at = self.memory, self.memory.asked_for_replays_at
+        is_recent = asked_at is not None and self.now - asked_at < _BETWEEN_REPLAY_QUERIES
+        if memory.trusts_cases and is_recent and memory.replays_added < _REPLAYS_ADDED_UNASKED:
+            self.assumed.new_keys += keys
+            return {}
+        memory.asked_for_replays_at, memory.replays_added = self.now, 0
+        return replays.find_and_forget(self.connection, self.now - KEEP_REPLAYS, keys)
 
     def _fetch(self, case_ids: Iterable[str]) -> None:
         if missing := set(case_ids) - self._held.keys():

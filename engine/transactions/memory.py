@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from amends.engine.transactions.cache import CaseCache
 
 _BATCHES_TO_REGAIN_TRUST = 20
 _MOST_TURNS = 10_000
+_JUST = timedelta(milliseconds=100)
 
 
 @dataclass(slots=True)
@@ -19,6 +20,10 @@ class Turn:
     """The case whose crowd of jobs was served last."""
     served: int = 0
     """Orders topics by when they were served last."""
+    found_empty_at: datetime | None = None
+
+    def was_just_empty(self, now: datetime) -> bool:
+        return self.found_empty_at is not None and timedelta(0) < now - self.found_empty_at < _JUST
 
 
 class Memory:
@@ -32,7 +37,8 @@ class Memory:
         """The revision in this node's commit mark."""
         self._batches_in_doubt = 0
         self._turns: dict[str, Turn] = {}
-        self.jobs_served = 0
+        self.jobs_served = self.replays_added = 0
+        self.asked_for_replays_at: datetime | None = None
         self.restore = 0
         """The number of the last restore while any case is on hold, or else 0."""
         self.looked_at = -math.inf
