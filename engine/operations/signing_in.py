@@ -94,13 +94,14 @@ def with_id_token(engine: Engine, settings: Oidc, claims: Mapping[str, Any]) -> 
 def with_token(engine: Engine, secret: str) -> Principal | None:
     if not secret.startswith(PREFIX):
         return None
-    with engine.database.read() as connection:
-        # A secret has 256 random bits, so a slow hash would add nothing.
-        if (row := tokens.with_digest(connection, digest(secret))) is None:
-            return None
-        account = None if row.acts_as is None else accounts.find(connection, row.acts_as)
-    if row.acts_as is not None and (account is None or account.disabled):
+    # A secret has 256 random bits, so a slow hash would add nothing.
+    read, account = engine.database.read_once, None
+    if (row := read(lambda connection: tokens.with_digest(connection, digest(secret)))) is None:
         return None
+    if row.acts_as is not None:
+        account = read(lambda connection: accounts.find(connection, row.acts_as))
+        if account is None or account.disabled:
+            return None
     return principals.of_token(
         f"{row.name} (token)",
         [Role(row.role)],

@@ -1,13 +1,16 @@
 """Connections and transactions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from amends.models.db.dialects import dialect_for
+
+T = TypeVar("T")
 
 _HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
 
@@ -39,6 +42,17 @@ class Database:
     def read(self) -> AbstractContextManager[sa.Connection]:
         """Every query inside sees the same moment."""
         return self._transaction(self.dialect.begin_read)
+
+    def read_once(self, query: Callable[[sa.Connection], T]) -> T:
+        """For a single statement. With no transaction around it, it takes one round trip."""
+        try:
+            with self.pool.connect() as connection:
+                return query(connection)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+        with self.read() as connection:
+            return query(connection)
 
     def write(self) -> AbstractContextManager[sa.Connection]:
         """A write transaction for anything but cases, which only commands may change."""
