@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import cast
 
 from msgspec import Struct
 from sqlalchemy.exc import DBAPIError
@@ -113,8 +114,18 @@ class Batch(Reader):
 
     def lock_free(self, case_ids: Iterable[str]) -> set[str]:
         """Gives those that the batch now holds. It passes over any that someone else does."""
-        if missing := (wanted := set(case_ids)) - self._held.keys() - self.started:
-            self.adopt(cases.lock_free(self.connection, missing))
+        missing = (wanted := set(case_ids)) - self._held.keys() - self.started
+        revisions = {each: self.memory.cases.revision_of(each) for each in missing}
+        if self.memory.trusts_picked_cases and None not in revisions.values():
+            self.assumed.revisions |= cast("dict[str, int]", revisions)
+            self._held |= dict.fromkeys(missing)
+        elif missing:
+            locked = cases.lock_free(self.connection, missing)
+            if len(locked) < len(missing) or any(
+                revisions[row.case_id] not in (None, row.revision) for row in locked
+            ):
+                self.memory.doubt_picked_cases()
+            self.adopt(locked)
         return {each for each in wanted if each in self._held or each in self.started}
 
     def adopt(self, locked: Sequence[Record]) -> None:

@@ -35,7 +35,7 @@ class Memory:
         self.looks_without_signals = 0
         self.last_commit: int | None = None
         """The revision in this node's commit mark."""
-        self._batches_in_doubt = 0
+        self._batches_in_doubt = self._batches_in_doubt_of_picks = 0
         self._turns: dict[str, Turn] = {}
         self.jobs_served = self.replays_added = 0
         self.asked_for_replays_at: datetime | None = None
@@ -61,11 +61,20 @@ class Memory:
         """Not while signals come often: each would make a batch run twice."""
         return self.looks_without_signals > _BATCHES_TO_REGAIN_TRUST
 
+    @property
+    def trusts_picked_cases(self) -> bool:
+        """Those that a claim or a sweep finds. Not while other nodes go for the same ones."""
+        return not (self._batches_in_doubt or self._batches_in_doubt_of_picks)
+
+    def doubt_picked_cases(self) -> None:
+        self._batches_in_doubt_of_picks = 10 * _BATCHES_TO_REGAIN_TRUST
+
     def doubt_cases(self) -> None:
         self._batches_in_doubt = _BATCHES_TO_REGAIN_TRUST
 
     def note_commit(self) -> None:
         self._batches_in_doubt = max(self._batches_in_doubt - 1, 0)
+        self._batches_in_doubt_of_picks = max(self._batches_in_doubt_of_picks - 1, 0)
 
     def forget(self) -> None:
         """The next batch assumes nothing."""
