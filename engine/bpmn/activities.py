@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from amends.engine.bpmn import data
+from amends.engine.bpmn.decisions import decision_task
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
 from amends.engine.bpmn.http import http_task
@@ -42,6 +43,8 @@ def service_task(
     implementation: Node | None = None,
 ) -> Element:
     """`implementation` is the message definition of a throw event that a service sends."""
+    if decision := decision_task(scope, name, node):
+        return decision
     holder = implementation or node
     kind, topic, delegate, java_class, inline = map(holder.option, IMPLEMENTATIONS)
     if kind not in (None, "external", "external-worker"):
@@ -101,7 +104,7 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     expression = data.script(node, language, body.xml.text or "") if body and body.text else None
     task = _inline(scope, name, node, node, expression)
     node.option("autoStoreVariables")
-    if task.result_variable and language != "juel":
+    if task.result_variable and language not in ("juel", "feel"):
         node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 

@@ -163,6 +163,15 @@ class HistoryRow(Row, omit_defaults=True):
     details: str | None = None
 
 
+class EvaluationRow(Row):
+    case_id: str
+    number: int
+    """Of its entry in the history."""
+    decision_key: str
+    process_key: str
+    at: datetime
+
+
 class IncidentRow(Row):
     case_id: str
     number: int
@@ -223,8 +232,13 @@ class SearchRow(Row):
     case_id: str
     name: str
     value: str | None
-    folded: str | None
-    last_word: str | None
+    is_number: bool
+
+
+class TermRow(Row):
+    case_id: str
+    name: str
+    term: str
 
 
 class Thrown(Struct):
@@ -254,6 +268,7 @@ class Effects:
     subscriptions: list[SubscriptionRow] = field(default_factory=list)
     subscriptions_gone: list[StepKey] = field(default_factory=list)
     history: list[HistoryRow] = field(default_factory=list)
+    evaluations: list[EvaluationRow] = field(default_factory=list)
     incidents: list[IncidentRow] = field(default_factory=list)
     resolutions: list[ResolutionRow] = field(default_factory=list)
     undo_records: list[UndoRow] = field(default_factory=list)
@@ -261,4 +276,6 @@ class Effects:
     parts_gone: list[PartKey] = field(default_factory=list)
     values: list[ValueRow] = field(default_factory=list)
     search: list[SearchRow] = field(default_factory=list)
+    terms: list[TermRow] = field(default_factory=list)
+    terms_gone: list[TermRow] = field(default_factory=list)
     thrown: list[Thrown] = field(default_factory=list)

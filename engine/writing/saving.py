@@ -14,7 +14,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.transactions.batch import Batch, BrokenCase, holds_key
 from amends.engine.wakeups import News
 from amends.engine.writing.publishing import outbox_rows
-from amends.models.cases import cases, history, messages, undo_records
+from amends.models.cases import cases, evaluations, history, messages, undo_records
 from amends.models.db import commit_marks
 from amends.models.db.bulk import Bulk, Writes
 from amends.models.feed import outbox
@@ -93,6 +93,8 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (cases.REMOVE_PARTS, effects.parts_gone),
         (cases.KEEP_VALUES, effects.values),
         (cases.SAVE_SEARCH, effects.search),
+        (cases.ADD_TERMS, effects.terms),
+        (cases.REMOVE_TERMS, effects.terms_gone),
         (steps.SAVE, effects.steps),
         (steps.REMOVE, effects.steps_gone),
         (steps.SAVE_CANDIDATES, effects.candidates),
@@ -102,6 +104,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (messages.SUBSCRIBE, effects.subscriptions),
         (messages.UNSUBSCRIBE, effects.subscriptions_gone),
         (history.APPEND, effects.history),
+        (evaluations.ADD, effects.evaluations),
         (outbox.ADD, outbox_rows(effects.history)),
         (incidents.OPEN, effects.incidents),
         (undo_records.SAVE, effects.undo_records),

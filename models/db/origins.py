@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
@@ -18,23 +19,44 @@ class Origin(NamedTuple):
     """Whether the server has streamed from a primary since it was started."""
 
 
+_ASKED = {
+    "cluster": "(SELECT system_identifier FROM pg_control_system())",
+    "timeline": "substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8)",
+    "streamed_to": "pg_last_wal_receive_lsn()",
+}
 _POSTGRES = """
 SELECT concat_ws(
     '/',
-    (SELECT system_identifier FROM pg_control_system()),
+    {cluster},
     (SELECT oid FROM pg_database WHERE datname = current_database()),
     'installation'::regclass::oid
   ),
-  substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8),
+  {timeline},
   current_setting('synchronous_standby_names') <> '',
-  pg_last_wal_receive_lsn() IS NOT NULL
+  {streamed_to} IS NOT NULL
 """
+_queries: WeakKeyDictionary[sa.Engine, str] = WeakKeyDictionary()
 
 
 def of_postgres(connection: sa.Connection) -> Origin:
     """A dump is restored into new tables, which have new object ids."""
-    place, timeline, *standby = connection.exec_driver_sql(_POSTGRES).one()
-    return Origin(place, int(timeline, 16), *standby)
+    if (engine := connection.engine) not in _queries:
+        _queries[engine] = _POSTGRES.format_map(_answerable(engine))
+    place, timeline, *standby = connection.exec_driver_sql(_queries[engine]).one()
+    return Origin(place, int(timeline or "0", 16), *standby)
+
+
+def _answerable(engine: sa.Engine) -> dict[str, str]:
+    """A hosted server may lack one of these functions, or forbid it. The others still tell."""
+    found = {}
+    with engine.connect() as connection:
+        for name, question in _ASKED.items():
+            try:
+                connection.exec_driver_sql(f"SELECT {question}")
+                found[name] = question
+            except (sa.exc.ProgrammingError, sa.exc.NotSupportedError):
+                found[name] = "NULL::text"
+    return found
 
 
 def of_file(connection: sa.Connection) -> Origin:

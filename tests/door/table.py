@@ -7,9 +7,9 @@ beside it in a tuple. `$name` is something in the world, and `$who` the caller.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amends.engine.operations import migrations
-from amends.engine.views.terms import File
-from tests.door.world import EVERYONE, PEOPLE
+from amends.engine.operations import incidents, migrations
+from amends.engine.views.terms import Action, File
+from tests.door.world import EVERYONE, FEES, PEOPLE
 from tests.support.claims import with_one_more_approval
 
 
@@ -89,6 +89,11 @@ def deciding(action, case="case"):
     )
 
 
+def skipped_payment(kit):
+    [row] = [each for each in kit.steps() if each.incident]
+    incidents.resolve(kit.door, row.case_id, row.incident, incidents.Resolution(Action.SKIP, "Why"))
+
+
 def running_migration(kit):
     migrations.start(kit.door, migrations.Plan("claim", 1, 2), "Another")
 
@@ -113,7 +118,15 @@ CASES = {
         f"amends case start claim {CLAIM_ARGUMENTS.replace('K-1', KEY)}",
         lambda kit: kit.start("claim", None, CLAIM | {"claimNumber": KEY}),
     ),
-    "find a case": sees(READERS, "GET /cases", f"GET {A}/cases", "amends case list", shows=KEY),
+    "find a case": sees(
+        READERS,
+        "GET /cases",
+        "GET /exports/cases.csv",
+        f"GET {A}/cases",
+        "amends case list",
+        shows=KEY,
+    ),
+    "open the answer to another session's form": gets(set(), "/sent/0"),
     "read a case": sees(
         READERS,
         *(f"GET /cases/$case{part}" for part in ("", "/diagram", "/files/$file")),
@@ -262,7 +275,7 @@ TASKS = {
     ),
     "read a colleague's absence": gets(LEADS, f"/absence?name=colleague {A}/absences/colleague"),
     "end a colleague's absence": does(
-        LEADS, ("POST /absence?name=colleague", {"end": ""}), f"DELETE {A}/absences/colleague"
+        LEADS, ("POST /absence?name=colleague", {"end": "$away"}), f"DELETE {A}/absences/colleague"
     ),
     "list one's finished tasks": gets(STAFF, f"{A}/tasks/done"),
     "ask for mail": does(STAFF, ("POST /mail", {"address": "desk@example.org"})),
@@ -377,6 +390,13 @@ JOBS = {
         (f"POST {A}/holds/release", WHY),
         "amends hold release --all --reason Moved",
     ),
+    "see who paused a topic": sees(
+        OVERSEERS - {"payer"},
+        "GET /topics",
+        f"GET {A}/topics/history",
+        "amends topic history",
+        shows="Down",
+    ),
 }
 
 STEERING = {
@@ -452,6 +472,14 @@ STEERING = {
         LEADS,
         ("POST /cases/$ask_case/leftovers", WHY),
         (f"POST {A}/cases/$ask_case/undo-left-standing", WHY),
+        "amends case undo-standing K-4719 --reason Why",
+    ),
+    "say that a skipped payment did not happen": does(
+        LEADS,
+        ("POST /cases/$failed_case/steps/$failed_step/settle", {"happened": "no"} | WHY),
+        (f"POST {A}/cases/$failed_case/steps/$failed_step/settle", {"happened": False} | WHY),
+        "amends case settle K-4714 --happened no --reason Why",
+        given=skipped_payment,
     ),
     "set a priority": does(
         LEADS,
@@ -524,7 +552,8 @@ OVERSIGHT = {
     "see the trends": gets(
         OVERSEERS,
         f"/trends?process=claim {A}/trends?process=claim /exports/days.csv?process=claim "
-        "/exports/step-times.csv?process=claim /exports/cases.csv?process=claim",
+        "/exports/step-times.csv?process=claim /trends/started?process=claim "
+        f"{A}/trends/counted?process=claim&figure=started",
     ),
     "count within one's limit": gets(
         OVERSEERS | OF_TRIPS,
@@ -641,6 +670,67 @@ MODELS = {
     ),
 }
 
+DECISIONS = {
+    "deploy a decision": does(
+        MODELERS,
+        ("POST /processes/upload", {"files": FEES[2], "action": "deploy"}),
+        (f"POST {A}/deployments", {"files": FEES[2]}),
+        (f"POST {R}/deployment/create", {"data": FEES[2]}),
+        "amends deploy $folder/fee.dmn",
+        lambda kit: kit.deploy(FEES[2]),
+    ),
+    "find a decision": sees(
+        MODEL_READERS, "GET /decisions", f"GET {A}/decisions", "amends decision list", shows="fee"
+    ),
+    "read a decision": sees(
+        MODEL_READERS,
+        *(f"GET /decisions/versions/$fee1{part}" for part in ("", "/file", "/changes")),
+        *(
+            f"GET {A}/decisions/fee/versions{part}"
+            for part in ("", "/1/file", "/2/changes?since=1")
+        ),
+        *(f"GET {R}/decision-definition/{name}" for name in ("key/fee", "fee:1:$fee1")),
+        "amends decision versions fee",
+        "amends decision diff fee 1 2",
+        "amends decision download fee --to $folder/fees",
+    ),
+    "evaluate a decision": sees(
+        MODEL_READERS,
+        "POST /decisions/versions/$fee1",
+        f"POST {A}/decisions/fee/evaluate",
+        *(f"POST {R}/decision-definition/{name}/evaluate" for name in ("key/fee", "fee:1:$fee1")),
+        "amends decision evaluate fee",
+        lambda kit: kit.decide("fee"),
+    ),
+    "roll a decision back": does(
+        MODELERS,
+        "POST /decisions/versions/$fee1/current",
+        f"POST {A}/decisions/fee/versions/1/make-current",
+        "amends decision make-current fee 1",
+    ),
+    "replay against a version": sees(
+        MODEL_READERS,
+        ("POST /decisions/versions/$fee1/replay", {"last": 5}),
+        f"GET {A}/decisions/fee/versions/1/replay",
+        "amends decision replay fee --version 1",
+    ),
+    "replay against a file": sees(
+        MODELERS,
+        ("POST /decisions/versions/$fee1/replay", {"last": 5, "files": FEES[2]}),
+        (f"POST {A}/decisions/fee/replay", {"files": FEES[2]}),
+        "amends decision replay fee $folder/fee.dmn",
+    ),
+    "see the cases in a replay": sees(
+        OVERSEERS,
+        f"GET {A}/decisions/fee/versions/2/replay",
+        "amends decision replay fee --version 2 --json",
+        shows="$decided",
+    ),
+    "see how a case was decided": gets(
+        READERS, "/cases/$decided/decisions/$evaluation /cases/$decided", "1001"
+    ),
+}
+
 ACCESS = {
     "list accounts, groups, grants and tokens": sees(
         ADMINS | {"auditor"},
@@ -734,4 +824,4 @@ ACCESS = {
     ),
 }
 
-TABLE = CASES | TASKS | MESSAGES | JOBS | STEERING | OVERSIGHT | MODELS | ACCESS
+TABLE = CASES | TASKS | MESSAGES | JOBS | STEERING | OVERSIGHT | MODELS | DECISIONS | ACCESS

@@ -35,6 +35,7 @@ from amends.webapp import create_app
 from tests.support import diagrams as d
 from tests.support.admin import create_token, create_user, door_of, sign_in
 from tests.support.claims import with_one_more_approval
+from tests.support.decisions import deciding, decision, dmn, formula
 from tests.support.office import CLAIM, TRIP
 from tests.support.receivers import web_receiver
 
@@ -70,6 +71,10 @@ _EXTRA = d.model(
     [d.boundary("halt", "part", d.message("halt")), d.end()],
     key="extra",
 )
+_DECIDED = d.model(
+    d.line(deciding("charge", "fee"), d.user("pay", candidateGroups="clerks")), key="decided"
+)
+FEES = [dmn(decision("fee", formula(str(fee)))) for fee in (1001, 1002, 1003)]
 _SETTINGS = """
 [webhooks.mail]
 url = "{}"
@@ -141,6 +146,12 @@ class World:
                 return [self.filled(each, who) for each in value]
         return value
 
+    def send_form_twice(self, who, call):
+        """Gives both answers, and the rows that each left."""
+        line, body = self.filled((call, None) if isinstance(call, str) else call, who)
+        body = {"form_id": "same", **(body or {})}
+        return [(self._response_to(who, line, body), self.rows()) for _ in range(2)]
+
     def _through_the_kit(self, who, call):
         person = [Actor(who, frozenset(PEOPLE[who]["groups"]))] if who in PEOPLE else []
         try:
@@ -149,6 +160,11 @@ class World:
             return None
 
     def _over_http(self, who, line, body):
+        status, location, text = self._response_to(who, line, body)
+        assert status < 500, text
+        return None if status >= 400 or (status == 302 and "/sign-in" in location) else text
+
+    def _response_to(self, who, line, body):
         client, (method, path), options = self.app.test_client(), line.split(" ", 1), {}
         files = {
             name: (BytesIO(each.content), each.name)
@@ -167,10 +183,7 @@ class World:
                 as_json = {"data": encode(body), "content_type": "application/json"}
                 options |= {"data": files} if files else as_json
         with client.open(path, method=method, **options) as response:
-            asks_to_sign_in = response.status_code == 302 and "/sign-in" in response.location
-            assert response.status_code < 500, response.text
-            is_refused = response.status_code >= 400 or asks_to_sign_in
-            return None if is_refused else response.text
+            return response.status_code, response.location, response.text
 
     def _session_of(self, name):
         client = self.app.test_client()
@@ -204,6 +217,7 @@ def open_world(folder, monkeypatch):
         receiver.status = 410
         (folder / "amends.toml").write_text(_SETTINGS.format(receiver.url))
         (folder / "next.bpmn").write_bytes(with_one_more_approval().content)
+        (folder / "fee.dmn").write_bytes(FEES[2].content)
         monkeypatch.setenv("AMENDS_DATABASE_URL", f"sqlite:///{path}")
         monkeypatch.setenv("AMENDS_SETTINGS", str(folder / "amends.toml"))
         monkeypatch.setenv("HOOK_SECRET", "whsec_" + "A" * 32)
@@ -269,6 +283,12 @@ def _fill(kit):
     kit.complete("book")
     kit.message("halt", "K-4719")
 
+    names["fee1"] = kit.deploy(_DECIDED, FEES[0]).decisions[0].version_id
+    names["decided"] = kit.start("decided", "D-1")
+    entries = cases.history(door, names["decided"], 1).rows
+    names["evaluation"] = next(each.number for each in entries if "decision" in each.details)
+    kit.deploy(FEES[1])
+
     kit.message("report", "K-typo", {"assessedDamage": 1})
     names["message"] = kept.find(door, 1).rows[0].id
     names["file"] = notes.attach(door_of(engine, "clerk"), case_id, File("a.txt", b"K-4711"))
@@ -280,6 +300,7 @@ def _fill(kit):
     groups.give(door, Grant("user", "colleague", "trip"))
     now = kit.clock.now()
     staffing.set_absence(door, "colleague", "chief", now + timedelta(30), now + timedelta(31))
+    names["away"] = (now + timedelta(30)).isoformat()
     second = kit.deploy(File("claim.bpmn", CLAIM.read_bytes().replace(b"Pay the claim", b"Pay it")))
     names["v2"] = second.processes[0].version_id
     names["v1"] = cases.show(door, case_id).version_id

@@ -2,26 +2,30 @@
 
 from flask import url_for
 
-from amends.engine.commands import CancelCase, SendMessage
+from amends.engine.commands import CancelCase, ResolveIncident, SendMessage
 from amends.engine.deployment.files import File
 from amends.engine.operations import accounts, groups, migrations
+from amends.engine.views import cases
 from amends.models.versions import processes
 from tests.support.admin import door
+from tests.support.decisions import APPLICATION, LOAN, stricter_loan
 from tests.support.office import CLAIM
 from tests.support.review import CLAIM as REVIEWED
 from tests.support.review import review_files
 from tests.support.visitor import Visitor, tree_of
 
 _FOR_PROGRAMS = ("/api/", "/engine-rest/", "/exports/", "/static/", "/healthz", "/readyz")
-_NEED_A_QUERY = {"topics.pause", "users.edit"}
+_NEED_A_QUERY = {"topics.pause", "topics.resume", "users.edit"}
 _NO_PAGES = {
     "monitoring.metrics": "text",
     "cases.diagram": "a file",
     "cases.export": "a file",
+    "decisions.download": "a file",
     "notes.download": "a file",
     "uploads.templates": "a file",
     "versions.diagram": "a file",
     "versions.download": "a file",
+    "repeats.show": "the page that a form has led to",
     "tasks.news": "a part of the task's page",
     "sessions.home": "a redirect",
     "sessions.to_provider": "a redirect",
@@ -61,6 +65,8 @@ def fill(office):
     waiting, task = office.waiting_claim("4001"), office.claim_to_approve("4002")
     failed = office.unanswered_payment("4003")
     office.unanswered_payment("4004")
+    skipped = office.unanswered_payment("4007")
+    engine.execute(ResolveIncident(skipped.case_id, skipped.step, skipped.incident, "skip", "Why"))
     review = office.step_at(office.start("reviewed", "R-1", **REVIEWED), "review")
     ended = office.waiting_claim("4005").case_id
     engine.execute(CancelCase(ended, "lead", "Reported twice"))
@@ -82,7 +88,17 @@ def fill(office):
     made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
     incident = [{"case_id": failed.case_id, "number": failed.incident}]
     reset = accounts.make_reset_link(door(engine), "clerk")
+    loan = engine.deploy([File(path.name, path.read_bytes()) for path in LOAN]).decisions[-1]
+    decided = office.start("loan", applicant="Ada Example", **APPLICATION)
+    entries = cases.history(door(engine), decided, 1).rows
+    entry = next(each.number for each in entries if "decision" in each.details)
+    stricter = [{"version_id": engine.deploy([stricter_loan()]).decisions[-1].version_id}]
     return {
+        "decisions.compare": stricter,
+        "decisions.explain": [{"case_id": decided, "entry": entry}],
+        "decisions.make_current": [{"version_id": loan.version_id}],
+        "decisions.replay": stricter,
+        "decisions.show": stricter,
         "account.reset": [{"token": _token(reset)}],
         "cases.record": [case | {"step": waiting.step}],
         "cases.show": [{"case_id": each} for each in (task.case_id, failed.case_id, ended)],
@@ -101,6 +117,9 @@ def fill(office):
         "tasks.index": [{"show": "all"}],
         "tasks.show": [{"case_id": row.case_id, "step": row.step} for row in (task, review)],
         "topics.pause": [{"topic": "pay-claim"}],
+        "topics.resume": [{"topic": "pay-claim"}],
+        "steering.settle": [{"case_id": skipped.case_id, "step": skipped.step}],
+        "trends.counted": [{"figure": "started"}],
         "trends.show": [{"process": "claim"}],
         "users.edit": [{"name": "clerk"}],
         "versions.compare": [{"version_id": new}],

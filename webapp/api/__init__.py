@@ -4,6 +4,7 @@ from flask import Flask
 
 from amends.webapp.api import (
     cases,
+    decisions,
     description,
     events,
     groups,
@@ -28,6 +29,7 @@ from amends.webapp.api import (
 SUBJECTS = (
     processes,
     versions,
+    decisions,
     cases,
     steering,
     proposals,
