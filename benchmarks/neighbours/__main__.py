@@ -94,7 +94,8 @@ def crowd(server: Server, client: Client) -> Iterator[str]:
 
 
 def _broadcast(server: Server, client: Client, listeners: int, kilobytes: int) -> Iterator[str]:
-    server.engine.deploy([d.model(d.line(d.catch("hear", d.signal("go")), d.user("after")))])
+    hear = d.catch("hear", d.signal("go"), outputs={"copy": "${text}"})
+    server.engine.deploy([d.model(d.line(hear, d.user("after")))])
     for _ in range(listeners // 1000):
         server.engine.execute_all([StartCase("p")] * 1000)
     before = megabytes(server, "VmRSS")

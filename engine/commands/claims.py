@@ -168,7 +168,9 @@ class ClaimJobs(Command[list[Job]], frozen=True):
         if not (running := [each for each in choices if each.topic not in batch.paused_topics]):
             return []
         # The rows of jobs that this batch has already claimed still say that they are free.
-        reach = self.limit + batch.claimed + min(3 * self.limit, _LOOK_AHEAD)
+        reach = self.limit + batch.claimed
+        if not batch.memory.trusts_picked_cases:
+            reach += min(3 * self.limit, _LOOK_AHEAD)
         heads = heads_of(batch, running, self.limit, reach)
         return [
             _Queue(choice.topic, choices[choice], in_turn(batch, choice, rows, reach))

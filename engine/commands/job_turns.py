@@ -13,15 +13,15 @@ from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
 from amends.engine.transactions.memory import Turn
-from amends.models.db.schema import Record
 from amends.models.work import job_queues
 from amends.models.work.job_offers import Choice
+from amends.models.work.job_queues import Offer
 
 StepId = tuple[str, int]
 
 
-def in_turn(batch: Batch, choice: Choice, heads: Sequence[Record], reach: int) -> Iterator[StepId]:
-    line = deque(sorted((row for row in heads if not row.crowded), key=_place_in_line))
+def in_turn(batch: Batch, choice: Choice, heads: Sequence[Offer], reach: int) -> Iterator[StepId]:
+    line = deque(sorted(row for row in heads if not row.crowded))
     if len(line) < len(heads):
         yield from _with_crowds(batch, choice, line, reach)
     for row in line:
@@ -30,19 +30,17 @@ def in_turn(batch: Batch, choice: Choice, heads: Sequence[Record], reach: int) -
         yield job.case_id, job.id
 
 
-def heads_of(batch: Batch, choices: Sequence[Choice], limit: int, reach: int) -> list[list[Record]]:
+def heads_of(batch: Batch, choices: Sequence[Choice], limit: int, reach: int) -> list[list[Offer]]:
     """The first jobs that are stored for each choice.
 
     If none was a moment ago, and the batch's own new jobs fill the claim, it does not ask again:
     a worker that does a case's jobs one after another then costs one statement for each.
     """
-    heads: list[list[Record]] = [[] for _ in choices]
     turns = [batch.memory.turn_of(choice.topic, batch.now) for choice in choices]
     may_overtake = batch.answered and all(turn.was_just_empty(batch.now) for turn in turns)
     if may_overtake and sum(len(_opened(batch, choice)) for choice in choices) >= limit:
-        return heads
-    for row in job_queues.heads(batch.connection, choices, batch.now, reach, batch.left_out):
-        heads[row.choice].append(row)
+        return [[] for _ in choices]
+    heads = job_queues.heads(batch.connection, choices, batch.now, reach, batch.left_out)
     for choice, turn, rows in zip(choices, turns, heads, strict=True):
         if rows or choice == Choice(choice.topic):
             turn.found_empty_at = None if rows else batch.now
@@ -54,11 +52,7 @@ def _opened(batch: Batch, choice: Choice) -> list[Token]:
     return [job for case in batch.cases.values() for job in case.offered if _fits(job, choice)]
 
 
-def _place_in_line(row: Record) -> tuple[object, ...]:
-    return row.job_rank, row.available_at, row.case_id, row.step
-
-
-def _with_crowds(batch: Batch, choice: Choice, line: deque[Record], reach: int) -> Iterator[StepId]:
+def _with_crowds(batch: Batch, choice: Choice, line: deque[Offer], reach: int) -> Iterator[StepId]:
     turn = batch.memory.turn_of(choice.topic, batch.now)
     for job in _one_of_each(_crowds(batch, choice, turn.last_crowd, reach)):
         if job.case_id <= turn.last_crowd:
@@ -70,24 +64,24 @@ def _with_crowds(batch: Batch, choice: Choice, line: deque[Record], reach: int) 
         yield job.case_id, job.step
 
 
-def _goes_first(in_line: Record, in_crowd: Record, turn: Turn) -> bool:
+def _goes_first(in_line: Offer, in_crowd: Offer, turn: Turn) -> bool:
     """A crowd's priority lets it pass only the jobs that are below the default."""
     if in_line.job_rank < in_crowd.job_rank:
         return True
     has_waited = in_line.available_at <= turn.round_began
-    return bool(has_waited and in_line.job_rank <= max(in_crowd.job_rank, 0))
+    return has_waited and in_line.job_rank <= max(in_crowd.job_rank, 0)
 
 
-def _one_of_each(crowds: Iterator[deque[Record]]) -> Iterator[Record]:
+def _one_of_each(crowds: Iterator[deque[Offer]]) -> Iterator[Offer]:
     """It asks for a further crowd only when that one's turn has come."""
-    waiting: deque[deque[Record]] = deque()
+    waiting: deque[deque[Offer]] = deque()
     while crowd := next(crowds, None) or (waiting and waiting.popleft()):
         yield crowd.popleft()
         if crowd:
             waiting.append(crowd)
 
 
-def _crowds(batch: Batch, choice: Choice, last: str, reach: int) -> Iterator[deque[Record]]:
+def _crowds(batch: Batch, choice: Choice, last: str, reach: int) -> Iterator[deque[Offer]]:
     """The first jobs of each case after `last`, and then of those up to it."""
     found = 0
     for start, end in ((last, None), ("", last)):

@@ -84,7 +84,7 @@ def broadcast(
         chain=chain_text(chain),
     )
     batch.note_signals()
-    batch.news.agenda = True
+    batch.news.agenda = batch.has_written = True
     large = (value for value in variables.values() if isinstance(value, LargeValue))
     contents = [signals.ValueRow(signal, value.digest, value.unsaved or b"") for value in large]
     # At once, since a later command of this batch may have a case hear it.

@@ -1,5 +1,6 @@
 """Background work. Each sweep gives the number of things that it did."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -28,6 +29,8 @@ from amends.models.versions import processes
 from amends.models.work import steps
 
 LIMIT = 200
+_DELIVERING_SECONDS = 0.04
+"""Where each case does much with what it gets, the rest wait for the next sweep."""
 _SIGNAL_BYTES = 1024 * 1024
 """The most that one sweep copies of signals' small variables into their listeners."""
 _read_follow_up = msgspec.json.Decoder(
@@ -70,9 +73,13 @@ def _look_at(batch: Batch, rows: Iterable[Record]) -> list[str]:
 
 def _deliver(batch: Batch, rows: Sequence[Record], deliver: Callable[[Case], object]) -> int:
     held, before = batch.lock_free(row.case_id for row in rows), batch.arrivals.delivered
-    for case_id in _look_at(batch, (row for row in rows if row.case_id in held)):
+    case_ids = _look_at(batch, (row for row in rows if row.case_id in held))
+    until = time.monotonic() + _DELIVERING_SECONDS
+    for case_id in case_ids:
         with batch.changing(case_id, as_it_is=True) as case:
             deliver(case)
+        if time.monotonic() > until and batch.arrivals.delivered > before:
+            break
     return batch.arrivals.delivered - before
 
 

@@ -105,6 +105,8 @@ class Case(BpmnWorkflow):
         self.armed: list[Token] = []
         """Tokens that have begun to wait for a message, a signal or a time since the last save."""
         self.loaded_bytes = 0
+        self.stored_values: set[str] = set()
+        """The digests of those that it has read, so that a copy is not sent to be stored again."""
 
     def mark_saved(self) -> None:
         self.touched.clear()
@@ -328,6 +330,7 @@ class Case(BpmnWorkflow):
             content = self.host.large_value(self.id, value.digest)
             self.loaded_bytes += len(content)
             value.value = decode(content)
+            self.stored_values.add(value.digest)
         return value.value
 
     def pack(self, values: Values) -> Packed:
@@ -339,7 +342,8 @@ class Case(BpmnWorkflow):
                 continue
             packed.large[name] = value.digest
             if value.unsaved is not None:
-                self.host.effects.values.append(ValueRow(self.id, value.digest, value.unsaved))
+                if value.digest not in self.stored_values:
+                    self.host.effects.values.append(ValueRow(self.id, value.digest, value.unsaved))
                 self.loaded_bytes += len(value.unsaved)
                 value.unsaved = None
         return packed

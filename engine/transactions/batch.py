@@ -86,6 +86,8 @@ class Batch(Reader):
         """For cases that background work has started or reached by a chore, its name."""
         self.claimed = 0
         self.sends_never_job = False
+        self.has_written = False
+        """True if a command has written its rows at once, and needs a commit mark for them."""
         self.swept: set[type] = set()
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
         """Rows that belong to no one case."""

@@ -49,7 +49,7 @@ def writes_and_mark(
 ) -> tuple[Writes, commit_marks.Mark | None]:
     """The rows to write, with a mark that shows if the commit happened should its reply be lost."""
     writes = [(bulk, rows) for bulk, rows in _writes(batch) if rows]
-    if not (writes and batch.database.dialect.can_lose_commits):
+    if not ((writes or batch.has_written) and batch.database.dialect.can_lose_commits):
         return writes, None
     at = batch.now if last is None else max(batch.now, last.at + _TICK)  # Marks only move forward.
     mark = commit_marks.Mark(node, batch.effects.revision, at)

@@ -13,6 +13,8 @@ from amends.models.db.schema import Moment
 from amends.models.work.steps import steps
 from amends.models.work.topics import paused_topics
 
+_CASE = cases.alias()
+
 
 class Choice(Struct, frozen=True):
     """The jobs of a topic. None is no condition; an empty set matches nothing."""
@@ -29,7 +31,7 @@ class Choice(Struct, frozen=True):
     def conditions(self) -> list[sa.ColumnElement[bool]]:
         """Beyond the topic."""
         found: list[sa.ColumnElement[bool]] = []
-        case, of_case = cases.alias(), []
+        case, of_case = _CASE, []
         if self.processes is not None:
             found.append(steps.c.process_key.in_(self.processes))
         if self.version_ids is not None:

@@ -7,19 +7,28 @@ a crowd, which is read case by case: so no query passes over one case's thousand
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from amends.models.db.dialects import as_list, text_list
-from amends.models.db.schema import Moment, Record
+from amends.models.db.schema import Moment
 from amends.models.work.job_offers import Choice
 from amends.models.work.steps import steps
 
+
+class Offer(NamedTuple):
+    """Offers sort by their place in line."""
+
+    job_rank: int
+    available_at: datetime
+    case_id: str
+    step: int
+    crowded: bool | None
+
+
 _REACH = sa.bindparam("reach", type_=sa.Integer)
-_ON_OFFER = sa.select(
-    steps.c.case_id, steps.c.step, steps.c.job_rank, steps.c.available_at, steps.c.crowded
-).where(
+_ON_OFFER = sa.select(*steps.c[Offer._fields]).where(
     steps.c.available_at <= sa.bindparam("now", type_=Moment),
     steps.c.case_id.not_in(sa.select(text_list("left_out"))),
 )
@@ -57,13 +66,16 @@ def heads(
     now: datetime,
     reach: int,
     left_out: Collection[str],
-) -> Sequence[Record]:
+) -> list[list[Offer]]:
     """For each choice the first jobs in line, and one job of a crowd if there is any."""
     named = {f"topic_{n}": choice.topic for n, choice in enumerate(choices)}
     conditions = [choice.conditions() for choice in choices]
     query = _heads(conditions) if any(conditions) else _any_heads(len(choices))
     window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
-    return connection.execute(query, window | named).all()
+    found: list[list[Offer]] = [[] for _ in choices]
+    for *offer, choice in connection.execute(query, window | named).all():
+        found[choice].append(Offer(*offer))
+    return found
 
 
 def crowds_after(
@@ -73,8 +85,9 @@ def crowds_after(
     now: datetime,
     reach: int,
     left_out: Collection[str],
-) -> Sequence[Record]:
+) -> list[Offer]:
     conditions = choice.conditions()
     query = _CROWDS_AFTER.where(*conditions) if conditions else _CROWDS_AFTER
     window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
-    return connection.execute(query, window | {"topic": choice.topic, "after": case_id}).all()
+    rows = connection.execute(query, window | {"topic": choice.topic, "after": case_id})
+    return list(map(Offer._make, rows))

@@ -1,6 +1,7 @@
 import pytest
 
 from amends.engine.background import Background
+from amends.engine.commands import SendSignal
 from amends.engine.errors import Unavailable
 from amends.engine.writing import lost_commits
 from amends.models.db.database import Database
@@ -135,3 +136,13 @@ def test_a_node_leaves_a_server_that_has_become_read_only(own_postgres, open_nod
             [after, before],
         )
         assert primary.execute("SELECT array_agg(id) FROM cases") == [before]
+
+
+@pytest.mark.parametrize("lost", ["request", "answer"])
+def test_a_signal_whose_commit_is_cut_off_is_stored_once(own_postgres, open_node, lost):
+    with running_proxy(own_postgres.port) as proxy:
+        node = open_node(own_postgres.url("postgres", proxy.port))
+        node.execute(SendSignal("first"))
+        proxy.losses.append(lost)
+        node.execute(SendSignal("second"))
+        assert (proxy.lost, own_postgres.execute("SELECT count(*) FROM signals")) == ({lost: 1}, 2)

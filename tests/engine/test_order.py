@@ -270,7 +270,7 @@ def test_an_answer_does_not_overtake_a_signal(engine):
 
 
 def test_a_signals_large_value_is_stored_once_and_goes_with_its_last_case(engine):
-    text, read = "Long. " * 20_000, inline("read", "${text.length()}", "size")
+    text, read = "Long. " * 20_000, inline("read", "${text}", "copy")
     engine.deploy([model([start(), catch("wait", signal("go")), read, end()])])
     cases = start_cases(engine, 5)
     engine.execute(SendSignal("go", {"text": text}))
@@ -282,7 +282,7 @@ def test_a_signals_large_value_is_stored_once_and_goes_with_its_last_case(engine
             return sum(sum(connection.scalars(sa.select(size))) for size in sizes)
 
     for case in cases:
-        assert dict(engine.variables(case)) == {"seen": "", "text": text, "size": len(text)}
+        assert dict(engine.variables(case)) == {"seen": "", "text": text, "copy": text}
         assert (stored(), doctor.examine(door(engine)).findings) == (len(text) + 2, [])
         with engine.database.write() as connection:
             erase_case(engine.reader(connection, engine.clock.now()), case, None, "Asked for.")

@@ -55,9 +55,8 @@ class _Relay(socketserver.BaseRequestHandler):
                         is_in_transaction = not data.endswith(b"I")
                         saves_cases = saves_cases and is_in_transaction
                 else:
-                    saves_cases = (
-                        saves_cases or b'"workflow":' in data
-                    )  # Only a save's JSON has it.
+                    # Only a save's JSON has the first.
+                    saves_cases |= b'"workflow":' in data or b"INSERT INTO signals" in data
                     commits = data.endswith(b"COMMIT\0" if is_in_transaction else _SYNC)
                     if saves_cases and commits and self._lose(data, client, server):
                         return
