@@ -1,5 +1,6 @@
 """How workers take jobs."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -152,30 +153,35 @@ class ClaimJobs(Command[list[Job]], frozen=True):
 
         def apply() -> list[Job]:
             jobs: list[Job] = []
-            queues = self._queues(batch, choices)
-            while picks := _pick(batch, queues, self.limit - len(jobs)):
-                held = batch.lock_free(case_id for _, (case_id, _) in picks)
-                for queue, step in picks:
-                    if step[0] in held and (job := self._claim(batch, queue.wanted, step, worker)):
-                        jobs.append(job)
-                    else:
-                        queue.taken -= 1
+            is_alone = batch.memory.trusts_picked_cases
+            self._fill(batch, choices, worker, jobs)
+            if is_alone and not batch.memory.trusts_picked_cases and len(jobs) < self.limit:
+                self._fill(batch, choices, worker, jobs)  # Now it looks past the held cases.
             return jobs
 
         return apply
 
-    def _queues(self, batch: Batch, choices: Mapping[Choice, Wanted]) -> list["_Queue"]:
+    def _fill(
+        self, batch: Batch, choices: Mapping[Choice, Wanted], worker: str, jobs: list[Job]
+    ) -> None:
         if not (running := [each for each in choices if each.topic not in batch.paused_topics]):
-            return []
+            return
         # The rows of jobs that this batch has already claimed still say that they are free.
         reach = self.limit + batch.claimed
         if not batch.memory.trusts_picked_cases:
             reach += min(3 * self.limit, _LOOK_AHEAD)
-        heads = heads_of(batch, running, self.limit, reach)
-        return [
-            _Queue(choice.topic, choices[choice], in_turn(batch, choice, rows, reach))
-            for choice, rows in zip(running, heads, strict=True)
+        heads, taken = heads_of(batch, running, self.limit, reach), Counter(j.topic for j in jobs)
+        queues = [
+            _Queue(each.topic, choices[each], in_turn(batch, each, rows, reach), taken[each.topic])
+            for each, rows in zip(running, heads, strict=True)
         ]
+        while picks := _pick(batch, queues, self.limit - len(jobs)):
+            held = batch.lock_free(case_id for _, (case_id, _) in picks)
+            for queue, step in picks:
+                if step[0] in held and (job := self._claim(batch, queue.wanted, step, worker)):
+                    jobs.append(job)
+                else:
+                    queue.taken -= 1
 
     def _claim(self, batch: Batch, wanted: Wanted, job: StepId, worker: str) -> Job | None:
         case_id, step = job
@@ -193,7 +199,7 @@ class _Queue:
     topic: str
     wanted: Wanted
     jobs: Iterator[StepId]
-    taken: int = 0
+    taken: int
 
 
 def _pick(batch: Batch, queues: Sequence[_Queue], most: int) -> list[tuple[_Queue, StepId]]:

@@ -73,8 +73,8 @@ def heads(
     query = _heads(conditions) if any(conditions) else _any_heads(len(choices))
     window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
     found: list[list[Offer]] = [[] for _ in choices]
-    for *offer, choice in connection.execute(query, window | named).all():
-        found[choice].append(Offer(*offer))
+    for row in connection.execute(query, window | named).all():
+        found[row[-1]].append(Offer._make(row[:-1]))
     return found
 
 

@@ -12,6 +12,7 @@ from amends.engine.background import Background, runner
 from amends.engine.commands import ClaimJobs, CompleteJob, StartCase, Wanted
 from amends.engine.telemetry.metrics import Metrics
 from amends.engine.views import health, topics
+from amends.models.cases import cases
 from tests.engine.rows import open_incidents, open_steps
 from tests.support.admin import door
 from tests.support.diagrams import job, line, many, model
@@ -107,6 +108,17 @@ def test_a_claim_takes_the_job_that_its_own_commit_opens(engine, begin):
     engine.writer.watchers += (commits.append,)
     _, [second] = engine.execute_all([CompleteJob(first.id), ClaimJobs(["second"], "worker")])
     assert (second.topic, len(commits)) == ("second", 1)
+
+
+def test_a_claim_looks_past_a_case_that_another_node_holds(open_node, postgres_url, clock):
+    starter, node = open_node(postgres_url), open_node(postgres_url)
+    starter.deploy([ONE])
+    held = starter.execute(StartCase("one")).case_id
+    clock.advance(timedelta(seconds=1))
+    free = starter.execute(StartCase("one")).case_id
+    with starter.database.write() as connection:
+        cases.lock(connection, [held])
+        assert [each.case_id for each in claim(node, clock, ["bulk"])] == [free]
 
 
 @pytest.fixture
