@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.token import Token
 
-MAX_HOPS = 300
+MAX_HOPS = 200
 MAX_WIDTH = 300
 LIFETIME = timedelta(hours=1)
 """After this long, a throw begins a new chain."""
