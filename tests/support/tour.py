@@ -4,8 +4,9 @@ from flask import url_for
 
 from amends.engine.commands import CancelCase, ResolveIncident, SendMessage
 from amends.engine.deployment.files import File
-from amends.engine.operations import accounts, groups, migrations
+from amends.engine.operations import accounts, groups, jobs, migrations
 from amends.engine.views import cases
+from amends.models.cases import holds
 from amends.models.versions import processes
 from tests.support.admin import door
 from tests.support.decisions import APPLICATION, LOAN, stricter_loan
@@ -84,6 +85,11 @@ def fill(office):
     admin.post("/tokens/new", {"name": "bank", "role": "service"})
     admin.post(f"/cases/{task.case_id}/correct", {"field.amount": "800", "reason": "A receipt"})
     admin.post("/tokens/new", {"name": "laptop", "role": "lead", "acts_as": "admin"})
+    with engine.database.write() as connection:
+        holds.hold_all(connection, "copy", engine.clock.now())
+        others = holds.held_cases.c.case_id != waiting.case_id
+        connection.execute(holds.held_cases.delete().where(others))
+    jobs.report_abandoned(door(engine), "node-1", {"check-cover": 2})
     admin.post("/topics/pause?topic=pay-claim", {"reason": "The bank is down"})
     made = tree_of(admin.post(f"/cases/{waiting.case_id}/status-link"))
     incident = [{"case_id": failed.case_id, "number": failed.incident}]
