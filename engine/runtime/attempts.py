@@ -60,6 +60,14 @@ def claim(token: Token, worker: str, lease: timedelta) -> datetime:
     return work.wake_at
 
 
+def hold(token: Token, restore: int) -> None:
+    """Takes a job off offer until a person has said whether it was done before this restore."""
+    work = token.work_as(JobWork)
+    work.available_at, work.held_after = None, restore
+    cause = "The database was restored or copied, and cannot know whether this was done since."
+    open_incident(token, IncidentKind.HELD, cause)
+
+
 def extend_lease(token: Token, attempt: int, lease: timedelta) -> datetime | None:
     """When the lease now ends; None if the attempt no longer holds it."""
     work = token.work_as(JobWork)

@@ -7,10 +7,10 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from amends.engine.errors import Phrase
-from amends.engine.runtime.incidents import open_incident
+from amends.engine.runtime import attempts
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.work import IncidentKind, JobWork
+from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.lookup import Lookup
 from amends.models.cases import holds
 
@@ -31,7 +31,6 @@ WHAT_HAPPENED = {
     Cause.FAILOVER: Phrase("This database is a promoted standby that was not synchronous."),
     Cause.LOST_COMMITS: Phrase("This database has lost commits that it had acknowledged."),
 }
-_CAUSE = "The database was restored or copied, and cannot know whether this was done since."
 
 
 class Holds:
@@ -52,9 +51,8 @@ class Holds:
         """True if any had to be held."""
         held = False
         for token in filter(self.must_hold, tokens):
-            work, held = token.work_as(JobWork), True
-            work.available_at, work.held_after = None, self._batch.memory.restore
-            open_incident(token, IncidentKind.HELD, _CAUSE)
+            attempts.hold(token, self._batch.memory.restore)
+            held = True
         return held
 
     def before_saving(self) -> None:
