@@ -6,6 +6,7 @@ from amends.engine.commands.base import CaseCommand, Command, required_reason
 from amends.engine.commands.sweeps import LIMIT, Sweep
 from amends.engine.errors import Conflict, Phrase
 from amends.engine.runtime.case import Case
+from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.resolution import Action, plan_resolution
 from amends.engine.runtime.work import IncidentKind
 from amends.engine.transactions.batch import Batch
@@ -58,6 +59,7 @@ class ReleaseCase(CaseCommand[None], frozen=True):
             raise Conflict(Phrase("This case is not on hold."))
         batch.database.dialect.write(batch.connection, [(holds.RELEASE, [holds.HeldCase(case.id)])])
         batch.holds.cases.set(case.id, False)
+        case.note(Happened.CASE_RELEASED, by=self.by, reason=reason)
         for retry in retries:
             retry()
 

@@ -34,6 +34,7 @@ class Happened(StrEnum):
     CASE_COMPLETED = "case_completed"
     CASE_SUSPENDED = "case_suspended"
     CASE_RESUMED = "case_resumed"
+    CASE_RELEASED = "case_released"
     CASE_CANCELLED = "case_cancelled"
     CASE_UNDO_STARTED = "case_undo_started"
     CASE_MIGRATED = "case_migrated"

@@ -1,3 +1,4 @@
+import json
 from contextlib import closing
 from datetime import timedelta
 from decimal import Decimal
@@ -23,9 +24,9 @@ from tests.support.admin import change_user
 TOPICS = "each flaky pay ship charge refund paused undo_a0 undo_a1 undo_a2 undo_b0 undo_b1 undo_b2"
 
 
-def opened(path, url):
+def opened(dump, url):
     with closing(Database(url)) as database:
-        load(path.read_text(), database)
+        load(dump, database)
         migrations.upgrade(database)
     return Kit(database_url=url, clock=DEFAULT_START + timedelta(minutes=3))
 
@@ -36,7 +37,7 @@ def cases_by_process(kit):
 
 
 def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
-    with opened(PRESENT, f"sqlite:///{tmp_path / 'amends.db'}") as kit:
+    with opened(PRESENT.read_text(), f"sqlite:///{tmp_path / 'amends.db'}") as kit:
         assert {step.kind for step in kit.steps()} == set(StepKind)
         with kit.engine.database.read() as connection:
             counts = whole_database.row_counts(connection)
@@ -45,7 +46,7 @@ def test_this_release_has_stored_a_database_with_every_kind_of_step(tmp_path):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.jsonl")), ids=lambda path: path.stem)
 def test_every_stored_database_opens_and_its_cases_finish(path, database_url):
-    with opened(path, database_url) as kit:
+    with opened(path.read_text(), database_url) as kit:
         assert doctor.examine(kit.door).findings == []
         holds.release_all(kit.door, "It is loaded from a dump.")
         ids, jobs = {key: row.id for key, row in cases_by_process(kit).items()}, []
@@ -94,7 +95,7 @@ def test_the_people_and_tokens_of_the_first_release_go_on_working(database_url):
         "amends_EXIsky4Cf8PFEzmGOCfFRVxWC-Cg9UpSFz0GUU0ixTA",
         "amends_w0Vplg7NW2kBwdTYA32Rw2yp12eBlipulqO2yj40D_8",
     ]
-    with opened(FOLDER / "people" / "schema-0001.jsonl", database_url) as kit:
+    with opened((FOLDER / "people" / "schema-0001.jsonl").read_text(), database_url) as kit:
         engine = kit.engine
         for name in ("ada", "Ada"):
             for typed in (name, "ADA"):
@@ -109,3 +110,26 @@ def test_the_people_and_tokens_of_the_first_release_go_on_working(database_url):
         keys = {row.id: row.business_key for row in find(kit.door, 1).rows}
         holders = {keys[row.case_id]: row.assignee for row in kit.steps()}
         assert holders == {"taken": None, "given": "ada"}
+
+
+def test_what_the_first_release_had_yet_to_send_is_sent(database_url):
+    """Its follow-ups, in the shapes in which it wrote them."""
+    dump = (FOLDER / "schema-0001-format-1.jsonl").read_text()
+    rows = [row for row in map(json.loads, dump.splitlines()) if isinstance(row, list)]
+    waits = {row["name"]: row for table, row in rows if table == "subscriptions"}
+    sender, common = waits["bid"]["case_id"], {"variables": {"sum": 1.10}, "by": None}
+    offer, thrown = waits["offer"], common | {"from_case": sender}
+    message = {"type": "message", "message_id": None, "keep": True, **thrown}
+    commands = [
+        {"type": "signal", "name": "go", "key": None, **thrown},
+        message | {"name": "report", "key": "receive", "to_case": None},
+        message | {"name": "bid", "key": None, "to_case": sender},
+        {"type": "deliver", "case_id": offer["case_id"], "step": offer["step"], **common},
+    ]
+    for number, command in enumerate(commands, 1):
+        row = {"id": number, "command": json.dumps(command), "sender": command.get("from_case")}
+        dump += json.dumps(["follow_ups", row | {"case_id": command.get("case_id")}]) + "\n"
+    with opened(dump, database_url) as kit:
+        kit.engine.settle()
+        sums = [kit.engine.variables(waits[n]["case_id"])["sum"] for n in waits]
+    assert sums == [Decimal("1.1")] * 4

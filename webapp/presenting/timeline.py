@@ -94,6 +94,8 @@ def _sentence(process: Model, row: Entry, details: dict[str, Any]) -> str:
             text = _("The case was suspended")
         case Happened.CASE_RESUMED:
             text = _("The case was resumed")
+        case Happened.CASE_RELEASED:
+            text = _("The case was released from its hold after a restore")
         case Happened.CASE_CANCELLED:
             text = _("The case was cancelled without undo")
         case Happened.CASE_UNDO_STARTED if "overridden" in details:
