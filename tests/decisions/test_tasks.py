@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from amends.engine.background.preloader import Preloader
 from amends.engine.errors import Forbidden, NotFound
 from amends.engine.findings import ModelRefused
 from amends.engine.operations import decisions as choosing
 from amends.engine.operations import migrations, steering, versions
+from amends.engine.retention.sweep import sweep
 from amends.engine.runtime import four_eyes
+from amends.engine.settings import Settings
+from amends.engine.settings.retention import Retention
 from amends.engine.testing import Actor, Kit
 from amends.engine.transactions import inspection
 from amends.engine.views import cases, decision_replays, decisions, evaluations
@@ -149,6 +153,44 @@ def test_another_node_finds_what_a_version_imports(database_url, open_node):
         assert [decisions.evaluate(elsewhere, "d", {}, n).result for n in (1, 2)] == [2, 8]
         [changed] = decisions.compare(elsewhere, "d", 1, 2)
         assert (changed.element, changed.settings) == ("rate", [("formula", "1", "4")])
+        assert not kit.deploy(rates("4")).warnings
+        [warning] = kit.deploy(rates("5")).warnings
+        assert warning.cause.startswith("rules.dmn imports this file, and goes on with the copy")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ([1, 2, 3], [0, 1, 3], [("added", 1), ("removed", 2)]),
+        ([1, 2, 3, 4], [4, 1, 2, 3], [("added", 1), ("removed", 4)]),
+        ([1, 1, 2], [1, 5, 2], [("changed", 2)]),
+        (
+            range(4000),
+            [-n if n % 2 else n for n in range(4000)],
+            [("changed", n) for n in range(2, 4001, 2)],
+        ),
+    ],
+    ids=["added", "moved", "twice", "many"],
+)
+def test_a_comparison_pairs_the_rules(before, after, expected):
+    with Kit() as kit:
+        for values in (before, after):
+            kit.deploy(dmn(decision("d", table("a => b", *(f"{n} => 1" for n in values)))))
+        found = [(each.change, each.label) for each in decisions.compare(kit.door, "d", 1, 2)]
+    assert found == [(change, f"d, rule {number}") for change, number in expected]
+
+
+def test_another_node_compiles_what_is_called_before_a_case_needs_it(
+    database_url, open_node, monkeypatch
+):
+    with Kit(calling(deciding("t", "d")), constant(1), database_url=database_url) as kit:
+        elsewhere = replace(kit.door, engine=open_node(database_url))
+        preloader = Preloader(elsewhere.engine)
+        preloader.round()
+        kit.deploy(constant(2))
+        preloader.round()
+        monkeypatch.delattr("amends.engine.decisions.models.read_models")
+        assert [decisions.evaluate(elsewhere, "d", {}, n).result for n in (1, 2)] == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -193,6 +235,20 @@ def test_the_history_explains_a_case_until_it_is_erased(database_url):
         assert "Ada" not in repr(rows)
 
 
+def test_an_evaluation_goes_when_its_case_has_had_its_time(database_url):
+    settings = Settings(retention=Retention({"p": "P30D"}))
+    model, rules = d.model(d.line(deciding("t", "d"))), dmn(decision("d", formula("names")))
+    with Kit(model, rules, database_url=database_url, settings=settings) as kit:
+        for name in ("Ada", "Bea"):
+            kit.start("p", None, {"names": [f"{name} Example"] * 1000})
+            kit.outage("P20D")
+        list(sweep(kit.engine))
+        assert decision_replays.of_version(kit.door, "d", 1).replayed == 1
+        with kit.engine.database.read() as connection:
+            rows = whole_database.all_rows(connection)
+        assert (len(rows["evaluations"]), "Ada Example" in repr(rows)) == (1, False)
+
+
 def test_a_replay_names_the_rules_and_shows_data_only_to_those_who_may_see_it(database_url):
     with Kit(*LOAN, database_url=database_url) as kit:
         for score in (720, 730, 800, 500):
@@ -220,6 +276,15 @@ def test_a_replay_names_the_rules_and_shows_data_only_to_those_who_may_see_it(da
         named = dmn(decision("offer", formula("string length(applicant) / (creditScore - 500)")))
         other = decision_replays.of_files(kit.door, "offer", [named])
         assert (other.different, other.failed, other.read_from_cases) == (4, 1, ["applicant"])
+
+
+def test_a_replay_does_not_read_what_the_case_has_got_since():
+    season = decision("first", table("month => season", '7 => "summer"'))
+    rules = dmn(season, decision("d", formula('get or else(season, "none")'), "#first"))
+    with Kit(calling(deciding("t", "d", "season")), rules) as kit:
+        kit.start("p", None, {"month": 1})
+        kit.set({"season": "winter"})
+        assert decision_replays.of_version(kit.door, "d", 1).different == 0
 
 
 def test_a_modeler_with_a_limit_changes_no_decision_of_another_process():
