@@ -10,18 +10,20 @@ from sqlalchemy import Table
 from sqlalchemy.exc import DBAPIError
 
 from amends.engine.access.principals import Permission
+from amends.engine.commands import LookForRestore
 from amends.engine.commands.base import Command
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound
-from amends.engine.runtime import projection
+from amends.engine.runtime import projection, shelf
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, Happened
 from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.values import LargeValue
 from amends.engine.runtime.work import CaseState, LoopWork
 from amends.engine.transactions.batch import Batch, holds_key
+from amends.engine.transactions.holds import WHAT_HAPPENED
 from amends.engine.transactions.reader import Reader
-from amends.models.cases import case_tables, cases, history, messages, undo_records
+from amends.models.cases import case_tables, cases, history, holds, messages, undo_records
 from amends.models.db.bulk import Bulk
 from amends.models.db.schema import Record
 from amends.models.work import incidents, steps
@@ -62,6 +64,8 @@ class Finding:
 class Report:
     checked: int = 0
     findings: list[Finding] = field(default_factory=list)
+    hold: str | None = None
+    """Why cases are on hold, if any are."""
 
 
 @needs(Permission.REPAIR)
@@ -70,7 +74,7 @@ def examine(door: Door, case_ids: Sequence[str] | None = None) -> Report:
 
     A case and its rows are read in one snapshot, and a snapshot lasts for a few cases only.
     """
-    engine, report = door.engine, Report()
+    engine, report = door.engine, Report(hold=_hold(door))
     if case_ids is not None:
         for case_id in case_ids:
             with engine.reading() as reader:
@@ -92,6 +96,15 @@ def examine(door: Door, case_ids: Sequence[str] | None = None) -> Report:
                 for case_id in case_tables.orphans(connection, table, _ORPHANS_NAMED)
             ]
     return report
+
+
+def _hold(door: Door) -> str | None:
+    door.engine.execute(LookForRestore())
+    with door.reading() as viewer:
+        known, count = holds.state(viewer.connection), holds.count(viewer.connection)
+    if not (known and count):
+        return None
+    return f"{WHAT_HAPPENED[known.cause]} Cases whose `never` jobs are held: {count:,}."
 
 
 @needs(Permission.REPAIR)
@@ -208,7 +221,8 @@ def _damage(case: Case, stored: dict[Table, list[Record]]) -> Iterator[tuple[Tab
     for number in sorted(unresolved - stopped):
         yield incidents.incidents, f"Incident {number} is open, and stops no step."
     for part in sorted({row.part for row in stored[cases.case_parts]} - case.parts.keys()):
-        yield cases.case_parts, f"Part {part} belongs to no step."
+        if not shelf.is_shelf(part):
+            yield cases.case_parts, f"Part {part} belongs to no step."
     digests = {row.digest for row in stored[cases.case_values]}
     for token in tokens:
         if isinstance(token.work, LoopWork) and token.task_spec.has_parts(token):

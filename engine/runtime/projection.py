@@ -5,8 +5,7 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any
 
-from amends.engine.expressions import to_text
-from amends.engine.runtime import deadlines, state
+from amends.engine.runtime import deadlines, shelf, state
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import (
     CandidateRow,
@@ -24,7 +23,7 @@ from amends.engine.runtime.effects import (
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 from amends.engine.runtime.reminders import next_reminder, reminder_step
-from amends.engine.runtime.search import KEY, folded, terms
+from amends.engine.runtime.search import KEY, as_indexed, folded, terms
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import RowKind, Token, part_of
@@ -36,6 +35,8 @@ NEXT_TURN = 0
 
 def save(case: Case, effects: Effects) -> int:
     """Add the case's changes to `effects`, give it a new revision, and return its size in bytes."""
+    if case.remnants:
+        shelf.put_away(case, effects)
     for token in case.touched.values():
         _project(token, effects)
     if len(case.parts) > 1:
@@ -78,7 +79,7 @@ def _index(case: Case, name: str, saved: Any, effects: Effects) -> None:
 
 
 def _indexed_text(value: Any) -> str:
-    return storable(to_text(value), MAX_NAME_LENGTH)
+    return storable(as_indexed(value), MAX_NAME_LENGTH)
 
 
 def waiting_kind(token: Token) -> StepKind | None:
@@ -125,6 +126,7 @@ def _add_rows(token: Token, effects: Effects) -> int:
                     spec.process.version_id,
                     spec.bpmn_id,
                     token.since,
+                    work.heard,
                 )
             )
             rows |= RowKind.SUBSCRIPTION

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from typing import Any
 
+from amends.client.values import encode
+from amends.engine.expressions import ExpressionError, to_text
 from amends.engine.runtime.names import MAX_NAME_LENGTH
 
 KEY = ""
@@ -11,6 +14,14 @@ TERM_LENGTH = 60
 # A letter or digit that follows none. The digits after a number's point or comma start no word.
 _WORD_START = re.compile(r"(?<![^\W_])(?<!\d[.,])[^\W_]")
 _KEY_TERMS = 2
+
+
+def as_indexed(value: Any) -> str:
+    """A variable may hold more than an expression can write, and a list must not refuse it."""
+    try:
+        return to_text(value)
+    except ExpressionError:
+        return encode(value).decode()
 
 
 def folded(text: str) -> str:

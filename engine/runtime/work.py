@@ -37,6 +37,8 @@ class IncidentKind(StrEnum):
     DONE_TOO_LATE = "done_too_late"
     MODEL_FAULT = "model_fault"
     ENDLESS_LOOP = "endless_loop"
+    ENDLESS_CHAIN = "endless_chain"
+    HELD = "held"
 
 
 class Fault(Exception):
@@ -75,16 +77,30 @@ class Delivery(Saved):
     error_message: str = ""
 
 
+class Chain(Saved):
+    """The messages and signals that have led from case to case, up to this one."""
+
+    began: datetime
+    trail: dict[str, tuple[str, int]] = {}
+    """For each process that has thrown: its first case to do so, and the laps since."""
+    hops: int = 0
+    """The throws in a row between which no case has waited for anything else."""
+    is_counted: bool = False
+
+
 class TimerWait(Saved, tag="timer"):
     text: str
     start: datetime
     due_at: datetime | None
+    heard: int = 0
 
 
 class Subscription(Saved, tag="subscription"):
     kind: str
     name: str
     key: str | None = None
+    heard: int = 0
+    """The signals up to this id came before the wait began, or have been delivered to it."""
 
 
 class ConditionWait(Saved, tag="condition"):
@@ -144,6 +160,11 @@ class JobWork(Saved, tag="job"):
     awaits_callback: bool = False
     keep_if_done: bool = False
     """The case was cancelled without undo, so a late success is not undone either."""
+    priority: int = 0
+    is_crowded: bool = False
+    """One of several that its case offers at once. They take turns with other cases' jobs."""
+    held_after: int = 0
+    """The number of the last restore after which it was held."""
 
 
 class LoopWork(Saved, tag="loop"):

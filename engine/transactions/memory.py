@@ -1,8 +1,29 @@
 """What a node remembers of the database, so that a batch need not ask. It may be out of date."""
 
+import math
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
 from amends.engine.transactions.cache import CaseCache
 
 _BATCHES_TO_REGAIN_TRUST = 20
+_MOST_TURNS = 10_000
+_JUST = timedelta(milliseconds=100)
+
+
+@dataclass(slots=True)
+class Turn:
+    """Whose turn it is within a topic, as far as this node's claims go."""
+
+    round_began: datetime
+    last_crowd: str = ""
+    """The case whose crowd of jobs was served last."""
+    served: int = 0
+    """Orders topics by when they were served last."""
+    found_empty_at: datetime | None = None
+
+    def was_just_empty(self, now: datetime) -> bool:
+        return self.found_empty_at is not None and timedelta(0) < now - self.found_empty_at < _JUST
 
 
 class Memory:
@@ -11,22 +32,52 @@ class Memory:
         self.versions: dict[str, int] = {}
         """The current ones, of processes that are not retired."""
         self.no_topic_is_paused = False
+        self.looks_without_signals = 0
         self.last_commit: int | None = None
         """The revision in this node's commit mark."""
-        self._batches_in_doubt = 0
+        self._batches_in_doubt = self._batches_in_doubt_of_picks = 0
+        self._turns: dict[str, Turn] = {}
+        self.jobs_served = self.replays_added = 0
+        self.asked_for_replays_at: datetime | None = None
+        self.restore = 0
+        """The number of the last restore while any case is on hold, or else 0."""
+        self.looked_at = -math.inf
+        """When the node last made sure that its database is no copy."""
+
+    def turn_of(self, topic: str, now: datetime) -> Turn:
+        if topic not in self._turns:
+            if len(self._turns) >= _MOST_TURNS:
+                self._turns.clear()
+            self._turns[topic] = Turn(now)
+        return self._turns[topic]
 
     @property
     def trusts_cases(self) -> bool:
         """Not while nodes take turns with the same cases: batch after batch would run twice."""
         return not self._batches_in_doubt
 
+    @property
+    def expects_no_signal(self) -> bool:
+        """Not while signals come often: each would make a batch run twice."""
+        return self.looks_without_signals > _BATCHES_TO_REGAIN_TRUST
+
+    @property
+    def trusts_picked_cases(self) -> bool:
+        """Those that a claim or a sweep finds. Not while other nodes go for the same ones."""
+        return not (self._batches_in_doubt or self._batches_in_doubt_of_picks)
+
+    def doubt_picked_cases(self) -> None:
+        self._batches_in_doubt_of_picks = 10 * _BATCHES_TO_REGAIN_TRUST
+
     def doubt_cases(self) -> None:
         self._batches_in_doubt = _BATCHES_TO_REGAIN_TRUST
 
     def note_commit(self) -> None:
         self._batches_in_doubt = max(self._batches_in_doubt - 1, 0)
+        self._batches_in_doubt_of_picks = max(self._batches_in_doubt_of_picks - 1, 0)
 
     def forget(self) -> None:
         """The next batch assumes nothing."""
         self.versions, self.no_topic_is_paused, self.last_commit = {}, False, None
+        self.looks_without_signals, self.looked_at = 0, -math.inf
         self.doubt_cases()

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from amends.cli.main import main
 from amends.engine.feed.cursors import read_events
-from amends.engine.operations import doctor, signing_in
+from amends.engine.operations import doctor, holds, signing_in
 from amends.engine.testing import Kit
-from amends.migrations import SchemaMismatch, prepare
+from amends.migrations import UnfitDatabase, prepare
 from amends.models.cases import whole_database
 from amends.models.db.database import Database
 from tests.operations.busy import busy_model, start_busy
@@ -21,7 +21,8 @@ from tests.support.programs import NO_SQLITE, find_postgres, find_sqlite
 
 def rows_of(kit):
     with kit.engine.database.read() as connection:
-        return whole_database.all_rows(connection)
+        rows = whole_database.all_rows(connection)
+    return {name: each for name, each in rows.items() if name != "installation"}
 
 
 def fill(kit):
@@ -72,6 +73,8 @@ def test_a_backup_of_a_running_database_is_restored_and_goes_on(kit, tmp_path, r
     sent_since = kit.take("each")
     with Kit(database_url=restored) as again:
         assert rows_of(again) == before
+        assert doctor.examine(again.door).hold
+        holds.release_all(again.door, "Nothing was done since.")
         assert again.take("each").idempotency_key == sent_since.idempotency_key
         again.complete("each")
         go_on(again, cursor)
@@ -99,7 +102,7 @@ def test_cases_move_to_postgresql_and_go_on_only_there(file, move, postgres_url)
         assert rows_of(kit) == before
         go_on(kit, cursor)
     with closing(Database(f"sqlite:///{file}")) as old:
-        with pytest.raises(SchemaMismatch, match="has been moved"):
+        with pytest.raises(UnfitDatabase, match="has been moved"):
             prepare(old)
         with closing(sqlite3.connect(file)) as connection, connection:
             connection.execute("UPDATE amends_schema SET version_num = substr(version_num, 7)")

@@ -26,10 +26,10 @@ class Postgres:
         return f"postgresql://amends:{self.password}@{hosts}/{name}"
 
     @contextmanager
-    def database(self):
+    def database(self, options=""):
         """Yield the URL of a new, empty database, and drop it afterwards."""
         name = f"amends_{secrets.token_hex(6)}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         try:
             yield self.url(name)
         finally:
@@ -71,6 +71,28 @@ class Postgres:
                 state = "SELECT sync_state FROM pg_stat_replication"
                 wait_until(lambda: self.execute(state) == "sync", timeout=120)
                 yield standby
+
+    @contextmanager
+    def recovered(self):
+        """Yield a server that a point-in-time recovery has brought to this moment."""
+        with _home() as home:
+            copy = Postgres(home, self.password)
+            source = f"--dbname={self.url('postgres')}"
+            copy._run("pg_basebackup", source, "--checkpoint=fast", "--no-sync")
+            (home / "data" / "recovery.signal").touch()
+            (home / "data" / "postgresql.auto.conf").write_text("")
+            target = "recovery_target = immediate\nrecovery_target_action = promote\n"
+            with copy._running(f"restore_command = 'false'\n{target}"):
+                wait_until(lambda: not copy.execute("SELECT pg_is_in_recovery()"))
+                yield copy
+
+    def dump(self, name):
+        command = [find_postgres() / "pg_dump", "--format=custom", self.url(name)]
+        return subprocess.run(command, check=True, capture_output=True).stdout
+
+    def restore(self, dump, name):
+        command = [find_postgres() / "pg_restore", "--single-transaction", "-d", self.url(name)]
+        subprocess.run(command, input=dump, check=True, capture_output=True)
 
     @contextmanager
     def _running(self, settings=""):
@@ -120,6 +142,7 @@ def temporary_postgres(*, fsync=False, folder=None):
             "listen_addresses = '127.0.0.1'\n"
             "unix_socket_directories = ''\n"
             f"fsync = {'on' if fsync else 'off'}\n"
+            f"amends.throwaway = {'off' if fsync else 'on'}\n"
         ):
             yield server
 
