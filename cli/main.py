@@ -9,6 +9,7 @@ from amends.cli.support.imports import import_for_good
 
 COMMANDS = {
     "demo": "Open a living system with sample cases, on a throw-away database.",
+    "init": "Write a small working project to start from.",
     "serve": "Serve the pages, and do the background work.",
     "worker": "Do the background work, without the pages.",
     "check": "Check models, without a database.",
@@ -34,7 +35,7 @@ COMMANDS = {
 _MODULES = {
     "case": "case.command",
     **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
-    **{name: f"modeling.{name}" for name in ("decide", "decision")},
+    **{name: f"modeling.{name}" for name in ("decide", "decision", "init")},
     **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
 }
 

@@ -1,7 +1,9 @@
 """amends case start-many, and cancel-many"""
 
+from codecs import BOM_UTF8
 from decimal import Decimal
 from functools import partial
+from io import BytesIO
 from typing import IO, Any
 
 import click
@@ -11,6 +13,7 @@ from amends.cli.support import arguments, bulk
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json
 from amends.engine.errors import Invalid
+from amends.engine.forms.sheets import Spelling
 from amends.engine.operations import cases as starting
 from amends.engine.operations import steering
 from amends.engine.views import cases
@@ -28,21 +31,27 @@ _read_line = msgspec.json.Decoder(_Line, float_hook=Decimal).decode
 @click.command("start-many")
 @click.argument("process")
 @click.argument("file", type=click.File("rb"))
+@click.option("--encoding", help="Of a CSV file that is not Unicode, such as cp1252.")
+@click.option("--decimal", type=click.Choice(".,"), help="The decimal mark in a CSV file.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2030.")
 @as_json
-def start_many(process: str, file: IO[bytes], as_json: bool) -> None:
-    """Start a case for each line of FILE; - is stdin.
+def start_many(process: str, file: IO[bytes], as_json: bool, **spelling: Any) -> None:
+    """Start a case for each line of FILE, which is CSV or JSON lines; - is stdin.
 
-    A line is JSON: {"key": "4711", "id": "row-1", "variables": {"amount": 800}}. With ids, the
-    file can be run again, and starts only what is missing.
+    The columns of CSV are key, id, and the fields of the start form. A line of JSON is
+    {"key": "4711", "id": "row-1", "variables": {"amount": 800}}. With ids, the file can be run
+    again, and starts only what is missing.
     """
-    starts = {}
-    for number, text in bulk.lines_of(file).items():
-        try:
-            line = _read_line(text)
-        except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
-            raise Invalid(f"Nothing was started. Line {number}: {error}") from None
-        starts[f"line {number}"] = starting.NewCase(process, line.key, line.variables, line.id)
+    content = file.read()
     with open_door() as door:
+        try:
+            if content.removeprefix(BOM_UTF8).lstrip()[:1] in (b"{", b"[", b""):
+                lines = _json_lines(process, content)
+            else:
+                lines = starting.from_sheet(door, process, content, Spelling(**spelling))
+        except Invalid as error:
+            raise Invalid(f"Nothing was started. {error}") from None
+        starts = {f"line {number}": case for number, case in lines.items()}
         outcomes = bulk.execute(starts, partial(starting.start_many, door))
     bulk.report(
         "started",
@@ -50,6 +59,17 @@ def start_many(process: str, file: IO[bytes], as_json: bool) -> None:
         as_json=as_json,
         shown=lambda name, case: {"from": name, "case_id": case.case_id, "is_new": case.is_new},
     )
+
+
+def _json_lines(process: str, content: bytes) -> dict[int, starting.NewCase]:
+    found = {}
+    for number, text in bulk.lines_of(BytesIO(content)).items():
+        try:
+            line = _read_line(text)
+        except (msgspec.DecodeError, RecursionError, ArithmeticError) as error:
+            raise Invalid(f"Line {number}: {error}") from None
+        found[number] = starting.NewCase(process, line.key, line.variables, line.id)
+    return found
 
 
 @click.command("cancel-many")

@@ -1,5 +1,6 @@
 """What the commands for models share: reading and saving files, and printing what is found."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict
+from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict, is_deployable
 
 if TYPE_CHECKING:
     from amends.engine.views.terms import Difference
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 paths = click.argument(
     "paths",
-    metavar="FILE...",
+    metavar="PATH...",
     nargs=-1,
     required=True,
-    type=EXISTING,
+    type=click.Path(exists=True, path_type=Path),
 )
 mark_executable = click.option(
     "--mark-executable", is_flag=True, help="Run the processes of a file that marks none."
@@ -28,11 +29,28 @@ mark_executable = click.option(
 
 def read(paths: Sequence[Path]) -> Iterator[File]:
     """A file goes by its name, unless another has the same."""
+    paths = [file for path in paths for file in (_below(path) if path.is_dir() else [path])]
     names = Counter(path.name for path in paths)
     for path in paths:
         with path.open("rb") as stream:
             name = click.format_filename(path, shorten=names[path.name] == 1)
             yield File(name, stream.read(MAX_UNPACKED_BYTES + 1))
+
+
+def _below(folder: Path) -> list[Path]:
+    """Its models, decisions and forms, but not those of installed packages."""
+    found: list[Path] = []
+    for here, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not (name.startswith(".") or name == "node_modules")
+            and not Path(here, name, "pyvenv.cfg").exists()
+        )
+        found += (Path(here, name) for name in sorted(names) if is_deployable(name))
+    if not found:
+        raise click.ClickException(f"There is no .bpmn, .dmn or .form file in {str(folder)!r}.")
+    return found
 
 
 def print_findings(findings: Sequence[Finding], *, err: bool) -> None:

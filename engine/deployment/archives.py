@@ -88,6 +88,11 @@ def _path(entry: ZipInfo) -> PurePosixPath:
 
 
 def _is_wanted(entry: ZipInfo) -> bool:
-    path = _path(entry)
+    return is_deployable(str(_path(entry)))
+
+
+def is_deployable(name: str) -> bool:
+    """Whether a file in a folder or an archive is a model, a decision or a form."""
+    path = PurePosixPath(name)
     is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
     return path.name.lower().endswith(_WANTED) and not is_hidden

@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 from amends.engine.access.principals import Permission
 from amends.engine.commands import StartCase, Started
 from amends.engine.door import Door, needs
-from amends.engine.errors import Forbidden, Rejected
+from amends.engine.errors import Forbidden, Invalid, Rejected
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms.entries import Entered, Typed, accept
+from amends.engine.forms.sheets import Spelling, read_sheet
 from amends.engine.operations.entering import is_held_to_forms
 
 
@@ -33,6 +34,23 @@ def start(door: Door, new: NewCase) -> Started:
 def start_many(door: Door, cases: Sequence[NewCase]) -> list[Started | Rejected]:
     """Each is started or refused by itself."""
     return door.run_made(cases, partial(_command, door), Started)
+
+
+@needs(Permission.WORK)
+def from_sheet(door: Door, key: str, content: bytes, spelling: Spelling) -> dict[int, NewCase]:
+    """A case to start for each row of a CSV file, by line. Every row must fit the start form."""
+    with door.reading() as viewer:
+        door.by.limits.check_process(key)
+        form = viewer.visible_process(key).start_form
+    context = Standalone({}, viewer.now.astimezone(ZoneInfo(viewer.settings.timezone)))
+    found = {}
+    for row in read_sheet(content, form, spelling):
+        try:
+            variables = accept(form, row.values, context) if form else row.values
+        except Invalid as fault:
+            raise Invalid(f"Line {row.line}: {fault}") from None
+        found[row.line] = NewCase(key, row.key, variables, row.id)
+    return found
 
 
 def _command(door: Door, new: NewCase) -> StartCase:

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from amends.engine.deployment import archives, checking
-from amends.engine.deployment.archives import MAX_UNPACKED_BYTES
+from amends.engine.deployment.archives import MAX_UNPACKED_BYTES, is_deployable
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.files import File
 from amends.engine.findings import Finding, ModelRefused
@@ -21,6 +21,7 @@ __all__ = [
     "Verdict",
     "check_offline",
     "checked_with",
+    "is_deployable",
     "preview_of",
 ]
 

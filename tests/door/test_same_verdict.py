@@ -10,7 +10,7 @@ from tests.door.table import TABLE
 from tests.door.world import EVERYONE, PEOPLE, is_for_programs, line_of, open_world
 
 # They start a node, need no database, or work on it as a whole.
-NO_PRINCIPAL = {"check", "db", "decide", "demo", "serve", "test", "worker"}
+NO_PRINCIPAL = {"check", "db", "decide", "demo", "init", "serve", "test", "worker"}
 
 
 @pytest.fixture(scope="module")
