@@ -9,10 +9,11 @@ from pathlib import Path
 import click
 
 from amends.cli.support.environment import checked_database, database_errors_in_plain_words
-from amends.cli.support.output import say
+from amends.cli.support.output import printable, say
 from amends.engine.testing.coverage import Coverage, RuleCoverage
 from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.decision_tests import decision_test_files, run_decision_tests
+from amends.engine.testing.failures import WhatIf
 from amends.engine.testing.runner import Runner, ScenarioFailed
 from amends.engine.testing.scenario import scenario_files
 
@@ -20,8 +21,9 @@ from amends.engine.testing.scenario import scenario_files
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--coverage", is_flag=True, help="List the elements and rules that no test reaches.")
+@click.option("--failures", is_flag=True, help="Also fail each job, and cancel at each wait.")
 @click.option("--postgres", metavar="URL", help="Run in a throw-away database on this server.")
-def command(paths: tuple[Path, ...], coverage: bool, postgres: str | None) -> None:
+def command(paths: tuple[Path, ...], coverage: bool, failures: bool, postgres: str | None) -> None:
     """Run every scenario.yaml, and every file of DMN test cases, below each path.
 
     Scenarios run on a throw-away database and a virtual clock.
@@ -43,9 +45,10 @@ def command(paths: tuple[Path, ...], coverage: bool, postgres: str | None) -> No
     elements: Coverage = {}
     rules = RuleCoverage()
     passed = failed = 0
+    what_if = WhatIf() if failures else None
     for failure in chain(
         _run_decision_tests(decision_tests.values(), rules),
-        _run_scenarios(list(scenarios.values()), postgres, elements, rules),
+        _run_scenarios(list(scenarios.values()), postgres, elements, rules, what_if),
     ):
         passed, failed = passed + (failure is None), failed + (failure is not None)
         if failure is not None:
@@ -53,8 +56,10 @@ def command(paths: tuple[Path, ...], coverage: bool, postgres: str | None) -> No
     if coverage:
         _report(elements, "elements")
         _report(rules.tables, "rules")
+    if what_if:
+        _report_holes(what_if)
     say(f"{passed} passed, {failed} failed")
-    if failed or fruitless:
+    if failed or fruitless or (what_if and what_if.holes):
         raise click.exceptions.Exit(1)
 
 
@@ -68,7 +73,11 @@ def _run_decision_tests(files: Iterable[Path], rules: RuleCoverage) -> Iterator[
 
 
 def _run_scenarios(
-    files: list[Path], postgres: str | None, elements: Coverage, rules: RuleCoverage
+    files: list[Path],
+    postgres: str | None,
+    elements: Coverage,
+    rules: RuleCoverage,
+    what_if: WhatIf | None,
 ) -> Iterator[str | None]:
     if not files:
         return
@@ -77,7 +86,9 @@ def _run_scenarios(
         runner.coverage, runner.rule_coverage = elements, rules
         for file in files:
             try:
-                runner.run(file)
+                scenario = runner.run(file)
+                if what_if:
+                    what_if.explore(runner, file, scenario)
                 yield None
             except ScenarioFailed as failure:
                 yield str(failure)
@@ -91,3 +102,11 @@ def _report(coverage: Coverage, unit: str) -> None:
         say(f"{key} ({os.path.relpath(file)}): {total - len(covered.missed)} of {total} {unit}")
         for name, label in covered.missed.items():
             say(f"  not reached: {name}" + (f" ({label})" if label != name else ""))
+
+
+def _report_holes(what_if: WhatIf) -> None:
+    for hole in what_if.holes.values():
+        say(printable(f"HOLE {hole.process}: {hole.element}: {hole.effect}"))
+        say(printable(f"  {hole.trigger} (after step {hole.after} of {hole.scenario})"))
+    count = len(what_if.holes)
+    say(f"{what_if.tried} failures tried, {count} hole{'s' * (count != 1)} found")

@@ -148,7 +148,9 @@ def _typed(field: Field, cell: str, spelling: Spelling) -> Any:
 
 
 def _choice(field: Field, cell: str) -> str:
-    spelt = {_folded(text): value for value, label in field.choices.items() for text in (label, value)}
+    spelt = {
+        _folded(text): value for value, label in field.choices.items() for text in (label, value)
+    }
     return cell if cell in field.choices else spelt.get(_folded(cell), cell)
 
 
@@ -172,7 +174,9 @@ def _date(cell: str, order: str | None) -> str:
         first, mark, second, third = found.groups()
         orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
         likely = [order] if order else ["dmy"] if mark == "." else list(orders)
-        for parts in [(first, second, third)] if len(first) == 4 else map(orders.__getitem__, likely):
+        for parts in (
+            [(first, second, third)] if len(first) == 4 else map(orders.__getitem__, likely)
+        ):
             with suppress(ValueError):
                 if len(parts[0]) == 4:
                     readings.add(date(*map(int, parts)))

@@ -1,6 +1,6 @@
 """Plays the services, the people and the clock of a process."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -47,7 +47,8 @@ class Kit(Observer):
     """After each call the engine runs until nothing more can happen. It does no job by itself.
 
     Every case is loaded from storage for every command, as after a restart. The database is a
-    throw-away SQLite file, unless an empty `database`, or the URL of one, is given.
+    throw-away SQLite file, unless an empty `database`, or the URL of one, is given. `watch` is
+    called before each round of the engine, and may raise to stop a run that takes too much.
     """
 
     def __init__(
@@ -59,9 +60,10 @@ class Kit(Observer):
         properties: Mapping[str, str] | None = None,
         settings: Settings | None = None,
         worker: str = "test kit",
+        watch: Callable[[], None] = lambda: None,
     ) -> None:
         self.clock = VirtualClock(clock)
-        self._worker = worker
+        self._worker, self._watch = worker, watch
         self._silent: dict[str, list[Job]] = {}
         self._handlers: dict[str, Handler] = {}
         with ExitStack() as resources:
@@ -232,6 +234,14 @@ class Kit(Observer):
         self.clock.set(self._after(duration))
         self._settle()
 
+    def until_next(self) -> timedelta | None:
+        """How long to advance for the next timer, lease or retry wait to end."""
+        now, due = self.clock.now(), self._settle()
+        spans = [due - now] if due and due > now else []
+        # Retry waits vary by a fifth each way. This much also covers the wait of a later replay.
+        retries = (step.available_at for step in self.steps() if step.available_at)
+        return min(spans + [(each - now) * 1.5 for each in retries if each > now], default=None)
+
     def _settle(self) -> datetime | None:
         """Gives the time at which the next thing is due."""
         for _ in range(MAX_JOBS_IN_A_ROW):
@@ -246,6 +256,7 @@ class Kit(Observer):
 
     def _sweep_until_quiet(self) -> datetime | None:
         for _ in range(MAX_SWEEPS_IN_A_ROW):
+            self._watch()
             done, next_due = self.engine.sweep()
             if not done:
                 return next_due

@@ -31,6 +31,7 @@ from amends.engine.testing.yaml_values import (
     read_document,
     record,
     text,
+    write_document,
 )
 from amends.engine.timing import TimeError, parse_duration
 
@@ -42,8 +43,8 @@ class Step:
     line: int
     verb: str
     subject: Any
-    options: dict[str, Any]
-    rejected: bool
+    options: dict[str, Any] = field(default_factory=dict)
+    rejected: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,25 @@ def scenario_files(path: Path) -> Iterator[Path]:
 
 def read_scenario(content: bytes) -> Scenario:
     return read_document(content, lambda root: Scenario(**record(root, _TOP, ("deploy", "steps"))))
+
+
+def write_scenario(scenario: Scenario) -> str:
+    """As `read_scenario` reads it back. Defaults are left out."""
+    plain = msgspec.to_builtins(Settings())
+    settings = msgspec.to_builtins(scenario.settings) or {}
+    top = {
+        "about": scenario.about,
+        "deploy": scenario.deploy,
+        "clock": scenario.clock != DEFAULT_START and scenario.clock.isoformat(),
+        "properties": scenario.properties,
+        "settings": {name: value for name, value in settings.items() if value != plain[name]},
+        "steps": [
+            {step.verb: step.subject, **step.options}
+            | ({"rejected": True} if step.rejected else {})
+            for step in scenario.steps
+        ],
+    }
+    return write_document({name: value for name, value in top.items() if value})
 
 
 def _variables(node: Node) -> dict[str, Any]:

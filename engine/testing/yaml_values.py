@@ -1,4 +1,4 @@
-"""Reads YAML by what each place expects, so that the key 0815 and the element `no` stay text."""
+"""Reads and writes YAML so that the key 0815 and the element `no` stay text."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
+from amends.client.values import encode
 from amends.engine.bpmn.properties import nearest
 
 T = TypeVar("T")
@@ -54,6 +55,27 @@ def read_document(content: bytes, read: Read[T]) -> T:
         raise Malformed(f"This is not YAML in UTF-8: {cause}.") from None
     except RecursionError:
         raise Malformed("The file is nested too deeply.") from None
+
+
+def write_document(value: Mapping[str, Any]) -> str:
+    """Each item of a list at the top gets a line of its own."""
+    root = _node(value, 0)
+    return str(yaml.serialize(root, yaml.BaseDumper, allow_unicode=True, width=2**20))
+
+
+def _node(value: Any, depth: int) -> Node:
+    tag, is_flow = _Loader.DEFAULT_SCALAR_TAG, depth > 1
+    if isinstance(value, Mapping):
+        pairs = [(_node(name, depth), _node(each, depth + 1)) for name, each in value.items()]
+        return MappingNode(_Loader.DEFAULT_MAPPING_TAG, pairs, flow_style=is_flow)
+    if isinstance(value, list | tuple):
+        items = [_node(each, depth + 1) for each in value]
+        return SequenceNode(_Loader.DEFAULT_SEQUENCE_TAG, items, flow_style=is_flow)
+    if not isinstance(value, str):
+        return ScalarNode(tag, encode(value).decode())
+    is_word = value in (*_NULLS, "<<") or value.lower() in _BOOLEANS | _LOOSE_BOOLEANS
+    needs_quotes = is_word or _NUMBER.fullmatch(value) or not value.isprintable()
+    return ScalarNode(tag, str(value), style='"' if needs_quotes else None)
 
 
 def _size(node: Node, known: dict[Node, int]) -> int:

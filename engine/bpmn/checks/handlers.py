@@ -1,6 +1,7 @@
 """Undo handlers: those that are unsafe, unused or missing."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from amends.engine.bpmn.checks.outline import Outline, is_throw, reach
 from amends.engine.runtime.specs.element import Element
@@ -30,25 +31,26 @@ def check(outline: Outline) -> None:
 def _check_missing(outline: Outline) -> None:
     before_undo = _before_undo(outline)
     after_throw = reach(((e, e) for e in outline.elements if is_throw(e)), outline.successors)
+    for element in lacking_undo(outline):
+        is_early = any(each in before_undo for each in outline.after_completing(element))
+        if is_early or not (element.activity.safe_to_repeat or element in after_throw):
+            outline.node(element).warn(
+                "Other steps have an undo handler and this one has none, "
+                "so an undo leaves it standing.",
+                "Attach a handler, or set amends.irreversible: to true if it cannot be undone, "
+                "to false if there is nothing to undo.",
+            )
+
+
+def lacking_undo(outline: Outline) -> Iterator[Element]:
+    """The jobs that probably change something, and that no handler undoes."""
     for scope, elements in outline.scopes.items():
         if any(each.activity and each.activity.handler for each in outline.outwards(scope)):
             continue
         bare = [each for each in elements if _may_need_handler(outline, each)]
-        # A safe step often only reads, so warn of it only if most of its neighbours have a handler.
+        # A safe step often only reads, so it counts only if most of its neighbours have a handler.
         most_have_one = sum(bool(each.activity.handler) for each in elements) >= len(bare)
-        for element in bare:
-            is_early = any(each in before_undo for each in outline.after_completing(element))
-            if element.activity.safe_to_repeat:
-                is_missing = is_early and most_have_one
-            else:
-                is_missing = is_early or element not in after_throw
-            if is_missing:
-                outline.node(element).warn(
-                    "Other steps have an undo handler and this one has none, "
-                    "so an undo leaves it standing.",
-                    "Attach a handler, or set amends.irreversible: to true if it cannot be undone, "
-                    "to false if there is nothing to undo.",
-                )
+        yield from (each for each in bare if most_have_one or not each.activity.safe_to_repeat)
 
 
 def _may_need_handler(outline: Outline, element: Element) -> bool:
