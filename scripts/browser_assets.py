@@ -19,6 +19,7 @@ class Library(NamedTuple):
     version: str
     sha512: str
     files: tuple[str, ...]
+    """A stylesheet finds its font in ../font, so `css` and `font` folders are kept."""
 
 
 LIBRARIES = (
@@ -42,11 +43,63 @@ LIBRARIES = (
         ),
     ),
     Library(
+        "bpmn-js-i18n",
+        "bpmn-js-i18n",
+        "2.3.0",
+        "VY1DvtX2koafIU9teOawtvFU7kJQpBr7vjAdZg1uvHTzcHvpwRX+h6k/lkcdh/v+/79+3vYrXofRouFIrbwfxw==",
+        ("LICENSE", "translations/de.js"),
+    ),
+    Library(
+        "camunda-bpmn-js",
+        "camunda-bpmn-js",
+        "5.35.0",
+        "hT7GB/2vKA4++7oo7E8ZjWgyhFNHnlwP7r61DzrtO4wwYYoeEkulcKNzQKgrVbFIO7/tnV3Wd8cWRPblYu138Q==",
+        (
+            "LICENSE",
+            "dist/assets/bpmn-font/css/bpmn.css",
+            "dist/assets/bpmn-font/font/bpmn.woff2",
+            "dist/assets/bpmn-js.css",
+            "dist/assets/color-picker.css",
+            "dist/assets/diagram-js-minimap.css",
+            "dist/assets/diagram-js.css",
+            "dist/assets/popup-menu.css",
+            "dist/assets/properties-panel.css",
+            "dist/camunda-platform-modeler.production.min.js",
+        ),
+    ),
+    Library(
+        "camunda-dmn-js",
+        "camunda-dmn-js",
+        "3.8.3",
+        "y8ioud5nk18C/1CCKxGDF9sTv0yWmwmivg4/bHJMJ4yNkGs6h/KaV7TwghbR2CJY2QGLXHfAEzE8r6df444Uwg==",
+        (
+            "LICENSE",
+            "dist/assets/diagram-js.css",
+            "dist/assets/dmn-font/css/dmn.css",
+            "dist/assets/dmn-font/font/dmn.woff2",
+            "dist/assets/dmn-js-boxed-expression-controls.css",
+            "dist/assets/dmn-js-boxed-expression.css",
+            "dist/assets/dmn-js-decision-table-controls.css",
+            "dist/assets/dmn-js-decision-table.css",
+            "dist/assets/dmn-js-drd.css",
+            "dist/assets/dmn-js-literal-expression.css",
+            "dist/assets/dmn-js-shared.css",
+            "dist/assets/properties-panel.css",
+            "dist/camunda-platform-modeler.production.min.js",
+        ),
+    ),
+    Library(
         "form-js",
         "@bpmn-io/form-js",
         "1.23.0",
         "C5IQiejaeBv5rhhpr9DuyCaPcV8iRAhu0kXxA4RoLgp0l4dwOaqLWm1T8Blw99morRlIGadQoQZaVUE9C/pN3w==",
-        ("LICENSE", "dist/assets/form-js.css", "dist/form-viewer.umd.js"),
+        (
+            "LICENSE",
+            "dist/assets/form-js.css",
+            "dist/assets/form-js-editor.css",
+            "dist/form-editor.umd.js",
+            "dist/form-viewer.umd.js",
+        ),
     ),
     Library(
         "htmx",
@@ -102,7 +155,10 @@ def _unpack(library: Library, archive: Path) -> None:
         for name in library.files:
             member = tar.extractfile(f"package/{name}")
             assert member is not None
-            (folder / Path(name).name).write_bytes(member.read())
+            inner = Path(name).parent
+            target = folder / inner.name if inner.parent.name.endswith("-font") else folder
+            target.mkdir(exist_ok=True)
+            (target / Path(name).name).write_bytes(member.read())
 
 
 if __name__ == "__main__":

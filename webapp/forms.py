@@ -50,13 +50,21 @@ class Input:
 class Filling:
     """A form as the case fills it, with what the person has typed laid over that."""
 
-    def __init__(self, form: Form | None, context: Standalone, *, has_draft: bool = True) -> None:
+    def __init__(
+        self,
+        form: Form | None,
+        context: Standalone,
+        *,
+        has_draft: bool = True,
+        is_blank: bool = False,
+    ) -> None:
+        """`is_blank` is for a form that follows the one which this request has sent."""
         self.form = form = form or Form(())
         self.context = replace(context, now=context.now.astimezone(formats.zone()))
         is_opened = has_draft and request.method != "POST"
         draft = people.draft(door(), request.path) if is_opened else None
         self.draft_at = draft.at if draft else None
-        self.typed = draft.texts if draft else touched()
+        self.typed = draft.texts if draft else {} if is_blank else touched()
         self.inputs: list[Input] = []
         self.initial: dict[str, str] = {}
         """The page sends this back, so that `touched` can tell what was typed."""

@@ -159,6 +159,11 @@ def shown_at() -> datetime:
     return moment
 
 
+def sent_files() -> list[File]:
+    sent = request.files.getlist("files")
+    return [File(each.filename, each.read()) for each in sent if each.filename]
+
+
 def as_download(file: File) -> Response:
     """Whatever it claims to be, a browser saves it and never shows it as a page of ours."""
     name = " ".join(file.name.split())

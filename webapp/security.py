@@ -14,11 +14,13 @@ from amends.webapp.context import is_api_request, visitor
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
 
+_TAKE_FILES = ("uploads.upload", "notes.add", "editor.index", "editor.save")
 _CHALLENGES = [WWWAuthenticate(scheme, {"realm": "Amends"}) for scheme in ("bearer", "basic")]
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -52,7 +54,7 @@ def _admit() -> ResponseReturnValue | None:
     if request.endpoint in (None, "static"):
         return None
     view, is_program = current_app.view_functions[request.endpoint], is_api_request()
-    if is_program or request.endpoint in ("uploads.upload", "notes.add"):
+    if is_program or request.endpoint in _TAKE_FILES:
         request.max_content_length = MAX_UPLOAD_BYTES
     if not getattr(view, "is_public", False):
         if (by := visitor()) is None and is_program:

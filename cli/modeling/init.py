@@ -1,26 +1,20 @@
 """amends init"""
 
-import re
 from pathlib import Path
 
 import click
 
 from amends.cli.support.output import say
+from amends.engine.views.checks import checked_key
 
 _STARTER = Path(__file__).with_name("starter")
-_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,59}")
 
 
 @click.command()
 @click.argument("name", type=click.Path(file_okay=False, path_type=Path))
 def command(name: Path) -> None:
     """Write a small working project into the folder NAME, which also names its process."""
-    key = name.resolve().name
-    if not _KEY.fullmatch(key):
-        raise click.ClickException(
-            f"{key!r:.80} cannot be the id of a process. Begin with a letter, and use up to 60 "
-            "letters from a to z, digits, - and _."
-        )
+    key = checked_key(name.resolve().name)
     contents = {
         name / str(each.relative_to(_STARTER).with_suffix("")).replace("__key__", key): (
             each.read_text(encoding="utf-8")

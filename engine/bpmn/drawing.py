@@ -56,6 +56,15 @@ def draw(document: Document) -> Drawing:
     )
 
 
+def lay_out(root: etree._Element, same: Document) -> None:
+    """Gives the file a layout if it has none, and changes nothing else. `same` is used up."""
+    if root.find(f".//{{{DI}}}BPMNShape") is None:
+        for empty in root.findall(f"{{{DI}}}BPMNDiagram"):
+            root.remove(empty)
+        draw(same)
+        root.extend(same.root.xml.findall(f"{{{DI}}}BPMNDiagram"))
+
+
 def _readable(element_id: str) -> str:
     return (
         element_id if _READABLE_ID.fullmatch(element_id) else _ESCAPED + element_id.encode().hex()

@@ -29,6 +29,7 @@ ReadFile = Callable[[Path], bytes]
 class ScenarioFailed(AssertionError):
     def __init__(self, path: Path, line: int | None, cause: str) -> None:
         super().__init__(f"{path}{f':{line}' if line else ''}: {cause}".replace("\n", "\n  "))
+        self.cause = cause
 
 
 class Play:

@@ -1,12 +1,15 @@
 """What differs between two versions, by the ids of their elements. The layout does not count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from lxml import etree
 
 from amends.engine.bpmn.nodes import Document, Node
+from amends.engine.deployment.files import File
+from amends.engine.runtime.process import Process
 from amends.engine.transactions.reader import Reader
 from amends.models.versions import processes, version_forms
 
@@ -42,7 +45,17 @@ class _Part:
 
 
 def compare(reader: Reader, old_id: int, new_id: int) -> list[Difference]:
-    old, new = _parts(reader, old_id), _parts(reader, new_id)
+    return _between(_deployed_parts(reader, old_id), _deployed_parts(reader, new_id))
+
+
+def compare_with(
+    reader: Reader, old_id: int, file: File, process: Process, forms: Mapping[str, bytes]
+) -> list[Difference]:
+    """With a process that is not deployed."""
+    return _between(_deployed_parts(reader, old_id), _parts(file, process, forms))
+
+
+def _between(old: dict[str, _Part], new: dict[str, _Part]) -> list[Difference]:
     found = []
     for element, part in (new | {key: old[key] for key in old if key not in new}).items():
         before, after = (each[element].settings if element in each else {} for each in (old, new))
@@ -63,11 +76,17 @@ def compare(reader: Reader, old_id: int, new_id: int) -> list[Difference]:
     return found
 
 
-def _parts(reader: Reader, version_id: int) -> dict[str, _Part]:
+def _deployed_parts(reader: Reader, version_id: int) -> dict[str, _Part]:
     row = processes.version_with_file(reader.connection, version_id)
     assert row is not None
-    root = Document(row.file_name, row.content).by_id[row.process_key]
-    elements = reader.version(version_id).elements
+    forms = {
+        f.file_name: f.content for f in version_forms.of_version(reader.connection, version_id)
+    }
+    return _parts(File(row.file_name, row.content), reader.version(version_id), forms)
+
+
+def _parts(file: File, process: Process, forms: Mapping[str, bytes]) -> dict[str, _Part]:
+    root, elements = Document(file.name, file.content).by_id[process.key], process.elements
     parts = {}
     for node in [root, *filter(_is_element, root.descendants())]:
         settings = {"type": node.tag}
@@ -83,8 +102,8 @@ def _parts(reader: Reader, version_id: int) -> dict[str, _Part]:
                     each.target.bpmn_id for each in spec.flows
                 )
         parts[node.id] = _Part(node.tag, _label(node), settings)
-    for form in version_forms.of_version(reader.connection, version_id):
-        parts[form.file_name] = _Part("form", form.file_name, {"sha256": form.file_digest[:12]})
+    for name, content in forms.items():
+        parts[name] = _Part("form", name, {"sha256": sha256(content).hexdigest()[:12]})
     return parts
 
 

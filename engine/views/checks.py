@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from amends.engine.deployment import archives, checking
 from amends.engine.deployment.archives import MAX_UNPACKED_BYTES, is_deployable
+from amends.engine.deployment.blanks import checked_key
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.files import File
 from amends.engine.findings import Finding, ModelRefused
@@ -20,6 +21,7 @@ __all__ = [
     "Preview",
     "Verdict",
     "check_offline",
+    "checked_key",
     "checked_with",
     "is_deployable",
     "preview_of",

@@ -160,9 +160,12 @@ def compare(door: Door, key: str, old: int, new: int) -> list[Difference]:
 def files(door: Door, key: str, number: int | None) -> list[File]:
     """The model and then its forms, as they were uploaded."""
     with door.reading() as viewer:
-        version_id = viewer.model(key, number).version_id
-        rows = [processes.version_with_file(viewer.connection, version_id)]
-        rows += version_forms.of_version(viewer.connection, version_id)
+        return files_of(viewer, viewer.model(key, number).version_id)
+
+
+def files_of(reader: Reader, version_id: int) -> list[File]:
+    rows = [processes.version_with_file(reader.connection, version_id)]
+    rows += version_forms.of_version(reader.connection, version_id)
     return [File(row.file_name, bytes(row.content)) for row in rows if row]
 
 

@@ -57,12 +57,12 @@ class Drawn(NamedTuple):
 
 @needs(Permission.DEPLOY)
 def preview(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Preview:
-    return preview_of(*_check(door, files, mark_executable))
+    return preview_of(*checked_here(door, files, mark_executable=mark_executable))
 
 
 @needs(Permission.DEPLOY)
 def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = False) -> Drawn:
-    checked, skipped = _check(door, files, mark_executable)
+    checked, skipped = checked_here(door, files, mark_executable=mark_executable)
     found = preview_of(checked, skipped)
     with door.reading() as viewer:
         replays = of_upload(viewer, door, checked.decisions.sources if found.would_deploy else {})
@@ -71,7 +71,9 @@ def preview_drawn(door: Door, files: Iterable[File], *, mark_executable: bool = 
     )
 
 
-def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Checked, list[str]]:
+def checked_here(
+    door: Door, files: Iterable[File], *, mark_executable: bool
+) -> tuple[Checked, list[str]]:
     engine = door.engine
     check = partial(
         check_for,

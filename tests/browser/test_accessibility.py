@@ -1,7 +1,5 @@
 """axe-core finds nothing serious or critical, in the light or in the dark."""
 
-from pathlib import Path
-
 import pytest
 
 from amends.engine.engine import Engine
@@ -9,29 +7,12 @@ from amends.engine.operations import passwords
 from amends.engine.testing.databases import throwaway_database
 from amends.webapp import create_app
 from tests.support import tour
+from tests.support.browser import AUDIT, AXE
 from tests.support.serving import serving
 
-AXE = Path(__file__).parents[1] / "node_modules" / "axe-core" / "axe.min.js"
-
-# Only colours differ in the dark, so only their rules run again.
-AUDIT = """async () => {
-  const found = [];
-  const colours = {runOnly: ["color-contrast", "link-in-text-block"]};
-  for (const [theme, rules] of [["light", {}], ["dark", colours]]) {
-    document.documentElement.dataset.bsTheme = theme;
-    document.getAnimations().forEach((animation) => animation.finish());
-    const {violations} = await axe.run({resultTypes: ["violations"], preload: false, ...rules});
-    for (const {id, impact, nodes} of violations) {
-      if (["serious", "critical"].includes(impact)) {
-        found.push(...nodes.map((node) => `${theme}, ${id}: ${node.html.slice(0, 160)}`));
-      }
-    }
-  }
-  return found;
-}"""
 IS_DRAWN = """() => [
-  ...document.querySelectorAll(".drawing:not(.is-missing), .camunda-form, #api"),
-].every((holder) => holder.querySelector(".djs-shape, .fjs-form-field, .opblock"))"""
+  ...document.querySelectorAll(".drawing:not(.is-missing), .camunda-form, #api, #findings"),
+].every((holder) => holder.querySelector(".djs-shape, .fjs-form-field, .opblock, li"))"""
 
 
 @pytest.fixture

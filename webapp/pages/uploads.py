@@ -1,16 +1,15 @@
 """Uploading models: a preview with every finding on the diagram, and then the deployment."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
 from amends.engine.errors import Invalid
-from amends.engine.operations import versions
+from amends.engine.operations import drafting, versions
 from amends.engine.views import processes, uploads
 from amends.engine.views.checks import Preview
-from amends.engine.views.terms import File
 from amends.webapp.context import door
-from amends.webapp.rendering import Submission
+from amends.webapp.rendering import Submission, go_to, sent_files
 from amends.webapp.routes import opens
 from amends.webapp.security import MAX_UPLOAD_BYTES
 
@@ -23,13 +22,11 @@ def upload() -> ResponseReturnValue:
     submission, action, deployed = Submission(), request.form.get("action", "check"), []
     drawn, marks = None, action == "mark" or "mark_executable" in request.form
     if request.method == "POST":
-        files = [
-            File(each.filename, each.read())
-            for each in request.files.getlist("files")
-            if each.filename
-        ]
+        files = sent_files()
         with submission.trying():
             drawn = uploads.preview_drawn(door(), files, mark_executable=marks)
+            if action == "edit":
+                return go_to(url_for("editor.edit", draft=drafting.add(door(), None, files)))
             if action == "deploy":
                 if not drawn.preview.would_deploy:
                     raise Invalid(_("Nothing was deployed."))

@@ -1,0 +1,1 @@
+"""Trying a draft or a version in a throw-away world. It is part of the front door."""
