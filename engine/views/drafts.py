@@ -188,7 +188,6 @@ def compare(door: Door, draft: Draft) -> list[Comparison]:
             if (current := viewer.process(key, None)) is None:
                 found.append(Comparison(key, None, []))
             else:
-                forms = checking.forms_of(process)
-                changes = differences.compare_with(viewer, current.version_id, file, process, forms)
+                changes = differences.compare_with(viewer, current.version_id, file, process)
                 found.append(Comparison(key, current.number, changes))
     return found
