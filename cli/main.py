@@ -14,6 +14,7 @@ COMMANDS = {
     "worker": "Do the background work, without the pages.",
     "check": "Check models, without a database.",
     "deploy": "Deploy models.",
+    "draft": "List, fill, download or deploy the editor's drafts.",
     "test": "Run scenarios, and the test cases of decisions.",
     "decide": "Evaluate a decision in a DMN file, without a database.",
     "case": "Start, find and steer cases.",
@@ -35,7 +36,7 @@ COMMANDS = {
 _MODULES = {
     "case": "case.command",
     **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
-    **{name: f"modeling.{name}" for name in ("decide", "decision", "init")},
+    **{name: f"modeling.{name}" for name in ("decide", "decision", "draft", "init")},
     **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
 }
 

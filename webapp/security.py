@@ -14,7 +14,7 @@ from amends.webapp.context import is_api_request, visitor
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
 
-_TAKE_FILES = ("uploads.upload", "notes.add", "editor.index", "editor.save")
+_TAKE_FILES = ("uploads.upload", "notes.add", "editor.index", "editor.save", "editor.verify")
 _CHALLENGES = [WWWAuthenticate(scheme, {"realm": "Amends"}) for scheme in ("bearer", "basic")]
 _HEADERS = {
     "Content-Security-Policy": (

@@ -6,7 +6,7 @@ import click
 
 from amends.cli.modeling import model_files
 from amends.cli.support.environment import open_door
-from amends.cli.support.output import as_json, print_json, say
+from amends.cli.support.output import as_json, print_json
 from amends.engine.operations import versions
 from amends.engine.views.terms import ModelRefused, Verdict
 
@@ -31,10 +31,5 @@ def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> No
         raise SystemExit(1) from None
     if as_json:
         print_json(deployment)
-        return
-    model_files.print_findings(deployment.warnings, err=True)
-    for kind, versions_made in (("", deployment.processes), ("decision ", deployment.decisions)):
-        for each in versions_made:
-            outcome = "is deployed" if each.is_new else "is unchanged"
-            outcome = "is no longer retired" if each.is_revived else outcome
-            say(f"{kind}{each.key}: version {each.number} {outcome}")
+    else:
+        model_files.print_deployment(deployment)

@@ -12,7 +12,7 @@ from amends.cli.support.output import print_json, printable, say
 from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict, is_deployable
 
 if TYPE_CHECKING:
-    from amends.engine.views.terms import Difference
+    from amends.engine.views.terms import Deployment, Difference
 
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 paths = click.argument(
@@ -69,6 +69,15 @@ def print_verdict(verdict: Verdict, *, as_json: bool, err: bool = False) -> None
     found = ", ".join(f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(counts.items()))
     outcome = "It would deploy" if verdict.would_deploy else "Nothing can be deployed"
     say(f"{outcome}: {found or 'no findings'}.", err=err)
+
+
+def print_deployment(deployment: "Deployment") -> None:
+    print_findings(deployment.warnings, err=True)
+    for kind, versions_made in (("", deployment.processes), ("decision ", deployment.decisions)):
+        for each in versions_made:
+            outcome = "is deployed" if each.is_new else "is unchanged"
+            outcome = "is no longer retired" if each.is_revived else outcome
+            say(f"{kind}{each.key}: version {each.number} {outcome}")
 
 
 def print_skipped(name: str) -> None:

@@ -60,7 +60,7 @@ def read_document(content: bytes, read: Read[T]) -> T:
 def write_document(value: Mapping[str, Any]) -> str:
     """Each item of a list at the top gets a line of its own."""
     root = _node(value, 0)
-    return str(yaml.serialize(root, yaml.BaseDumper, allow_unicode=True, width=2**20))
+    return str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True, width=2**20))
 
 
 def _node(value: Any, depth: int) -> Node:

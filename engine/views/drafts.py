@@ -13,6 +13,7 @@ from msgspec import Struct
 from amends.engine.access.decisions import sees_decision
 from amends.engine.access.principals import Permission
 from amends.engine.access.visibility import Viewer
+from amends.engine.bpmn import read_model
 from amends.engine.bpmn.form_files import is_form_file
 from amends.engine.bpmn.nodes import Document
 from amends.engine.decisions import is_decision_file
@@ -21,7 +22,7 @@ from amends.engine.deployment.blanks import Kind
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, NotFound, Phrase
-from amends.engine.versions import differences
+from amends.engine.versions import behaviour, differences
 from amends.engine.views import uploads
 from amends.engine.xml_files import parse
 from amends.models.people import users
@@ -147,7 +148,27 @@ def editable(file: DraftFile) -> str:
         from amends.engine.bpmn.drawing import lay_out  # Slow to import.
 
         lay_out(root, Document(file.name, file.content))
-    return etree.tostring(root, encoding="unicode")
+    # Early Camunda files give its prefix to Activiti's namespace, whose attributes it then drops.
+    return etree.tostring(root, encoding="unicode").replace(
+        'xmlns:camunda="http://activiti.org/bpmn"',
+        'xmlns:camunda="http://camunda.org/schema/1.0/bpmn"',
+    )
+
+
+@needs(Permission.DEPLOY)
+def altered(door: Door, file: DraftFile, rewritten: bytes) -> list[str]:
+    """The elements that would run differently once the editor has written the file, unedited."""
+    if file.kind != "process":
+        return []
+    before, after = (
+        {
+            (process.key, element): runs
+            for process in read_model(file.name, content, mark_executable=True).processes
+            for element, runs in behaviour.of(process).items()
+        }
+        for content in (file.content, rewritten)
+    )
+    return [key[1] for key in before | after if before.get(key) != after.get(key)]
 
 
 @needs(Permission.DEPLOY)

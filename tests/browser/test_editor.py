@@ -16,13 +16,6 @@ from tests.support.waiting import wait_until
 URL = "/processes/drafts"
 
 
-@pytest.fixture(autouse=True)
-def quick(page):  # TEMP
-    page.set_default_timeout(8000)
-    expect.set_options(timeout=8000)
-    yield
-
-
 def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).click()
 
@@ -50,8 +43,12 @@ def place(page, kind, x):
 
 
 def select(page, element):
-    if "selected" not in shape(page, element).get_attribute("class"):
-        shape(page, element).locator(".djs-hit").click(force=True)
+    def has_no_context_pad():
+        page.mouse.click(600, 220)
+        return not page.locator(".djs-context-pad.open").count()
+
+    wait_until(has_no_context_pad)  # The editor ignores a click that follows a drag at once.
+    shape(page, element).locator(".djs-hit").click(force=True)
 
 
 def connect(page, source, target):
@@ -59,6 +56,7 @@ def connect(page, source, target):
     page.locator('.djs-context-pad [data-action="connect"]').click()
     shape(page, target).locator(".djs-hit").hover(force=True)
     shape(page, target).locator(".djs-hit").click(force=True)
+    expect(page.locator(".djs-connection.selected")).to_have_count(1)
 
 
 def field(page, label):
@@ -95,7 +93,6 @@ def test_a_modeler_draws_tries_and_deploys_a_saga(office, page, become):
     pin = page.locator(f'[data-container-id="{steps[2]}"] .finding-pin')
     expect(page.locator("#findings")).to_contain_text("an undo leaves it standing")
     assert "an undo leaves it standing" in pin.get_attribute("title")
-    page.screenshot(path="/tmp/wt/editor.scratch/1.png")
 
     click(page, "Try it", "link")
     for action in ("Start", "Succeed", "Stay silent", "Step back", "Succeed", "Complete the task"):
@@ -103,7 +100,6 @@ def test_a_modeler_draws_tries_and_deploys_a_saga(office, page, become):
     expect(page.locator(".djs-shape.done")).to_have_count(5)
     click(page, "Cancel with undo")
     expect(page.locator("#move")).to_contain_text("Undo: Book")
-    page.screenshot(path="/tmp/wt/editor.scratch/2.png", full_page=True)
     click(page, "Succeed")
     expect(shape(page, steps[1])).to_contain_class("undone")
     page.get_by_label("What this run shows").fill("A finished outing is undone")
@@ -111,7 +107,6 @@ def test_a_modeler_draws_tries_and_deploys_a_saga(office, page, become):
     click(page, "What if it fails here?", "link")
     expect(page.locator("#holes")).to_contain_text("“Pay” is left standing")
     expect(shape(page, steps[2])).to_contain_class("failed")
-    page.screenshot(path="/tmp/wt/editor.scratch/3.png", full_page=True)
 
     click(page, "outing", "link")
     ready(page)
@@ -130,11 +125,11 @@ def test_a_colleagues_change_is_not_overwritten_in_german(office, page, become):
     colleague = door(office.engine, "admin")
     drafting.add(colleague, None, [File("trip.bpmn", TRIP.read_bytes())])
     become("modeler")
-    page.set_extra_http_headers({"Accept-Language": "de"})
+    page.evaluate("document.cookie = 'language=de; path=/'")
     page.add_init_script(path=AXE)
     go(page, f"{URL}/edit/trip#book_hotel")
     ready(page)
-    expect(page.get_by_title("Hand-Tool aktivieren")).to_be_visible()
+    expect(page.get_by_label("Hand-Tool aktivieren")).to_be_visible()
     theirs = File("trip.bpmn", TRIP.read_bytes().replace(b"Book the hotel", b"Book an inn"))
     drafting.save(colleague, "trip", theirs, drafts.revision_of(TRIP.read_bytes()))
     field(page, "Name").fill("Hotel buchen")
@@ -165,5 +160,4 @@ def test_decisions_and_forms_are_edited_and_saved(office, page, become, kind):
         expect(page.locator('[data-field-type="iframe"]')).to_be_hidden()
         page.locator('[data-field-type="textfield"]').first.press("Enter")
         wanted = b'"textfield"'
-    page.screenshot(path=f"/tmp/wt/editor.scratch/{kind}.png")
     wait_until(lambda: wanted in content(office, "p", name), timeout=8)

@@ -805,4 +805,44 @@ ACCESS = {
     ),
 }
 
+D = "/processes/drafts"
+DRAFTS = {
+    "find a draft": sees(
+        MODELERS, f"GET {D}", f"GET {A}/drafts", "amends draft list", shows="claim"
+    ),
+    "open, try and download a draft": sees(
+        MODELERS,
+        *(f"GET {D}/{page}/claim" for page in ("edit", "findings", "try", "review", "download")),
+        f"GET {D}/try/claim?version=1",
+        (f"POST {D}/verify/claim?file=$drafted", {"content": NEXT_VERSION}),
+        f"GET {A}/drafts/claim/archive",
+        "amends draft download claim --to $folder/saved",
+    ),
+    "put a file into a draft": does(
+        MODELERS,
+        (f"POST {D}", {"kind": "decision", "key": "fee"}),
+        (f"POST {D}?draft=claim", {"files": FEES[2]}),
+        f"POST {D}/from/decision/$fee1",
+        (f"POST {D}/save/claim?file=$drafted", {"content": LETTER, "revision": "$saved"}),
+        (f"POST {D}/remove/claim", {"file": "$drafted", "revision": "$saved"}),
+        (f"POST {A}/drafts/claim/files", {"files": FEES[2]}),
+        "amends draft add $folder/fee.dmn --to claim",
+    ),
+    "replace what one has not seen in a draft": does(
+        set(),
+        (f"POST {D}?draft=claim", {"files": File(NEXT_VERSION.name, b"")}),
+        (f"POST {D}/save/claim?file=$drafted", {"content": LETTER, "revision": "old"}),
+        (f"POST {D}/remove/claim", {"file": "$drafted", "revision": "old"}),
+        (f"POST {D}/review/claim", {"revision": "old"}),
+        (f"POST {A}/drafts/claim/files", {"files": File(NEXT_VERSION.name, b"")}),
+    ),
+    "deploy a draft": does(
+        MODELERS,
+        (f"POST {D}/review/claim", {"revision": "$draft"}),
+        f"POST {A}/drafts/claim/deploy",
+        "amends draft deploy claim",
+    ),
+}
+
 TABLE = CASES | TASKS | MESSAGES | JOBS | STEERING | OVERSIGHT | MODELS | DECISIONS | ACCESS
+TABLE |= DRAFTS

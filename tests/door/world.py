@@ -15,6 +15,7 @@ from amends.client.values import encode
 from amends.engine.errors import Rejected
 from amends.engine.feed.webhooks import WebhookSender
 from amends.engine.operations import (
+    drafting,
     groups,
     jobs,
     migrations,
@@ -25,7 +26,7 @@ from amends.engine.operations import (
 )
 from amends.engine.settings import named_settings
 from amends.engine.testing import Actor, Kit
-from amends.engine.views import cases
+from amends.engine.views import cases, drafts
 from amends.engine.views import messages as kept
 from amends.engine.views.terms import File, Grant, step_id
 from amends.engine.views.webhooks import dead_letters
@@ -179,7 +180,7 @@ class World:
                 as_json = {"data": encode(body), "content_type": "application/json"}
                 options |= {"data": files} if files else as_json
         with client.open(path, method=method, **options) as response:
-            return response.status_code, response.location, response.text
+            return response.status_code, response.location, response.data.decode(errors="replace")
 
     def _session_of(self, name):
         client = self.app.test_client()
@@ -284,6 +285,12 @@ def _fill(kit):
     entries = cases.history(door, names["decided"], 1).rows
     names["evaluation"] = next(each.number for each in entries if "decision" in each.details)
     kit.deploy(FEES[1])
+    drafting.add(door, "claim", [next_version := with_one_more_approval()])
+    names["draft"], names["saved"] = (
+        drafts.show(door, "claim").revision,
+        drafts.revision_of(next_version.content),
+    )
+    names["drafted"] = next_version.name
 
     kit.message("report", "K-typo", {"assessedDamage": 1})
     names["message"] = kept.find(door, 1).rows[0].id

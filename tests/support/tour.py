@@ -4,7 +4,7 @@ from flask import url_for
 
 from amends.engine.commands import CancelCase, ResolveIncident, SendMessage
 from amends.engine.deployment.files import File
-from amends.engine.operations import accounts, groups, migrations
+from amends.engine.operations import accounts, drafting, groups, migrations
 from amends.engine.views import cases
 from amends.models.versions import processes
 from tests.support.admin import door
@@ -21,6 +21,8 @@ _NO_PAGES = {
     "cases.diagram": "a file",
     "cases.export": "a file",
     "decisions.download": "a file",
+    "editor.download": "a file",
+    "editor.findings": "a part of the editor",
     "notes.download": "a file",
     "uploads.templates": "a file",
     "versions.diagram": "a file",
@@ -93,7 +95,11 @@ def fill(office):
     entries = cases.history(door(engine), decided, 1).rows
     entry = next(each.number for each in entries if "decision" in each.details)
     stricter = [{"version_id": engine.deploy([stricter_loan()]).decisions[-1].version_id}]
+    drafting.add(door(engine), "claim", [File(CLAIM.name, CLAIM.read_bytes())])
     return {
+        "editor.edit": [{"draft": "claim"}],
+        "trials.play": [{"draft": "claim"}],
+        "trials.review": [{"draft": "claim"}],
         "decisions.compare": stricter,
         "decisions.explain": [{"case_id": decided, "entry": entry}],
         "decisions.make_current": [{"version_id": loan.version_id}],

@@ -88,6 +88,14 @@ def save(draft: str) -> tuple[dict[str, Any], int]:
     return {"revision": revision, "refusal": submission.refusal}, submission.status
 
 
+@blueprint.post("/verify/<path:draft>")
+@opens(drafts.altered)
+@repeatable
+def verify(draft: str) -> list[str]:
+    file = drafts.show(door(), draft).file(request.args["file"])
+    return drafts.altered(door(), file, request.files["content"].read())
+
+
 @blueprint.get("/findings/<path:draft>")
 @opens(uploads.preview)
 def findings(draft: str) -> ResponseReturnValue:

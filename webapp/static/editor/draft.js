@@ -20,21 +20,31 @@ export async function translation() {
 // `load` imports the text and gives the parser's warnings. `write` gives the text as it is now.
 // Gives the function to call after each change, which does nothing if a save would lose content.
 export async function open({ load, write, pin = () => {} }) {
-  let losses;
+  let losses; // What the editor would drop or alter merely by writing the file.
   try {
     losses = (await load()).filter(({ message }) => /^unparsable content/.test(message));
+    const altered = await (await post(editor.dataset.verify, await write())).json();
+    if (altered.length) losses.push({ message: altered.join(", ") });
   } catch (error) {
     losses = [error];
   }
   if (losses.length) {
     byId("unreadable").hidden = false;
     byId("unreadable").lastElementChild.textContent = losses[0].message;
-    editor.inert = true;
   }
   const check = checker(pin);
   await check();
+  editor.inert = losses.length > 0;
   editor.dataset.ready = "";
   return losses.length ? () => {} : saver(write, check);
+}
+
+function post(address, content) {
+  const body = new FormData();
+  body.set("csrf_token", token.value);
+  body.set("revision", revision.value);
+  body.set("content", new Blob([content]));
+  return fetch(address, { method: "POST", body, redirect: "error" });
 }
 
 function checker(pin) {
@@ -58,11 +68,7 @@ function saver(write, check) {
     if (sent === saved || !refused.hidden) return;
     let response, answer;
     try {
-      const body = new FormData();
-      body.set("csrf_token", token.value);
-      body.set("revision", revision.value);
-      body.set("content", new Blob([await write()]));
-      response = await fetch(editor.dataset.save, { method: "POST", body, redirect: "error" });
+      response = await post(editor.dataset.save, await write());
       answer = await response.json();
     } catch {
       status.textContent = status.dataset.unsaved;
@@ -119,6 +125,7 @@ export function pinOn(diagram, items) {
   overlays.remove({ type: "findings" });
   for (const [id, own] of Map.groupBy(items, ({ dataset }) => dataset.element)) {
     if (!elements.get(id)?.parent) continue;
+    for (const item of own) item.querySelector("a").textContent = elements.get(id).businessObject.name || id;
     const html = Object.assign(document.createElement("span"), {
       className: `finding-pin ${own[0].dataset.tone}`,
       textContent: own.length,

@@ -71,7 +71,6 @@ const changed = await open({
     const [width, height] = [outer.width / scale, outer.height / scale];
     canvas.viewbox({ x: inner.x - 140 / scale, y: inner.y - Math.max(40, (height - inner.height) / 3), width, height });
     bindPanel(modeler);
-    showLinkedElement();
     return warnings;
   },
   write: async () => (await modeler.saveXML({ format: true })).xml,
@@ -79,3 +78,4 @@ const changed = await open({
 });
 modeler.on("commandStack.changed", () => changed());
 addEventListener("hashchange", showLinkedElement);
+showLinkedElement();
