@@ -4,6 +4,7 @@ import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import product
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -25,6 +26,8 @@ from tests.support.decisions import (
 from tests.support.diagrams import tag
 
 FEES = ("age => fee", "< 18 => 5", ">= 16 => 9")
+VAT = ("kind | vatId => rate", '"person" | - => 19', '- | "DE1" => 0', "- | - => 7")
+OVER = ("a => x", "> limit => 1", "- => 2")
 
 
 def test_the_sample():
@@ -47,7 +50,13 @@ def test_the_sample():
         (table("age:integer => fee", "- => 1"), {"age": 1.5}, "not among the whole numbers"),
         (table("age => fee:string", "- => 1"), {"age": 1}, "rule 1 does not fit its type"),
         (table("age => fee", "- => 1 / age"), {"age": 0}, "division by zero"),
-        (table("who.age => fee", "- => 1"), {"who": {}}, "a context has no 'age'"),
+        (table("who.age => fee", "> 1 => 1"), {"who": {}}, "a context has no 'age'"),
+        (table(*VAT, policy="FIRST"), {"kind": "firm"}, "there is no variable 'vatId'"),
+        (table(*VAT, policy="COLLECT"), {"kind": "person"}, "there is no variable 'vatId'"),
+        (table("a => x", "not(1) => 1", "- => 2", policy="FIRST"), {}, "no variable 'a'"),
+        (table(*OVER, policy="FIRST"), {"a": "900", "limit": 5}, "rule 1.* cannot be compared"),
+        (table(*OVER, policy="FIRST"), {"a": 900}, "rule 1, there is no variable 'limit'"),
+        (table("a => x", '"x" => 1'), {"a": ["x", "y"]}, "a list cannot be compared"),
         (formula('if age > 3 then "a" else "b"'), {}, "there is no variable 'age'"),
         (formula("for i in 1..age return i"), {"age": 10**9}, "more than 1,000,000 items"),
         (formula("function(a) a"), {}, "no variable can hold"),
@@ -62,6 +71,12 @@ def test_a_failure_names_its_cause(loaded, logic, variables, cause):
     ("logic", "variables", "result"),
     [
         (table("code => fee", "null => 1", '"a" => 2'), {}, 1),
+        (table("code => fee", "? = null => 1", "? > 3 => 2"), {}, 1),
+        (table("code => fee", "not(is defined(?)) => 1", "? > 3 => 2"), {}, 1),
+        (table(*VAT, policy="FIRST"), {"kind": "person"}, 19),
+        (table("a | b => x", "> limit | ? > 5 => 1"), {"a": 1, "b": 1}, None),
+        (table(" => x", "vip => 1", "not(vip) => 2"), {"vip": True}, 1),
+        (table(" => x", "vip => 1", "a > 5 => 2"), {"vip": False, "a": 6}, 2),
         (table("get or else(age, 20) => fee", *FEES[1:]), {}, 9),
         (table(*FEES), {"age": None}, None),
         (table("a | a => x", "> 1 | < 5 => 1", "- | >= 5 => 2"), {"a": 3}, 1),
@@ -84,6 +99,22 @@ def test_results(loaded, logic, variables, result):
     assert loaded(dmn(decision("d", logic))).evaluate("d", variables, now).result == result
 
 
+@pytest.mark.parametrize(
+    "logic",
+    [
+        formula('time(now()) > time("00:15:00")'),
+        formula('now() = date and time("2030-07-01T00:30:00")'),
+        formula('now() - today() = duration("PT30M")'),
+        table("now() => x", '< @"2030-07-01" => false', '>= @"2030-07-01" => true'),
+        table("time(now()) => x", '[@"00:00:00"..@"01:00:00"] => true'),
+        table("today() => x", '< @"2030-06-30T23:00:00Z" => true'),
+    ],
+)
+def test_a_time_with_no_zone_is_in_the_zone_of_the_clock(loaded, logic):
+    now = datetime(2030, 7, 1, 0, 30, tzinfo=ZoneInfo("Europe/Berlin"))
+    assert loaded(dmn(decision("d", logic))).evaluate("d", {}, now).result is True
+
+
 def test_as_in_camunda(loaded):
     """Values are converted, allowed ones are hints, and a decision is known by its outputs."""
     season = table(
@@ -96,6 +127,44 @@ def test_as_in_camunda(loaded):
     )
     found = loaded(file).evaluate("Dish_1", {"month": "7", "who": 5, "at": "2030-01-01T11:00:00Z"})
     assert (found.result, found.rows) == ({"dish": "salad", "note": None}, [{"dish": "salad"}])
+
+
+def as_the_modeler_saves(key, logic, *needs):
+    """A table has no variable, and `in-…` is a drawn input."""
+    kinds = ("requiredInput" if n.startswith("in-") else "requiredDecision" for n in needs)
+    links = (tag(kind, href=f"#{n}") for kind, n in zip(kinds, needs, strict=True))
+    required = "".join(tag("informationRequirement", each) for each in links)
+    return tag("decision", required + logic, id=key, name=key)
+
+
+@pytest.mark.parametrize(
+    ("reads", "variables", "platform", "result"),
+    [
+        ("grade", {"grade": "stale"}, "Camunda Platform", "B"),
+        ("score", {}, "Camunda Platform", 7),
+        ("risk", {}, "Camunda Platform", "low"),
+        ("rating", {"rating": "AAA"}, "Camunda Platform", "AAA"),
+        ("rating", {}, "Camunda Platform", 7),
+        ("rating", {"rating": "AAA"}, "Camunda Cloud", 7),
+        ("risk.risk", {}, "Camunda Cloud", "low"),
+    ],
+)
+def test_what_a_name_means_in_camundas_graphs(loaded, reads, variables, platform, result):
+    file = dmn(
+        tag("inputData", id="in-score", name="score"),
+        as_the_modeler_saves("base", table("1 => grade", '- => "B"')),
+        as_the_modeler_saves("rating", table("1 => score", "- => 7"), "base"),
+        as_the_modeler_saves("risk", table("1 => risk | why", '- => "low" | "none"')),
+        as_the_modeler_saves("d", formula(reads), "rating", "risk", "in-score"),
+        namespace=CAMUNDA,
+        **{"xmlns:m": "http://camunda.org/schema/modeler/1.0", "m:executionPlatform": platform},
+    )
+    assert loaded(file).evaluate("d", variables).result == result
+
+
+def test_an_integer_output_has_no_fraction(loaded):
+    file = dmn(decision("d", table("a => half:integer", "- => a * 0.5")), namespace=CAMUNDA)
+    assert repr(loaded(file).evaluate("d", {"a": 100}).result) == "50"
 
 
 def test_tables_in_juel(loaded):
@@ -154,7 +223,7 @@ def test_the_index_finds_what_a_scan_finds(loaded):
             )
         ]
         variables = dict(zip("ab", values, strict=True)) | {"limit": 2}
-        assert decisions.evaluate("d", variables).result == scanned, values
+        assert decisions.find("d").attempt(variables).rules["d"] == scanned, values
 
 
 @pytest.mark.parametrize(

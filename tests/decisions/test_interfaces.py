@@ -65,9 +65,16 @@ def test_the_page_of_a_case_marks_the_rules(office, visit, loan):
 def test_trying_a_decision(visit, loan):
     typed = {f"input.{name}": str(value).lower() for name, value in APPLICATION.items()}
     page = visit("modeler").get(loan)
-    assert set(tree_of(page).xpath("//form[@id='try']//@name")) == {*typed, "csrf_token"}
+    assert set(tree_of(page).xpath("//form[@id='try']//@name")) == {*typed, "csrf_token", "form_id"}
     assert "304.22" in visit("modeler").send(loan, typed)
     assert "amount: " in visit("modeler").send(loan, typed | {"input.amount": "much"})
+
+
+@pytest.mark.parametrize("page", ["", "/replay"])
+def test_the_answer_to_a_try_or_a_replay_is_not_kept(visit, loan, page):
+    typed = {f"input.{name}": str(value).lower() for name, value in APPLICATION.items()}
+    answer = visit("admin").post(loan + page, typed | {"last": 5, "form_id": "one"})
+    assert (answer.status_code, "/sent/" in answer.request.path) == (200, False)
 
 
 def test_an_upload_shows_what_would_change_and_the_versions_compare(office, visit, loan):
@@ -81,6 +88,13 @@ def test_an_upload_shows_what_would_change_and_the_versions_compare(office, visi
     assert "Risk, rule 1 if Credit score: >= 700 → >= 740" in text_of(
         modeler.get(f"{loan}/changes?new=2")
     )
+
+
+def test_rolling_back_a_required_decision_says_what_it_leaves_unchanged(visit, loan):
+    for page in ("current", "replay"):
+        risk, offer = (visit("modeler").get(f"/decisions/versions/{n}/{page}") for n in (1, 3))
+        assert "have their own versions: offer." in text_of(risk)
+        assert "own copy" not in text_of(offer)
 
 
 def test_a_long_table_is_shown_in_pages_and_its_text_stays_text(office, visit):
@@ -104,3 +118,17 @@ def test_camundas_evaluate(office, loan):
             "monthly": {"type": "Double", "value": 304.22, "valueInfo": {}},
         }
     ]
+
+
+def test_camundas_list(office, loan):
+    office.engine.deploy([stricter_loan()])
+    headers = {"Authorization": f"Bearer {create_token(office.engine, 'program', 'service')}"}
+
+    def get(path):
+        client = office.app.test_client()
+        return client.get(f"/engine-rest/decision-definition{path}", headers=headers).json
+
+    found = get("?latestVersion=true&sortBy=key&sortOrder=desc&maxResults=2")
+    assert [(each["key"], each["version"]) for each in found] == [("risk", 2), ("offer", 2)]
+    assert get(f"/count?decisionDefinitionId={found[0]['id']}") == {"count": 1}
+    assert "740" in get("/key/risk/xml")["dmnXml"]
