@@ -47,7 +47,8 @@ def prompts(kit: Kit) -> list[Prompt]:
     with kit.engine.reading() as reader:
         for prompt, row in _candidates(reader, steps):
             if prompt.name not in found:
-                found[prompt.name] = prompt._replace(context=prompt.form and _context(reader, row))
+                context = _context(reader, row) if prompt.form else None
+                found[prompt.name] = prompt._replace(context=context)
     return list(found.values())
 
 

@@ -11,7 +11,6 @@ from amends.engine.access.principals import Permission
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
-from amends.engine.findings import ModelRefused
 from amends.engine.operations import drafting
 from amends.engine.testing.coverage import model_elements
 from amends.engine.testing.failures import Hole, WhatIf
@@ -114,7 +113,7 @@ def archive(door: Door, name: str) -> File:
     try:
         subject = subjects.subject(door, name)
         files |= {each.name: each.content for each in subject.called} | _bound(subject)
-    except (ModelRefused, Invalid):
+    except Invalid:
         pass  # A draft with errors is downloaded as it was saved.
     with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as zipped:
         for file, content in files.items():

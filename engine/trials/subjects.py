@@ -4,8 +4,12 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from lxml import etree
+
 from amends.engine.access.decisions import sees_decision
 from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
+from amends.engine.bpmn.nodes import Document
 from amends.engine.deployment.decision_catalog import files_of
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
@@ -51,9 +55,8 @@ def subject(door: Door, name: str, version: int | None = None) -> Subject:
         draft = drafts.show(door, name)
         files = draft.files
     else:
-        files = processes.files(door, name, version)
-        files = [File(PurePosixPath(each.name).name, each.content) for each in files]
         with door.reading() as viewer:
+            files = _files_of(viewer, viewer.model(name, version))
             draft = drafts.stored(viewer, door, name)
     checked, _ = uploads.checked_here(door, files, mark_executable=False)
     own = [process for _, process in checked.processes()]
@@ -66,6 +69,16 @@ def subject(door: Door, name: str, version: int | None = None) -> Subject:
     # No service, webhook or mail is configured there, so there is nothing that could be reached.
     settings = Settings(real.timezone, real.keep_messages, real.calendars)
     return Subject(name, files, called, own, settings, {t.name: t.content for t in draft.tests})
+
+
+def _files_of(viewer: Viewer, process: Process) -> list[File]:
+    """A version may have been marked as executable at its deployment, and not in its file."""
+    model, *forms = processes.files_of(viewer, process.version_id)
+    document = Document(model.name, model.content)
+    if not (node := document.by_id[process.key]).flag("isExecutable"):
+        node.xml.set("isExecutable", "true")
+        model = File(model.name, etree.tostring(document.root.xml))
+    return [File(PurePosixPath(each.name).name, each.content) for each in (model, *forms)]
 
 
 def _called(door: Door, own: list[Process], own_decisions: set[str]) -> list[File]:
@@ -91,7 +104,7 @@ def _called(door: Door, own: list[Process], own_decisions: set[str]) -> list[Fil
                     known.add(key)
                     if door.by.limits.has_process(key) and (process := viewer.process(key, None)):
                         pending.append(process)
-                        files = processes.files_of(viewer, process.version_id)
+                        files = _files_of(viewer, process)
                 for file in files:
                     name = f"{CALLED}{len(found)}/{PurePosixPath(file.name).name}"
                     found.setdefault(file.content, File(name, file.content))

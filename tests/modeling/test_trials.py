@@ -139,3 +139,10 @@ def test_a_written_scenario_is_read_back_the_same():
     variables = {"texts": texts, "sum": Decimal("0.10"), "on": True, "none": None, "map": {"1": []}}
     scenario = Scenario(["a b.bpmn"], [Step(5, "start", "no", {"variables": variables})], "1: 2")
     assert read_scenario(write_scenario(scenario).encode()) == scenario
+
+
+def test_a_version_that_was_marked_at_its_deployment_can_be_tried(door):
+    file = d.model(d.line(d.job("a")))
+    unmarked = File(file.name, file.content.replace(b'isExecutable="true"', b""))
+    door.engine.deploy([unmarked], mark_executable=True)
+    assert play(door, subjects.subject(door, "p", 1), "succeed", "succeed").state == "completed"

@@ -103,7 +103,7 @@ def findings(draft: str) -> ResponseReturnValue:
     with submission.trying():
         found = uploads.preview(door(), files).findings
     return render_template(
-        "editor/findings.html", draft=draft, findings=found, refusal=submission.refusal
+        "editor/findings.html", draft=draft, findings=found, labels={}, refusal=submission.refusal
     )
 
 

@@ -95,6 +95,7 @@ def review(draft: str) -> ResponseReturnValue:
         "editor/review.html",
         draft=shown,
         drawn=drawn,
+        labels={sheet.name: sheet.labels for sheet in drawn.sheets} if drawn else {},
         comparisons=comparisons,
         report=report,
         failing=failing,
