@@ -20,6 +20,7 @@ _OWN_COLUMNS = ("key", "id")
 _ROWS_ABOVE_HEADER = 20
 _BOOLEANS = dict.fromkeys(("true", "yes", "wahr", "ja", "1", "x"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "falsch", "nein", "0"), False)
+_TOTALS = ("total", "sum", "summe", "gesamt")
 _GROUPING = r"\s'\u2019"
 _DATE = re.compile(r"(\d{1,4})([-./])(\d{1,2})\2(\d{1,4})(?:[ T]0?0:00(?::00)?)?")
 
@@ -109,6 +110,8 @@ def _column(name: str, known: dict[str, Field | str], form: Form | None) -> Fiel
 
 
 def _row(line: int, cells: list[str], columns: list[Field | str | None], spelling: Spelling) -> Row:
+    if (first := next(filter(None, cells))).casefold().rstrip(":") in _TOTALS:
+        raise Invalid(f"Line {line}: {first!r} looks like a row of totals. Remove it.")
     own: dict[str, str] = {}
     values: dict[str, Any] = {}
     for place, cell in enumerate(cells):

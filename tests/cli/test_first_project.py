@@ -37,6 +37,7 @@ def test_csv_is_typed_by_the_start_form(amends, project):
         refusal = amends(*start, stdin=f"key,payee,amount\na,Ada,5\n{row}", exit_code=1)
         assert "Nothing was started. Line 3" in refusal
         assert cause in refusal
+    assert "totals" in amends(*start, stdin="payee,amount\nAda,5\nTotal,5", exit_code=1)
     assert "no field 'amont'" in amends(*start, stdin="payee,amont\nAda,5", exit_code=1)
     amends(*start, "--decimal", ",", stdin="key\tpayee\tamount\nb\tBo\t1.234".encode("utf-16"))
     assert amends("case", "show", "b", "--json")["variables"]["amount"] == 1234
