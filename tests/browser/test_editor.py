@@ -147,6 +147,7 @@ def test_decisions_and_forms_are_edited_and_saved(office, page, become, kind):
     drafting.create(door(office.engine), None, "process", "p")
     _, name = drafting.create(door(office.engine), "p", kind, "fee")
     become("modeler")
+    page.add_init_script(path=AXE)
     go(page, f"{URL}/edit/p?file={name}")
     ready(page)
     if kind == "decision":
@@ -160,4 +161,6 @@ def test_decisions_and_forms_are_edited_and_saved(office, page, become, kind):
         expect(page.locator('[data-field-type="iframe"]')).to_be_hidden()
         page.locator('[data-field-type="textfield"]').first.press("Enter")
         wanted = b'"textfield"'
-    wait_until(lambda: wanted in content(office, "p", name), timeout=8)
+    # The page's requests go on only while Playwright is being called.
+    wait_until(lambda: page.title() and wanted in content(office, "p", name))
+    assert page.evaluate(AUDIT) == []
