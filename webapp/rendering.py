@@ -18,6 +18,7 @@ from werkzeug.routing import BaseConverter, IntegerConverter
 
 from amends.engine.access.principals import Permission
 from amends.engine.errors import NeedsConfirmation, Rejected
+from amends.engine.views.holds import last_restore
 from amends.engine.views.terms import MIN_PASSWORD_LENGTH, Change, Changed, File, Proposed
 from amends.engine.views.topics import background_state
 from amends.webapp.context import demo, door, engine, visitor
@@ -143,6 +144,7 @@ GLOBALS = {
     "form_id": lambda: secrets.token_urlsafe(12),
     "demo": demo,
     "background_state": lambda: background_state(door()),
+    "last_restore": lambda: last_restore(door()),
     "languages": languages,
     "shortest_password": MIN_PASSWORD_LENGTH,
     "settings": lambda: engine().settings,

@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from amends.engine.runtime.work import Chain
+
 
 class StepKind(StrEnum):
     JOB = "job"
@@ -32,6 +34,7 @@ class Happened(StrEnum):
     CASE_COMPLETED = "case_completed"
     CASE_SUSPENDED = "case_suspended"
     CASE_RESUMED = "case_resumed"
+    CASE_RELEASED = "case_released"
     CASE_CANCELLED = "case_cancelled"
     CASE_UNDO_STARTED = "case_undo_started"
     CASE_MIGRATED = "case_migrated"
@@ -121,6 +124,8 @@ class StepRow(StepKey, omit_defaults=True):
     assignee: str | None = None
     priority: int | None = None
     follow_up_at: datetime | None = None
+    job_rank: int | None = None
+    crowded: bool | None = None
 
 
 class CandidateRow(StepKey):
@@ -143,6 +148,7 @@ class SubscriptionRow(StepKey):
     version_id: int
     element: str
     since: datetime
+    heard: int
 
 
 class HistoryRow(Row, omit_defaults=True):
@@ -219,6 +225,8 @@ class ValueRow(Row):
     case_id: str
     digest: str
     content: bytes
+    signal: int | None = None
+    """If set, the content is empty: all who heard this signal share one copy."""
 
 
 class SearchRow(Row):
@@ -234,8 +242,7 @@ class TermRow(Row):
     term: str
 
 
-@dataclass(slots=True)
-class Thrown:
+class Thrown(Struct):
     """A message or signal for other cases."""
 
     kind: str
@@ -243,6 +250,7 @@ class Thrown:
     key: str | None
     variables: dict[str, Any]
     case_id: str
+    chain: Chain | None = None
 
 
 @dataclass(slots=True)

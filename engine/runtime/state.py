@@ -15,7 +15,7 @@ from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Packed
-from amends.engine.runtime.work import Deadline, Delivery, Incident, Saved, Stage, Work
+from amends.engine.runtime.work import Chain, Deadline, Delivery, Incident, Saved, Stage, Work
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
@@ -62,6 +62,11 @@ class SavedCase(Header, omit_defaults=True):
     points_of_no_return: list[str] = []
     renamings: list[Renaming] = []
     may_have_records: bool = True
+    heard: int | None = None
+    chain: Chain | None = None
+    has_shelf: bool = False
+    has_run_away: bool = False
+    recursions: int = 0
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -84,6 +89,11 @@ def serialize(case: Case) -> bytes:
             case.points_of_no_return,
             case.renamings,
             case.ledger.may_have_records,
+            case.heard,
+            None if case.ended_at else case.chain,
+            case.has_shelf,
+            case.has_run_away,
+            case.recursions,
         )
     )
 
@@ -91,6 +101,13 @@ def serialize(case: Case) -> bytes:
 def serialize_part(case: Case, part: int) -> PartRow:
     tokens = _saved_tokens(case, case.parts[part].values())
     return PartRow(case.id, part, tokens[0].owner, encode(tokens))
+
+
+def serialize_alone(token: Token, part: int) -> PartRow:
+    """It names its version, since a migration of the case does not reach it."""
+    [saved] = _saved_tokens(token.case, [token])
+    saved.version = token.task_spec.process.version_id
+    return PartRow(token.case.id, part, saved.owner, encode([saved]))
 
 
 def restore(case: Case, workflow: bytes) -> None:
@@ -109,6 +126,9 @@ def restore(case: Case, workflow: bytes) -> None:
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
     case.renamings = saved.renamings
+    case.heard, case.chain = saved.heard, saved.chain
+    case.has_shelf = saved.has_shelf
+    case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
     if not saved.may_have_records:
         case.ledger.begin()
     _restore_tokens(case, saved.tokens)

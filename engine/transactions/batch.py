@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import cast
 
 from msgspec import Struct
 from sqlalchemy.exc import DBAPIError
@@ -23,9 +24,12 @@ from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.state import UnknownFormat
 from amends.engine.runtime.values import Values
+from amends.engine.transactions.arrivals import Arrivals, Stamp
+from amends.engine.transactions.holds import Holds
 from amends.engine.transactions.lookup import Lookup
 from amends.engine.transactions.memory import Memory
 from amends.engine.transactions.reader import Reader, Sources
+from amends.engine.transactions.unheard_signals import UnheardSignals
 from amends.engine.wakeups import News
 from amends.models.cases import cases, replays
 from amends.models.cases.assumptions import Assumptions
@@ -36,6 +40,8 @@ from amends.models.versions import processes
 from amends.models.work import topics
 
 KEEP_REPLAYS = timedelta(hours=24)
+_BETWEEN_REPLAY_QUERIES = timedelta(minutes=1)
+_REPLAYS_ADDED_UNASKED = 200
 _SHARED_SECONDS = 0.25
 _RUNS_OF_AN_ORDINARY_STEP = 50
 _LONGEST_SECONDS = 2.0
@@ -79,6 +85,9 @@ class Batch(Reader):
         self.chore_of: dict[str, str] = {}
         """For cases that background work has started or reached by a chore, its name."""
         self.claimed = 0
+        self.sends_never_job = False
+        self.has_written = False
+        """True if a command has written its rows at once, and needs a commit mark for them."""
         self.swept: set[type] = set()
         self.rows: defaultdict[Bulk, list[Struct]] = defaultdict(list)
         """Rows that belong to no one case."""
@@ -86,10 +95,8 @@ class Batch(Reader):
         self.versions = Lookup(lambda keys: processes.states(connect(), keys))
         self.key_holders = Lookup(lambda keys: cases.key_holders(connect(), keys))
         self.requests = Lookup(lambda ids: cases.earlier_requests(connect(), ids))
-        self.replays = Lookup(
-            lambda keys: replays.find_and_forget(connect(), now - KEEP_REPLAYS, keys)
-        )
-        self._memory, self._remembered_versions = memory, memory.versions.copy()
+        self.replays = Lookup(self._find_replays)
+        self.memory, self._remembered_versions = memory, memory.versions.copy()
         self._wanted: set[str] = set()
         self._held: dict[str, Record | None] = {}
         """The cases that it may change, each with its row unless the cached object stands in."""
@@ -101,29 +108,53 @@ class Batch(Reader):
 
     def lock_wanted(self) -> None:
         """A cached case is taken on trust. The write locks it, and checks that it is unchanged."""
-        if self._memory.trusts_cases:
+        if self.memory.trusts_cases:
             for case_id in self._wanted:
-                if (revision := self._memory.cases.revision_of(case_id)) is not None:
+                if (revision := self.memory.cases.revision_of(case_id)) is not None:
                     self.assumed.revisions[case_id], self._held[case_id] = revision, None
         self._fetch(self._wanted)
 
+    def lock_free(self, case_ids: Iterable[str]) -> set[str]:
+        """Gives those that the batch now holds. It passes over any that someone else does."""
+        missing = (wanted := set(case_ids)) - self._held.keys() - self.started
+        revisions = {each: self.memory.cases.revision_of(each) for each in missing}
+        if self.memory.trusts_picked_cases and None not in revisions.values():
+            self.assumed.revisions |= cast("dict[str, int]", revisions)
+            self._held |= dict.fromkeys(missing)
+        elif missing:
+            locked = cases.lock_free(self.connection, missing)
+            if len(locked) < len(missing) or any(
+                revisions[row.case_id] not in (None, row.revision) for row in locked
+            ):
+                self.memory.doubt_picked_cases()
+            self.adopt(locked)
+        return {each for each in wanted if each in self._held or each in self.started}
+
     def adopt(self, locked: Sequence[Record]) -> None:
         """Of cases that a query has locked, the `case_id` and `revision`."""
+        # One of them may have heard a signal that came since this batch last looked.
+        vars(self).pop("signals", None)
         for row in locked:
-            if row.revision == self._memory.cases.revision_of(row.case_id):
+            if row.revision == self.memory.cases.revision_of(row.case_id):
                 self._held.setdefault(row.case_id, None)
         self._fetch(row.case_id for row in locked)
 
     @contextmanager
-    def changing(self, case_id: str) -> Iterator[Case]:
-        """Change a case, then run it until it waits. A rejection must precede any change."""
+    def changing(self, case_id: str, *, as_it_is: bool = False) -> Iterator[Case]:
+        """Change a case, then run it until it waits. A rejection must precede any change.
+
+        `as_it_is` is for delivering arrivals: the case neither hears signals first, nor runs.
+        """
         case, changes = None, 0
         try:
             case = self.cases.get(case_id) or self._load(case_id)
+            if case.watchers and not as_it_is:
+                self.arrivals.before_a_change(case)
             changes = case.changes
             self.caller.limits.check_case(case_id, case.process.key)
             yield case
-            case.run()
+            if not as_it_is:
+                case.run()
         except (Rejected, Again) as rejection:
             if case is not None and case.changes != changes:
                 raise BrokenCase(case_id) from rejection
@@ -157,7 +188,9 @@ class Batch(Reader):
         business_key: str | None,
         variables: Values,
         by: str | None,
+        cause: Stamp | None = None,
     ) -> Case:
+        """`cause` is the message or signal that starts it."""
         self.caller.limits.check_process(process.key)
         _, is_retired = self._current(process.key)
         if is_retired:
@@ -170,6 +203,8 @@ class Batch(Reader):
         self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
         self.started.add(case_id)
         with self.changing(case_id) as case:
+            if cause is not None:
+                case.act_on(cause.after_signal, cause.chain)
             lifecycle.start(case, starts, variables, by)
         return case
 
@@ -202,12 +237,33 @@ class Batch(Reader):
 
     @cached_property
     def paused_topics(self) -> set[str]:
-        if self._memory.no_topic_is_paused:
+        if self.memory.no_topic_is_paused:
             self.assumed.no_topic_is_paused = True
             return set()
         paused = {row.topic for row in topics.paused(self.connection)}
-        self._memory.no_topic_is_paused = not paused
+        self.memory.no_topic_is_paused = not paused
         return paused
+
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        return Arrivals(self)
+
+    @cached_property
+    def holds(self) -> Holds:
+        return Holds(self)
+
+    @cached_property
+    def signals(self) -> UnheardSignals:
+        return UnheardSignals(self._connect, self.memory, self.assumed)
+
+    def newest_signal(self) -> int:
+        return self.signals.newest
+
+    def note_signals(self) -> None:
+        """Says that there are signals which this batch may not know of."""
+        self.memory.looks_without_signals = 0
+        vars(self).pop("signals", None)
+        self.arrivals.forget_waits()
 
     def current_version_id(self, key: str) -> int | None:
         return self._current(key)[0]
@@ -230,8 +286,18 @@ class Batch(Reader):
         if (state := self.versions.get(key)) is None:
             return None, False
         if not state.retired:
-            self._memory.versions[key] = state.version_id
+            self.memory.versions[key] = state.version_id
         return state.version_id, state.retired
+
+    def _find_replays(self, keys: Iterable[str]) -> dict[str, dict[int, replays.ReplayRow]]:
+        """Hardly any request is a repeat. It still asks now and then, to remove old answers."""
+        memory, asked_at = self.memory, self.memory.asked_for_replays_at
+        is_recent = asked_at is not None and self.now - asked_at < _BETWEEN_REPLAY_QUERIES
+        if memory.trusts_cases and is_recent and memory.replays_added < _REPLAYS_ADDED_UNASKED:
+            self.assumed.new_keys += keys
+            return {}
+        memory.asked_for_replays_at, memory.replays_added = self.now, 0
+        return replays.find_and_forget(self.connection, self.now - KEEP_REPLAYS, keys)
 
     def _fetch(self, case_ids: Iterable[str]) -> None:
         if missing := set(case_ids) - self._held.keys():
@@ -240,10 +306,10 @@ class Batch(Reader):
     def _load(self, case_id: str) -> Case:
         if case_id not in self._held:
             raise no_such_case(case_id)
-        row, case = self._held[case_id], self._memory.cases.take(case_id)
+        row, case = self._held[case_id], self.memory.cases.take(case_id)
         if row is not None and (case is None or case.revision != row.revision):
             if case is not None and case_id in self._wanted:
-                self._memory.doubt_cases()
+                self.memory.doubt_cases()
             case = self.restore(row)
         assert case is not None
         case.host = self

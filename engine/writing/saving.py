@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.commands.events import follow_up_for
+from amends.engine.commands.throws import send_thrown
 from amends.engine.runtime import projection
 from amends.engine.runtime.case import Case
 from amends.engine.transactions.batch import Batch, BrokenCase, holds_key
@@ -22,6 +22,7 @@ from amends.models.work import incidents, steps
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
+_TICK = timedelta(microseconds=1)
 _TOPICS_NAMED = 6
 """The most topics that one notification names. More could overflow its 8,000 bytes."""
 
@@ -38,16 +39,20 @@ def project(batch: Batch) -> list[tuple[Case, int]]:
                 raise
             except Exception as error:
                 raise BrokenCase(case.id) from error
-    batch.rows[messages.ADD_FOLLOW_UPS].extend(map(follow_up_for, effects.thrown))
+    if effects.thrown or effects.incidents:  # The throw that stops a chain is counted too.
+        send_thrown(batch)
     return saved
 
 
-def writes_and_mark(batch: Batch, node: str) -> tuple[Writes, commit_marks.Mark | None]:
+def writes_and_mark(
+    batch: Batch, node: str, last: commit_marks.Mark | None
+) -> tuple[Writes, commit_marks.Mark | None]:
     """The rows to write, with a mark that shows if the commit happened should its reply be lost."""
     writes = [(bulk, rows) for bulk, rows in _writes(batch) if rows]
-    if not (writes and batch.database.dialect.can_lose_commits):
+    if not ((writes or batch.has_written) and batch.database.dialect.can_lose_commits):
         return writes, None
-    mark = commit_marks.Mark(node, batch.effects.revision, batch.now)
+    at = batch.now if last is None else max(batch.now, last.at + _TICK)  # Marks only move forward.
+    mark = commit_marks.Mark(node, batch.effects.revision, at)
     return [*writes, (commit_marks.SAVE, [mark])], mark
 
 
@@ -123,7 +128,7 @@ def news_of(batch: Batch, node: str) -> News:
     soon = batch.now + _SOON
     news.agenda = bool(
         news.agenda
-        or batch.rows[messages.ADD_FOLLOW_UPS]
+        or (effects.resolutions and batch.chains.has_released)
         # Whichever of a message and its subscription commits last finds the other.
         or batch.rows[messages.KEEP]
         or any(row.key is not None for row in effects.subscriptions)

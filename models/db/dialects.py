@@ -15,7 +15,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import GenericFunction
 
-from amends.models.db import bulk_statements
+from amends.models.db import bulk_statements, origins, server_settings
 from amends.models.db.bulk import ALWAYS, Condition, Writes
 from amends.models.db.schema import Moment
 
@@ -41,6 +41,7 @@ class Dialect:
     can_lose_commits = False
     """Whether a commit can succeed without its caller hearing so."""
     insert: Callable[[sa.Table], Any] = staticmethod(sqlite.insert)
+    origin = staticmethod(origins.of_file)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(
@@ -57,6 +58,16 @@ class Dialect:
                 connection.execute(f"PRAGMA {pragma}").close()
 
         return engine
+
+    def why_unfit(self, connection: sa.Connection) -> str | None:
+        """What keeps Amends from using this database, and the cure."""
+        return None
+
+    def tally(self, url: sa.URL) -> origins.Tally | None:
+        return origins.Tally(url.database or "")
+
+    def begin(self, connection: sa.Connection, statement: str) -> None:
+        connection.exec_driver_sql(statement)
 
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
@@ -78,7 +89,12 @@ class Dialect:
             finally:
                 connection.invalidate()  # It would keep its lock in the pool.
 
-    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+    def last_ids(self, connection: sa.Connection) -> dict[str, int]:
+        """By table, the last id that SQLite has given out. Its row may be gone."""
+        rows = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")
+        return {name: last for name, last in rows}  # noqa: C416
+
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table, last_id: int = 0) -> None:
         """Moves the table's id sequence past rows that were inserted with explicit ids."""
 
     def lock(self, connection: sa.Connection, name: str) -> None:
@@ -169,6 +185,7 @@ class Postgres(Dialect):
     can_listen = True
     can_lose_commits = True
     insert = staticmethod(postgresql.insert)
+    origin = staticmethod(origins.of_postgres)
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
         from psycopg import RawCursor  # Those who use SQLite need not load it.
@@ -184,17 +201,26 @@ class Postgres(Dialect):
             paramstyle="numeric_dollar",
             connect_args={"client_encoding": "utf8", "cursor_factory": RawCursor},
         )
-        sa.event.listen(engine, "connect", _notice_pooler, insert=True)
+        sa.event.listen(engine, "connect", _set_up, insert=True)
         sa.event.listen(engine, "handle_error", _notice_lost_server)
         return engine
+
+    def why_unfit(self, connection: sa.Connection) -> str | None:
+        return server_settings.why_unfit(connection)
+
+    def tally(self, url: sa.URL) -> None:
+        """Its nodes remember their commit marks instead."""
+
+    def begin(self, connection: sa.Connection, statement: str) -> None:
+        connection.exec_driver_sql(statement + connection.info["local_settings"])
 
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
 
-    def adopt_rows(self, connection: sa.Connection, table: sa.Table) -> None:
+    def adopt_rows(self, connection: sa.Connection, table: sa.Table, last_id: int = 0) -> None:
         if (column := table.autoincrement_column) is not None:
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
-            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+            connection.execute(sa.select(sa.func.setval(sequence, last_id or sa.func.max(column))))
         connection.exec_driver_sql(f'ANALYZE "{table.name}"')
 
     def lock(self, connection: sa.Connection, name: str) -> None:
@@ -270,13 +296,13 @@ def _one_statement(
     return compiled.string, compiled.positiontup or []
 
 
-def _notice_pooler(driver: Any, record: Any) -> None:
+def _set_up(driver: Any, record: Any) -> None:
     """PgBouncer greets with a process id of its own, and may not know prepared statements."""
     (process,) = driver.execute("SELECT pg_backend_pid()").fetchone()
-    driver.rollback()
-    record.info["is_pooled"] = process != driver.info.backend_pid
-    if record.info["is_pooled"]:
+    is_pooled = record.info["is_pooled"] = process != driver.info.backend_pid
+    if is_pooled:
         driver.prepare_threshold = None
+    record.info["local_settings"] = server_settings.set_up_session(driver, is_pooled=is_pooled)
 
 
 def _notice_lost_server(context: sa.engine.ExceptionContext) -> Exception | None:

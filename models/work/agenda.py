@@ -5,7 +5,11 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from amends.models.cases.messages import DELIVERABLE, follow_ups, messages
+from amends.models.cases.follow_ups import IS_READY, follow_ups
+from amends.models.cases.holds import UNEXAMINED
+from amends.models.cases.messages import DELIVERABLE, IS_THROWN, messages
+from amends.models.cases.signals import signals
+from amends.models.db.schema import Record
 from amends.models.versions import migration_runs
 from amends.models.versions.processes import starts
 from amends.models.work.steps import steps, timers
@@ -18,8 +22,11 @@ class Agenda:
     next_start: datetime | None
     next_expiry: datetime | None
     has_follow_ups: bool
+    has_thrown: bool
+    has_signals: bool
     has_deliverable: bool
     has_migration: bool
+    has_jobs_to_hold: bool
 
     @property
     def next_due(self) -> datetime | None:
@@ -36,11 +43,15 @@ _AGENDA = sa.select(
     _earliest(steps.c.wake_at),
     _earliest(starts.c.due_at),
     _earliest(messages.c.expires_at),
-    sa.select(follow_ups.c.id).exists(),
+    sa.select(follow_ups.c.id).where(IS_READY).exists(),
+    sa.select(messages.c.id).where(IS_THROWN).exists(),
+    sa.select(signals.c.id).exists(),
     DELIVERABLE.exists(),
     migration_runs.RUNNING.exists(),
+    UNEXAMINED.exists(),
 )
 
 
 def read(connection: sa.Connection, now: datetime) -> Agenda:
-    return Agenda(*connection.execute(_AGENDA, {"now": now}).one())
+    row: Record = connection.execute(_AGENDA, {"now": now}).one()
+    return Agenda(*row)
