@@ -23,7 +23,7 @@ from amends.engine.runtime.specs.jobs import JobTask, idempotency_key, undone_ke
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import JobWork
 from amends.engine.transactions.batch import Batch
-from amends.models.work import abandoned_threads
+from amends.models.work import abandoned_threads, job_queues
 from amends.models.work.job_offers import Choice
 
 MAX_TOPICS = 200
@@ -176,7 +176,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
             for each, rows in zip(running, heads, strict=True)
         ]
         while picks := _pick(batch, queues, self.limit - len(jobs)):
-            held = batch.lock_free(case_id for _, (case_id, _) in picks)
+            held = _lock(batch, [step for _, step in picks])
             for queue, step in picks:
                 if step[0] in held and (job := self._claim(batch, queue.wanted, step, worker)):
                     jobs.append(job)
@@ -200,6 +200,15 @@ class _Queue:
     wanted: Wanted
     jobs: Iterator[StepId]
     taken: int
+
+
+def _lock(batch: Batch, jobs: Sequence[StepId]) -> set[str]:
+    return batch.lock_free(
+        (case_id for case_id, _ in jobs),
+        lambda connection, ids: job_queues.lock_cases_of(
+            connection, (job for job in jobs if job[0] in ids)
+        ),
+    )
 
 
 def _pick(batch: Batch, queues: Sequence[_Queue], most: int) -> list[tuple[_Queue, StepId]]:

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import cast
 
 from msgspec import Struct
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from amends.engine.actors import THE_ENGINE, no_such_case
@@ -114,7 +115,11 @@ class Batch(Reader):
                     self.assumed.revisions[case_id], self._held[case_id] = revision, None
         self._fetch(self._wanted)
 
-    def lock_free(self, case_ids: Iterable[str]) -> set[str]:
+    def lock_free(
+        self,
+        case_ids: Iterable[str],
+        lock: Callable[[Connection, set[str]], Sequence[Record]] = cases.lock_free,
+    ) -> set[str]:
         """Gives those that the batch now holds. It passes over any that someone else does."""
         missing = (wanted := set(case_ids)) - self._held.keys() - self.started
         revisions = {each: self.memory.cases.revision_of(each) for each in missing}
@@ -122,8 +127,8 @@ class Batch(Reader):
             self.assumed.revisions |= cast("dict[str, int]", revisions)
             self._held |= dict.fromkeys(missing)
         elif missing:
-            locked = cases.lock_free(self.connection, missing)
-            if len(locked) < len(missing) or any(
+            locked = lock(self.connection, missing)
+            if {row.case_id for row in locked} != missing or any(
                 revisions[row.case_id] not in (None, row.revision) for row in locked
             ):
                 self.memory.doubt_picked_cases()

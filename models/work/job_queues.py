@@ -4,15 +4,17 @@ Most jobs stand in line, by priority and then by age. Where a case offers severa
 a crowd, which is read case by case: so no query passes over one case's thousands to find another's.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from amends.models.cases.cases import cases
 from amends.models.db.dialects import as_list, text_list
-from amends.models.db.schema import Moment
+from amends.models.db.planning import only_filters
+from amends.models.db.schema import Moment, Record
 from amends.models.work.job_offers import Choice
 from amends.models.work.steps import steps
 
@@ -39,6 +41,18 @@ _CROWDS = _ON_OFFER.where(steps.c.crowded.is_not(None)).order_by(
 _CROWDS_AFTER = _CROWDS.where(
     steps.c.topic == sa.bindparam("topic"), steps.c.case_id > sa.bindparam("after")
 ).limit(_REACH)
+
+_JOB = text_list("jobs")
+_LOCK = (
+    sa.select(steps.c.case_id, cases.c.revision)
+    .join(cases, cases.c.id == steps.c.case_id)
+    .where(
+        steps.c.case_id == sa.func.substr(_JOB, sa.text("21")),
+        steps.c.step == sa.cast(sa.func.substr(_JOB, sa.text("1, 20")), sa.BigInteger),
+        only_filters(steps.c.available_at.is_not(None)),
+    )
+    .with_for_update(of=cases, skip_locked=True)
+)
 
 
 def _heads(conditions: Sequence[Sequence[Any]]) -> sa.CompoundSelect[Any]:
@@ -91,3 +105,9 @@ def crowds_after(
     window = {"now": now, "reach": reach, "left_out": as_list(left_out)}
     rows = connection.execute(query, window | {"topic": choice.topic, "after": case_id})
     return list(map(Offer._make, rows))
+
+
+def lock_cases_of(connection: sa.Connection, jobs: Iterable[tuple[str, int]]) -> Sequence[Record]:
+    """Not of a job that another node has claimed meanwhile: the lock would hold up its answer."""
+    named = as_list(f"{step:020}{case_id}" for case_id, step in jobs)
+    return connection.execute(_LOCK, {"jobs": named}).all()
