@@ -9,6 +9,8 @@ from lxml import etree
 
 from amends.client.values import encode
 from amends.engine.bpmn.nodes import Document, Node
+from amends.engine.deployment.files import File
+from amends.engine.runtime.process import Process
 from amends.engine.transactions.reader import Reader
 from amends.engine.versions import behaviour
 from amends.models.versions import processes
@@ -62,7 +64,15 @@ class _Part:
 
 
 def compare(reader: Reader, old_id: int, new_id: int) -> list[Difference]:
-    old, new = _parts(reader, old_id), _parts(reader, new_id)
+    return _between(_deployed_parts(reader, old_id), _deployed_parts(reader, new_id))
+
+
+def compare_with(reader: Reader, old_id: int, file: File, process: Process) -> list[Difference]:
+    """With a process that is not deployed."""
+    return _between(_deployed_parts(reader, old_id), _parts(file, process))
+
+
+def _between(old: dict[str, _Part], new: dict[str, _Part]) -> list[Difference]:
     found = []
     for element, part in (new | {key: old[key] for key in old if key not in new}).items():
         change: Literal["added", "removed", "changed"]
@@ -79,11 +89,14 @@ def compare(reader: Reader, old_id: int, new_id: int) -> list[Difference]:
     return found
 
 
-def _parts(reader: Reader, version_id: int) -> dict[str, _Part]:
+def _deployed_parts(reader: Reader, version_id: int) -> dict[str, _Part]:
     row = processes.version_with_file(reader.connection, version_id)
     assert row is not None
-    root = Document(row.file_name, row.content).by_id[row.process_key]
-    process = reader.version(version_id)
+    return _parts(File(row.file_name, row.content), reader.version(version_id))
+
+
+def _parts(file: File, process: Process) -> dict[str, _Part]:
+    root = Document(file.name, file.content).by_id[process.key]
     runs = behaviour.of(process)
     parts: dict[str, _Part] = {}
     for node in [root, *filter(_is_element, root.descendants())]:
