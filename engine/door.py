@@ -13,8 +13,10 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.commands import Command, on_behalf_of
 from amends.engine.commands.base import Settled
 from amends.engine.commands.once import Key, KeyReused, Once, decoder_of
+from amends.engine.commands.typed import WithTypes
 from amends.engine.engine import Engine
 from amends.engine.errors import Rejected
+from amends.engine.runtime.values import Types
 from amends.engine.transactions.batch import KEEP_REPLAYS
 from amends.models.cases import replays
 
@@ -33,6 +35,8 @@ class Door:
     by: Principal
     key: Key | None = None
     """An idempotency key: a repeated request gets the first answer, and changes nothing."""
+    types: Types | None = None
+    """Of the variables that come with the request."""
 
     @contextmanager
     def reading(self) -> Iterator[Viewer]:
@@ -41,6 +45,8 @@ class Door:
 
     def run(self, command: Command[R], shape: Any = None) -> R:
         """`shape` is the type of the result, as which a repeated request reads it back."""
+        if self.types:
+            command = WithTypes(command, self.types)
         if self.key is not None:
             command = Once(command, self.key, shape)
         return self.engine.execute(on_behalf_of(self.by, command))

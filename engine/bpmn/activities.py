@@ -113,7 +113,7 @@ def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties
 
 def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
     task = UserTask(scope, name, node.id)
-    task.form = read_form(node)
+    task.form, task.form_key = read_form(node), node.option("formKey")
     task.timing = properties.timing()
     task.not_same_as = properties.get("notSameAs", ())
     users, groups = [node.option("candidateUsers")], [node.option("candidateGroups")]

@@ -102,6 +102,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
         search=properties.get("search", ()),
         undo_in_parallel=properties.get("compensation") == "parallel",
         documentation=node.child_text("documentation"),
+        is_startable_in_lists=node.option("isStartableInTasklist") != "false",
     )
     process.spec = ScopeSpec(process, node.id)
     Undo(process.spec, UNDO)

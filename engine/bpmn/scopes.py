@@ -6,6 +6,7 @@ from amends.engine.bpmn.data import read_data_objects, read_mappings
 from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
+from amends.engine.bpmn.triggers import definition_of, kind_of
 from amends.engine.bpmn.wiring import Wiring
 from amends.engine.runtime.specs import gateways
 from amends.engine.runtime.specs.element import Element
@@ -67,6 +68,8 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
             # Some tools write 0 where nothing was entered.
             if node.get(quantity) not in (None, "0", "1"):
                 node.refuse(f"A {quantity} other than 1 is not supported.", "Set it to 1.")
+    else:
+        element.definition = kind_of(definition_of(node))
     properties.refuse_misplaced()
     if loop:
         loop.body = element

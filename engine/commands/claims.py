@@ -63,7 +63,7 @@ def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Clai
         attempt=work.attempt,
         idempotency_key=idempotency_key(token),
         undoes_key=undone_key(token),
-        variables=batch.snapshot(case.id, token.visible()),
+        variables=batch.snapshot(case, token.visible()),
         step=token.id,
         version_id=spec.process.version_id,
         since=token.since,

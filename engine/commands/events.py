@@ -58,6 +58,26 @@ class DeliverEvent(CaseCommand[None], frozen=True, tag="deliver"):
             raise Conflict(Phrase("The case is no longer waiting for this."))
 
 
+class StartByMessage(Command[Receipt], frozen=True):
+    """Starts a case, although steps may wait for this message."""
+
+    name: str
+    key: str | None
+    variables: Variables
+    by: str | None
+
+    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        def apply() -> Receipt:
+            for start in processes.starts_on(batch.connection, "message", self.name):
+                process, variables = batch.version(start.version_id), admit_all(self.variables)
+                event = process.elements[start.element]
+                case = batch.start(process, [event], self.key, variables, self.by)
+                return Receipt("started", case.id)
+            raise NotFound(f"Nothing waits for {_describe(self.name, self.key)}.")
+
+        return apply
+
+
 class SendMessage(Command[Receipt], frozen=True, tag="message"):
     name: str
     key: str | None = None

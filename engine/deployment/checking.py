@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -129,6 +129,7 @@ def check(
             _add(checked, file, model)
     checked.outside_models += list(_check_forms(forms or [], checked))
     _check_starts(checked, settings, now)
+    _check_cycles(checked, settings, now)
     _check_calls(checked)
     return checked
 
@@ -226,6 +227,20 @@ def _check_starts(checked: Checked, settings: Settings, now: datetime) -> None:
                 other = started.setdefault(trigger.name.source, process.key)
                 if other != process.key:
                     node.refuse(starts_already(trigger.name.source, other), MEND_START_MESSAGE)
+
+
+def _check_cycles(checked: Checked, settings: Settings, now: datetime) -> None:
+    for model, process in checked.processes():
+        for event in process.elements.values():
+            trigger = getattr(event, "trigger", None)
+            if isinstance(trigger, TimerTrigger) and trigger.form == "cycle":
+                with suppress(*FAULTS):  # It has been refused, or it needs a case's variables.
+                    text, first = first_start(trigger, settings, now)
+                    if first is None:
+                        model.document.by_id[event.bpmn_id].warn(
+                            f"The cycle {text} has no time left, so it never fires.",
+                            "Give it repetitions that lie in the future, or remove it.",
+                        )
 
 
 def starts_already(message: str, key: str) -> str:

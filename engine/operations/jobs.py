@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 from msgspec.structs import replace
 
 from amends.client import Job
+from amends.client.values import decode
 from amends.engine.access.principals import Permission
 from amends.engine.commands import (
     ClaimJob,
@@ -34,10 +35,12 @@ from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, NotFound, Rejected
 from amends.engine.operations.long_polls import LONGEST_WAIT, JobPolls
 from amends.engine.runtime.doubts import DEFAULT_LEASE
+from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.names import checked_name, split_attempt_id
 from amends.engine.services.callbacks import PATH as CALLBACK_PATH
 from amends.engine.services.callbacks import SIGNATURE_HEADER, Callbacks
 from amends.engine.views.topics import topics_of
+from amends.models.cases import history
 from amends.models.cases.replays import CLAIM_PART
 from amends.models.versions import processes
 
@@ -62,6 +65,7 @@ __all__ = [
     "Wanted",
     "answer",
     "answer_and_claim",
+    "answer_if_awaited",
     "claim",
     "claim_one",
     "pause_topic",
@@ -104,6 +108,30 @@ def claim_one(door: Door, job_id: str, worker: str, lease: timedelta) -> Job:
 def answer(door: Door, given: Answer[Any]) -> Answered:
     """False if it has no effect, as when it is repeated. An extension gives the lease's end."""
     return cast("Answered", door.run(given, Answered))
+
+
+@needs(Permission.DO_JOBS)
+def answer_if_awaited(door: Door, given: CompleteJob | FailJob | ReportJobError) -> None:
+    """For workers that cannot be told "no effect": an answer that is discarded finds no job."""
+    if not answer(door, given) and not _is_repeated(door, given):
+        raise NotFound(f"The job {given.job_id} is over, so this answer is discarded.")
+
+
+def _is_repeated(door: Door, given: Answer[bool]) -> bool:
+    case_id, step, attempt = split_attempt_id(given.job_id)
+    with door.reading() as viewer:
+        entries = history.of_step(viewer.connection, case_id, step)
+    if isinstance(given, ReportJobError):
+        # A suspended case notes the error only when it resumes.
+        endings = {Happened.STEP_COMPLETED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED}
+        return endings.isdisjoint(each.kind for each in entries)
+    succeeded = Happened.STEP_COMPLETED, Happened.LATE_SUCCESS
+    return any(
+        each.kind in (succeeded if isinstance(given, CompleteJob) else [Happened.ATTEMPT_FAILED])
+        and each.actor is None
+        and decode(each.details or "{}").get("attempt", 1) == attempt
+        for each in entries
+    )
 
 
 @needs(Permission.DO_JOBS)

@@ -1,15 +1,22 @@
 """Messages and signals."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from amends.engine.access.principals import Permission
 from amends.engine.commands import DeliverEvent, Receipt, RedirectMessage, SendMessage, SendSignal
+from amends.engine.commands.cases import optional_name
+from amends.engine.commands.events import StartByMessage
 from amends.engine.door import Door, needs
-from amends.engine.errors import NotFound
+from amends.engine.errors import Conflict, NotFound
 from amends.engine.forms.entries import Entered, Typed
 from amends.engine.operations.entering import held_to_form, held_to_message_forms, is_held_to_forms
+from amends.engine.runtime.names import checked_name
+from amends.engine.transactions import matching
 from amends.models.cases import messages
+from amends.models.db.filters import Criterion
+from amends.models.versions import processes
 
 
 @needs(Permission.SEND_DATA)
@@ -41,6 +48,47 @@ def send_to_case(
         raise NotFound(f"{len(takers)} steps of this case wait for {name!r:.80}, and one must.")
     record(door, case_id, takers[0].step, variables)
     return Receipt("delivered", case_id)
+
+
+@needs(Permission.SEND_DATA)
+def send_to_matching(
+    door: Door,
+    name: str,
+    key: str | None,
+    variables: Mapping[str, Any],
+    having: Mapping[str, Any],
+    *,
+    to_all: bool,
+) -> list[Receipt]:
+    """To the waiting steps whose cases have these variables. It is not kept.
+
+    It starts a case if no step takes it, and with `to_all` in any event.
+    """
+    name, key = checked_name("A message's name", name), optional_name("A key", key)
+    with door.reading() as viewer:
+        most = matching.MOST_CASES + 1
+        waiting = messages.listeners(viewer.connection, "message", name, key, most)
+        tests = [Criterion(variable, "is", value) for variable, value in having.items()]
+        fitting = set(matching.cases_with(viewer, [row.case_id for row in waiting], tests))
+        starts = bool(processes.starts_on(viewer.connection, "message", name))
+    takers = [row for row in waiting if row.case_id in fitting]
+    if len(takers) > 1 and not to_all:
+        raise Conflict(f"{len(takers)} steps wait for {name!r:.80} with these variables.")
+    receipts = []
+    for row in takers:
+        # A case outside the caller's limits, or one that has moved on meanwhile, is no taker.
+        with suppress(*((NotFound, Conflict) if to_all else ())):
+            record(door, row.case_id, row.step, variables)
+            receipts.append(Receipt("delivered", row.case_id))
+    if starts and (to_all or not receipts):
+        if is_held_to_forms(door.by):
+            variables = held_to_message_forms(door, name, key, variables)
+        # Beside steps that have taken it, a key that is in use only means that no case is new.
+        with suppress(*((Conflict,) if receipts else ())):
+            receipts.append(door.run(StartByMessage(name, key, variables, door.by.name), Receipt))
+    if not (receipts or to_all):
+        raise NotFound(f"Nothing waits for {name!r:.80} with these variables.")
+    return receipts
 
 
 @needs(Permission.WORK)

@@ -11,6 +11,7 @@ from amends.engine import commands
 from amends.engine.access.principals import Permission
 from amends.engine.commands import Proposed
 from amends.engine.commands.base import required_reason
+from amends.engine.commands.corrections import SetByWorker
 from amends.engine.door import Door, needs
 from amends.engine.errors import Invalid, Phrase, Rejected
 from amends.engine.operations.entering import held_to_fields
@@ -39,6 +40,16 @@ def correct(
         commands.SetVariables(case_id, values, door.by.name, required_reason(reason), seen or {}),
         _MAY_WAIT,
     )
+
+
+@needs(Permission.SEND_DATA)
+def set_variables(
+    door: Door, case_id: str, variables: Mapping[str, Any], reason: str
+) -> Proposed | None:
+    """From a lead, a correction. A worker may set now what it could set with its job's result."""
+    if door.by.may(Permission.DO_JOBS) and not door.by.may(Permission.STEER):
+        return door.run(SetByWorker(case_id, variables, door.by.name, reason))
+    return correct(door, case_id, variables, reason)
 
 
 @needs(Permission.STEER)

@@ -19,7 +19,7 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.search import KEY
 from amends.engine.runtime.token import Token, make_token_id, number_of, part_of
-from amends.engine.runtime.values import LargeValue, Packed, Values
+from amends.engine.runtime.values import LargeValue, Packed, Types, Values
 from amends.engine.runtime.watchers import ANY_VARIABLE, variable_topic, watching
 from amends.engine.runtime.work import FAULTS, CaseState, Fault, IncidentKind, Stage
 
@@ -79,6 +79,8 @@ class Case(BpmnWorkflow):
         self.points_of_no_return: list[str] = []
         self.renamings: list[Renaming] = []
         self.has_turn_pending = False
+        self.types: Types = {}
+        """It is replaced, never changed in place: the snapshots of jobs share it."""
 
         self.ledger = Ledger(self)
         self.parts: dict[int, dict[int, Token]] = {0: {}}

@@ -29,6 +29,8 @@ class Process:
     search: tuple[str, ...] = ()
     undo_in_parallel: bool = False
     documentation: str | None = None
+    is_startable_in_lists: bool = True
+    """What the model tells task lists of other makers."""
     spec: ScopeSpec = field(init=False)
     elements: dict[str, Element] = field(default_factory=dict)
     """The specs of all its scopes, by name. The model's own elements are named by their id."""

@@ -14,7 +14,7 @@ from amends.client.values import encode
 from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import Packed
+from amends.engine.runtime.values import Packed, Types
 from amends.engine.runtime.work import Deadline, Delivery, Incident, Saved, Stage, Work
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class SavedCase(Header, omit_defaults=True):
     performers: dict[str, list[str]] = {}
     points_of_no_return: list[str] = []
     renamings: list[Renaming] = []
+    types: Types = {}
     may_have_records: bool = True
 
 
@@ -83,6 +84,7 @@ def serialize(case: Case) -> bytes:
             case.performers,
             case.points_of_no_return,
             case.renamings,
+            case.types,
             case.ledger.may_have_records,
         )
     )
@@ -108,7 +110,7 @@ def restore(case: Case, workflow: bytes) -> None:
     case.watchers.update(saved.watchers)
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
-    case.renamings = saved.renamings
+    case.renamings, case.types = saved.renamings, saved.types
     if not saved.may_have_records:
         case.ledger.begin()
     _restore_tokens(case, saved.tokens)

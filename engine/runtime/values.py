@@ -22,6 +22,10 @@ Values = dict[str, Any]
 """Admitted values by name: each is plain JSON or a LargeValue, and is never changed in place."""
 
 
+Types = Mapping[str, Mapping[str, str]]
+"""By variable, what a typed client said of it and JSON cannot hold. Empty if nothing is to say."""
+
+
 class LargeValue:
     """Stands in for a value that is stored under its digest and read only when it is needed."""
 
@@ -46,7 +50,10 @@ class Packed(msgspec.Struct, omit_defaults=True):
 class Snapshot(Mapping[str, Any]):
     """Variables for a reader outside the engine. Copied when read, so the case cannot change."""
 
-    def __init__(self, values: Values, read_large: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, values: Values, read_large: Callable[[str], bytes], types: Types | None = None
+    ) -> None:
+        self.types = types or {}
         self._values = values
         self._read_large = read_large
         self._copies: dict[str, Any] = {}
@@ -74,6 +81,10 @@ class Snapshot(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+
+def types_of(variables: Mapping[str, Any]) -> Types:
+    return variables.types if isinstance(variables, Snapshot) else {}
 
 
 def admit_all(variables: Mapping[str, Any]) -> Values:

@@ -51,9 +51,9 @@ class Reader:
         state.restore(case, row.workflow)
         return case
 
-    def snapshot(self, case_id: str, values: Values) -> Snapshot:
+    def snapshot(self, case: Case, values: Values) -> Snapshot:
         """Stays readable after this transaction: large values never change."""
-        return Snapshot(values, partial(_read_large_value, self.database, case_id))
+        return Snapshot(values, partial(_read_large_value, self.database, case.id), case.types)
 
     def should_yield(self, runs: int) -> bool:
         return False

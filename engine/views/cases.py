@@ -1,7 +1,7 @@
 """Finding cases, and reading one: its data, steps, history and files."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
@@ -147,9 +147,14 @@ def revision(door: Door, case_id: str) -> int:
 
 @needs(Permission.SEE_CASES)
 def variables(door: Door, case_id: str) -> dict[str, Any]:
+    return dict(typed_variables(door, case_id))
+
+
+@needs(Permission.SEE_CASES)
+def typed_variables(door: Door, case_id: str) -> Mapping[str, Any]:
+    """`types_of` gives their types."""
     with door.reading() as viewer:
-        found = inspection.variables(viewer, viewer.case(case_id).id, None)
-    return dict(found)
+        return inspection.variables(viewer, viewer.case(case_id).id, None)
 
 
 @needs(Permission.SEE_CASES)

@@ -12,7 +12,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.token import Token
-from amends.engine.transactions import inspection
+from amends.engine.transactions import inspection, matching
 from amends.engine.views.cases import Case
 from amends.engine.views.processes import Version, versions_from
 from amends.engine.views.rows import Model, Paged, Part, model_of, named, paged
@@ -23,6 +23,8 @@ from amends.models.work.queries import Order, Queryable
 
 T = TypeVar("T")
 CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED]
+
+_NOT_IN_ROWS = ("candidate_user", "startable", "variables")
 
 
 class JobStep(Step):
@@ -88,7 +90,7 @@ class Subject(Generic[T]):
             queryable, wanted = _narrowed(viewer, self, criteria)
             found = queryable.rows(viewer.connection, wanted, orders, first, most)
             if self._shape is Version:
-                return Paged(cast("list[T]", versions_from(found)))
+                return paged(viewer, found, cast("list[T]", versions_from(found)))
             return paged(viewer, found, (named(self._shape, viewer, row) for row in found))
 
     def _count(self, door: Door, criteria: Sequence[Criterion]) -> int:
@@ -109,7 +111,7 @@ def _narrowed(
     viewer: Viewer, subject: Subject[Any], criteria: Sequence[Criterion]
 ) -> tuple[Queryable, Filter]:
     queryable, topics = subject.queryable, viewer.by.limits.topics
-    others = [each for each in criteria if each.field != "candidate_user"]
+    others = [each for each in criteria if each.field not in _NOT_IN_ROWS]
     if subject is JOBS and topics is not None:
         others.append(Criterion("topic", "in", sorted(topics)))
     for name in (each.value for each in criteria if each.field == "candidate_user"):
@@ -117,14 +119,25 @@ def _narrowed(
         queryable = queryables.tasks_open_to(
             viewer.connection, name, account.groups if account else ()
         )
-    return queryable, Filter(viewer.limit, others)
+    wanted = Filter(viewer.limit, others)
+    for each in criteria:
+        if each.field == "startable":
+            ids = [row.id for row in queryable.rows(viewer.connection, wanted)]
+            fitting = [n for n in ids if viewer.version(n).is_startable_in_lists == each.value]
+            others.append(Criterion("id", "in", fitting))
+        elif each.field == "variables":
+            column = "id" if subject is CASES else "case_id"
+            rows = queryable.rows(viewer.connection, wanted, most=matching.MOST_CASES + 1)
+            found = matching.cases_with(viewer, [row._mapping[column] for row in rows], each.value)
+            others.append(Criterion(column, "in", found))
+    return queryable, wanted
 
 
 @needs(Permission.OVERSEE)
 def variables_of(door: Door, case_ids: Iterable[str]) -> dict[str, Mapping[str, Any]]:
     with door.reading() as viewer:
         return {
-            case.id: viewer.snapshot(case.id, case.task_tree.visible())
+            case.id: viewer.snapshot(case, case.task_tree.visible())
             for case in inspection.load_all(viewer, case_ids)
             if door.by.limits.has_process(case.process.key)
         }

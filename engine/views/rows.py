@@ -43,6 +43,9 @@ class Part(NamedTuple):
     tag: str
     documentation: str | None
     form: Form | None
+    definition: str | None = None
+    """The kind of an event, such as `timer`."""
+    form_key: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Model:
     elements: Mapping[str, Part] = field(repr=False)
     fields: Mapping[str, Field] = field(repr=False)
     """By id. Of those that several forms have, the last."""
+    is_startable_in_lists: bool = True
 
     def label(self, element: str) -> str:
         # A deadline of the whole case stands in the history under the process itself.
@@ -71,13 +75,26 @@ def model_of(process: Process) -> Model:
     if process not in _models:
         elements = {
             name: Part(
-                name, each.label, each.activity.tag, each.activity.documentation, each.activity.form
+                name,
+                each.label,
+                each.activity.tag,
+                each.activity.documentation,
+                each.activity.form,
+                each.definition,
+                each.activity.form_key,
             )
             for name, each in process.elements.items()
         }
         fields = {name: alike[-1] for name, alike in process.fields.items()}
         identity = process.key, process.name, process.number, process.version_id
-        _models[process] = Model(*identity, process.documentation, process.search, elements, fields)
+        _models[process] = Model(
+            *identity,
+            process.documentation,
+            process.search,
+            elements,
+            fields,
+            process.is_startable_in_lists,
+        )
     return _models[process]
 
 

@@ -24,6 +24,7 @@ from amends.engine.runtime.names import (
 from amends.engine.runtime.resolution import Action
 from amends.engine.runtime.seen import Change, Changed
 from amends.engine.runtime.state import UnknownFormat
+from amends.engine.runtime.values import types_of
 from amends.engine.runtime.work import CaseState, IncidentKind
 from amends.engine.transactions.batch import BrokenCase
 from amends.engine.versions.contract import Contract
@@ -72,4 +73,5 @@ __all__ = [
     "split_attempt_id",
     "step_id",
     "to_text",
+    "types_of",
 ]

@@ -37,3 +37,8 @@ APPEND = Bulk(history, "insert")
 def of_case(connection: sa.Connection, case_id: str) -> Sequence[Record]:
     query = sa.select(history).where(history.c.case_id == case_id)
     return connection.execute(query.order_by(history.c.number)).all()
+
+
+def of_step(connection: sa.Connection, case_id: str, step: int) -> Sequence[Record]:
+    query = sa.select(history).where(history.c.case_id == case_id, history.c.step == step)
+    return connection.execute(query.order_by(history.c.number)).all()

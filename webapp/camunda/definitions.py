@@ -1,6 +1,6 @@
 """Deployments and process definitions: what a modeler's Deploy and Run buttons call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from flask import Blueprint, Response, request
@@ -11,11 +11,12 @@ from amends.engine.operations import versions
 from amends.engine.views import cases, decisions, processes
 from amends.engine.views.processes import Version
 from amends.engine.views.queries import VERSIONS
+from amends.engine.views.rows import Model, Paged
 from amends.engine.views.terms import Criterion, File, Finding, ModelRefused
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.decisions import present
 from amends.webapp.camunda.queries import Query, among, equal, like, number, switch, version
-from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
+from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, sending, write_all
 from amends.webapp.context import door
 from amends.webapp.routes import opens
 
@@ -24,16 +25,20 @@ PROTOCOL_VERSION = "7.22.0"
 blueprint = Blueprint("definitions", __name__)
 
 
-def _definition(row: Version, _models: object = None) -> dict[str, Any]:
+def _id(row: Version) -> str:
+    return wire.definition_id(row.process, row.version, row.version_id)
+
+
+def _definition(row: Version, models: Mapping[int, Model]) -> dict[str, Any]:
     return {
-        "id": wire.definition_id(row.process, row.version, row.version_id),
+        "id": _id(row),
         "key": row.process,
         "name": row.name,
         "version": row.version,
         "resource": row.file_name,
         "deploymentId": str(row.version_id),
         "suspended": False,
-        "startableInTasklist": True,
+        "startableInTasklist": models[row.version_id].is_startable_in_lists,
         **dict.fromkeys(
             ("category", "description", "diagram", "tenantId", "versionTag", "historyTimeToLive")
         ),
@@ -68,7 +73,8 @@ _DEFINITIONS = Query(
         "resourceName": equal("file_name"),
         "latestVersion": switch(Criterion("is_current", "is", True)),
         "active": switch(),
-        "startableInTasklist": switch(),
+        "startableInTasklist": switch(Criterion("startable", "is", True)),
+        "notStartableInTasklist": switch(Criterion("startable", "is", False)),
     },
     {"id": "id", "key": "process_key", "name": "name", "version": "number"},
     _definition,
@@ -114,9 +120,10 @@ def deploy() -> Response:
         details = _by_file(refused.findings)
         return wire.reply(wire.error("ParseException", message, details=details), 400)
     ids = [str(each.version_id) for each in deployment.processes]
-    rows = _DEFINITIONS.rows({"processDefinitionIdIn": ids}).rows if ids else []
+    page = _DEFINITIONS.rows({"processDefinitionIdIn": ids}) if ids else Paged([])
+    rows = page.rows
     decided = [decisions.version(door(), each.key, each.number) for each in deployment.decisions]
-    definitions = list(map(_definition, rows))
+    definitions = [_definition(row, page.models) for row in rows]
     created = (
         _deployment(rows[0])
         if rows
@@ -151,29 +158,29 @@ def _by_file(findings: Sequence[Finding]) -> dict[str, dict[str, list[Any]]]:
     return details
 
 
-def _find(definition: str | None, key: str | None) -> Version:
+def _find(definition: str | None, key: str | None) -> tuple[Version, Mapping[int, Model]]:
     by_id = {"processDefinitionId": definition}
-    rows = _DEFINITIONS.rows(by_id if key is None else {"key": key, "latestVersion": True}).rows
+    page = _DEFINITIONS.rows(by_id if key is None else {"key": key, "latestVersion": True})
     # An id from another engine may end in a number too.
-    if not rows or definition not in (None, _definition(rows[0])["id"]):
+    if not page.rows or definition not in (None, _id(page.rows[0])):
         raise NotFound(f"There is no process definition {definition or key!r:.80}.")
-    return rows[0]
+    return page.rows[0], page.models
 
 
 @blueprint.get("/process-definition/<definition>")
 @blueprint.get("/process-definition/key/<key>")
 @opens(VERSIONS.view)
 def show(definition: str | None = None, key: str | None = None) -> Response:
-    return wire.reply(_definition(_find(definition, key)))
+    return wire.reply(_definition(*_find(definition, key)))
 
 
 @blueprint.get("/process-definition/<definition>/xml")
 @blueprint.get("/process-definition/key/<key>/xml")
 @opens(processes.xml)
 def xml(definition: str | None = None, key: str | None = None) -> Response:
-    row = _find(definition, key)
+    row, _ = _find(definition, key)
     return wire.reply(
-        {"id": _definition(row)["id"], "bpmn20Xml": processes.xml(door(), row.process, row.version)}
+        {"id": _id(row), "bpmn20Xml": processes.xml(door(), row.process, row.version)}
     )
 
 
@@ -205,8 +212,10 @@ def start(definition: str | None = None, key: str | None = None) -> Response:
             raise NotFound(f"There is no process definition {definition!r:.80}.")
         key, version_number = model.key, model.number
     new = starting.NewCase(key, sent.business_key, read_all(sent.variables), version=version_number)
-    case_id = starting.start(door(), new).case_id
+    case_id = starting.start(sending(sent.variables), new).case_id
     instance = instances.present(cases.show(door(), case_id))
     if sent.with_variables_in_return:
-        instance["variables"] = write_all(cases.variables(door(), case_id), deserialized=False)
+        instance["variables"] = write_all(
+            cases.typed_variables(door(), case_id), deserialized=False
+        )
     return wire.reply(instance)

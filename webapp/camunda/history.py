@@ -14,6 +14,7 @@ from amends.engine.views.queries import CASES, CUT_SHORT, STEPS_EVER, AnyStep, v
 from amends.engine.views.rows import Model
 from amends.engine.views.terms import CaseState, Criterion, step_id
 from amends.webapp.camunda import instances, queries, wire
+from amends.webapp.camunda.activity_types import activity_type
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
 from amends.webapp.camunda.variables import date_text, write
 from amends.webapp.context import door
@@ -109,7 +110,7 @@ def _step(row: AnyStep, models: Mapping[int, Model]) -> dict[str, Any]:
         "id": wire.activity_instance_id(row.element, row.case_id, row.step),
         "rootProcessInstanceId": row.case_id,
         "activityName": element.label,
-        "activityType": element.tag,
+        "activityType": activity_type(element),
         "taskId": step_id(row.case_id, row.step) if is_task else None,
         "assignee": row.performer if is_task else None,
         "canceled": row.ending in CUT_SHORT,
@@ -161,7 +162,7 @@ def variables() -> Response:
     return wire.reply(
         [
             msgspec.to_builtins(
-                write(values[each], deserialized=deserialized), builtin_types=[Decimal]
+                write(values, each, deserialized=deserialized), builtin_types=[Decimal]
             )
             | cases[case_id]
             | dict.fromkeys(("processInstanceId", "executionId", "activityInstanceId"), case_id)

@@ -1,11 +1,12 @@
 """Process instances: cases that have not ended."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from flask import Blueprint, Response, request
 
-from amends.engine.errors import NotFound
+from amends.engine.errors import Invalid, NotFound
 from amends.engine.operations import steering
 from amends.engine.views import cases
 from amends.engine.views.cases import Case
@@ -13,8 +14,17 @@ from amends.engine.views.queries import CASES, Activity
 from amends.engine.views.queries import activity_tree as tree_of
 from amends.engine.views.terms import OPEN_STATES, CaseState, Criterion, step_id
 from amends.webapp.camunda import queries, wire
+from amends.webapp.camunda.activity_types import activity_type
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, switch, version
-from amends.webapp.camunda.variables import Typed, TypedVariables, read, read_all, write, write_all
+from amends.webapp.camunda.variables import (
+    Typed,
+    TypedVariables,
+    content_of,
+    read_all,
+    sending,
+    write,
+    write_all,
+)
 from amends.webapp.context import door
 from amends.webapp.routes import opens
 
@@ -29,6 +39,7 @@ SHARED_FILTERS = queries.NO_TENANTS | {
     "active": switch(Criterion("state", "in", [CaseState.ACTIVE, CaseState.COMPENSATING])),
     "suspended": switch(Criterion("state", "is", CaseState.SUSPENDED)),
     "rootProcessInstances": switch(),
+    "variables": queries.by_variables,
 }
 """The history has these too."""
 
@@ -101,14 +112,28 @@ def variables_reply(values: Mapping[str, Any], name: str | None) -> Response:
         return wire.reply(write_all(values, deserialized=deserialized))
     if name not in values:
         raise NotFound(f"There is no variable {name!r:.80}.")
-    return wire.reply(write(values[name], deserialized=deserialized))
+    return wire.reply(write(values, name, deserialized=deserialized))
 
 
 @blueprint.get("/process-instance/<case:case_id>/variables")
 @blueprint.get("/process-instance/<case:case_id>/variables/<name>")
-@opens(cases.variables)
+@opens(cases.typed_variables)
 def variables(case_id: str, name: str | None = None) -> Response:
-    return variables_reply(cases.variables(door(), _find(case_id).id), name)
+    return variables_reply(cases.typed_variables(door(), _find(case_id).id), name)
+
+
+@blueprint.get("/process-instance/<case:case_id>/variables/<name>/data")
+@blueprint.get("/execution/<execution>/localVariables/<name>/data")
+@opens(cases.typed_variables)
+def file_content(name: str, case_id: str = "", execution: str = "") -> Response:
+    values = cases.typed_variables(door(), case_id or execution.partition(".")[0])
+    if name not in values:
+        raise NotFound(f"There is no variable {name!r:.80}.")
+    if write(values, name, deserialized=False).type in ("File", "Bytes"):
+        with suppress(ValueError):
+            # Never the type that was sent: a browser must not run what a client has stored.
+            return Response(content_of(values[name]), mimetype="application/octet-stream")
+    raise Invalid(f"The variable {name!r:.80} is no File or Bytes.")
 
 
 class _Changes(wire.Body):
@@ -118,16 +143,18 @@ class _Changes(wire.Body):
 
 @blueprint.post("/process-instance/<case:case_id>/variables")
 @blueprint.put("/process-instance/<case:case_id>/variables/<name>")
-@opens(steering.correct)
+@opens(steering.set_variables)
 def set_variables(case_id: str, name: str | None = None) -> Response:
     _find(case_id)
     if name is None:
         changes = wire.body(_Changes)
         wire.refuse(deletions=changes.deletions)
-        values = read_all(changes.modifications)
+        sent = changes.modifications
     else:
-        values = {name: read(name, wire.body(Typed))}
-    return wire.done(steering.correct(door(), case_id, values, wire.NO_REASON) if values else None)
+        sent = {name: wire.body(Typed)}
+    if not (values := read_all(sent)):
+        return wire.done()
+    return wire.done(steering.set_variables(sending(sent), case_id, values, wire.NO_REASON))
 
 
 @blueprint.get("/process-instance/<case:case_id>/activity-instances")
@@ -159,7 +186,7 @@ def _activity(case_id: str, activity: Activity, parent_id: str | None) -> dict[s
         "id": own_id,
         "parentActivityInstanceId": parent_id,
         "activityId": element.name,
-        "activityType": element.tag,
+        "activityType": activity_type(element),
         "activityName": element.label,
         "name": element.label,
         "processInstanceId": case_id,

@@ -1,8 +1,10 @@
 """Camunda's lists and counts. A filter that is not in a list's table is refused."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -20,6 +22,7 @@ from amends.webapp.routes import opens
 MAX_RESULTS = 10_000
 MAX_LISTED = 1000
 MAX_TEXT_LENGTH = 2000
+_CHOOSES_AMONG = re.compile(r"(?!tenantIdIn).*((?<!Not)In|Ids|Keys|Groups)")
 
 Filter = Callable[[Any], Sequence[Criterion]]
 Parse = Callable[[Any], Any]
@@ -94,6 +97,38 @@ def one_id(what: str, number_field: str) -> Filter:
     return criteria
 
 
+class _Comparison(msgspec.Struct):
+    name: str
+    operator: str
+    value: str | bool | int | Decimal | None = None
+
+
+_OPERATORS = {
+    "eq": "is",
+    "neq": "is not",
+    "like": "like",
+    "lt": "below",
+    "gt": "above",
+    "lteq": "at most",
+    "gteq": "at least",
+}
+
+
+def by_variables(value: Any) -> list[Criterion]:
+    """A GET writes `NAME_OPERATOR_VALUE`, and its values are text."""
+    if isinstance(value, str):
+        value = [
+            dict(zip(_Comparison.__struct_fields__, each.split("_"), strict=True))
+            for each in value.split(",")
+        ]
+    tests = []
+    for each in several(value, lambda each: _Comparison(**each)):
+        if each.operator not in _OPERATORS:
+            raise unsupported(each.operator, list(_OPERATORS))
+        tests.append(Criterion(text(each.name), _OPERATORS[each.operator], each.value))
+    return [Criterion("variables", "is", tests)]
+
+
 NO_TENANTS = {"withoutTenantId": switch()}
 OF_A_CASE = NO_TENANTS | {
     "processInstanceId": equal("case_id"),
@@ -107,6 +142,10 @@ def sent() -> dict[str, Any]:
     given = wire.body(dict[str, Any]) if request.method == "POST" else {}
     if repeated := [name for name, values in request.args.lists() if len(values) > 1]:
         raise Invalid(f"{repeated[0]!r:.80} is given twice. Separate values with commas.")
+    for name, value in given.items():
+        # Dropping it would match everything, and a script may go on to cancel what it finds.
+        if value == [] and _CHOOSES_AMONG.fullmatch(name):
+            raise Invalid(f"{name!r:.80} is empty. List at least one, or leave it out.")
     return {
         name: value
         for name, value in (given | request.args.to_dict()).items()

@@ -14,7 +14,7 @@ from amends.engine.views.steps import Step
 from amends.engine.views.terms import Criterion, step_id
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
-from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
+from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, sending, write_all
 from amends.webapp.context import door
 from amends.webapp.routes import opens
 
@@ -42,7 +42,8 @@ def _present(row: Step, models: Mapping[int, Model]) -> dict[str, Any]:
         "due": date_text(row.due_at),
         "followUp": date_text(row.follow_up_at),
         "suspended": row.suspended,
-        **dict.fromkeys(("owner", "delegationState", "parentTaskId", "formKey", "lastUpdated")),
+        "formKey": element.form_key,
+        **dict.fromkeys(("owner", "delegationState", "parentTaskId", "lastUpdated")),
     }
 
 
@@ -61,6 +62,7 @@ _TASKS = Query(
         "taskDefinitionKeyIn": among("element"),
         "assignee": equal("assignee"),
         "assigneeIn": among("assignee"),
+        "processVariables": queries.by_variables,
         "assigned": switch(is_set("assignee")),
         "unassigned": switch(is_set("assignee", False)),
         "candidateGroup": equal("candidate_group"),
@@ -143,10 +145,10 @@ class _Completion(wire.Body):
 @opens(doing.complete)
 def complete(task_id: str) -> Response:
     (case_id, step), sent = _open(task_id), wire.body(_Completion)
-    doing.complete(door(), case_id, step, read_all(sent.variables))
+    doing.complete(sending(sent.variables), case_id, step, read_all(sent.variables))
     if not sent.with_variables_in_return:
         return wire.done()
-    return wire.reply(write_all(cases.variables(door(), case_id), deserialized=False))
+    return wire.reply(write_all(cases.typed_variables(door(), case_id), deserialized=False))
 
 
 def _open(task_id: str) -> tuple[str, int]:

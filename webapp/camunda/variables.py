@@ -1,7 +1,9 @@
 """Camunda's typed variables, to and from the JSON values that a case holds."""
 
+import base64
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -9,7 +11,10 @@ from typing import Any
 import msgspec
 
 from amends.client.values import decode, encode
+from amends.engine.door import Door
 from amends.engine.errors import Invalid
+from amends.engine.views.terms import types_of
+from amends.webapp.context import door
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}[+-]\d{4}", re.ASCII)
 _JAVA_TYPES = {dict: "java.util.LinkedHashMap", list: "java.util.ArrayList"}
@@ -69,6 +74,16 @@ def _json(value: Any) -> Any:
     return decode(value) if isinstance(value, str) else value
 
 
+def content_of(value: Any) -> bytes:
+    """A case holds a File or Bytes as the base64 text that was sent."""
+    return base64.b64decode(value, validate=True)
+
+
+def _binary(value: Any) -> Any:
+    content_of(value)
+    return value
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "string": _text,
     "xml": _text,
@@ -81,7 +96,41 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "null": lambda value: msgspec.convert(value, None),
     "json": _json,
     "object": _json,
+    "file": _binary,
+    "bytes": _binary,
 }
+_KEPT_INFO = ("objectTypeName", "filename", "mimeType", "mimetype", "encoding")
+_LONGEST_INFO = 1000
+
+
+def sending(*sent: TypedVariables) -> Door:
+    """The door for a request with these variables."""
+    types = {name: _stated(typed) for each in sent for name, typed in (each or {}).items()}
+    return replace(door(), types=types)
+
+
+def _stated(typed: Typed) -> dict[str, str]:
+    """What `write` could not tell from the value alone."""
+    kind, info = (typed.type or "").capitalize(), typed.value_info or {}
+    if kind not in _HOLDS or (kind == "String" and _type_of(typed.value) == kind):
+        return {}
+    kept = {name: str(info[name])[:_LONGEST_INFO] for name in _KEPT_INFO if info.get(name)}
+    if "mimetype" in kept:  # Camunda takes both spellings, and gives this one.
+        kept["mimeType"] = kept.pop("mimetype")
+    return {"type": kind, **kept}
+
+
+def _is_whole(bits: int) -> Callable[[Any], bool]:
+    return lambda value: type(value) is int and -(2 ** (bits - 1)) <= value < 2 ** (bits - 1)
+
+
+_HOLDS: dict[str, Callable[[Any], bool]] = {
+    "Short": _is_whole(16),
+    "Long": _is_whole(64),
+    **dict.fromkeys(("String", "Xml", "File", "Bytes"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(("Object", "Json"), lambda value: value is not None),
+}
+"""Whether a value can still have the type: the model, or another client, may have replaced it."""
 
 
 def read_all(variables: TypedVariables) -> dict[str, Any]:
@@ -96,8 +145,7 @@ def read(name: str, typed: Typed) -> Any:
         return typed.value
     if kind not in _READERS:
         raise Invalid(
-            f"The variable {subject} has the type {typed.type!r:.40}, which is not supported. "
-            "Variables are JSON: send a file's address, or its content as a base64 String."
+            f"The variable {subject} has the type {typed.type!r:.40}, which is not supported."
         )
     if kind == "object" and info.get("serializationDataFormat") not in (None, "application/json"):
         raise Invalid(f"The Object {subject} must be serialized as application/json.")
@@ -108,10 +156,23 @@ def read(name: str, typed: Typed) -> Any:
 
 
 def write_all(variables: Mapping[str, Any], *, deserialized: bool) -> dict[str, Typed]:
-    return {name: write(value, deserialized=deserialized) for name, value in variables.items()}
+    return {name: write(variables, name, deserialized=deserialized) for name in variables}
 
 
-def write(value: Any, *, deserialized: bool) -> Typed:
+def write(variables: Mapping[str, Any], name: str, *, deserialized: bool) -> Typed:
+    value, info = variables[name], dict(types_of(variables).get(name, {}))
+    kind = info.pop("type", None)
+    if kind is None or not _HOLDS[kind](value) or (kind == "Json" and deserialized):
+        return _untyped(value, deserialized=deserialized)
+    if kind == "Object":
+        info["serializationDataFormat"] = "application/json"
+    if kind in ("Object", "Json") and not deserialized:
+        value = encode(value).decode()
+    # As in Camunda, a file's content is fetched apart.
+    return Typed(None if kind == "File" else value, kind, info)
+
+
+def _untyped(value: Any, *, deserialized: bool) -> Typed:
     if not isinstance(value, list | dict):
         return Typed(value, _type_of(value), {})
     if not deserialized:

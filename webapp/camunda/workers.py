@@ -26,7 +26,7 @@ from amends.engine.operations.jobs import (
 )
 from amends.engine.views.terms import step_id, to_text
 from amends.webapp.camunda import wire
-from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
+from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, sending, write
 from amends.webapp.context import door
 from amends.webapp.long_polls import held_response
 from amends.webapp.routes import opens
@@ -107,7 +107,7 @@ def _render(topics: Mapping[str, _Topic], worker: str, found: Iterable[Job]) -> 
 
 def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
     values = {
-        name: job.variables[name]
+        name: write(job.variables, name, deserialized=bool(topic.deserialize_values))
         for name in (job.variables if topic.variables is None else topic.variables)
         if name in (job.local_names if topic.local_variables else job.variables)
     }
@@ -134,7 +134,7 @@ def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
         "createTime": date_text(job.since),
         "priority": 0,
         "suspended": False,
-        "variables": write_all(values, deserialized=bool(topic.deserialize_values)),
+        "variables": values,
         "extensionProperties": properties if topic.include_extension_properties else {},
     }
 
@@ -156,16 +156,17 @@ class _Answer(wire.Body):
 
 
 @blueprint.post("/external-task/<job_id>/complete")
-@opens(jobs.answer)
+@opens(jobs.answer_if_awaited)
 def complete(job_id: str) -> Response:
     sent = wire.body(_Answer)
     results, local = read_all(sent.variables), read_all(sent.local_variables)
-    jobs.answer(door(), CompleteJob(job_id, results, local, worker=sent.worker_id))
+    answer = CompleteJob(job_id, results, local, worker=sent.worker_id)
+    jobs.answer_if_awaited(sending(sent.variables, sent.local_variables), answer)
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/failure")
-@opens(jobs.answer)
+@opens(jobs.answer_if_awaited)
 def failure(job_id: str) -> Response:
     """A worker that fails does not say whether anything was done, so the outcome is unknown."""
     sent = wire.body(_Answer)
@@ -178,17 +179,18 @@ def failure(job_id: str) -> Response:
         trace=sent.error_details,
         worker=sent.worker_id,
     )
-    jobs.answer(door(), failed)
+    jobs.answer_if_awaited(door(), failed)
     return wire.done()
 
 
 @blueprint.post("/external-task/<job_id>/bpmnError")
-@opens(jobs.answer)
+@opens(jobs.answer_if_awaited)
 def bpmn_error(job_id: str) -> Response:
     sent = wire.body(_Answer)
     code, message, values = sent.error_code or "", sent.error_message or "", sent.variables
-    jobs.answer(
-        door(), ReportJobError(job_id, code, message, read_all(values), worker=sent.worker_id)
+    jobs.answer_if_awaited(
+        sending(values),
+        ReportJobError(job_id, code, message, read_all(values), worker=sent.worker_id),
     )
     return wire.done()
 

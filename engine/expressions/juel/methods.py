@@ -7,7 +7,7 @@ from typing import Any
 
 from amends.engine.expressions.base import ExpressionError
 from amends.engine.expressions.juel import dates, patterns
-from amends.engine.expressions.juel.operators import BINARY, same, to_integer, to_number
+from amends.engine.expressions.juel.operators import BINARY, not_null, same, to_integer, to_number
 from amends.engine.expressions.values import check_length, describe, to_text
 
 Method = Callable[..., Any]
@@ -23,7 +23,7 @@ def _substring(text: str, start: Any, end: Any = None) -> str:
 
 
 def _replace(text: str, old: Any, new: Any) -> str:
-    old, new = to_text(old), to_text(new)
+    old, new = not_null(old), not_null(new)
     check_length(len(text) + text.count(old) * (len(new) - len(old)))
     return text.replace(old, new)
 
@@ -88,16 +88,16 @@ _TEXT: dict[str, Method] = {
     "equalsIgnoreCase": lambda text, other: (
         other is not None and text.lower() == to_text(other).lower()
     ),
-    "contains": lambda text, part: to_text(part) in text,
-    "startsWith": lambda text, part: text.startswith(to_text(part)),
-    "endsWith": lambda text, part: text.endswith(to_text(part)),
-    "indexOf": lambda text, part, start=0: text.find(to_text(part), max(to_integer(start), 0)),
-    "lastIndexOf": lambda text, part: text.rfind(to_text(part)),
+    "contains": lambda text, part: not_null(part) in text,
+    "startsWith": lambda text, part: text.startswith(not_null(part)),
+    "endsWith": lambda text, part: text.endswith(not_null(part)),
+    "indexOf": lambda text, part, start=0: text.find(not_null(part), max(to_integer(start), 0)),
+    "lastIndexOf": lambda text, part: text.rfind(not_null(part)),
     "charAt": lambda text, index: _substring(text, index, to_integer(index) + 1),
     "substring": _substring,
-    "concat": lambda text, other: text + to_text(other),
+    "concat": lambda text, other: text + not_null(other),
     "replace": _replace,
-    "compareTo": lambda text, other: _compare(text, to_text(other)),
+    "compareTo": lambda text, other: _compare(text, not_null(other)),
     "matches": patterns.matches,
     "split": patterns.split,
     "replaceAll": lambda text, pattern, new: patterns.replace(text, pattern, new, 0),
@@ -176,8 +176,8 @@ _BY_TYPE: dict[type, dict[str, Method]] = {
     int: _ANY | _NUMBER,
     Decimal: _ANY | _NUMBER,
     bool: _ANY | {"booleanValue": _itself, "boolValue": _itself},
-    # As in JUEL, any other method of null gives null.
-    type(None): {"isNull": _ANY["isNull"]},
+    # Spin has a node for JSON's null. Any other method of null is an error, as in JUEL.
+    type(None): {name: _ANY[name] for name in ("isNull", "value")},
 }
 
 
@@ -203,8 +203,6 @@ def find(name: str, count: int) -> Method:
     def call(receiver: Any, *arguments: Any) -> Any:
         method = fitting.get(type(receiver))
         if method is None:
-            if receiver is None:
-                return None
             raise ExpressionError(f"{describe(receiver)} has no such method {name}()")
         result = method(receiver, *arguments)
         if isinstance(result, str):

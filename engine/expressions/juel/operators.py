@@ -144,3 +144,10 @@ UNARY: dict[str, Callable[[Any], Any]] = {
     "not": lambda value: not to_boolean(value),
     "empty": is_empty,
 }
+
+
+def not_null(argument: Any) -> str:
+    """An argument of a method of Java's String. Read as empty text, null would match everything."""
+    if argument is None:
+        raise ExpressionError("a method of a text cannot take null")
+    return to_text(argument)

@@ -5,7 +5,8 @@ from typing import Any
 
 from amends.engine.expressions import sandbox
 from amends.engine.expressions.base import ExpressionError
-from amends.engine.expressions.values import MAX_ITEMS, excerpt, to_text
+from amends.engine.expressions.juel.operators import not_null
+from amends.engine.expressions.values import MAX_ITEMS, excerpt
 
 _REFERENCE = re.compile(r"\$([0-9])|\\(.)", re.DOTALL)
 _SPLIT = """
@@ -19,9 +20,11 @@ parts + [text[position:]]
 
 
 def _run(code: str, text: str, pattern: Any, **inputs: Any) -> Any:
-    pattern = to_text(pattern)
+    pattern = not_null(pattern)
     try:
-        return sandbox.run(f"import re\n{code}", {"text": text, "pattern": pattern, **inputs})
+        # In Java, \w, \d, \s and ignoring case know only ASCII.
+        inputs |= {"text": text, "pattern": f"(?a){pattern}"}
+        return sandbox.run(f"import re\n{code}", inputs)
     except ExpressionError as error:
         raise ExpressionError(f"the pattern {excerpt(pattern)} failed: {error}") from None
 
@@ -33,7 +36,7 @@ def matches(text: str, pattern: Any) -> Any:
 def replace(text: str, pattern: Any, new: Any, count: int) -> Any:
     template = _REFERENCE.sub(
         lambda found: rf"\g<{found[1]}>" if found[1] else found[2].replace("\\", r"\\"),
-        to_text(new),
+        not_null(new),
     )
     return _run("re.sub(pattern, new, text, count=count)", text, pattern, new=template, count=count)
 

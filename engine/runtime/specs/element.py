@@ -49,6 +49,10 @@ class Element(BpmnSpecMixin):
     is_recorded = True
     """Whether its tokens appear in the history."""
     stops_errors = False
+    definition: str | None = None
+    """The kind of an event, as BPMN names it."""
+    form_key: str | None = None
+    """Names its form for task lists of other makers."""
 
     def __init__(self, scope: ScopeSpec, name: str, bpmn_id: str | None = None) -> None:
         super().__init__(scope, name)
