@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from types import ModuleType
 from typing import Any, TypeVar
@@ -28,6 +28,8 @@ class Job:
     undoes_key: str | None
     """On an undo job, the idempotency key of the job that it undoes."""
     variables: Mapping[str, Any]
+    headers: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """Fixed texts from the model, such as Camunda 8's task headers."""
 
     @property
     def traceparent(self) -> str:

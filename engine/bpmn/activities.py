@@ -14,7 +14,7 @@ from amends.engine.expressions import Expression, compile_juel
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import ReceiveTask
-from amends.engine.runtime.specs.http import CALLBACK_TIMEOUT
+from amends.engine.runtime.specs.http import CALLBACK_TIMEOUT, HttpTask
 from amends.engine.runtime.specs.jobs import DEFAULT_TIMEOUT, JobTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import CallActivity, Passed
@@ -61,6 +61,11 @@ def service_task(
     if http is None:
         job.topic = data.juel(node, text, "The topic") or compile_juel("")
     job.input_parameters = data.read_fields(holder)
+    read_job_properties(job, node, properties)
+    return job
+
+
+def read_job_properties(job: JobTask, node: Node, properties: Properties) -> None:
     repeat = properties.get("repeat")
     if repeat is None:
         node.warn(
@@ -72,10 +77,11 @@ def service_task(
     job.waits = properties.get("retry")
     if cycles and not properties.has_own("retry"):
         job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
-    job.timeout = properties.get("timeout", CALLBACK_TIMEOUT if http else DEFAULT_TIMEOUT)
+    job.timeout = properties.get(
+        "timeout", CALLBACK_TIMEOUT if isinstance(job, HttpTask) else DEFAULT_TIMEOUT
+    )
     job.exhausted_error = properties.get("exhaustedError")
     job.properties = properties.stated
-    return job
 
 
 def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
@@ -111,7 +117,7 @@ def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties
     return task
 
 
-def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> UserTask:
     task = UserTask(scope, name, node.id)
     task.form, task.form_key = read_form(node), node.option("formKey")
     task.timing = properties.timing()

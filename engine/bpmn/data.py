@@ -9,6 +9,7 @@ from typing import Any
 
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.zeebe import texts
 from amends.engine.expressions import (
     Context,
     Expression,
@@ -18,6 +19,7 @@ from amends.engine.expressions import (
     to_text,
 )
 from amends.engine.expressions.feel.embedded import in_model
+from amends.engine.expressions.languages import as_condition
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.subprocesses import Passed
@@ -64,6 +66,8 @@ def juel(node: Node, text: str | None, what: str) -> Expression | None:
 def condition(node: Node | None) -> Expression | None:
     if node is None or not node.text:
         return None
+    if texts.is_feel(node, node.text):
+        return node.parse(lambda text: as_condition(texts.feel(text)), node.text, "The condition")
     default = node.document.root.get("expressionLanguage") or ""
     is_feel = "feel" in default.lower() and not node.text.startswith(("${", "#{"))
     language = node.get("language") or (default if is_feel else None)

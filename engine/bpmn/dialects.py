@@ -5,6 +5,7 @@ BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 CAMUNDA = "camunda"
 SPIFF = "spiffworkflow"
 ZEEBE = "zeebe"
+PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
 
 DIALECTS = {
     "http://camunda.org/schema/1.0/bpmn": CAMUNDA,
@@ -49,7 +50,14 @@ HARMLESS = {
         "errorVariableTransient",
     },
     SPIFF: {"instructionsForEndUser", "properties", "unitTests", "taskMetadataValues"},
-    ZEEBE: {"modelerTemplate", "modelerTemplateVersion", "modelerTemplateIcon", "versionTag"},
+    ZEEBE: {
+        "modelerTemplate",
+        "modelerTemplateVersion",
+        "modelerTemplateIcon",
+        "versionTag",
+        "userTaskForm",  # Only the tasks that name it read it.
+        "properties",
+    },
 }
 
 WHY_REFUSED = {

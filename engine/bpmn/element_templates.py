@@ -9,6 +9,7 @@ from amends.engine.bpmn.properties import PREFIX
 Json = dict[str, Any]
 
 _SCHEMA = "https://unpkg.com/@camunda/element-templates-json-schema/resources/schema.json"
+_SCHEMA_8 = _SCHEMA.replace("@camunda/", "@camunda/zeebe-")
 _JOBS = ["bpmn:ServiceTask", "bpmn:SendTask", "bpmn:BusinessRuleTask"]
 _GROUPS = {"work": "Work", "failure": "Failure", "undo": "Undo", "time": "Time", "case": "Cases"}
 
@@ -33,7 +34,20 @@ def element_templates(services: Collection[str], calendars: Collection[str]) -> 
         _template("subprocess", "Subprocess", ["bpmn:SubProcess"], [order, *time]),
         _template("process", "Process", ["bpmn:Process"], [*_process(), order, *time]),
     ]
+    templates += [_for_camunda_8(each) for each in templates]
     return json.dumps(templates, indent=2, ensure_ascii=False) + "\n"
+
+
+def _for_camunda_8(template: Json) -> Json:
+    """The modeler offers each diagram the templates that have its version's schema."""
+    fields = []
+    for each in template["properties"]:
+        name = each["binding"]["name"]
+        if name == "camunda:topic":
+            fields.append(each | {"binding": {"type": "zeebe:taskDefinition", "property": "type"}})
+        elif name.startswith(PREFIX):
+            fields.append(each | {"binding": {"type": "zeebe:property", "name": name}})
+    return template | {"$schema": _SCHEMA_8, "id": f"{template['id']}.c8", "properties": fields}
 
 
 def _worker() -> list[Json]:

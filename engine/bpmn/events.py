@@ -17,6 +17,7 @@ from amends.engine.bpmn.triggers import (
 from amends.engine.runtime.specs import events
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import Passed
 from amends.engine.runtime.specs.triggers import SignalTrigger
 from amends.engine.runtime.specs.undo import CancelEnd, ThrowCompensation
 
@@ -94,6 +95,8 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
         case "signal":
             signal = events.ThrowSignal(scope, name)
             signal.passed = data.read_passed(definition, "in")
+            if node.document.is_camunda_8:
+                signal.passed = [Passed(local=True)]  # Its mapped inputs.
             signal.key = data.read_passed_key(definition)
             if trigger := read_signal(node, definition):
                 signal.signal = trigger

@@ -25,10 +25,10 @@ def read_form(node: Node) -> Form | None:
     if form_ref:
         if binding == "version":
             node.warn("A form's own version is ignored: it is the one deployed with the model.")
-        return _deployed(node, form_ref, lambda file: file.schema.get("id"))
+        return deployed_form(node, form_ref, lambda file: file.schema.get("id"))
     if form_key and form_key.startswith(_DEPLOYED):
         name = PurePosixPath(form_key.removeprefix(_DEPLOYED)).name
-        return _deployed(node, name, lambda file: file.name)
+        return deployed_form(node, name, lambda file: file.name)
     if not declared:
         if form_key:
             node.warn(f"The form '{form_key}' is not shown. Use a Camunda Form, or formData.")
@@ -43,7 +43,7 @@ def read_form(node: Node) -> Form | None:
     return Form(tuple(fields.values()), key)
 
 
-def _deployed(node: Node, wanted: str, name_of: Callable[[FormFile], object]) -> Form | None:
+def deployed_form(node: Node, wanted: str, name_of: Callable[[FormFile], object]) -> Form | None:
     if node.document.forms is None:
         return None
     found = [form for form in node.document.forms if form.file and name_of(form.file) == wanted]

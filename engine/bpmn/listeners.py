@@ -21,7 +21,7 @@ from amends.engine.runtime.specs.triggers import (
     Trigger,
 )
 
-_MAY_ESCALATE = ("subProcess", "transaction", "callActivity", "userTask")
+_MAY_ESCALATE = ("subProcess", "transaction", "adHocSubProcess", "callActivity", "userTask")
 
 
 def _is_activity(node: Node) -> bool:

@@ -3,10 +3,13 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from amends.engine.bpmn import hooks
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
+from amends.engine.bpmn.zeebe import checks as zeebe_checks
+from amends.engine.bpmn.zeebe import jobs as zeebe_jobs
 from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.migration import paths
@@ -108,6 +111,10 @@ def _build_process(node: Node, properties: Properties) -> Process:
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
     build_scope(process.spec, node, properties)
+    if node.document.is_camunda_8:
+        zeebe_jobs.read_listeners(node, process.spec.start)
+        zeebe_checks.check(node)
+    hooks.hand_to_starts(process.spec)
     properties.refuse_misplaced()
     node.refuse_unread_extensions()
     _read_lanes(node, process)

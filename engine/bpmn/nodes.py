@@ -7,15 +7,24 @@ from typing import Literal, TypeVar
 
 from lxml import etree
 
-from amends.engine.bpmn.dialects import BPMN, CAMUNDA, DIALECTS, HARMLESS, WHY_REFUSED, ZEEBE
+from amends.engine.bpmn.dialects import (
+    BPMN,
+    CAMUNDA,
+    DIALECTS,
+    HARMLESS,
+    PLATFORM,
+    WHY_REFUSED,
+    ZEEBE,
+)
 from amends.engine.bpmn.parsing import parse
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
 from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 
-_CAMUNDA_8 = "This is a Camunda 8 model; save it for Camunda 7."
 T = TypeVar("T")
+_OFF = ("", "false")
+"""Modelers write out the switches that are off."""
 
 
 class Document:
@@ -29,6 +38,15 @@ class Document:
             if node.kind and node.id and self.by_id.setdefault(node.id, node) is not node:
                 node.refuse(f"The id '{node.id}' is used twice.", "Give one of the two another id.")
         self._referrers: dict[tuple[str, str], dict[str | None, list[Node]]] = {}
+        self.is_camunda_8 = self._is_for_camunda_8()
+
+    def _is_for_camunda_8(self) -> bool:
+        """The modeler says so. A file that was converted may keep the other version's namespace."""
+        platform = self.root.xml.get(PLATFORM)
+        used = {dialect for node in self.root.descendants() for dialect, _ in node.that_matter()}
+        if ZEEBE in used:
+            return platform != "Camunda Platform"
+        return platform == "Camunda Cloud" and CAMUNDA not in used
 
     def referrers(self, kind: str, attribute: str, target: Node) -> list[Node]:
         """The elements of a kind, anywhere in the file, whose attribute names the target."""
@@ -130,13 +148,20 @@ class Node:
     def _extension_nodes(self) -> list[Node]:
         return [node for holder in self.children("extensionElements") for node in holder.nodes]
 
+    def that_matter(self) -> list[tuple[str, str]]:
+        """Its extensions that change a run, each as its dialect and its name."""
+        if self.kind is None:
+            return []
+        stated = [key for key, text in self._extension_attributes.items() if text not in _OFF]
+        stated += [(each.dialect, each.tag) for each in self._extension_nodes() if each.dialect]
+        return [(dialect, name) for dialect, name in stated if name not in HARMLESS[dialect]]
+
     def refuse_unread_extensions(self) -> None:
         """Refuse the extensions, here or inside, that nothing read, as they would do nothing."""
         for node in [self, *self.descendants()]:
             if node.kind is None:
                 continue
-            # Modelers write out the switches that are off.
-            unread = [key for key, value in node._unread.items() if value not in ("", "false")]
+            unread = [key for key, value in node._unread.items() if value not in _OFF]
             unread += [
                 (each.dialect, each.tag)
                 for each in node._extension_nodes()
@@ -144,7 +169,9 @@ class Node:
             ]
             for dialect, name in unread:
                 if name not in HARMLESS[dialect]:
-                    mend = WHY_REFUSED.get(name, _CAMUNDA_8 if dialect == ZEEBE else "Remove it.")
+                    mend = WHY_REFUSED.get(name, "Remove it.")
+                    if dialect == ZEEBE and not self.document.is_camunda_8:
+                        mend = "The file is marked for Camunda 7. Save it for one version only."
                     prefix = node._prefix_of(dialect)
                     node.refuse(f"The extension {prefix}:{name} is not supported here.", mend)
 

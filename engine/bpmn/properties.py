@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from amends.engine.bpmn.dialects import CAMUNDA, ZEEBE
 from amends.engine.bpmn.http import parse_errors, parse_request, parse_service
 from amends.engine.bpmn.nodes import Node
 from amends.engine.runtime.specs.triggers import Timing
@@ -15,7 +16,7 @@ from amends.engine.timing import Place, parse_duration, parse_retry, parse_warni
 
 PREFIX = "amends."
 NONE_CONFIGURED = "None is configured. Add it to the settings file."
-_SCOPES = ("process", "subProcess", "transaction")
+_SCOPES = ("process", "subProcess", "transaction", "adHocSubProcess")
 
 
 def nearest(word: str, valid: Collection[str]) -> str:
@@ -87,11 +88,11 @@ class Properties:
         self._calendars = calendars
         self._own: dict[str, Any] = {}
         # A template writes all of its properties, also those that were left empty.
-        self._is_templated = bool(node.option("modelerTemplate"))
+        self._is_templated = any(node.option("modelerTemplate", each) for each in (CAMUNDA, ZEEBE))
         self._asked: set[str] = set()
         self.stated: dict[str, str] = {}
         """All of the element's own, whatever their names."""
-        for holder in node.extensions("properties"):
+        for holder in node.extensions("properties") + node.extensions("properties", ZEEBE):
             for each in holder.children("property"):
                 self.add(each, each.get("name") or "", each.get("value") or "")
         self._inherited = inherited

@@ -2,21 +2,26 @@
 
 from amends.engine.bpmn import activities, events
 from amends.engine.bpmn.activities import Builder
+from amends.engine.bpmn.ad_hoc import read_ad_hoc
 from amends.engine.bpmn.data import read_data_objects, read_mappings
 from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import definition_of, kind_of
 from amends.engine.bpmn.wiring import Wiring
+from amends.engine.bpmn.zeebe import activities as zeebe
+from amends.engine.bpmn.zeebe import jobs as zeebe_jobs
+from amends.engine.bpmn.zeebe import mappings as zeebe_mappings
 from amends.engine.runtime.specs import gateways
+from amends.engine.runtime.specs.ad_hoc import AdHocRoot, AdHocSubprocess
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.loops import ForEach
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import MAX_NESTING, Subprocess
 
 MAX_ID_LENGTH = 255
 _CHOREOGRAPHY = "A choreography cannot be run.", "Draw a process for each party."
 _UNSUPPORTED = {
-    "adHocSubProcess": ("An ad-hoc subprocess is not supported.", "Use a plain subprocess."),
     "complexGateway": ("A complex gateway is not supported.", "Use an inclusive gateway."),
     "callChoreography": _CHOREOGRAPHY,
     "choreographyTask": _CHOREOGRAPHY,
@@ -55,11 +60,17 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
         node.refuse(*_UNSUPPORTED[node.tag])
         return Element(scope, node.id)
     is_activity = node.tag in _ACTIVITIES
-    loop = read_loop(scope, node) if is_activity else None
+    loop = (zeebe.read_loop(scope, node) or read_loop(scope, node)) if is_activity else None
     name = f"{node.id}#body" if loop else node.id
-    element = _BUILDERS[node.tag](scope, name, node, properties)
+    element = zeebe.build(scope, name, node, properties) or _BUILDERS[node.tag](
+        scope, name, node, properties
+    )
     fields = element.input_parameters
     read_mappings(node, element)
+    if node.document.is_camunda_8:
+        zeebe_mappings.read_mappings(node, element)
+        zeebe_jobs.read_listeners(node, element)
+        zeebe.read_form(node, element)
     element.input_parameters = [*element.input_parameters, *fields]
     if is_activity:
         element.undo_priority = properties.get("undoPriority", 0)
@@ -74,6 +85,8 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     if loop:
         loop.body = element
         element.collected_output = read_collected_output(node)
+        if isinstance(loop, ForEach):
+            zeebe.fit_into(loop, element)
     for each in filter(None, (element, loop)):
         each.tag, each.label = node.tag, node.label
         each.documentation = node.child_text("documentation")
@@ -81,9 +94,12 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
 
 
 def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
-    subprocess = Subprocess(scope, name, node.id)
+    is_ad_hoc = node.kind == "adHocSubProcess"
+    subprocess = (AdHocSubprocess if is_ad_hoc else Subprocess)(scope, name, node.id)
     subprocess.is_event_subprocess = node.flag("triggeredByEvent")
-    subprocess.inside = ScopeSpec(scope.process, node.id, subprocess)
+    subprocess.inside = ScopeSpec(
+        scope.process, node.id, subprocess, AdHocRoot if is_ad_hoc else None
+    )
     if sum(1 for _ in node.xml.iterancestors()) > MAX_NESTING:
         node.refuse(
             f"Subprocesses are nested more than {MAX_NESTING - 1} deep.",
@@ -91,6 +107,8 @@ def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties)
         )
     else:
         build_scope(subprocess.inside, node, properties)
+    if isinstance(subprocess, AdHocSubprocess):
+        read_ad_hoc(node, subprocess)
     return subprocess
 
 
@@ -100,5 +118,7 @@ def _gateway(scope: ScopeSpec, name: str, node: Node, properties: Properties) ->
     return _GATEWAYS[node.tag](scope, name)
 
 
-_ACTIVITIES = activities.BUILDERS | {"subProcess": _subprocess, "transaction": _subprocess}
+_ACTIVITIES = activities.BUILDERS | dict.fromkeys(
+    ("subProcess", "transaction", "adHocSubProcess"), _subprocess
+)
 _BUILDERS: dict[str, Builder] = _ACTIVITIES | events.BUILDERS | dict.fromkeys(_GATEWAYS, _gateway)

@@ -9,6 +9,7 @@ from amends.engine.bpmn.data import condition, juel, variable_name
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties
+from amends.engine.bpmn.zeebe import texts
 from amends.engine.expressions import Expression, compile_juel, compile_value, to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.names import checked_name
@@ -124,11 +125,12 @@ def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
     if declared is None or declared.kind != kind:
         event.refuse(f"It names no {kind}.", "Choose or create one.")
         return None
+    texts.extension(declared, "subscription", "correlationKey")
     declared.refuse_unread_extensions()
     text = declared.get("name")
     if text is None:
         event.refuse(f"Its {kind} has no name.", "Give it one.")
-    return juel(
+    return (texts.value if event.document.is_camunda_8 else juel)(
         event, event.parse(partial(checked_name, "Its name"), text, f"The {kind}"), f"The {kind}"
     )
 
@@ -136,6 +138,9 @@ def _name(event: Node, referrer: Node, kind: str) -> Expression | None:
 def _correlation_key(event: Node, message: Node) -> Expression | None:
     """From the process's binding of the message's correlation property, or else its own path."""
     document = event.document
+    stated = texts.extension(message, "subscription", "correlationKey")
+    if stated is not None and stated.get("correlationKey"):
+        return texts.value(event, stated.get("correlationKey"), "The correlation key")
     retrievals = document.referrers("correlationPropertyRetrievalExpression", "messageRef", message)
     paths = {
         retrieval.parent: next((each.text for each in retrieval.nodes if each.text), "")
@@ -176,7 +181,8 @@ def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigge
         )
         return None
     form = _TIMER_FORMS[given[0].tag]
-    expression = given[0].parse(compile_value, given[0].text, "The timer")
+    read = texts.feel if texts.is_feel(event, given[0].text) else compile_value
+    expression = given[0].parse(read, given[0].text, "The timer")
     if expression is None:
         return None
     if expression.is_literal:

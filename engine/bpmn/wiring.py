@@ -35,7 +35,7 @@ class Wiring:
         for node, element in self._built.items():
             if isinstance(element, EventGateway):
                 self._listeners.arm_gateway(node, element)
-            elif isinstance(element, MultiInstance):
+            elif type(element) is MultiInstance:
                 _check_outputs(node, element.body)
             self._check_flows(node, element)
         self._find_starts()

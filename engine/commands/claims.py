@@ -64,6 +64,7 @@ def claim_job(batch: Batch, token: Token, worker: str, lease: timedelta) -> Clai
         idempotency_key=idempotency_key(token),
         undoes_key=undone_key(token),
         variables=batch.snapshot(case, token.visible()),
+        headers=dict(spec.headers),
         step=token.id,
         version_id=spec.process.version_id,
         since=token.since,

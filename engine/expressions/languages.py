@@ -29,11 +29,11 @@ def compile_condition(text: str, language: str | None = None) -> Expression:
     if text in ("true", "false"):
         return Compiled(text, lambda _: text == "true")
     if named == "feel" or text.startswith("="):
-        return _condition(in_model(text))
+        return as_condition(in_model(text))
     if named == "juel" or _JUEL.search(text):
         if (expression := compile_juel(text)).is_literal:
             raise ExpressionError(f"the JUEL condition {excerpt(text)} must be inside ${{...}}")
-        return _condition(expression)
+        return as_condition(expression)
     return compile_truth(text)
 
 
@@ -65,7 +65,7 @@ def _named(language: str | None) -> str | None:
     raise ExpressionError(f"the language {language!r} is not supported; use JUEL, FEEL or Python")
 
 
-def _condition(expression: Expression) -> Expression:
+def as_condition(expression: Expression) -> Expression:
     text = expression.source
 
     def run(context: Context) -> bool:

@@ -168,7 +168,8 @@ class Correction:
         if loop_items.kept(token) == before:
             self._others += [partial(loop_items.keep, token, after), token.touch]
         for instance in token.below():
-            index, name = instance.data.get("loopCounter", len(after)), spec.item_variable
+            counter, name = instance.data.get("loopCounter"), spec.item_variable
+            index = len(after) if counter is None else counter - spec.first_counter
             if (
                 name
                 and instance.task_spec is spec.body

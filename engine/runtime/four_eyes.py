@@ -24,7 +24,7 @@ from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.undo import ThrowCompensation, Undo
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Snapshot
-from amends.engine.runtime.work import FAULTS
+from amends.engine.runtime.work import FAULTS, Stage
 
 _STEPS = (
     JobTask,
@@ -77,7 +77,8 @@ def is_guarded(case: Case) -> bool:
 
 def after(element: Element) -> list[Element]:
     """Where a token goes when it leaves this element in the ordinary way."""
-    return [flow.target for flow in filter(None, [*element.flows, element.default_flow])]
+    flows = filter(None, [*element.flows, element.default_flow])
+    return [*element.after, *(flow.target for flow in flows)]
 
 
 def leads_to_a_step(token: Token, goes_to: Iterable[Element]) -> bool:
@@ -87,6 +88,8 @@ def leads_to_a_step(token: Token, goes_to: Iterable[Element]) -> bool:
         if around is not token:
             spec = around.task_spec
             starts += after(spec) + ([spec.body] if isinstance(spec, Repeated) else [])
+            if around.stage is Stage.ENTER:  # It waits for a listener, and has yet to begin.
+                starts.append(spec)
     return _has_step(paths.ahead_of(each, has_begun=False, may_loop=True) for each in starts)
 
 

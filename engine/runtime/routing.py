@@ -91,7 +91,8 @@ def _reachable(token: Token) -> Iterator[Token]:
 def _pass_out(token: Token, catching: Token) -> None:
     """Map the outputs of each called process that the error or escalation passes through."""
     for host in token.upwards():
-        if host.id in token.case.subprocesses and host is not token:
+        is_around = host.id in token.case.subprocesses and host is not token
+        if is_around and host.task_spec.passes_out_on_throw:
             host.task_spec.pass_out(host)
         if host is catching:
             return

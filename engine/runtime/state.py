@@ -44,6 +44,7 @@ class SavedToken(Saved):
     incident: Incident | None = None
     inbox: tuple[Delivery, ...] = ()
     rows: int = 0
+    hooks_begun: int = 0
 
 
 class Header(msgspec.Struct):
@@ -142,6 +143,7 @@ def _saved_tokens(case: Case, tokens: Iterable[Token]) -> list[SavedToken]:
             incident=token.incident,
             inbox=token.inbox,
             rows=token.row_kinds,
+            hooks_begun=token.hooks_begun,
         )
         for token in tokens
     ]
@@ -158,7 +160,7 @@ def _restore_tokens(case: Case, saved_tokens: list[SavedToken]) -> None:
         token.results = saved.results.unpack() if saved.results else None
         token.has_records, token.deadline = saved.has_records, saved.deadline
         token.incident, token.inbox, token.row_kinds = saved.incident, saved.inbox, saved.rows
-        token.queued = saved.id in queued
+        token.queued, token.hooks_begun = saved.id in queued, saved.hooks_begun
         token._set_state(
             TaskState.ERROR
             if token.incident

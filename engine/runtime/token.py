@@ -66,6 +66,8 @@ class Token(Task):
     results: Values | None = None
     """The variables that the step has written, kept only if it has an undo handler."""
     has_records = False
+    hooks_begun = 0
+    """How many of its element's `before` steps have begun, and later of its `after` steps."""
     deadline: Deadline | None = None
     incident: Incident | None = None
     inbox: tuple[Delivery, ...] = ()

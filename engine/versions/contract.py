@@ -29,6 +29,7 @@ class JobNeed:
     errors: list[str]
     """The codes that the model catches; `*` stands for any."""
     undoes: list[str]
+    headers: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,7 @@ def _job(job: JobTask, undone: dict[Element, list[str]]) -> JobNeed:
         {name: expression.source for name, expression in job.output_parameters},
         sorted(errors),
         undone.get(around[-1], []),
+        dict(job.headers),
     )
 
 

@@ -114,8 +114,9 @@ def test_a_variable_comes_back_with_the_type_that_was_sent(rest):
     rest.answer(rest.fetch("a")[0], "complete", variables=sent)
     [task] = rest.fetch("b")
     assert task["variables"] == sent | {"small": {"type": "Short", "value": 1, "valueInfo": {}}}
-    assert rest.get(f"/process-instance/{case}/variables", deserializeValues="false") == (
-        task["variables"]
+    assert (
+        rest.get(f"/process-instance/{case}/variables", deserializeValues="false")
+        == (task["variables"])
     )
     rest.answer(task, "complete", variables={"count": {"type": "Integer", "value": 6}})
     assert rest.fetch("c")[0]["variables"]["count"]["type"] == "Integer"

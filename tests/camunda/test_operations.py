@@ -75,7 +75,7 @@ def test_a_filter_that_is_not_supported_is_refused(rest):
         assert rest.get(f"{path}/count") == {"count": len(rest.get(path))}
         for each in (path, f"{path}/count"):
             assert "'tenantIdIn'" in rest.get(each, 400, tenantIdIn="a")["message"]
-            rest.post(each, 400, variables=[{"name": "a", "operator": "eq", "value": 1}])
+            rest.post(each, 400, taskVariables=[{"name": "a", "operator": "eq", "value": 1}])
         rest.get(path, 400, sortBy="colour", sortOrder="asc")
         rest.get(path, 400, maxResults="-1")
     rest.get("/history/variable-instance", 400, variableName="n")

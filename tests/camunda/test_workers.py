@@ -174,8 +174,8 @@ def test_a_variable_that_cannot_be_kept_is_refused_by_name(rest):
     rest.deploy(BOOK)
     java = {"serializationDataFormat": "application/x-java-serialized-object"}
     for typed in (
-        {"type": "File", "value": "AA=="},
-        {"type": "Bytes", "value": "AA=="},
+        {"type": "File", "value": "no base64"},
+        {"type": "Bytes", "value": [0]},
         {"type": "Object", "value": "rO0=", "valueInfo": java},
         {"type": "String", "value": "pin", "valueInfo": {"transient": True}},
         {"type": "Integer", "value": 2**31},

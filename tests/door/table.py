@@ -134,6 +134,8 @@ CASES = {
         *(f"GET {A}/cases/$case/files{part}" for part in ("", "/$file")),
         *(f"GET {R}/process-instance/$case{p}" for p in ("", "/variables", "/variables/amount")),
         f"GET {R}/process-instance/$case/activity-instances",
+        f"GET {R}/process-instance/$case/variables/scan/data",
+        f"GET {R}/execution/$task_id/localVariables/scan/data",
         f"amends case show {KEY}",
     ),
     "export a case": sees(

@@ -12,6 +12,8 @@ from click.testing import CliRunner
 
 from amends.cli.main import main
 from amends.client.values import encode
+from amends.engine.commands import SetVariables
+from amends.engine.commands.typed import WithTypes
 from amends.engine.errors import Rejected
 from amends.engine.feed.webhooks import WebhookSender
 from amends.engine.operations import (
@@ -259,6 +261,8 @@ def _fill(kit):
         ("compute_amount", amount),
     ]
     case_id = names["case"] = claim("task", "K-4711", "approve_claim", *to_approve).case_id
+    scan = SetVariables(case_id, {"scan": "SGVsbG8="})
+    engine.execute(WithTypes(scan, {"scan": {"type": "File"}}))
     held = claim("held", "K-4712", "approve_claim", *to_approve)
     tasks.claim(door_of(engine, "clerk"), held.case_id, held.step)
     claim("wait", "K-4713", "wait_for_report", *waiting)

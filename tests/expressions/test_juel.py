@@ -44,7 +44,9 @@ from amends.engine.expressions import ExpressionError, UndefinedVariable, compil
         ("order.keySet()", ["id", "lines"]),
         ("order.prop('lines').elements().get(0).prop('price').value()", Decimal("9.90")),
         ("""S('{"a": 1.10}').prop('a').numberValue()""", Decimal("1.10")),
-        ("nothing.trim()", None),
+        ("nothing.isNull()", True),
+        (r"'ä٣'.matches('\w\d')", False),
+        (r"'a3'.matches('(?i)A\d')", True),
         ("execution.getVariable('missing')", None),
         ("execution.hasVariable('nothing') and !execution.hasVariable('missing')", True),
         ("execution.processBusinessKey", "order-7"),
@@ -57,6 +59,12 @@ from amends.engine.expressions import ExpressionError, UndefinedVariable, compil
 )
 def test_values(context, code, expected):
     assert repr(compile_juel(f"${{{code}}}").evaluate(context)) == repr(expected)
+
+
+@pytest.mark.parametrize("code", ["!nothing.isEmpty()", "'a'.contains(nothing)", "'a'.split(null)"])
+def test_null_has_no_methods_and_is_no_argument(context, code):
+    with pytest.raises(ExpressionError, match="null"):
+        compile_juel(f"${{{code}}}").evaluate(context)
 
 
 def test_mixed_text(context):

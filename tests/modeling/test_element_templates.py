@@ -9,7 +9,8 @@ from amends.engine.deployment.checking import check
 from amends.engine.settings import Settings
 from tests.support import diagrams as d
 
-TEMPLATES = {each["id"]: each for each in json.loads(element_templates(["bank"], []))}
+ALL = {each["id"]: each for each in json.loads(element_templates(["bank"], []))}
+TEMPLATES = {name: each for name, each in ALL.items() if "zeebe" not in each["$schema"]}
 TYPED = {"camunda:topic": "pay", "amends.request": "POST /payouts"}
 
 
@@ -36,3 +37,20 @@ def test_a_model_with_only_the_required_fields_filled_has_no_findings(job):
     inner = d.sub("s", d.line(*steps), **applied("amends.subprocess"))
     model = d.model(d.line(inner), **applied("amends.process"))
     assert check([model], Settings(), datetime.now(UTC), any_service=True).findings == []
+
+
+def test_the_job_template_for_camunda_8_gives_a_model_with_no_findings():
+    topic, *fields = ALL["amends.job.c8"]["properties"]
+    assert {each["binding"]["type"] for each in fields} == {"zeebe:property"}
+    written = "".join(
+        d.tag("zeebe:property", name=each["binding"]["name"], value=each.get("value", ""))
+        for each in fields
+    )
+    extensions = d.tag(topic["binding"]["type"], **{topic["binding"]["property"]: "pay"})
+    step = d.element(
+        "serviceTask",
+        "a",
+        extensions=extensions + d.tag("zeebe:properties", written),
+        attributes={"zeebe:modelerTemplate": "amends.job.c8"},
+    )
+    assert check([d.model(d.line(step))], Settings(), datetime.now(UTC)).findings == []

@@ -19,6 +19,7 @@ from xml.sax.saxutils import escape, quoteattr
 from amends.engine.deployment.files import File
 
 CAMUNDA = "http://camunda.org/schema/1.0/bpmn"
+ZEEBE = "http://camunda.org/schema/zeebe/1.0"
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,10 @@ def model(*paths, key="p", **keywords):
 def file(*parts, name="model.bpmn", namespace=CAMUNDA):
     """Of processes and other XML. `namespace` is what the prefix `camunda:` stands for."""
     whole = _join([Xml(part) if isinstance(part, str) else _write(part) for part in parts])
+    zeebe = f'xmlns:zeebe="{ZEEBE}" ' if "<zeebe:" in whole.text + "".join(whole.declared) else ""
     text = (
         '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" '
-        f'xmlns:camunda="{namespace}" targetNamespace="tests">\n'
+        f'xmlns:camunda="{namespace}" {zeebe}targetNamespace="tests">\n'
         f"{''.join(dict.fromkeys(whole.declared))}{whole.text}</definitions>"
     )
     return File(name, text.encode())

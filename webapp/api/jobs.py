@@ -110,6 +110,7 @@ def _jobs(asked: Claim, claimed: Sequence[Any]) -> list[Job]:
             },
             job.lease_ends_at,
             job.traceparent,
+            headers=job.headers,
         )
         for job in claimed
     ]

@@ -111,7 +111,7 @@ def _locked(job: ClaimedJob, topic: _Topic, worker: str) -> dict[str, Any]:
         for name in (job.variables if topic.variables is None else topic.variables)
         if name in (job.local_names if topic.local_variables else job.variables)
     }
-    properties = {"amends.idempotencyKey": job.idempotency_key, **job.properties}
+    properties = {"amends.idempotencyKey": job.idempotency_key, **job.headers, **job.properties}
     if job.undoes_key:
         properties["amends.undoesKey"] = job.undoes_key
     return {

@@ -20,6 +20,8 @@ def check(outline: Outline) -> None:
         if isinstance(task, InlineTask) and (source := task.expression.source):
             is_script = node.kind == "scriptTask"
             language = language_of(node.get("scriptFormat"), source) if is_script else "juel"
+            if node.document.is_camunda_8 and not node.child("script"):
+                language = "feel"
             if logic := _FINDERS.get(language, _in_python)(source):
                 node.warn(
                     f"This script {logic}. A running case keeps its version, "

@@ -45,8 +45,8 @@ def form_condition(code: str) -> Feel:
     return _for_form(code, tests, holds)
 
 
-def in_model(text: str) -> Expression:
-    """Null is an error where a fault or a missing variable explains it."""
+def in_model(text: str, *, is_lenient: bool = False) -> Expression:
+    """Null is an error where a fault or a missing variable explains it, unless it is lenient."""
     from amends.engine.expressions.feel.compiler import STANDARD
     from amends.engine.expressions.feel.run import Run
     from amends.engine.expressions.feel.values import to_json
@@ -56,6 +56,8 @@ def in_model(text: str) -> Expression:
     def evaluate(context: Context) -> Any:
         run, scope = Run(context.now), _scope(program, context.lookup)
         value = run.do(lambda: to_json(program.run(scope)))
+        if is_lenient:
+            return value
         if run.missing:
             raise UndefinedVariable(f"there is no variable '{run.missing}'")
         if value is None and run.fault:

@@ -94,7 +94,7 @@ def is_alike(one: Element, other: Element) -> bool:
 def kind_of(element: Element) -> tuple[object, ...]:
     if isinstance(element, MultiInstance):
         collects = element.collection is None, element.body.collected_output
-        return MultiInstance, element.sequential, collects, kind_of(element.body)
+        return type(element), element.sequential, collects, kind_of(element.body)
     if isinstance(element, Repeated):
         return Repeated, kind_of(element.body)
     if isinstance(element, JobTask):

@@ -53,11 +53,13 @@ def ahead_of(element: Element, *, has_begun: bool, may_loop: bool) -> frozenset[
     pending = onward(element) if has_begun else [element]
     if has_begun and may_loop and (element.is_scope_root or isinstance(element, Repeated)):
         pending += _inside(element)
+    if has_begun:
+        pending += element.after
     found: set[Element] = set()
     while pending:
         if (reached := pending.pop()) not in found:
             found.add(reached)
-            pending += onward(reached) + _inside(reached)
+            pending += [*onward(reached), *_inside(reached), *reached.before, *reached.after]
     return frozenset(found)
 
 
@@ -140,4 +142,4 @@ def _ranks(scope: ScopeSpec) -> dict[Element, int]:
 def with_inside(element: Element) -> set[Element]:
     """The element, and all that runs within it."""
     within = (ahead_of(each, has_begun=False, may_loop=True) for each in _inside(element))
-    return {element}.union(*within)
+    return {element, *element.before, *element.after}.union(*within)

@@ -78,6 +78,8 @@ class Transfer:
 
     def _place(self, token: Token) -> None:
         spec = token.task_spec
+        if spec.is_hook:
+            raise Misfit(f"It waits for '{spec.label}'. Migrate it once that step is over.")
         if not isinstance(spec, Listener):
             self._specs[token] = self._map.require(spec)
             if spec.is_join and token.stage <= Stage.WAIT:

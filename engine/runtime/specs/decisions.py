@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 WHOLE_RESULT = "decisionResult"
 """As in Camunda, the rows are visible under this name to output mappings and listeners."""
 SHAPES = ("resultList", "singleResult", "singleEntry", "collectEntries")
+AS_DECIDED = "as decided"
+"""The shape that the table gives its result, and null if no rule matches."""
 RESULT = "result"
 
 
@@ -61,12 +63,12 @@ class DecisionTask(Element):
         decision, visible = self._decision(token), token.visible()
         evaluation = decision.element.evaluate(_Variables(token, visible), token.now)
         results = admit_all(self._results(token, decision.element, evaluation))
-        if self.output_parameters or self.on_leave:
+        if (self.output_parameters or self.on_leave) and self.shape != AS_DECIDED:
             token.set_own(WHOLE_RESULT, admit(WHOLE_RESULT, evaluation.rows))
         result = {RESULT: admit(RESULT, evaluation.result)}
         case, key = token.case, decision.element.key
         inputs = case.pack({name: visible[name] for name in evaluation.inputs})
-        token.store(results)
+        self.take(token, results)
         decided = Decided(
             key, decision.number, inputs, evaluation.rules, case.pack(result), evaluation.absent
         )
@@ -95,8 +97,11 @@ class DecisionTask(Element):
         return decision
 
     def _results(self, token: Token, called: graph.Element, evaluation: graph.Evaluation) -> Values:
+        name = self.result_variable
+        if name and self.shape == AS_DECIDED:
+            is_unmatched = called.table is not None and not evaluation.rows
+            return {name: None if is_unmatched else evaluation.result}
         if not self.is_flowable:
-            name = self.result_variable
             return {name: _shaped(evaluation.rows, self.shape)} if name else {}
         by_decision = evaluation.rows_by_decision
         is_strict = self.needs_a_hit and to_text(self.needs_a_hit.evaluate(token)).lower() == "true"

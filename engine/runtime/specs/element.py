@@ -44,11 +44,21 @@ class Element(BpmnSpecMixin):
     holds_process_variables = False
     is_overlay = False
     is_join = False
+    is_hook = False
     runs_a_scope = False
     is_event_subprocess = False
     is_recorded = True
     """Whether its tokens appear in the history."""
     stops_errors = False
+    passes_out_on_throw = True
+    before: Sequence[Element] = ()
+    """Steps that run inside it, one by one, once its inputs are mapped and before it begins."""
+    after: Sequence[Element] = ()
+    """The same, once its outputs are mapped and before it is left."""
+    keeps_results = False
+    """Its results stay its own. Only what its output mappings give reaches the case."""
+    maps_into_own = False
+    """An output that is named like one of its own variables stays with it."""
     definition: str | None = None
     """The kind of an event, as BPMN names it."""
     form_key: str | None = None
@@ -122,6 +132,8 @@ class Element(BpmnSpecMixin):
         if token.stage is Stage.MAP_OUTPUTS and token.alive:
             self._map_outputs(token)
         if token.stage is Stage.LEAVE and token.alive:
+            if self.after and self.waits_for_hooks(token, self.after):
+                return None
             token.holder.task_spec.child_leaving(token.holder, token)
             token.exits = self.choose_flows(token)
             return True
@@ -153,7 +165,7 @@ class Element(BpmnSpecMixin):
         self.finish(token)
 
     def receive(self, token: Token, delivery: Delivery) -> None:
-        token.store(delivery.variables.unpack())
+        self.take(token, delivery.variables.unpack())
         self.finish(token, delivery.by, delivery.variables.unpack())
 
     def resume(self, token: Token) -> None:
@@ -208,11 +220,14 @@ class Element(BpmnSpecMixin):
     # What all kinds share.
 
     def enter(self, token: Token) -> None:
-        if self.handler is not None:
-            token.results = {}
-        self.map_inputs(token)
-        for expression in self.on_enter:
-            expression.evaluate(token)
+        if not token.hooks_begun:
+            if self.handler is not None:
+                token.results = {}
+            self.map_inputs(token)
+            for expression in self.on_enter:
+                expression.evaluate(token)
+        if self.before and self.waits_for_hooks(token, self.before):
+            return
         token.stage = Stage.WAIT
         try:
             self.start_listening(token)
@@ -223,6 +238,24 @@ class Element(BpmnSpecMixin):
             token._drop_children()
             token.stage = Stage.ENTER
             raise
+
+    @staticmethod
+    def waits_for_hooks(token: Token, hooks: Sequence[Element]) -> bool:
+        """Starts the next one unless one is running. False once all are done."""
+        if any(child.task_spec in hooks for child in token.loaded_children.values()):
+            return True
+        if token.hooks_begun >= len(hooks):
+            return False
+        token.case.spawn(token, hooks[token.hooks_begun]).wake()
+        token.hooks_begun += 1
+        return True
+
+    def take(self, token: Token, results: Values) -> None:
+        if self.keeps_results:
+            for name, value in results.items():
+                token.set_own(name, value)
+        else:
+            token.store(results)
 
     def map_inputs(self, token: Token) -> None:
         for name, expression in self.input_parameters:
@@ -239,7 +272,7 @@ class Element(BpmnSpecMixin):
     ) -> HistoryRow | None:
         """The work is done: from here on it can be undone, and is never done again."""
         case = token.case
-        token.stage = Stage.MAP_OUTPUTS
+        token.stage, token.hooks_begun = Stage.MAP_OUTPUTS, 0
         token.inbox = ()
         token.touch()
         token._drop_children()
@@ -258,7 +291,7 @@ class Element(BpmnSpecMixin):
 
         `details["local"]` holds variables that only its output mappings and undo handler see.
         """
-        token.store(results)
+        self.take(token, results)
         for name, value in (details.pop("local", None) or {}).items():
             token.set_own(name, value)
         self.finish(token, by, results, **details)
@@ -273,6 +306,7 @@ class Element(BpmnSpecMixin):
         """Go on as if the element were not there."""
         if token.stage < Stage.MAP_OUTPUTS:
             token._drop_children()
+            token.hooks_begun = 0
             token.case.note(Happened.STEP_SKIPPED, token, by=by)
             token.holder.task_spec.child_skipped(token.holder)
             if token.has_records:
@@ -316,19 +350,23 @@ class Element(BpmnSpecMixin):
         try:
             for name, expression in self.output_parameters:
                 outputs[name] = admit(name, expression.evaluate(token))
-                token.data = outputs | own
+                token.data = own | outputs if self.keeps_results else outputs | own
         finally:
             token.data = own
         return outputs
 
     def _map_outputs(self, token: Token) -> None:
         for name, value in self._evaluate_outputs(token).items():
-            token.store({name: value}, past_own=name != self.collected_output)
+            token.store({name: value}, past_own=not self._is_instance_variable(token, name))
         for expression in self.on_leave:
             expression.evaluate(token)
         if self.handler is not None and (self.output_parameters or self.on_leave):
             token.case.ledger.add_outputs(token)
         token.stage = Stage.LEAVE
+
+    def _is_instance_variable(self, token: Token, name: str) -> bool:
+        """An instance of a loop maps into these, so that it does not disturb the others."""
+        return name == self.collected_output or (self.maps_into_own and name in token.data)
 
     @staticmethod
     def _is_waiting(token: Token) -> bool:
@@ -348,5 +386,5 @@ class InlineTask(Element):
     def begin(self, token: Token) -> None:
         result = self.expression.evaluate(token)
         if self.result_variable:
-            token.assign(self.result_variable, result)
+            self.take(token, {self.result_variable: admit(self.result_variable, result)})
         self.finish(token)

@@ -27,6 +27,10 @@ class JobTask(Element):
     safe_to_repeat = False
     waits: tuple[timedelta, ...] | None = None
     """The waits between attempts. None if the model states none."""
+    most_attempts: int | None = None
+    """Where the model states their number, and not the waits between them."""
+    headers: Mapping[str, str] = {}
+    """Fixed texts that the model gives the worker."""
     timeout = DEFAULT_TIMEOUT
     exhausted_error: str | None = None
     properties: Mapping[str, str] = {}
@@ -43,13 +47,13 @@ class JobTask(Element):
         """The wait before the next attempt. None once the attempts have run out."""
         failures = token.work_as(JobWork).failures
         waits = _DEFAULT_WAITS if self.waits is None else self.waits
-        if failures > len(waits):
+        if failures >= (self.most_attempts or len(waits) + 1):
             return None
         if self.waits is not None:
             return waits[failures - 1]
         # Spread out the jobs that one outage failed together, the same way on every node.
         jitter = zlib.crc32(f"{token.case_id}{token.id}{failures}".encode()) / 2**32
-        return waits[failures - 1] * (0.8 + 0.4 * jitter)
+        return waits[min(failures, len(waits)) - 1] * (0.8 + 0.4 * jitter)
 
     def late_outputs(self, results: Values) -> Parameters:
         """The output mappings to evaluate for the undo handler of a late success."""

@@ -8,6 +8,7 @@ from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.scope import interrupt_scope
+from amends.engine.runtime.specs.subprocesses import FOR_THE_START
 from amends.engine.runtime.specs.triggers import CodedTrigger, TimerTrigger, Trigger
 from amends.engine.runtime.values import Values
 from amends.engine.runtime.work import Delivery, TimerWait
@@ -85,5 +86,8 @@ class EventSubprocessListener(Listener):
         if self.interrupting:
             interrupt_scope(host)
         token = host.case.spawn(host, self.subprocess)
-        token.store(variables)
+        if self.event.keeps_results:
+            token.data.update({FOR_THE_START + name: value for name, value in variables.items()})
+        else:
+            token.store(variables)
         token.interject()

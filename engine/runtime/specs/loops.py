@@ -23,6 +23,7 @@ class Repeated(Element):
 
     is_recorded = False
     body: Element
+    first_counter = 0
 
     @property
     def activity(self) -> Element:
@@ -39,7 +40,7 @@ class Repeated(Element):
 
     def _start_instance(self, token: Token, work: LoopWork) -> Token:
         instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
-        instance.data["loopCounter"] = work.started
+        instance.data["loopCounter"] = self.first_counter + work.started
         work.started += 1
         instance.wake()
         return instance
@@ -174,5 +175,69 @@ class MultiInstance(Repeated):
         if isinstance(items, dict):
             return list(items.values())
         if not isinstance(items, list):
+            raise Fault(f"The collection {collection.source} is not a list.")
+        return items
+
+
+class ForEach(MultiInstance):
+    """Counts from 1, and its output has a place for each item, also for one that was not done."""
+
+    first_counter = 1
+    output_element: Expression | None = None
+    shows_outputs = False
+    """Whether the list so far is a variable. That is slow, so only if the model reads it."""
+
+    def begin(self, token: Token) -> None:
+        super().begin(token)
+        self._show_outputs(token)
+
+    def child_leaving(self, token: Token, child: Token) -> None:
+        if child.task_spec is not self.body:
+            return
+        work, counter = token.work_as(LoopWork), child.data["loopCounter"]
+        if self.output_element is not None and self.output_collection:
+            if type(counter) is not int or not 0 < counter <= work.total:
+                raise Fault("Its loopCounter has been changed, so its output has no place.")
+            value = admit(self.output_collection, self.output_element.evaluate(child))
+            kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
+            kept.stage = Stage.WAIT
+            kept.data = {"order": counter, "value": value}
+            self._show_outputs(token)
+        if self.completion_condition is None:
+            return
+        own, done = child.data, work.completed + 1
+        child.data = own | {
+            "numberOfInstances": work.started if self.sequential else work.total,
+            "numberOfActiveInstances": (work.started if self.sequential else work.total) - done,
+            "numberOfCompletedInstances": done,
+            "numberOfTerminatedInstances": 0,
+        }
+        try:
+            work.enough |= self.completion_condition.evaluate(child)
+        finally:
+            child.data = own
+
+    def _publish_counters(self, token: Token, work: LoopWork, completed: int) -> None:
+        """Only the completion condition sees them."""
+        token.touch()
+
+    def _show_outputs(self, token: Token) -> None:
+        if self.shows_outputs and self.output_collection:
+            token.set_own(self.output_collection, self._outputs(token))
+
+    def _gather_outputs(self, token: Token) -> None:
+        if self.output_collection:
+            token.store({self.output_collection: self._outputs(token)}, past_own=True)
+
+    def _outputs(self, token: Token) -> Any:
+        outputs = [None] * token.work_as(LoopWork).total
+        for child in token.below():
+            if child.task_spec is self.collected:
+                outputs[child.data["order"] - 1] = token.case.read(child.data["value"])
+        return admit(self.output_collection or "", outputs)
+
+    @staticmethod
+    def items(token: Token, collection: Expression) -> list[Any]:
+        if not isinstance(items := collection.evaluate(token), list):
             raise Fault(f"The collection {collection.source} is not a list.")
         return items

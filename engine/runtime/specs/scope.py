@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 
 
 class ScopeSpec(BpmnProcessSpec):
-    def __init__(self, process: Process, name: str, activity: Element | None = None) -> None:
+    def __init__(
+        self,
+        process: Process,
+        name: str,
+        activity: Element | None = None,
+        root: type[ScopeRoot] | None = None,
+    ) -> None:
         super().__init__(name)
         # Drop SpiffWorkflow's "Start" and "End" specs, as models may use those ids.
         self.task_specs.clear()
@@ -29,7 +35,7 @@ class ScopeSpec(BpmnProcessSpec):
         self.process = process
         self.activity = activity
         """The subprocess whose inside this is; None for a process."""
-        self.start = ScopeRoot(self, f"{name}#scope", name)
+        self.start = (root or ScopeRoot)(self, f"{name}#scope", name)
         self.start.holds_process_variables = activity is None
         self.start_events: list[StartEvent] = []
         self.implicit_starts: list[Element] = []
@@ -51,10 +57,14 @@ class ScopeSpec(BpmnProcessSpec):
         root = case.spawn(owner, self.start)
         for name, expression in self.initial_variables:
             root.assign_local(name, expression.evaluate(root))
-        root.store(variables)
+        is_mapped = len(starts) == 1 and starts[0].keeps_results and starts[0] in self.start_events
+        root.store({} if is_mapped else variables)
         root.stage = Stage.WAIT
         for start in reversed(starts):
-            case.spawn(root, start).wake()
+            token = case.spawn(root, start)
+            if is_mapped:
+                start.take(token, variables)
+            token.wake()
         if not starts:
             root.wake()
         self.start.start_listening(root)
@@ -86,6 +96,9 @@ class ScopeRoot(Element):
             settle_joins(token)
         else:
             interrupt_scope(token)
+            is_running = case.state is CaseState.ACTIVE
+            if self.after and is_running and self.waits_for_hooks(token, self.after):
+                return
             if token.owner is not None:
                 token.owner.wake()
             elif case.state is CaseState.ACTIVE:

@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 100
 
+FOR_THE_START = "#start:"
+"""Marks the variables that an event subprocess holds for the mappings of its start event."""
+
 
 class Subprocess(Element):
     runs_a_scope = True
     inside: ScopeSpec
 
     def begin(self, token: Token) -> None:
-        self._open(token, self.inside, {})
+        held = [name for name in token.data if name.startswith(FOR_THE_START)]
+        variables = {name.removeprefix(FOR_THE_START): token.data.pop(name) for name in held}
+        self._open(token, self.inside, variables)
 
     def resume(self, token: Token) -> None:
         root = token.case.subprocesses[token.id].task_tree

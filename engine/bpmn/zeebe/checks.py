@@ -1,0 +1,43 @@
+"""Refuses what Camunda 8 would ignore or read otherwise, and Amends would act on."""
+
+from amends.engine.bpmn.dialects import CAMUNDA, ZEEBE
+from amends.engine.bpmn.nodes import Node
+
+_CHOOSING = ("exclusiveGateway", "inclusiveGateway", "parallelGateway", "eventBasedGateway")
+
+
+def check(process: Node) -> None:
+    for node in [process, *process.descendants()]:
+        for dialect, name in node.that_matter():
+            if dialect == CAMUNDA:
+                node.refuse(
+                    f"Camunda 8 ignores {name}, which is an extension of Camunda 7.",
+                    "Remove it, or save the model for Camunda 7.",
+                )
+        if node.kind == "standardLoopCharacteristics":
+            node.refuse("Camunda 8 ignores a loop marker.", "Draw the loop with a gateway.")
+        elif node.kind == "sequenceFlow" and node.child_text("conditionExpression"):
+            source = node.referenced("sourceRef")
+            if source is not None and source.kind not in _CHOOSING:
+                node.refuse(
+                    "Camunda 8 looks at a condition only after a gateway.", "Add the gateway."
+                )
+        elif node.kind in ("errorEventDefinition", "escalationEventDefinition"):
+            kind = node.tag.removesuffix("EventDefinition")
+            declared = node.referenced(f"{kind}Ref")
+            if declared and (declared.get(f"{kind}Code") or "").startswith("="):
+                node.refuse(f"An {kind}'s code cannot be an expression.", "Enter the code itself.")
+        elif node.kind == "timeCycle" and _has_numbered_weekday(node.text.strip('="')):
+            node.refuse("After ?, Camunda 8 numbers the weekdays otherwise.", "Write MON, TUE, ….")
+        elif (
+            node.dialect == ZEEBE and node.tag == "property" and node.get("name") == "inbound.type"
+        ):
+            node.warn(
+                "Amends has no connectors, so nothing listens for this event.",
+                "Have a service of yours send its message, or start the case.",
+            )
+
+
+def _has_numbered_weekday(cron: str) -> bool:
+    fields = cron.split()
+    return len(fields) == 6 and fields[3] == "?" and any(map(str.isdecimal, fields[5]))

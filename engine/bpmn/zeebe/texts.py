@@ -1,0 +1,42 @@
+"""Camunda 8's extension elements, and its texts: FEEL after `=`, and otherwise as written."""
+
+from functools import partial
+
+from amends.engine.bpmn.dialects import ZEEBE
+from amends.engine.bpmn.nodes import Node
+from amends.engine.expressions import Expression
+from amends.engine.expressions.compiled import literal
+from amends.engine.expressions.feel.embedded import in_model
+
+feel = partial(in_model, is_lenient=True)
+"""A variable that is missing is null, and so is what makes no sense."""
+
+
+def is_feel(node: Node, text: str) -> bool:
+    return node.document.is_camunda_8 and text.startswith("=")
+
+
+def value(node: Node, text: str | None, what: str) -> Expression | None:
+    return node.parse(lambda text: feel(text) if is_feel(node, text) else literal(text), text, what)
+
+
+def extension(node: Node, tag: str, *attributes: str) -> Node | None:
+    """Any other attribute is refused: a newer Camunda may give it a meaning."""
+    found = node.extensions(tag, ZEEBE) if node.document.is_camunda_8 else []
+    for each in found[1:]:
+        each.refuse(f"It has zeebe:{tag} twice.", "Remove one.")
+    for each in found[:1]:
+        refuse_others(each, *attributes)
+    return next(iter(found), None)
+
+
+def refuse_others(node: Node, *attributes: str) -> None:
+    for name in map(str, node.xml.keys()):
+        if name not in attributes and "}" not in name and node.get(name):
+            node.refuse(f"The setting {name} of zeebe:{node.tag} is not supported.", "Remove it.")
+
+
+def required(node: Node, attribute: str, what: str) -> str | None:
+    if (text := node.get(attribute)) is None:
+        node.refuse(f"{what} is missing.", f"Enter the {attribute} of zeebe:{node.tag}.")
+    return text
