@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from amends.engine.bpmn import data
+from amends.engine.bpmn import data, java
 from amends.engine.bpmn.decisions import decision_task
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
@@ -49,17 +49,39 @@ def service_task(
         node.refuse(
             f"A service task of type '{kind}' is not supported.", "Make it an external task."
         )
-    if inline and not (topic or delegate or java_class):
-        return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
+    connectors = holder.extensions("connector")
+    if (inline or connectors) and not (topic or delegate or java_class):
+        if inline and not java.calls_a_bean(inline):
+            return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
+        job = _job_with_result(scope, name, node, holder, properties)
+        if inline:
+            java.as_bean_call(job, node, inline)
+        else:
+            java.as_connector(job, node, connectors[0])
+        return job
+    for connector in connectors:
+        connector.refuse("It has a connector and another implementation.", "Keep one.")
     http = http_task(scope, name, node, properties)
     job = http or JobTask(scope, name, node.id)
     if delegate and not topic:
-        topic = delegate.removeprefix("${").removeprefix("#{").removesuffix("}")
+        topic = java.bean_of(node, delegate)
     text = node.parse(
         lambda text: checked_name("It", text), topic or java_class or node.id, "The topic"
     )
     if http is None:
         job.topic = data.juel(node, text, "The topic") or compile_juel("")
+    job.input_parameters = data.read_fields(holder)
+    read_job_properties(job, node, properties)
+    return job
+
+
+def _job_with_result(
+    scope: ScopeSpec, name: str, node: Node, holder: Node, properties: Properties
+) -> JobTask:
+    """The worker is told under which name the model expects its result."""
+    job = JobTask(scope, name, node.id)
+    if result := holder.option("resultVariable") or holder.option("resultVariableName"):
+        job.headers = {"resultVariable": result}
     job.input_parameters = data.read_fields(holder)
     read_job_properties(job, node, properties)
     return job
@@ -89,10 +111,15 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     if body is None or not body.text:
         node.refuse("The script task has no script.", "Write one, or make it a service task.")
     language = data.language_of(node.get("scriptFormat"), node.child_text("script") or "")
+    if java.is_groovy(language):
+        job = _job_with_result(scope, name, node, node, properties)
+        java.as_script(job, node, node.id, node.child_text("script") or "")
+        node.option("autoStoreVariables")
+        return job
     expression = data.script(node, language, body.xml.text or "") if body and body.text else None
     task = _inline(scope, name, node, node, expression)
     node.option("autoStoreVariables")
-    if task.result_variable and language not in ("juel", "feel"):
+    if task.result_variable and expression and language not in ("juel", "feel"):
         node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.zeebe import texts
 from amends.engine.expressions import (
@@ -99,8 +98,8 @@ def variable_name(node: Node, text: str | None, what: str) -> str | None:
 
 def read_mappings(node: Node, element: Element) -> None:
     holders = node.extensions("inputOutput")
-    element.input_parameters = _parameters(holders, "inputParameter")
-    element.output_parameters = _parameters(holders, "outputParameter")
+    element.input_parameters = parameters(holders, "inputParameter")
+    element.output_parameters = parameters(holders, "outputParameter")
     takes_none = node.tag.endswith("Gateway") or node.tag in ("startEvent", "boundaryEvent")
     if (takes_none or node.flag("triggeredByEvent")) and (
         element.input_parameters or element.output_parameters
@@ -108,8 +107,6 @@ def read_mappings(node: Node, element: Element) -> None:
         node.refuse("It can have no input or output mappings.", "Put them on a step after it.")
     elif node.tag == "endEvent" and element.output_parameters:
         node.refuse("An end event can have no output mappings.", "Put them on the step before it.")
-    element.on_enter = _side_effects(node, "start", "preScript")
-    element.on_leave = _side_effects(node, "end", "postScript")
     for association in node.children("dataInputAssociation", "dataOutputAssociation"):
         steps = association.children("transformation", "assignment")
         if any(each.text for step in steps for each in [step, *step.nodes]):
@@ -120,8 +117,12 @@ def read_mappings(node: Node, element: Element) -> None:
 
 
 def read_fields(node: Node) -> list[tuple[str, Expression]]:
+    return fields_among(node.extensions("field"))
+
+
+def fields_among(nodes: list[Node]) -> list[tuple[str, Expression]]:
     fields: list[tuple[str, Expression]] = []
-    for each in node.extensions("field"):
+    for each in nodes:
         name = variable_name(each, each.get("name") or "", "A field")
         text = each.get("expression") or each.child_text("expression")
         value = juel(each, text, "A field") or Constant(
@@ -189,7 +190,7 @@ _CONVERTERS: dict[str, Any] = {
 }
 
 
-def _parameters(holders: list[Node], tag: str) -> list[tuple[str, Expression]]:
+def parameters(holders: list[Node], tag: str) -> list[tuple[str, Expression]]:
     return [
         (name, _value(each))
         for holder in holders
@@ -216,29 +217,3 @@ def _value(node: Node) -> Expression:
     elif nested := node.child("list", "map", "script"):
         return _value(nested)
     return juel(node, node.text or None, "A mapping") or Constant(None)
-
-
-def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]:
-    effects = [
-        script(each, None, each.xml.text or "")
-        for each in node.extensions(spiff_script, SPIFF)
-        if each.text
-    ]
-    for listener in node.extensions("executionListener"):
-        if listener.get("event") not in ("start", "end"):
-            listener.refuse(
-                "An execution listener acts on the event start or end.", "Choose one of them."
-            )
-        if listener.get("event") != event:
-            continue
-        inline = listener.child("script")
-        if inline is not None and inline.text:
-            effects.append(script(inline, inline.get("scriptFormat"), inline.xml.text or ""))
-        elif listener.get("expression"):
-            effects.append(juel(listener, listener.get("expression"), "The listener"))
-        else:
-            name = listener.get("class") or listener.get("delegateExpression") or ""
-            listener.refuse(
-                f"The execution listener {name} is Java, which Amends cannot run.", "Make it a job."
-            )
-    return [effect for effect in effects if effect]

@@ -61,8 +61,8 @@ HARMLESS = {
 }
 
 WHY_REFUSED = {
-    "connector": "Use a job that a worker does.",
+    "connector": "Put it on a service task.",
     "calledDecisionId": "Name the decision in camunda:decisionRef, and write its table in FEEL.",
-    "taskListener": "Move what it does into a step before or after the task.",
+    "taskListener": "Put it on a user task.",
     "caseRef": "Amends does not run CMMN.",
 }

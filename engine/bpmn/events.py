@@ -122,7 +122,7 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
 def _throw_message(
     scope: ScopeSpec, node: Node, definition: Node, properties: Properties
 ) -> Element:
-    if any(map(definition.option, IMPLEMENTATIONS)):
+    if any(map(definition.option, IMPLEMENTATIONS)) or definition.extensions("connector"):
         return service_task(scope, node.id, node, properties, definition)
     declared = definition.referenced("messageRef")
     if definition.get("messageRef") is None or (declared and declared.get("name") is None):

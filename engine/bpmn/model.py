@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from amends.engine.bpmn import hooks
+from amends.engine.bpmn import hooks, java
+from amends.engine.bpmn.camunda_listeners import read_listeners
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
@@ -111,6 +112,8 @@ def _build_process(node: Node, properties: Properties) -> Process:
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
     build_scope(process.spec, node, properties)
+    read_listeners(node, process.spec.start)
+    java.refuse_engine_names(node)
     if node.document.is_camunda_8:
         zeebe_jobs.read_listeners(node, process.spec.start)
         zeebe_checks.check(node)

@@ -39,6 +39,8 @@ class Document:
                 node.refuse(f"The id '{node.id}' is used twice.", "Give one of the two another id.")
         self._referrers: dict[tuple[str, str], dict[str | None, list[Node]]] = {}
         self.is_camunda_8 = self._is_for_camunda_8()
+        for node in self.root.descendants() if self.is_camunda_8 else ():
+            node.drop_camunda_7()
 
     def _is_for_camunda_8(self) -> bool:
         """The modeler says so. A file that was converted may keep the other version's namespace."""
@@ -155,6 +157,22 @@ class Node:
         stated = [key for key, text in self._extension_attributes.items() if text not in _OFF]
         stated += [(each.dialect, each.tag) for each in self._extension_nodes() if each.dialect]
         return [(dialect, name) for dialect, name in stated if name not in HARMLESS[dialect]]
+
+    def drop_camunda_7(self) -> None:
+        """A converted model may keep such extensions. Only the modeler's mark tells its home."""
+        left = [name for dialect, name in self.that_matter() if dialect == CAMUNDA]
+        if not left:
+            return
+        names = ", ".join(f"camunda:{name}" for name in dict.fromkeys(left))
+        if self.document.root.xml.get(PLATFORM) == "Camunda Cloud":
+            self.warn(f"As in Camunda 8, this is ignored: {names}.", "Remove it.")
+        else:
+            self.refuse(f"It has {names} in a model for Camunda 8.", "Save it for one version.")
+        for name in left:
+            self._unread.pop((CAMUNDA, name), None)
+            self._extension_attributes.pop((CAMUNDA, name), None)
+        for holder in self.children("extensionElements"):
+            holder.nodes = [n for n in holder.nodes if n.dialect != CAMUNDA or n.tag not in left]
 
     def refuse_unread_extensions(self) -> None:
         """Refuse the extensions, here or inside, that nothing read, as they would do nothing."""

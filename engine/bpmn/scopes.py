@@ -3,6 +3,7 @@
 from amends.engine.bpmn import activities, events
 from amends.engine.bpmn.activities import Builder
 from amends.engine.bpmn.ad_hoc import read_ad_hoc
+from amends.engine.bpmn.camunda_listeners import read_listeners
 from amends.engine.bpmn.data import read_data_objects, read_mappings
 from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
@@ -65,8 +66,10 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     element = zeebe.build(scope, name, node, properties) or _BUILDERS[node.tag](
         scope, name, node, properties
     )
-    fields = element.input_parameters
+    fields, results = element.input_parameters, element.output_parameters
     read_mappings(node, element)
+    element.output_parameters = [*results, *element.output_parameters]
+    read_listeners(node, element)
     if node.document.is_camunda_8:
         zeebe_mappings.read_mappings(node, element)
         zeebe_jobs.read_listeners(node, element)

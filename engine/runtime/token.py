@@ -221,12 +221,14 @@ class Token(Task):
     def assign_local(self, name: str, value: Any) -> None:
         """As in Camunda 7, a plain step has no variables of its own: they are its scope's."""
         token, spec = self, self.task_spec
+        if spec.is_hook:
+            return self.holder.assign_local(name, value)
         has_own = spec.is_scope_root or spec.input_parameters or spec.output_parameters
         if not (has_own or spec.runs_a_scope) and self.holder.task_spec.is_scope_root:
             token = self.holder
         if token.task_spec.is_scope_root and not token.task_spec.holds_process_variables:
             token = token.holder  # The subprocess's output mappings are to see them.
-        token.set_own(name, admit(name, value))
+        return token.set_own(name, admit(name, value))
 
     def store(self, values: Values, *, past_own: bool = False) -> None:
         """Write each value to the nearest scope that has its name, or else to the process."""

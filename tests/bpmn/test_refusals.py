@@ -48,7 +48,6 @@ def form(content="", **attributes):
     return extended("formData", d.tag("camunda:formField", content, id="f", **attributes))
 
 
-ZEEBE = "http://camunda.org/schema/zeebe/1.0"
 UNNAMED = d.tag("messageEventDefinition", messageRef="m"), (d.tag("message", id="m"),)
 MARKED = {"isForCompensation": True}
 
@@ -62,7 +61,7 @@ REFUSED = [
     ("used twice", having(d.user("a"), d.user("a"))),
     ("without #", having(d.user("a#b"))),
     ("nested more than", having(nested(101))),
-    ("ad-hoc", having(d.element("adHocSubProcess", "a"))),
+    ("begins with a user task", having(d.ad_hoc("a", d.job("b")))),
     ("complex gateway", having(d.element("complexGateway", "a"))),
     ("startQuantity", having(d.user("a", attributes={"startQuantity": 2}))),
     ("no start event", d.model([d.user("a"), d.end()])),
@@ -146,24 +145,17 @@ REFUSED = [
     ("no source", passing(target="x")),
     ("The target", passing(source="x")),
     ("same key", passing(businessKey="${otherBusinessKey}")),
-    ("groovy", having(d.script("a", "x = 1", "groovy"))),
+    ("ruby", having(d.script("a", "x = 1", "ruby"))),
     ("no script", having(d.script("a", ""))),
     ("no result", having(d.script("a", "1", resultVariable="x"))),
     ("type 'mail'", having(d.job("a", type="mail"))),
     ("mapping", having(d.element("businessRuleTask", "a", decisionRef="d", mapDecisionResult="x"))),
-    (
-        "org.example.Spy is Java",
-        extended("executionListener", event="end", **{"class": "org.example.Spy"}),
-    ),
+    ("is computed", having(d.job("a", delegateExpression="${beans.pick(kind)}"))),
+    ("no authenticatedUserId", having(d.user("a", assignee="${authenticatedUserId}"))),
     ("start or end", extended("executionListener", event="take", expression="${1}")),
-    ("taskListener", extended("taskListener", event="create")),
+    ("create or complete", extended("taskListener", event="assignment")),
     ("connector", extended("connector")),
-    (
-        "zeebe:ioMapping",
-        d.file(
-            d.process("p", d.line(d.user("a", extensions="<camunda:ioMapping/>"))), namespace=ZEEBE
-        ),
-    ),
+    ("zeebe:linkedResources", having(d.user("a", extensions="<zeebe:linkedResources/>"))),
     ("Did you mean 'string'", form(type="strng")),
     ("no values", form(type="enum")),
     (
@@ -209,7 +201,7 @@ def test_accepted_with_a_warning(words, diagram):
 
 
 def test_all_faults_are_reported_with_their_line_and_element():
-    diagram = having(d.script("a", "x", "groovy"), d.catch("b", d.timer()))
+    diagram = having(d.script("a", "x", "ruby"), d.catch("b", d.timer()))
     assert [(each.element, each.line) for each in findings(diagram, "error")] == [
         ("a", 3),
         ("b", 4),

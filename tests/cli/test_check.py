@@ -11,7 +11,7 @@ def saved(file):
 
 
 def test_check_and_deploy_give_the_same_findings(amends, folder):
-    name = saved(d.model(d.line(d.script("a", "x", "groovy"), d.receive("b", "m"))))
+    name = saved(d.model(d.line(d.script("a", "x", "ruby"), d.receive("b", "m"))))
     verdict = amends("check", name, "--json", exit_code=1)
     text = amends("check", name, exit_code=1)
     assert [path.name for path in folder.iterdir()] == [name]
@@ -20,7 +20,7 @@ def test_check_and_deploy_give_the_same_findings(amends, folder):
         "file": "p.bpmn",
         "line": 3,
         "element": "a",
-        "cause": "Scripts in groovy are not supported.",
+        "cause": "Scripts in ruby are not supported.",
         "mend": "Use Python, JUEL or FEEL, or make it a job.",
     }
     assert text.endswith("Nothing can be deployed: 1 error, 1 warning.\n")

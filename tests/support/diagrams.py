@@ -351,3 +351,8 @@ def _mappings(inputs, outputs):
         for name, text in (values or {}).items()
     )
     return tag("camunda:inputOutput", entries) if entries else ""
+
+
+def ad_hoc(element_id, *paths, until=None, **keywords):
+    ending = until and tag("completionCondition", escape(until))
+    return element("adHocSubProcess", element_id, _scope(element_id, paths), ending, **keywords)

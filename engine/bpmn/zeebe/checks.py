@@ -1,6 +1,6 @@
 """Refuses what Camunda 8 would ignore or read otherwise, and Amends would act on."""
 
-from amends.engine.bpmn.dialects import CAMUNDA, ZEEBE
+from amends.engine.bpmn.dialects import ZEEBE
 from amends.engine.bpmn.nodes import Node
 
 _CHOOSING = ("exclusiveGateway", "inclusiveGateway", "parallelGateway", "eventBasedGateway")
@@ -8,12 +8,6 @@ _CHOOSING = ("exclusiveGateway", "inclusiveGateway", "parallelGateway", "eventBa
 
 def check(process: Node) -> None:
     for node in [process, *process.descendants()]:
-        for dialect, name in node.that_matter():
-            if dialect == CAMUNDA:
-                node.refuse(
-                    f"Camunda 8 ignores {name}, which is an extension of Camunda 7.",
-                    "Remove it, or save the model for Camunda 7.",
-                )
         if node.kind == "standardLoopCharacteristics":
             node.refuse("Camunda 8 ignores a loop marker.", "Draw the loop with a gateway.")
         elif node.kind == "sequenceFlow" and node.child_text("conditionExpression"):

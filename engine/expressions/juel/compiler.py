@@ -1,6 +1,7 @@
 """Turns JUEL text into closures."""
 
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -29,6 +30,29 @@ def compile_juel(text: str) -> Expression:
         if part or index % 2
     ]
     return Compiled(text, pieces[0] if len(pieces) == 1 else _joined(pieces))
+
+
+def bean_call(text: str) -> tuple[str, list[Expression]] | None:
+    """For `${bean.method(…)}` that only Java can run: `bean.method`, and its arguments.
+
+    `execution` and `task` are left out of them, as a job has the variables anyway.
+    """
+    parts = syntax.split(text)
+    if len(parts) != 3 or parts[0] or parts[2] or (call := syntax.parse(parts[1])).data != "method":
+        return None
+    base, method, arguments = call.children
+    if base.data != "variable" or _is_java_context(base):
+        return None
+    given = [each for each in arguments.children if not _is_java_context(each)]
+    if len(given) == len(arguments.children):
+        with suppress(ExpressionError):
+            methods.find(str(method), len(given))
+            return None
+    return f"{base.children[0]}.{method}", [Compiled(text, _compile(each, 1)) for each in given]
+
+
+def _is_java_context(node: Any) -> bool:
+    return bool(node.data == "variable" and node.children[0] in ("execution", "task"))
 
 
 def _compile(node: Any, depth: int) -> Evaluator:

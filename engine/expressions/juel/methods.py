@@ -194,7 +194,8 @@ def find(name: str, count: int) -> Method:
     named = {kind: methods[name] for kind, methods in _BY_TYPE.items() if name in methods}
     if not named:
         raise ExpressionError(
-            f"the method {name}() is not supported: an expression cannot call Java code"
+            f"the method {name}() is not supported: an expression cannot call Java code. "
+            "Have a service task before it put the result in a variable"
         )
     fitting = {kind: method for kind, method in named.items() if accepts(method, count + 1)}
     if not fitting:

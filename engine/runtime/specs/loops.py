@@ -223,13 +223,13 @@ class ForEach(MultiInstance):
 
     def _show_outputs(self, token: Token) -> None:
         if self.shows_outputs and self.output_collection:
-            token.set_own(self.output_collection, self._outputs(token))
+            token.set_own(self.output_collection, self._so_far(token))
 
     def _gather_outputs(self, token: Token) -> None:
         if self.output_collection:
-            token.store({self.output_collection: self._outputs(token)}, past_own=True)
+            token.store({self.output_collection: self._so_far(token)}, past_own=True)
 
-    def _outputs(self, token: Token) -> Any:
+    def _so_far(self, token: Token) -> Any:
         outputs = [None] * token.work_as(LoopWork).total
         for child in token.below():
             if child.task_spec is self.collected:

@@ -64,7 +64,10 @@ class ScopeSpec(BpmnProcessSpec):
             token = case.spawn(root, start)
             if is_mapped:
                 start.take(token, variables)
-            token.wake()
+            if start.output_parameters and start in self.start_events:
+                case.run_token(token)  # The scope's listeners may need what it maps.
+            else:
+                token.wake()
         if not starts:
             root.wake()
         self.start.start_listening(root)
