@@ -16,7 +16,7 @@ from amends.engine.views.terms import ModelRefused, Verdict
 @model_files.mark_executable
 @as_json
 def command(paths: tuple[Path, ...], mark_executable: bool, as_json: bool) -> None:
-    """Deploy models, decisions, forms and zip files: all of them, or none.
+    """Deploy models, decisions, forms, folders and zip files: all of them, or none.
 
     A changed file makes a new version.
     """

@@ -1,5 +1,6 @@
 """What the commands for models share: reading and saving files, and printing what is found."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict
+from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict, is_deployable
 
 if TYPE_CHECKING:
     from amends.engine.views.terms import Difference
@@ -16,11 +17,13 @@ if TYPE_CHECKING:
 EXISTING = click.Path(exists=True, dir_okay=False, path_type=Path)
 paths = click.argument(
     "paths",
-    metavar="FILE...",
+    metavar="PATH...",
     nargs=-1,
     required=True,
-    type=EXISTING,
+    type=click.Path(exists=True, path_type=Path),
 )
+_COPIES = ("node_modules", "target", "build")
+"""Build tools fill these folders with second copies of the models."""
 mark_executable = click.option(
     "--mark-executable", is_flag=True, help="Run the processes of a file that marks none."
 )
@@ -28,11 +31,23 @@ mark_executable = click.option(
 
 def read(paths: Sequence[Path]) -> Iterator[File]:
     """A file goes by its name, unless another has the same."""
+    paths = [file for path in paths for file in (_inside(path) if path.is_dir() else [path])]
     names = Counter(path.name for path in paths)
     for path in paths:
         with path.open("rb") as stream:
             name = click.format_filename(path, shorten=names[path.name] == 1)
             yield File(name, stream.read(MAX_UNPACKED_BYTES + 1))
+
+
+def _inside(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(n for n in folders if n not in _COPIES and not n.startswith("."))
+        files = (Path(parent, name) for name in sorted(names) if is_deployable(Path(name)))
+        found += filter(Path.is_file, files)
+    if not found:
+        raise click.ClickException(f"{str(folder)!r} holds no .bpmn, .dmn or .form file.")
+    return found
 
 
 def print_findings(findings: Sequence[Finding], *, err: bool) -> None:

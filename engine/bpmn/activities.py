@@ -11,6 +11,7 @@ from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import read_message
 from amends.engine.expressions import Expression, compile_juel
+from amends.engine.expressions.javascript.compiler import NAMES as JAVASCRIPT
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import ReceiveTask
@@ -89,12 +90,7 @@ def _job_with_result(
 
 def read_job_properties(job: JobTask, node: Node, properties: Properties) -> None:
     repeat = properties.get("repeat")
-    if repeat is None:
-        node.warn(
-            "It does not say whether it may be repeated, so it never is.",
-            "Set amends.repeat to safe or never.",
-        )
-    job.safe_to_repeat = repeat == "safe"
+    job.safe_to_repeat, job.is_unmarked = repeat == "safe", repeat is None
     cycles = [each.text for each in node.extensions("failedJobRetryTimeCycle") if each.text]
     job.waits = properties.get("retry")
     if cycles and not properties.has_own("retry"):
@@ -111,15 +107,18 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     if body is None or not body.text:
         node.refuse("The script task has no script.", "Write one, or make it a service task.")
     language = data.language_of(node.get("scriptFormat"), node.child_text("script") or "")
-    if java.is_groovy(language):
+    if body is not None and java.is_needed_for(language, body.text):
         job = _job_with_result(scope, name, node, node, properties)
-        java.as_script(job, node, node.id, node.child_text("script") or "")
+        java.as_script(job, node, node.id, language, body.text)
         node.option("autoStoreVariables")
         return job
-    expression = data.script(node, language, body.xml.text or "") if body and body.text else None
+    gives_result = bool(node.option("resultVariable") or node.option("resultVariableName"))
+    code = body.xml.text if body and body.text else None
+    expression = data.script(node, language, code, gives_result=gives_result) if code else None
     task = _inline(scope, name, node, node, expression)
-    node.option("autoStoreVariables")
-    if task.result_variable and expression and language not in ("juel", "feel"):
+    if node.option("autoStoreVariables") == "true" and language in JAVASCRIPT:
+        node.refuse("A script's own variables are not stored.", "Use execution.setVariable.")
+    if gives_result and expression and language not in ("juel", "feel", *JAVASCRIPT):
         node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 

@@ -47,9 +47,10 @@ def _add(node: Node, element: Element, listener: Node, event: str) -> None:
             "It would run after the task's output mappings, and not before them.",
             "Do one of the two in a step after the task.",
         )
-    if script is not None and script.text and not java.is_groovy(script.get("scriptFormat")):
+    language = script.get("scriptFormat") if script else None
+    if script is not None and script.text and not java.is_needed_for(language, script.text):
         code = _without_task(listener, script.xml.text or "")
-        effect = data.script(script, script.get("scriptFormat"), code)
+        effect = data.script(script, language, code)
         return _add_effect(node, element, effect, is_before=is_before)
     if text and not java.calls_a_bean(text):
         effect = data.juel(listener, _without_task(listener, text), "The listener")
@@ -62,7 +63,7 @@ def _add(node: Node, element: Element, listener: Node, event: str) -> None:
     if text:
         java.as_bean_call(job, listener, text)
     elif script is not None and script.text:
-        java.as_script(job, listener, job.name.replace("#", "."), script.text)
+        java.as_script(job, listener, job.name.replace("#", "."), language or "", script.text)
     else:
         topic = java.bean_of(listener, delegate) if delegate else listener.get("class")
         java.needs_a_worker(job, listener, topic or "", "The listener")

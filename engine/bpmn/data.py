@@ -18,6 +18,7 @@ from amends.engine.expressions import (
     to_text,
 )
 from amends.engine.expressions.feel.embedded import in_model
+from amends.engine.expressions.javascript import compiler as javascript
 from amends.engine.expressions.languages import as_condition
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
@@ -67,6 +68,8 @@ def condition(node: Node | None) -> Expression | None:
         return None
     if texts.is_feel(node, node.text):
         return node.parse(lambda text: as_condition(texts.feel(text)), node.text, "The condition")
+    if (node.get("language") or "").lower() in javascript.NAMES:
+        return as_condition(_javascript(node, node.text, gives_result=True))
     default = node.document.root.get("expressionLanguage") or ""
     is_feel = "feel" in default.lower() and not node.text.startswith(("${", "#{"))
     language = node.get("language") or (default if is_feel else None)
@@ -78,8 +81,23 @@ def language_of(stated: str | None, text: str) -> str:
     return (stated or ("juel" if text.strip().startswith(("${", "#{")) else "python")).lower()
 
 
-def script(node: Node, language: str | None, text: str) -> Expression | None:
+def _javascript(node: Node, code: str, *, gives_result: bool) -> Expression:
+    if found := javascript.java_in(code):
+        node.refuse(
+            f"The script uses {found}, which needs Java.",
+            "Have a service task before it put the result in a variable.",
+        )
+    elif not node.document.is_deployed:  # It starts a process, which a node need not do for this.
+        node.parse(javascript.check_syntax, code, "The script")
+    return javascript.compile_javascript(code, gives_result=gives_result)
+
+
+def script(
+    node: Node, language: str | None, text: str, *, gives_result: bool = False
+) -> Expression | None:
     language = language_of(language, text)
+    if language in javascript.NAMES:
+        return _javascript(node, text, gives_result=gives_result)
     if language == "juel":
         return juel(node, text.strip(), "The script")
     if language == "feel":
@@ -87,7 +105,8 @@ def script(node: Node, language: str | None, text: str) -> Expression | None:
     if language in ("python", "python3", "text/python", "text/x-python"):
         return node.parse(compile_script, text, "The script")
     node.refuse(
-        f"Scripts in {language} are not supported.", "Use Python, JUEL or FEEL, or make it a job."
+        f"Scripts in {language} are not supported.",
+        "Use Python, JavaScript, JUEL or FEEL, or make it a job.",
     )
     return None
 
@@ -209,8 +228,8 @@ def _value(node: Node) -> Expression:
         return MapOf([(key, _value(each)) for key, each in keys if key])
     if node.tag == "script":
         language = (node.get("scriptFormat") or "").lower()
-        if language == "feel":
-            return script(node, language, node.text) or Constant(None)
+        if language in ("feel", *javascript.NAMES):
+            return script(node, language, node.text, gives_result=True) or Constant(None)
         if language != "juel":
             node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script.", "Use ${{…}}.")
             return Constant(None)

@@ -7,6 +7,7 @@ from amends.engine.bpmn import data
 from amends.engine.bpmn.nodes import Node
 from amends.engine.expressions import ExpressionError
 from amends.engine.expressions.compiled import literal
+from amends.engine.expressions.javascript import compiler as javascript
 from amends.engine.expressions.juel.compiler import bean_call
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.jobs import JobTask
@@ -15,8 +16,9 @@ _BEAN = re.compile(r"[\w.]+")
 _CONTEXT = re.compile(r"""[$#]\{[^}]*?(?<![\w.'"])(authenticatedUserId|externalTask)\b""")
 
 
-def is_groovy(language: str | None) -> bool:
-    return (language or "").lower() == "groovy"
+def is_needed_for(language: str | None, code: str) -> bool:
+    language = (language or "").lower()
+    return language == "groovy" or (language in javascript.NAMES and bool(javascript.java_in(code)))
 
 
 def bean_of(node: Node, delegate: str) -> str:
@@ -42,9 +44,9 @@ def as_bean_call(job: JobTask, node: Node, text: str) -> None:
     needs_a_worker(job, node, topic, f"The call {text:.80}")
 
 
-def as_script(job: JobTask, node: Node, topic: str, code: str) -> None:
-    job.headers = {**job.headers, "scriptFormat": "groovy", "script": code}
-    needs_a_worker(job, node, topic, "The Groovy script")
+def as_script(job: JobTask, node: Node, topic: str, language: str, code: str) -> None:
+    job.headers = {**job.headers, "scriptFormat": language.lower(), "script": code}
+    needs_a_worker(job, node, topic, "The script")
 
 
 def as_connector(job: JobTask, node: Node, connector: Node) -> None:

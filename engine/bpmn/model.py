@@ -80,7 +80,7 @@ def read_version(
     document: Document, key: str, forms: Sequence[Form], default_properties: Mapping[str, str]
 ) -> Process:
     """Build a deployed process. Findings are ignored, so stricter checks cannot stop its cases."""
-    document.forms, document.findings = forms, []
+    document.forms, document.findings, document.is_deployed = forms, [], True
     node = next(each for each in document.root.children("process") if each.id == key)
     return _build_process(node, _defaults(document, default_properties, None).inside(node))
 

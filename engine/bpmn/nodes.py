@@ -32,6 +32,7 @@ class Document:
         self.name = name
         self.findings: list[Finding] = []
         self.forms: Sequence[Form] | None = None
+        self.is_deployed = False
         self.root = Node(self, None, parse(name, content))
         self.by_id: dict[str, Node] = {}
         for node in self.root.descendants():

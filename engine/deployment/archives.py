@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from io import BytesIO
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from amends.engine.decisions import SUFFIXES
@@ -88,6 +88,10 @@ def _path(entry: ZipInfo) -> PurePosixPath:
 
 
 def _is_wanted(entry: ZipInfo) -> bool:
-    path = _path(entry)
+    return is_deployable(_path(entry))
+
+
+def is_deployable(path: PurePath) -> bool:
+    """Whether a file in a zip file or a folder is a model, a decision or a form."""
     is_hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
     return path.name.lower().endswith(_WANTED) and not is_hidden

@@ -30,6 +30,8 @@ class JobNeed:
     """The codes that the model catches; `*` stands for any."""
     undoes: list[str]
     headers: dict[str, str]
+    is_unmarked: bool
+    """The model does not say whether it may be repeated, so its topic decides."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def _job(job: JobTask, undone: dict[Element, list[str]]) -> JobNeed:
         sorted(errors),
         undone.get(around[-1], []),
         dict(job.headers),
+        job.is_unmarked,
     )
 
 

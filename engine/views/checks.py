@@ -7,7 +7,7 @@ from functools import partial
 from msgspec import Struct
 
 from amends.engine.deployment import archives, checking
-from amends.engine.deployment.archives import MAX_UNPACKED_BYTES
+from amends.engine.deployment.archives import MAX_UNPACKED_BYTES, is_deployable
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.files import File
 from amends.engine.findings import Finding, ModelRefused
@@ -19,8 +19,9 @@ __all__ = [
     "Finding",
     "Preview",
     "Verdict",
-    "check_offline",
+    "checked_offline",
     "checked_with",
+    "is_deployable",
     "preview_of",
 ]
 
@@ -32,11 +33,13 @@ class Preview(Struct):
     """What the zip files held besides models and forms."""
 
 
-def check_offline(files: Iterable[File], settings: Settings, *, mark_executable: bool) -> Preview:
+def checked_offline(
+    files: Iterable[File], settings: Settings, *, mark_executable: bool
+) -> tuple[Checked, list[str]]:
     check = partial(
         checking.check, settings=settings, now=datetime.now(UTC), mark_executable=mark_executable
     )
-    return preview_of(*checked_with(check, files))
+    return checked_with(check, files)
 
 
 def checked_with(

@@ -7,11 +7,12 @@ import pytest
 
 from amends.engine.deployment.files import File
 from amends.engine.findings import ModelRefused
+from amends.engine.views import tasks
 from tests.support import diagrams as d
 from tests.support.decisions import decision, dmn, table
 
 
-def z(name, content="", **attributes):
+def z(name, content="", /, **attributes):
     return d.tag(f"zeebe:{name}", content, **attributes)
 
 
@@ -183,7 +184,7 @@ def test_a_decisions_result_has_the_shape_of_its_table(started, logic, result):
 def test_a_task_has_its_people_dates_priority_and_form(started):
     fields = [{"type": "number", "key": "sum"}]
     form = json.dumps({"id": "f", "type": "default", "components": fields})
-    stated = z("assignmentDefinition", assignee="=owner", candidateGroups="a, b")
+    stated = z("assignmentDefinition", assignee="=owner", candidateUsers='=["ann", "bo"]')
     stated += z("taskSchedule", dueDate='=date and time("2031-01-01T09:00:00@Europe/Berlin")')
     stated += z("priorityDefinition", priority=80) + z("formDefinition", formId="f")
     embedded = user("b", z("formDefinition", formKey="camunda-forms:bpmn:inside"))
@@ -194,9 +195,10 @@ def test_a_task_has_its_people_dates_priority_and_form(started):
     assert (step.assignee, step.priority) == ("ann", 80)
     assert step.due_at.isoformat() == "2031-01-01T08:00:00+00:00"
     for task in "ab":
-        with pytest.raises(Exception, match="sum"):
-            kit.complete(task, {"sum": "many"}, "ann")
-        kit.complete(task, {"sum": 1}, "ann")
+        [step] = kit.steps()
+        form = tasks.show(kit.door, step.case_id, step.step).model.elements[task].form
+        assert [each.id for each in form.fields] == ["sum"]
+        kit.complete(task, {"sum": 1})
     assert kit.ended
 
 

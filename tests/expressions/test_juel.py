@@ -46,6 +46,8 @@ from amends.engine.expressions import ExpressionError, UndefinedVariable, compil
         ("""S('{"a": 1.10}').prop('a').numberValue()""", Decimal("1.10")),
         ("nothing.isNull()", True),
         (r"'ä٣'.matches('\w\d')", False),
+        (r"'a-ä٣ '.matches('[\w-]+\W[^\d]\s')", True),
+        (r"'aä'.matches('[\w.]+')", False),
         (r"'a3'.matches('(?i)A\d')", True),
         ("execution.getVariable('missing')", None),
         ("execution.hasVariable('nothing') and !execution.hasVariable('missing')", True),

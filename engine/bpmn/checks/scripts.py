@@ -6,6 +6,7 @@ import textwrap
 
 from amends.engine.bpmn.checks.outline import Outline
 from amends.engine.bpmn.data import language_of
+from amends.engine.expressions.javascript.compiler import NAMES as JAVASCRIPT
 from amends.engine.expressions.juel.syntax import split
 from amends.engine.runtime.specs.element import InlineTask
 
@@ -50,4 +51,9 @@ def _in_python(source: str) -> str | None:
     return None
 
 
-_FINDERS = {"juel": _in_juel, "feel": _in_feel}
+def _in_javascript(source: str) -> str | None:
+    is_long = source.count(";") > MOST_STATEMENTS
+    return f"has more than {MOST_STATEMENTS} statements" if is_long else None
+
+
+_FINDERS = {"juel": _in_juel, "feel": _in_feel, **dict.fromkeys(JAVASCRIPT, _in_javascript)}

@@ -25,6 +25,8 @@ _DEFAULT_WAITS = tuple(timedelta(seconds=10 * 2**failures) for failures in range
 class JobTask(Element):
     topic: Expression
     safe_to_repeat = False
+    is_unmarked = True
+    """The model does not say whether it may be repeated, so a lead may say so for its topic."""
     waits: tuple[timedelta, ...] | None = None
     """The waits between attempts. None if the model states none."""
     most_attempts: int | None = None

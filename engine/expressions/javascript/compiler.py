@@ -1,0 +1,122 @@
+"""Turns a script into an expression, which hands it to the child process with its variables."""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, Any, cast
+
+from amends.client.values import decode, encode
+from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
+from amends.engine.expressions.compiled import Compiled
+from amends.engine.expressions.sandbox import MAX_MEGABYTES, MAX_SECONDS
+from amends.engine.expressions.values import MAX_SCRIPT
+
+NAMES = ("javascript", "js", "ecmascript", "nashorn", "graal.js", "text/javascript")
+_PATIENCE_SECONDS = 30.0
+_WORD = re.compile(r"[\w$]+")
+_QUOTED_NAME = re.compile(r"""Variable\(\s*(["'])([^"'\\]*)\1\s*\)""")
+_READS = re.compile(r"\b(?:get|has)Variables?\b")
+_TEXT_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|//.*|/\*[\s\S]*?\*/""")
+_OF_EXECUTION = (
+    r"(?:get|has|set)Variable|getVariables|setVariableLocal"
+    r"|(?:get)?(?:[pP]rocess)?[bB]usinessKey|(?:getP|p)rocessInstanceId"
+)
+_JAVA = re.compile(
+    r"(?<![\w$.])(?:(?:java|javax|org|com)\.[a-z]\w*\.\w+|(?:Java|Packages|Spin)\.\w+"
+    r"|(?:load|importPackage|importClass|XML)(?=\()"
+    rf"|(?:execution|connector)\.(?!(?:{_OF_EXECUTION})\b)\w+)"
+    r"|\.(?:jsonPath|xPath|mapTo)(?=\()"
+)
+_UNDEFINED = re.compile(r"ReferenceError: '?([\w$]+)'? is not defined")
+
+
+class _Child:
+    """Started when it is first needed, and again after it has died."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: dict[int, subprocess.Popen[bytes]] = {}
+        """By process id: a fork must not talk to its parent's child."""
+
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        with self._lock:
+            try:
+                answer: dict[str, Any] = decode(self._exchange(encode(request) + b"\n"))
+            except (OSError, ValueError, RecursionError):
+                if child := self._running.pop(os.getpid(), None):
+                    child.kill()
+                    with suppress(OSError):
+                        child.communicate()
+                raise ExpressionError("the sandbox could not run the script") from None
+        if cause := answer.get("error"):
+            if missing := _UNDEFINED.match(cause):
+                raise UndefinedVariable(f"there is no variable '{missing[1]}'")
+            if cause == "InternalError: interrupted":
+                raise ExpressionError(f"the script ran for more than {MAX_SECONDS:g} seconds")
+            raise ExpressionError(cause[:500])
+        return answer
+
+    def _exchange(self, line: bytes) -> bytes:
+        if (child := self._running.get(os.getpid())) is None:
+            script = Path(__file__).with_name("child.py")
+            child = self._running[os.getpid()] = subprocess.Popen(
+                [sys.executable, "-P", script, str(MAX_SECONDS), str(MAX_MEGABYTES)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={name: text for name, text in os.environ.items() if name.startswith("PYTHON")},
+                start_new_session=True,  # It ends with its input, and not on the terminal's Ctrl-C.
+            )
+        requests, answers = cast("IO[bytes]", child.stdin), cast("IO[bytes]", child.stdout)
+        watchdog = threading.Timer(_PATIENCE_SECONDS, child.kill)
+        watchdog.start()
+        try:
+            requests.write(line)
+            requests.flush()
+            return answers.readline()
+        finally:
+            watchdog.cancel()
+
+
+_child = _Child()
+
+
+def java_in(code: str) -> str | None:
+    """The first thing that it uses and that only Camunda's JVM has."""
+    found = _JAVA.search(_TEXT_OR_COMMENT.sub('""', code))
+    return found[0].removeprefix(".") if found else None
+
+
+@lru_cache(maxsize=256)
+def check_syntax(code: str) -> None:
+    if len(code) > MAX_SCRIPT:
+        raise ExpressionError(f"the script is longer than {MAX_SCRIPT:,} characters")
+    _child.ask({"code": code, "variables": {}, "onlyParse": True})
+
+
+def compile_javascript(code: str, *, gives_result: bool) -> Expression:
+    """Its result is the value of its last statement."""
+    quoted = [found[2] for found in _QUOTED_NAME.finditer(code)]
+    reads_any = len(_READS.findall(code)) > len(quoted)
+    names = {*_WORD.findall(code), *quoted}
+
+    def run(context: Context) -> Any:
+        variables = {}
+        for name in context.names() if reads_any else names:
+            with suppress(KeyError):
+                variables[name] = context.lookup(name)
+        request = {"code": code, "variables": variables, "givesResult": gives_result}
+        request |= {"businessKey": context.business_key, "caseId": context.case_id}
+        answer = _child.ask(request | {"now": int(context.now.timestamp() * 1000)})
+        try:
+            for name, value, is_local in answer["written"]:
+                (context.assign_local if is_local else context.assign)(name, value)
+            return answer["result"]
+        except (KeyError, TypeError, ValueError):
+            raise ExpressionError("the script has changed how values are written") from None
+
+    return Compiled(code, run)
