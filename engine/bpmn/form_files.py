@@ -16,7 +16,7 @@ from amends.engine.expressions import ExpressionError
 from amends.engine.expressions.feel.embedded import Feel, form_condition, in_form
 from amends.engine.expressions.values import bounded
 from amends.engine.findings import Finding, ModelRefused
-from amends.engine.forms.fields import Field, FieldType, Form, FormFile
+from amends.engine.forms.fields import Computed, Field, FieldType, Form, FormFile
 from amends.engine.forms.validation import finds
 
 MAX_FORM_BYTES = 1024 * 1024
@@ -34,7 +34,7 @@ _INPUTS: dict[str, FieldType] = {
     "taglist": "list",
     "datetime": "date",
 }
-_SHOWN_ONLY = ("text", "table", "separator", "spacer", "button")
+_SHOWN_ONLY = ("text", "html", "image", "table", "separator", "spacer", "button")
 
 
 class _Rules(Struct, rename="camel", forbid_unknown_fields=True):
@@ -73,6 +73,7 @@ class _Component(Struct, rename="camel"):
     readonly: bool | str = False
     values: list[_Option] | None = None
     values_key: str | None = None
+    expression: str | None = None
     values_expression: str | None = None
     decimal_digits: Annotated[int, Meta(ge=0, le=100)] | None = None
     increment: Any = None
@@ -102,6 +103,7 @@ class _Reader:
     def __init__(self, name: str) -> None:
         self.name = name
         self.fields: list[Field] = []
+        self.computed: list[Computed] = []
         self.findings: list[Finding] = []
         self.ids: set[str] = set()
 
@@ -116,12 +118,14 @@ class _Reader:
         if root.type != "default":
             return self._refuse(None, "This is not a Camunda Form: its type is not 'default'.")
         self._walk(root.components, (), (), 0)
-        if len(self.fields) > MAX_FIELDS:
+        fields = [*self.fields, *(each.field for each in self.computed)]
+        if len(fields) > MAX_FIELDS:
             self._refuse(None, f"A form may have at most {MAX_FIELDS} fields.")
-        for outer, inner in pairwise(sorted(each.path for each in self.fields)):
+        for outer, inner in pairwise(sorted(each.path for each in fields)):
             if inner[: len(outer)] == outer:
                 self._refuse(".".join(inner), f"Two fields write '{'.'.join(outer)}'.")
-        return Form(tuple(self.fields), file=FormFile(self.name, content, schema))
+        file = FormFile(self.name, content, schema)
+        return Form(tuple(self.fields), file=file, computed=tuple(self.computed))
 
     def _walk(
         self, components: list[Any], path: tuple[str, ...], hidden_if: tuple[Feel, ...], depth: int
@@ -150,8 +154,14 @@ class _Reader:
             self._walk(part.components, inside, hidden_if, depth + 1)
         elif part.type in _INPUTS:
             self.fields.append(_field(part, path + _names(part.key), hidden_if))
+        elif part.type == "expression":
+            if (formula := _feel(part.expression, in_form)) is None:
+                raise ValueError("it has no FEEL")
+            name = ".".join(path + _names(part.key))
+            target = Field(name, name, "string", is_nested="." in name, hidden_if=hidden_if)
+            self.computed.append(Computed(target, formula))
         else:
-            known = ", ".join([*_INPUTS, "group", *_SHOWN_ONLY])
+            known = ", ".join([*_INPUTS, "group", "expression", *_SHOWN_ONLY])
             raise ValueError(f"a form may hold only {known}")
 
     def _refuse(self, element: str | None, message: str) -> Form:

@@ -52,6 +52,14 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Computed:
+    """A value that the form works out. The server does so itself, and takes none that is sent."""
+
+    field: Field
+    formula: Feel
+
+
+@dataclass(frozen=True)
 class FormFile:
     """A Camunda Form, which form-js shows."""
 
@@ -66,3 +74,4 @@ class Form:
     business_key: str | None = None
     """On a start form, the id of the field that gives the case its key."""
     file: FormFile | None = None
+    computed: tuple[Computed, ...] = ()

@@ -100,6 +100,7 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     for _ in range(len(form.fields) + 2):
         values = initial | {each.id: given[each.id] for each in writable}
         data = ChainMap(written(form.fields, values, context.variables), context.variables)  # type: ignore[arg-type]
+        worked_out = _worked_out(form, data, now)
         before, writable = writable, [f for f in form.fields if _is_writable(f, data, now)]
         if before == writable:
             break
@@ -111,7 +112,8 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
             values[field.id] = _fitted(field, values[field.id], data, now)
         except _Misfit as misfit:
             faults[field.id] = misfit.fault
-    variables = written(writable, values, context.variables)
+    computed = [each.field for each in form.computed if each.field.id in worked_out]
+    variables = written([*writable, *computed], values | worked_out, context.variables)
     kept = {field.id for field in writable}
     dropped = {
         field.id
@@ -120,6 +122,20 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
         and given[field.id] not in (_empty(form, field), _normal(form, field, initial[field.id]))
     }
     return Checked(variables, faults, kept, dropped)
+
+
+def _worked_out(form: Form, data: ChainMap[str, Any], now: datetime) -> dict[str, Any]:
+    """By id, the computed values that are not hidden. They go into `data`, for conditions to see."""
+    found: dict[str, Any] = {}
+    for _ in range(len(form.computed) + 1):  # One may read another that stands below it.
+        before, found = found, {}
+        for each in form.computed:
+            if _is_writable(each.field, data, now):
+                found[each.field.id] = each.formula.evaluate(data, now)
+                data.update(written([each.field], found, data))
+        if found == before:
+            break
+    return found
 
 
 def fit(field: Field, value: Any, context: Standalone) -> Any:

@@ -1,5 +1,9 @@
 from pathlib import Path
+from types import ModuleType
 
+from lxml import html
+
+from amends.client import handlers_in
 from tests.support import diagrams as d
 from tests.support.archives import zipped
 from tests.support.review import REVIEW_FORM
@@ -21,7 +25,7 @@ def test_check_and_deploy_give_the_same_findings(amends, folder):
         "line": 3,
         "element": "a",
         "cause": "Scripts in ruby are not supported.",
-        "mend": "Use Python, JUEL or FEEL, or make it a job.",
+        "mend": "Use Python, JavaScript, JUEL or FEEL, or make it a job.",
     }
     assert text.endswith("Nothing can be deployed: 1 error, 1 warning.\n")
     assert amends("deploy", name, "--json", exit_code=1) == verdict
@@ -50,3 +54,31 @@ def test_check_reads_the_settings(amends, monkeypatch):
     Path("amends.toml").write_text('[services.bank]\nurl = "http://127.0.0.1:9"')
     monkeypatch.setenv("AMENDS_SETTINGS", "amends.toml")
     assert amends("check", name) == "It would deploy: no findings.\n"
+
+
+def test_a_folder_is_checked_reported_on_and_deployed(amends, folder):
+    steps = (
+        d.job("a", None, topic="pay", type="external"),
+        d.job("b", None, topic="pay", type="external"),
+        d.job("c", name="<b>Mail", **{"class": "org.example.SendMail"}),
+    )
+    files = {
+        "src/deep/p.bpmn": d.model(d.line(*steps)),
+        "src/q.bpmn": d.model(d.line(d.script("s", "x", "ruby")), key="q"),
+        "target/p.bpmn": d.model(d.line()),
+    }
+    for name, file in files.items():
+        Path("app", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("app", name).write_bytes(file.content)
+    said = amends("check", "app", "--report", "move.html", exit_code=1)
+    assert said.count("the topic 'pay'") == 1
+    page = html.parse("move.html")
+    counts = [each.tail for each in page.findall(".//li/a")]
+    assert counts == [": 1", ": 1", ": 1", ": 1"]
+    assert (page.findtext(".//h3"), page.find(".//b")) == ("q.bpmn", None)
+    stubs = ModuleType("stubs")
+    exec(page.findtext(".//pre/code"), vars(stubs))
+    assert list(handlers_in(stubs)) == ["org.example.SendMail"]
+    assert "p: version 1 is deployed" in amends("deploy", "app/src/deep")
+    Path("empty").mkdir()
+    assert "holds no .bpmn" in amends("check", "empty", exit_code=1)

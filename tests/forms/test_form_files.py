@@ -109,7 +109,7 @@ def test_another_spelling_of_a_value_does_not_get_past_a_condition():
     [
         *(
             (form_file(text(type=kind)), f"The {kind} is refused")
-            for kind in ("dynamiclist", "expression", "filepicker", "html", "iframe", "image")
+            for kind in ("dynamiclist", "expression", "filepicker", "iframe")
         ),
         (form_file(text(conditional={"hide": '=resembles(a, "b")'})), r"no function resembles\(\)"),
         (form_file(text(readonly="=for x in a")), "ends too early; 'return' is expected"),
@@ -129,3 +129,23 @@ def test_another_spelling_of_a_value_does_not_get_past_a_condition():
 def test_what_the_server_cannot_check_is_refused_by_name(file, named):
     with pytest.raises(ModelRefused, match=named):
         read(file)
+
+
+def test_the_server_computes_expressions_and_conditions_see_them():
+    file = form_file(
+        {"type": "expression", "key": "sum.gross", "expression": "=net * 1.1"},
+        {"type": "expression", "key": "net", "expression": "=count * 2"},
+        {
+            "type": "expression",
+            "key": "never",
+            "expression": "=1",
+            "conditional": {"hide": "=true"},
+        },
+        {"type": "number", "key": "count"},
+        text("why", conditional={"hide": "=sum.gross < 5"}),
+    )
+    for count, why in ((1, {}), (5, {"why": "x"})):
+        sent = {"count": count, "net": 0, "why": "x"}
+        computed = {"net": count * 2, "sum": {"gross": count * Decimal("2.2")}}
+        variables = check(read(file), sent, Standalone({}, NOW)).variables
+        assert variables == {"count": count, **computed, **why}

@@ -60,6 +60,25 @@ function SafeText(props) {
   return Text({ ...props, field: { ...props.field, text } });
 }
 
+// form-js takes scripts out of HTML. What could pass for a part of the page or its form goes too.
+const ACTIVE = "form, input, button, select, textarea, label, dialog, style, link, meta";
+function inertHtml(original) {
+  function Inert(props) {
+    const drawn = original(props);
+    const template = document.createElement("template");
+    template.innerHTML = drawn.props.dangerouslySetInnerHTML.__html;
+    for (const each of template.content.querySelectorAll(ACTIVE)) each.remove();
+    for (const each of template.content.querySelectorAll("*")) {
+      for (const name of each.getAttributeNames()) {
+        if (/^(id|name|class|style|popover|data-.*)$/.test(name)) each.removeAttribute(name);
+      }
+    }
+    drawn.props.dangerouslySetInnerHTML = { __html: template.innerHTML };
+    return drawn;
+  }
+  return Object.assign(Inert, { config: original.config });
+}
+
 // today() is the server's, and in UTC like date(), with which it could not be compared otherwise.
 class Language extends FeelExpressionLanguage {
   evaluate(expression, context) {
@@ -88,6 +107,7 @@ const components = form.get("formFields");
 components.register("number", typedInput(Numberfield));
 components.register("datetime", typedInput(Datetime));
 components.register("text", Object.assign(SafeText, { config: Text.config }));
+components.register("html", inertHtml(components.get("html")));
 // The page has its own buttons.
 components.register("button", Object.assign(() => null, { config: { ...Button.config, escapeGridRender: true } }));
 
@@ -126,6 +146,7 @@ setTimeout(focusFirstField);
 
 form.on("field.updated", ({ fieldInstance, field: { type, id }, value }) => {
   const field = fieldOf(fieldInstance);
+  if (!field) return; // It is computed, and the server computes it again.
   if (type !== "number" && type !== "datetime") field.text = textOf(field, value);
   field.error = null;
   delete form._getState().errors[id];
@@ -135,7 +156,7 @@ page.addEventListener("formdata", ({ formData }) => {
   for (const { name, text } of fields) formData.set(name, text);
   // The server refuses, rather than drops, what was typed into a field that only it finds hidden.
   const isLocked = ({ id }) => form.get("expressionLanguage").evaluateUnaryTest(registry.get(id).readonly, form._getState().data);
-  const inView = form.get("formFieldInstanceRegistry").getAllKeyed().filter((each) => !isLocked(each));
+  const inView = form.get("formFieldInstanceRegistry").getAllKeyed().filter((each) => fieldOf(each) && !isLocked(each));
   const names = inView.map((each) => [fieldOf(each)?.name, true]);
   formData.set("in_view", JSON.stringify(Object.fromEntries(names)));
 });
