@@ -40,7 +40,7 @@ def read(paths: Sequence[Path]) -> Iterator[File]:
 
 
 def _inside(folder: Path) -> list[Path]:
-    found = []
+    found: list[Path] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(n for n in folders if n not in _COPIES and not n.startswith("."))
         files = (Path(parent, name) for name in sorted(names) if is_deployable(Path(name)))

@@ -125,7 +125,7 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
 
 
 def _worked_out(form: Form, data: ChainMap[str, Any], now: datetime) -> dict[str, Any]:
-    """By id, the computed values that are not hidden. They go into `data`, for conditions to see."""
+    """By id, the computed values that are not hidden. `data` gets them too, for conditions."""
     found: dict[str, Any] = {}
     for _ in range(len(form.computed) + 1):  # One may read another that stands below it.
         before, found = found, {}

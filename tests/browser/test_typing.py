@@ -5,9 +5,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from amends.engine.commands import StartCase
 from amends.engine.operations import steering, tasks
 from amends.engine.views import cases
+from tests.support import diagrams as d
 from tests.support.admin import change_user, door, door_of
+from tests.support.review import form_file
 
 DRAFTS = re.compile("/drafts")
 
@@ -129,3 +132,33 @@ def test_a_second_absence_leaves_the_first(page, become):
         "colleague stands in from Mar 4, 2030 to Mar 5, 2030. "
         "colleague stands in from Apr 2, 2030 to Apr 3, 2030."
     )
+
+
+def test_html_in_a_form_is_inert_and_an_expression_is_computed(office, page, become):
+    content = '<b>{{who}}</b><input name="field.n" value="9"><img src="x" onerror="alert(1)">'
+    form = form_file(
+        {"type": "html", "id": "h", "content": content},
+        {"type": "number", "id": "n", "key": "n", "label": "Count"},
+        {
+            "type": "expression",
+            "id": "e",
+            "key": "twice",
+            "expression": "=n * 2",
+            "computeOn": "change",
+        },
+        {"type": "text", "id": "t", "text": "Twice is {{twice}}"},
+    )
+    step = d.user("a", name="For ${who}", formRef="f", candidateGroups="clerks")
+    office.engine.deploy([d.model(d.line(step)), form])
+    case_id = office.engine.execute(StartCase("p", None, {"who": "<i>Ada"})).case_id
+    become("clerk")
+    go(page, "/tasks")
+    page.get_by_text("For <i>Ada").click()
+    shown = page.locator(".fjs-form-field-html")
+    expect(shown.locator("b")).to_have_text("<i>Ada")
+    expect(shown.locator("input, [onerror]")).to_have_count(0)
+    page.get_by_label("Count").fill("4")
+    expect(page.get_by_text("Twice is 8")).to_be_visible()
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
+    assert office.engine.variables(case_id) == {"who": "<i>Ada", "n": 4, "twice": 8}

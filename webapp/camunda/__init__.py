@@ -44,4 +44,4 @@ def register(app: Flask) -> None:
             environ["PATH_INFO"] = f"{wire.BASE}/{path.removeprefix(_NAMED_ENGINE)}"
         return serve(environ, start_response)
 
-    app.wsgi_app = without_engine_name  # type: ignore[method-assign, assignment]
+    app.wsgi_app = without_engine_name  # type: ignore[method-assign]

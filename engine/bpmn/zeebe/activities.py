@@ -50,7 +50,7 @@ def build(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> El
             read_definition(job, definition, node)
         return job
     if node.kind in _OTHERS:
-        builder, tag, *attributes = _OTHERS[node.kind]
+        builder, tag, attributes = _OTHERS[node.kind]
         if stated := texts.extension(node, tag, *attributes):
             return builder(scope, name, node, stated)
     return None
@@ -108,17 +108,11 @@ def _call(scope: ScopeSpec, name: str, node: Node, stated: Node) -> Element:
 
 
 _Builder = Callable[[ScopeSpec, str, Node, Node], Element]
-_OTHERS: dict[str | None, tuple[_Builder, *tuple[str, ...]]] = {
-    "scriptTask": (_script, "script", "expression", "resultVariable"),
-    "businessRuleTask": (_decision, "calledDecision", "decisionId", "resultVariable", *_BINDING),
-    "callActivity": (
-        _call,
-        "calledElement",
-        "processId",
-        "propagateAllChildVariables",
-        "propagateAllParentVariables",
-        *_BINDING,
-    ),
+_PROPAGATING = "propagateAllChildVariables", "propagateAllParentVariables"
+_OTHERS: dict[str | None, tuple[_Builder, str, tuple[str, ...]]] = {
+    "scriptTask": (_script, "script", ("expression", "resultVariable")),
+    "businessRuleTask": (_decision, "calledDecision", ("decisionId", "resultVariable", *_BINDING)),
+    "callActivity": (_call, "calledElement", ("processId", *_PROPAGATING, *_BINDING)),
 }
 """By the kind of activity: its builder, its extension, and that one's attributes."""
 
