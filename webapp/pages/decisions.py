@@ -10,7 +10,7 @@ from amends.engine.views.terms import File
 from amends.webapp.context import door
 from amends.webapp.presenting import decisions as presenting
 from amends.webapp.rendering import Submission, as_download, notify, page_number
-from amends.webapp.routes import opens
+from amends.webapp.routes import opens, repeatable
 
 ONE_VERSION = "/decisions/versions/<version:version_id>"
 
@@ -26,6 +26,7 @@ def index() -> ResponseReturnValue:
 
 @blueprint.route(ONE_VERSION, methods=["GET", "POST"])
 @opens(decisions.evaluate)
+@repeatable
 def show(version_id: int) -> ResponseReturnValue:
     """A POST tries it."""
     submission, shown = Submission(), decisions.version_with_id(door(), version_id)
@@ -80,11 +81,16 @@ def make_current(version_id: int) -> ResponseReturnValue:
             choosing.make_current(door(), shown.decision, shown.version)
             notify(_("Cases now use version %(number)s.", number=shown.version))
             return redirect(url_for("decisions.show", version_id=version_id), 303)
-    return submission.render("decisions/make_current.html", version=shown)
+    return submission.render(
+        "decisions/make_current.html",
+        version=shown,
+        dependents=decisions.dependents(door(), shown.decision),
+    )
 
 
 @blueprint.route(f"{ONE_VERSION}/replay", methods=["GET", "POST"])
 @opens(decision_replays.of_version)
+@repeatable
 def replay(version_id: int) -> ResponseReturnValue:
     """Against the files that are sent, or else against this version."""
     submission, shown, found = Submission(), decisions.version_with_id(door(), version_id), None
@@ -100,6 +106,7 @@ def replay(version_id: int) -> ResponseReturnValue:
         "decisions/replay.html",
         version=shown,
         replay=found,
+        dependents=decisions.dependents(door(), shown.decision),
         default=decision_replays.DEFAULT_REPLAYED,
         most=decision_replays.MOST_REPLAYED,
     )
