@@ -10,7 +10,7 @@ from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import read_message
-from amends.engine.expressions import Expression, compile_juel
+from amends.engine.expressions import Expression, ExpressionError, compile_juel
 from amends.engine.expressions.javascript.compiler import NAMES as JAVASCRIPT
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
@@ -146,6 +146,8 @@ def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties
 def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> UserTask:
     task = UserTask(scope, name, node.id)
     task.form, task.form_key = read_form(node), node.option("formKey")
+    task.title = _computed_text(node, node.label)
+    task.description = _computed_text(node, node.child_text("documentation"))
     task.timing = properties.timing()
     task.not_same_as = properties.get("notSameAs", ())
     users, groups = [node.option("candidateUsers")], [node.option("candidateGroups")]
@@ -164,6 +166,18 @@ def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -
     task.due = data.juel(node, node.option("dueDate"), "The due date")
     task.follow_up = data.juel(node, node.option("followUpDate"), "The follow-up date")
     return task
+
+
+def _computed_text(node: Node, text: str | None) -> Expression | None:
+    if not text or "{" not in text or node.document.is_camunda_8:
+        return None
+    try:
+        return None if (expression := compile_juel(text)).is_literal else expression
+    except ExpressionError:
+        node.warn(
+            "An expression in its name or description cannot be read, so it is shown as text."
+        )
+        return None
 
 
 def _resource_expressions(node: Node, role: str) -> list[str]:

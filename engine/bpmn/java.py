@@ -68,7 +68,8 @@ def needs_a_worker(job: JobTask, node: Node, topic: str, what: str) -> None:
 def refuse_engine_names(process: Node) -> None:
     """They would pass for variables, and stop each case at an incident."""
     for node in [process, *process.descendants()]:
-        texts = [] if node.tag in ("documentation", "text") else [node.text, *node.xml.values()]
+        stated = [text for name, text in node.xml.items() if name != "name"]
+        texts = [] if node.tag in ("documentation", "text") else [node.text, *stated]
         for found in filter(None, (_CONTEXT.search(str(text)) for text in texts if "{" in text)):
             node.refuse(
                 f"There is no {found[1]} in Amends.",

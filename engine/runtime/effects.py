@@ -121,6 +121,7 @@ class StepRow(StepKey, omit_defaults=True):
     assignee: str | None = None
     priority: int | None = None
     follow_up_at: datetime | None = None
+    title: str | None = None
 
 
 class CandidateRow(StepKey):

@@ -99,6 +99,9 @@ class TaskWork(Saved, tag="task"):
     follow_up_at: datetime | None = None
     passes_at: datetime | None = None
     """The task's due date. Cleared once the history has noted that it passed."""
+    title: str | None = None
+    description: str | None = None
+    """Both are set only where the model's text holds an expression."""
 
 
 class Aftermath(StrEnum):

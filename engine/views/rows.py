@@ -129,7 +129,7 @@ def named(shape: type[T], reader: Reader, row: Record, **more: Any) -> T:
 
 def present(reader: Reader, row: Record) -> dict[str, Any]:
     """As `named`, with every column that is set."""
-    left_out = "case_id", "version_id", "process_key"
+    left_out = "case_id", "version_id", "process_key", "title"
     columns = {
         n: value for n, value in row._asdict().items() if value is not None and n not in left_out
     }
@@ -153,7 +153,7 @@ def _names(reader: Reader, row: Record) -> dict[str, Any]:
     process = reader.version(row.version_id)
     names: dict[str, Any] = {"process": process.key, "version": process.number}
     if element := row._mapping.get("element"):
-        names["name"] = process.label(element)
+        names["name"] = row._mapping.get("title") or process.label(element)
     if text := row._mapping.get("details"):
         details = names["details"] = decode(text)
         for name in details.keys() & {"variables", "was"}:

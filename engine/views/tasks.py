@@ -16,6 +16,7 @@ from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
 from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.work import TaskWork
 from amends.engine.transactions import inspection
 from amends.engine.views import proposals, timeline
 from amends.engine.views.cases import Attachment, files_of
@@ -71,6 +72,7 @@ class OpenTask(NamedTuple):
     """Its `variables` are those that the task sees."""
     seen: dict[str, Any]
     """To send back with the completion, which is then refused if any of it has changed."""
+    description: str | None = None
 
 
 class Surroundings(NamedTuple):
@@ -161,7 +163,9 @@ def show(door: Door, case_id: str, step: int) -> OpenTask:
             model_of(viewer.version(row.version_id)),
         )
         context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
-        return OpenTask(steps_of(viewer, [row])[0], model, context, seen)
+        computed = token.work.description if isinstance(token.work, TaskWork) else None
+        description = computed or token.task_spec.documentation
+        return OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
 
 
 @needs(Permission.SEE_CASES)

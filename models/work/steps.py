@@ -39,6 +39,7 @@ steps = sa.Table(
     sa.Column("assignee", Name),
     sa.Column("priority", sa.Integer),
     sa.Column("follow_up_at", Moment),
+    sa.Column("title", sa.Text),  # Only if the task's name holds an expression.
     sa.Index("steps_by_element", "process_key", "element", "since"),
     partial_index("steps_at_risk", "warn_at", where="warn_at IS NOT NULL"),
     partial_index("jobs_available", "topic", "available_at", where="available_at IS NOT NULL"),

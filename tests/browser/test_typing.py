@@ -136,7 +136,7 @@ def test_a_second_absence_leaves_the_first(page, become):
 
 
 def test_html_in_a_form_is_inert_and_an_expression_is_computed(office, page, become):
-    content = '<b>{{who}}</b><input name="field.n" value="9"><img src="x" onerror="alert(1)">'
+    content = '<b>{{who}}</b><input name="field.n" value="9"><a href="javascript:go()">Go</a>'
     form = form_file(
         {"type": "html", "id": "h", "content": content},
         {"type": "number", "id": "n", "key": "n", "label": "Count"},
@@ -157,7 +157,7 @@ def test_html_in_a_form_is_inert_and_an_expression_is_computed(office, page, bec
     page.get_by_text("For <i>Ada").click()
     shown = page.locator(".fjs-form-field-html")
     expect(shown.locator("b")).to_have_text("<i>Ada")
-    expect(shown.locator("input, [onerror]")).to_have_count(0)
+    expect(shown.locator("input, [href]")).to_have_count(0)
     page.get_by_label("Count").fill("4")
     expect(page.get_by_text("Twice is 8")).to_be_visible()
     page.get_by_role("button", name="Complete", exact=True).click()

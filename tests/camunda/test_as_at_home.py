@@ -8,6 +8,7 @@ import pytest
 from tests.support.diagrams import (
     boundary,
     catch,
+    element,
     end,
     error,
     job,
@@ -15,6 +16,7 @@ from tests.support.diagrams import (
     message,
     model,
     start,
+    tag,
     timer,
     user,
 )
@@ -175,3 +177,15 @@ def test_messages_and_lists_choose_by_variables(rest):
 def test_a_cycle_that_never_fires_is_warned_of(rest, cycle):
     deployment = rest.engine.deploy([model([start("tick", timer(cycle=cycle)), end()])])
     assert [each.element for each in deployment.warnings if "never fires" in each.cause] == ["tick"]
+
+
+def test_a_tasks_name_and_description_are_evaluated_when_it_opens(rest):
+    task = element("userTask", "a", tag("documentation", "Up to ${sum}"), name="Pay ${who}")
+    rest.deploy(model(line(task)))
+    rest.start(variables=typed(who="Ada", sum=5))
+    [found] = rest.get("/task")
+    assert found["name"] == "Pay Ada"
+    assert rest.get(f"/task/{found['id']}")["description"] == "Up to 5"
+    assert [each["name"] for each in rest.get("/task", processInstanceId=rest.start())] == [
+        "Pay ${who}"
+    ]

@@ -33,7 +33,7 @@ def _present(row: Step, models: Mapping[int, Model]) -> dict[str, Any]:
     return {
         **wire.of_step(process, row.element, row.case_id, row.step),
         "id": step_id(row.case_id, row.step),
-        "name": element.label,
+        "name": row.name,
         "description": element.documentation,
         "taskDefinitionKey": row.element,
         "assignee": row.assignee,
@@ -99,7 +99,8 @@ _TASKS.serve(blueprint, "/task")
 @opens(tasks.show)
 def show(task_id: str) -> Response:
     found = tasks.show(door(), *wire.split_id("task", task_id))
-    return wire.reply(_present(found.task, {found.task.version_id: found.model}))
+    shown = _present(found.task, {found.task.version_id: found.model})
+    return wire.reply(shown | {"description": found.description})
 
 
 @blueprint.get("/task/<task_id>/variables")

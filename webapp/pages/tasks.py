@@ -101,6 +101,7 @@ def _task_page(submission: Submission, case_id: str, step: int) -> ResponseRetur
         task=task.task,
         process=task.model,
         element=task.model.elements[task.task.element],
+        description=task.description,
         inputs=inputs,
         shown=task.seen,
         changes=submission.changes,

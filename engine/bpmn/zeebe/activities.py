@@ -163,7 +163,7 @@ def _embedded_form(node: Node, form_id: str) -> Form | None:
                     return read_form_files([(f"{form_id}.form", each.text.encode())])[0]
                 except ModelRefused as refused:
                     for finding in refused.findings:
-                        node.refuse(f"Its form: {finding.cause}", finding.mend)
+                        node.refuse(f"Its form: {finding.cause}", "Correct the form.")
                     return None
     node.refuse(f"The form '{form_id}' is not in this file.", "Paste it into the task again.")
     return None

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
+from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.triggers import Timing
-from amends.engine.runtime.values import Values
+from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.watchers import PERFORMERS, watch, watching
-from amends.engine.runtime.work import Fault, Stage, TaskWork
+from amends.engine.runtime.work import FAULTS, Fault, Stage, TaskWork
 from amends.engine.timing import parse_moment
 
 if TYPE_CHECKING:
     from datetime import datetime
 
     from amends.engine.runtime.token import Token
+
+_LONGEST_DESCRIPTION = 4000
 
 
 class UserTask(Element):
@@ -29,6 +35,8 @@ class UserTask(Element):
     priority: Expression | None = None
     due: Expression | None = None
     follow_up: Expression | None = None
+    title: Expression | None = None
+    description: Expression | None = None
     not_same_as: Sequence[str] = ()
     timing: Timing
 
@@ -37,6 +45,8 @@ class UserTask(Element):
             users=candidate_names(token, self.candidate_users),
             groups=candidate_names(token, self.candidate_groups),
             follow_up_at=self._moment(token, self.follow_up),
+            title=_shown(token, self.title, MAX_NAME_LENGTH),
+            description=_shown(token, self.description, _LONGEST_DESCRIPTION),
         )
         if self.assignee is not None and (name := to_text(self.assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
@@ -62,7 +72,7 @@ class UserTask(Element):
     def fill_row(self, token: Token, row: StepRow) -> None:
         work = token.work_as(TaskWork)
         row.assignee, row.priority = work.assignee, work.priority
-        row.follow_up_at = work.follow_up_at
+        row.follow_up_at, row.title = work.follow_up_at, work.title
 
     def barred(self, token: Token) -> list[str]:
         return self.barred_among(token.case.performers)
@@ -137,6 +147,21 @@ def candidate_names(token: Token, expression: Expression | None) -> list[str]:
     value = expression.evaluate(token) if expression else []
     names = map(to_text, value) if isinstance(value, list) else to_text(value).split(",")
     return list(dict.fromkeys(checked_name("A candidate", name) for name in names if name.strip()))
+
+
+def _shown(token: Token, text: Expression | None, longest: int) -> str | None:
+    """A text that cannot be evaluated is shown as written: that is no reason to stop a case."""
+    if text is not None:
+        # On a view, so that showing a text cannot set a variable.
+        view = Standalone(
+            Snapshot(token.visible(), partial(token.case.host.large_value, token.case_id)),
+            token.now,
+            token.business_key,
+            token.case_id,
+        )
+        with suppress(*FAULTS):
+            return storable(to_text(text.evaluate(view)), longest).strip() or None
+    return None
 
 
 def _priority(text: str) -> int:
