@@ -60,6 +60,7 @@ def _add(node: Node, element: Element, listener: Node, event: str) -> None:
         {"event": event},
         data.fields_among(listener.children("field")),
     )
+    job.corrects_task = event == "create"
     if text:
         java.as_bean_call(job, listener, text)
     elif script is not None and script.text:
@@ -70,12 +71,9 @@ def _add(node: Node, element: Element, listener: Node, event: str) -> None:
     job.label = f"{node.label}: {job.topic.source}"
     if is_before and element.is_join:
         listener.refuse("A job cannot run as each branch arrives.", "Let it act on the event end.")
-    elif listener.tag == "taskListener":
-        listener.warn(
-            "As a job, a task listener can set variables, but not change or refuse its task.",
-            "Give the task's assignee, candidates and due date as expressions.",
-        )
-    elif not is_before:
+    elif event == "complete":
+        listener.warn("As a job, this listener can set variables, but not refuse the completion.")
+    elif event == "end":
         listener.warn("As a job, an end listener does not run when its element is interrupted.")
     return None
 

@@ -17,6 +17,7 @@ from amends.engine.expressions import (
     compile_script,
     to_text,
 )
+from amends.engine.expressions.compiled import Constant as Constant
 from amends.engine.expressions.feel.embedded import in_model
 from amends.engine.expressions.javascript import compiler as javascript
 from amends.engine.expressions.languages import as_condition
@@ -25,16 +26,6 @@ from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.subprocesses import Passed
 
 _OWN_KEY = re.compile(r"[$#]\{\s*execution\.(get)?(process)?businesskey(\(\))?\s*\}", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Constant:
-    value: Any
-    source = ""
-    is_literal = False
-
-    def evaluate(self, context: Context) -> Any:
-        return self.value
 
 
 @dataclass(frozen=True)

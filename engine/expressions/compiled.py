@@ -1,4 +1,4 @@
-"""The one implementation of `Expression`."""
+"""The plain implementations of `Expression`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,6 +20,16 @@ class Compiled:
             return self.run(context)
         except RecursionError:
             raise ExpressionError("a value is nested too deeply") from None
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Any
+    source = ""
+    is_literal = False
+
+    def evaluate(self, context: Context) -> Any:
+        return self.value
 
 
 def literal(text: str) -> Compiled:

@@ -213,6 +213,20 @@ def test_a_start_listener_sets_local_variables_and_an_end_listener_the_cases(sta
     assert (kit.ended, kit.variables) == (True, {"local": 2})
 
 
+def test_a_listener_corrects_its_task_before_it_opens(started):
+    listener = z("taskListeners", z("taskListener", eventType="creating", type="assign"))
+    model = d.model(d.line(user("a", listener + z("priorityDefinition", priority=80))))
+    kit = started(model)
+    kit.complete("a#before1", {"task": {"assignee": "ann"}})
+    assert [(step.assignee, step.priority) for step in kit.steps()] == [("ann", 80)]
+    assert kit.sees("a") == {}
+    kit = started(model)
+    kit.complete("a#before1", {"task": {"asignee": "ann"}})
+    assert kit.incidents() == ["a"]
+    kit.resolve("a", "retry", {"taskCorrections": {"assignee": "bo"}})
+    assert [step.assignee for step in kit.steps()] == ["bo"]
+
+
 def test_a_gateways_listener_runs_once_after_the_branches_have_met(started):
     listener = z("executionListeners", z("executionListener", eventType="start", type="l"))
     join = d.element("parallelGateway", "j", extensions=listener)

@@ -48,13 +48,14 @@ def read_listeners(node: Node, element: Element) -> None:
             is_before = event in ("start", "creating") and not element.is_join
             job = hooks.add(node, element, HookJob, is_before=is_before)
             job.writes = "nearest" if node.kind == "process" else writes
+            job.corrects_task = event == "creating"
             read_definition(job, listener, node)
             own = _headers(listener.child("taskHeaders"))
             job.headers = {**job.headers, **own, "event": event}
             job.label = f"{node.label}: {job.topic.source}"
     if of_task:
         node.warn(
-            "Its task listeners are jobs. They cannot correct the task or deny its completion.",
+            "Its task listeners are jobs. One on completing cannot correct or deny it.",
             "If one does that, draw it as a step.",
         )
 

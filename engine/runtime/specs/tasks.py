@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
+from amends.engine.expressions.compiled import Constant
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import storable
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 _LONGEST_DESCRIPTION = 4000
+CORRECTIONS = "taskCorrections"
+"""The task's own variable that holds what its listeners have corrected, until it opens."""
 
 
 class UserTask(Element):
@@ -41,30 +44,47 @@ class UserTask(Element):
     timing: Timing
 
     def begin(self, token: Token) -> None:
+        assignee, users, groups, priority, due, follow_up = self._settings(token)
         work = TaskWork(
-            users=candidate_names(token, self.candidate_users),
-            groups=candidate_names(token, self.candidate_groups),
-            follow_up_at=self._moment(token, self.follow_up),
+            users=candidate_names(token, users),
+            groups=candidate_names(token, groups),
+            follow_up_at=self._moment(token, follow_up),
             title=_shown(token, self.title, MAX_NAME_LENGTH),
             description=_shown(token, self.description, _LONGEST_DESCRIPTION),
         )
-        if self.assignee is not None and (name := to_text(self.assignee.evaluate(token))):
+        if assignee is not None and (name := to_text(assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
-        if self.priority is not None:
-            work.priority = _priority(to_text(self.priority.evaluate(token)))
-        if (self.candidate_users or self.candidate_groups) and not (
-            work.users or work.groups or work.assignee
-        ):
+        if priority is not None:
+            work.priority = _priority(to_text(priority.evaluate(token)))
+        if (users or groups) and not (work.users or work.groups or work.assignee):
             raise Fault("Its candidates came out empty, which would open the task to everyone.")
         if work.assignee in self.barred(token):
             raise Fault(f"It is assigned to {work.assignee}, who has done the step before it.")
-        if due_at := self._moment(token, self.due):
+        if due_at := self._moment(token, due):
             token.tighten_deadline(self.timing.deadline(token, due_at))
             work.passes_at = due_at
         token.work = work
+        if self.before:
+            token.data.pop(CORRECTIONS, None)
         if self.not_same_as:
             watch(token, PERFORMERS)
         token.case.note(Happened.TASK_OPENED, token, assignee=work.assignee)
+
+    def _settings(self, token: Token) -> Iterable[Expression | None]:
+        settings = {
+            "assignee": self.assignee,
+            "candidateUsers": self.candidate_users,
+            "candidateGroups": self.candidate_groups,
+            "priority": self.priority,
+            "dueDate": self.due,
+            "followUpDate": self.follow_up,
+        }
+        if self.before and CORRECTIONS in token.data:
+            corrected = token.lookup(CORRECTIONS)
+            if not isinstance(corrected, dict) or corrected.keys() - settings.keys():
+                raise Fault(f"A listener's result 'task' is a map of {', '.join(settings)}.")
+            settings |= {name: Constant(value) for name, value in corrected.items()}
+        return settings.values()
 
     def step_kind(self, token: Token) -> StepKind:
         return StepKind.TASK
