@@ -67,7 +67,10 @@ class Correction:
         if at is self._case.task_tree:
             self._plan_undos([each for each in tokens if each.task_spec.is_overlay])
         for token in tokens:
-            if token is not at and token.stage is Stage.WAIT and not is_sent(token):
+            has_inputs = token.stage is Stage.WAIT or (
+                token.stage is Stage.ENTER and token.hooks_begun
+            )
+            if token is not at and has_inputs and not is_sent(token):
                 try:
                     self._plan(token)
                 except FAULTS as fault:
@@ -105,6 +108,8 @@ class Correction:
             self._follow(
                 token, self._inputs(token, is_after=False), self._inputs(token, is_after=True)
             )
+        if token.stage is Stage.ENTER:
+            return  # It waits for a listener, and has only mapped its inputs.
         if isinstance(spec, JobTask):
             self._plan_address(token, spec)
         elif isinstance(spec, CallActivity) and spec.passed_in:

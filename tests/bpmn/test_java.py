@@ -48,6 +48,14 @@ def test_the_case_waits_for_each_listener_in_its_order(started):
     assert [job.topic for job in contract.jobs] == ["Audit", "Done", "Find", "mail"]
 
 
+def test_a_correction_reaches_the_inputs_of_a_task_that_waits_for_its_listener(started):
+    task = d.user("a", inputs={"shown": "${amount}"}, extensions=java("start", "Find"))
+    kit = started(d.model(d.line(task)), amount=1)
+    kit.set({"amount": 900})
+    kit.complete("a#before1")
+    assert kit.sees("a")["shown"] == 900
+
+
 def test_a_process_has_listeners_too(started):
     noting = listener("end", expression="${execution.setVariable('over', true)}")
     own = java("start", "Open") + java("end", "Close") + noting

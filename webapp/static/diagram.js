@@ -75,6 +75,10 @@ function mark(drawing) {
     viewer.get(name),
   );
   const marks = JSON.parse(drawing.parentElement.dataset.marks);
+  // A listener's job, such as "pay#before1", is shown on its element.
+  for (const [id, mark] of Object.entries(marks)) {
+    if (id.includes("#") && ["current", "failed"].includes(mark)) marks[id.split("#")[0]] = mark;
+  }
   elements.forEach((element) => {
     // "inside" is for a subprocess that holds a marked element. It counts only where that is hidden.
     const wanted = marks[element.id] === "inside" && element.collapsed ? "current" : marks[element.id];
@@ -85,7 +89,7 @@ function mark(drawing) {
   });
   overlays.remove({ type: "counts" });
   for (const counts of drawing.parentElement.querySelectorAll("[hidden] > .counts")) {
-    const element = elements.get(counts.dataset.element);
+    const element = elements.get(counts.dataset.element.split("#")[0]);
     if (element) {
       // A collapsed subprocess hides the element, so it takes the mark too.
       for (let each = element.businessObject; each; each = each.$parent) {
