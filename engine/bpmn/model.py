@@ -10,7 +10,7 @@ from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
 from amends.engine.bpmn.zeebe import checks as zeebe_checks
-from amends.engine.bpmn.zeebe import jobs as zeebe_jobs
+from amends.engine.bpmn.zeebe import workers as zeebe_workers
 from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.migration import paths
@@ -115,7 +115,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
     read_listeners(node, process.spec.start)
     java.refuse_engine_names(node)
     if node.document.is_camunda_8:
-        zeebe_jobs.read_listeners(node, process.spec.start)
+        zeebe_workers.read_listeners(node, process.spec.start)
         zeebe_checks.check(node)
     hooks.hand_to_starts(process.spec)
     properties.refuse_misplaced()

@@ -11,8 +11,8 @@ from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import definition_of, kind_of
 from amends.engine.bpmn.wiring import Wiring
 from amends.engine.bpmn.zeebe import activities as zeebe
-from amends.engine.bpmn.zeebe import jobs as zeebe_jobs
 from amends.engine.bpmn.zeebe import mappings as zeebe_mappings
+from amends.engine.bpmn.zeebe import workers as zeebe_workers
 from amends.engine.runtime.specs import gateways
 from amends.engine.runtime.specs.ad_hoc import AdHocRoot, AdHocSubprocess
 from amends.engine.runtime.specs.element import Element
@@ -72,7 +72,7 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     read_listeners(node, element)
     if node.document.is_camunda_8:
         zeebe_mappings.read_mappings(node, element)
-        zeebe_jobs.read_listeners(node, element)
+        zeebe_workers.read_listeners(node, element)
         zeebe.read_form(node, element)
     element.input_parameters = [*element.input_parameters, *fields]
     if is_activity:

@@ -14,7 +14,7 @@ from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.zeebe import texts
-from amends.engine.bpmn.zeebe.jobs import read_definition
+from amends.engine.bpmn.zeebe.workers import read_definition
 from amends.engine.findings import ModelRefused
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.specs.decisions import AS_DECIDED, DecisionTask
