@@ -58,7 +58,7 @@ def list_tasks(user: str | None, limit: int, as_json: bool, **wanted: Any) -> No
 def show(task: str, user: str | None, as_json: bool) -> None:
     """Show a task, with its form and the variables that it sees."""
     with open_door() as door:
-        step, model, context, seen = tasks.show(_as(door, user), *_find(door, task))
+        step, model, context, seen, description = tasks.show(_as(door, user), *_find(door, task))
         variables = dict(context.variables)
     form = model.elements[step.element].form or Form(())
     fields = [
@@ -66,9 +66,8 @@ def show(task: str, user: str | None, as_json: bool) -> None:
         for each in form.fields
     ]
     if as_json:
-        print_json(
-            {"id": _id(step), **asdict(step), "variables": variables, "seen": seen, "form": fields}
-        )
+        inside = {"description": description, "variables": variables, "seen": seen, "form": fields}
+        print_json({"id": _id(step), **asdict(step), **inside})
         return
     facts = {"id": _id(step)} | picked(
         step, "name", "business_key", "process", "assignee", "since", "due_at"

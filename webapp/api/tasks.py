@@ -42,6 +42,7 @@ class FormField(Struct):
 class OpenTask(Step):
     variables: Variables = {}
     seen: Annotated[dict[str, Any], Meta(description="To send with the completion.")] = {}
+    description: str | None = None
     form: list[FormField] = []
     camunda_form: Annotated[dict[str, Any] | None, Meta(description="For form-js.")] = None
 
@@ -81,12 +82,13 @@ def done(query: Paging) -> Listing[tasks.DoneTask]:
 @routes.get(_ONE, tasks.show)
 def show(case_id: str, step: int) -> OpenTask:
     """Read an open task, with its form and the variables that it sees."""
-    task, model, context, seen = tasks.show(door(), case_id, step)
+    task, model, context, seen, description = tasks.show(door(), case_id, step)
     form = model.elements[task.element].form or Form(())
     return OpenTask(
         **asdict(task),
         variables=dict(context.variables),
         seen=seen,
+        description=description,
         form=msgspec.convert(form.fields, list[FormField], from_attributes=True),
         camunda_form=form.file.schema if form.file else None,
     )
