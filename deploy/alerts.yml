@@ -48,6 +48,15 @@ groups:
         expr: max(amends_broken_cases) > 0
         labels: {severity: warning}
         annotations: {summary: "A case cannot be run or saved. The log names it."}
+      - alert: AmendsCasesOnHold
+        expr: max(amends_cases_on_hold) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The database was restored or copied, and jobs are held."}
+      - alert: AmendsHandlersHang
+        expr: max by (topic) (amends_abandoned_threads) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Handlers of {{ $labels.topic }} do not return."}
       - alert: AmendsSlowCommits
         expr: |
           histogram_quantile(0.99,

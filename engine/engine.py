@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from amends.engine.actors import NO_LIMITS, Limits
 from amends.engine.clock import Clock, DatabaseClock
-from amends.engine.commands import CarryOnMigration, Command, sweeps
+from amends.engine.commands import CarryOnMigration, Command, HoldOpenJobs, sweeps
 from amends.engine.deployment import deploying
 from amends.engine.deployment.catalog import Catalog
 from amends.engine.deployment.files import File
@@ -128,14 +128,16 @@ class Engine:
         def is_due(*moments: datetime | None) -> bool:
             return any(moment is not None and moment <= now for moment in moments)
 
-        # Messages go first: one that came in time must not lose to its own deadline.
         needed = {
             sweeps.RunFollowUps: found.has_follow_ups,
+            sweeps.RouteThrown: found.has_thrown,
+            sweeps.DeliverSignals: found.has_signals,
             sweeps.DeliverKept: found.has_deliverable,
             sweeps.FireDue: is_due(found.next_timer, found.next_lease),
             sweeps.FireStartTimers: is_due(found.next_start),
             sweeps.ExpireMessages: is_due(found.next_expiry),
             CarryOnMigration: found.has_migration,
+            HoldOpenJobs: found.has_jobs_to_hold,
         }
         futures = self.writer.submit([sweep() for sweep, is_needed in needed.items() if is_needed])
         return sum(future.result() for future in futures), found.next_due

@@ -1,6 +1,8 @@
 """Builds the specs of tasks and call activities."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from amends.engine.bpmn import data, java
 from amends.engine.bpmn.decisions import decision_task
@@ -71,7 +73,7 @@ def service_task(
     )
     if http is None:
         job.topic = data.juel(node, text, "The topic") or compile_juel("")
-    job.input_parameters = data.read_fields(holder)
+    job.input_parameters, job.priority = data.read_fields(holder), _priority(node, holder)
     read_job_properties(job, node, properties)
     return job
 
@@ -83,7 +85,7 @@ def _job_with_result(
     job = JobTask(scope, name, node.id)
     if result := holder.option("resultVariable") or holder.option("resultVariableName"):
         job.headers = {"resultVariable": result}
-    job.input_parameters = data.read_fields(holder)
+    job.input_parameters, job.priority = data.read_fields(holder), _priority(node, holder)
     read_job_properties(job, node, properties)
     return job
 
@@ -100,6 +102,21 @@ def read_job_properties(job: JobTask, node: Node, properties: Properties) -> Non
     )
     job.exhausted_error = properties.get("exhaustedError")
     job.properties = properties.stated
+
+
+def _priority(node: Node, holder: Node) -> Expression | None:
+    """A job's own, or else its process's."""
+    around: Node | None = holder
+    while around is not None and not (text := around.option("taskPriority")):
+        around = around.parent
+    if around is None or text is None:
+        return None
+    with suppress(ExpressionError):
+        priority = compile_juel(text)
+        if not priority.is_literal or re.fullmatch(r"[-+]?\d+", text):
+            return priority
+    node.warn(f"The priority {text!r:.80} cannot be read, so it is 0.", "Enter a whole number.")
+    return None
 
 
 def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:

@@ -13,12 +13,13 @@ from amends.engine.bpmn.wiring import Wiring
 from amends.engine.bpmn.zeebe import activities as zeebe
 from amends.engine.bpmn.zeebe import mappings as zeebe_mappings
 from amends.engine.bpmn.zeebe import workers as zeebe_workers
+from amends.engine.runtime.runaways import MAX_NESTING
 from amends.engine.runtime.specs import gateways
 from amends.engine.runtime.specs.ad_hoc import AdHocRoot, AdHocSubprocess
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.loops import ForEach
 from amends.engine.runtime.specs.scope import ScopeSpec
-from amends.engine.runtime.specs.subprocesses import MAX_NESTING, Subprocess
+from amends.engine.runtime.specs.subprocesses import Subprocess
 
 MAX_ID_LENGTH = 255
 _CHOREOGRAPHY = "A choreography cannot be run.", "Draw a process for each party."

@@ -31,6 +31,7 @@ _NOT_IN_ROWS = ("candidate_user", "startable", "variables")
 
 class JobStep(Step):
     retries_left: int | None = None
+    job_rank: int | None = None
     wake_at: datetime | None = None
     last_failure: str | None = None
     """The details of that entry in the history, as JSON."""
