@@ -26,7 +26,7 @@ from amends.cli.support.output import (
 from amends.cli.support.variables import with_variables
 from amends.client.values import encode
 from amends.engine.door import Door
-from amends.engine.errors import Conflict, NotFound
+from amends.engine.errors import Conflict, NeedsConfirmation, NotFound
 from amends.engine.operations.incidents import Resolution, resolve_many
 from amends.engine.views import incidents
 from amends.engine.views.explanations import explain
@@ -69,7 +69,7 @@ def list_incidents(like: str | None, limit: int, as_json: bool) -> None:
 def show(incident: str, as_json: bool) -> None:
     """Say what is known about an incident."""
     with open_door() as door:
-        found, _model, attempts, _size = incidents.show(door, *_find(door, incident))
+        found, _model, attempts, _size, may_declare = incidents.show(door, *_find(door, incident))
     found.explanation = explain(found.kind, found.details, found.name, format_time)
     facts = {"id": f"{found.case_id}.{found.number}"} | {
         name: value for name, value in asdict(found).items() if value is not None
@@ -78,6 +78,8 @@ def show(incident: str, as_json: bool) -> None:
         print_json(facts | {"attempts": attempts})
         return
     say(printable(found.explanation) + "\n")
+    if may_declare:
+        say("Its model does not say whether it may be repeated: see amends topic declare-safe.\n")
     names = "id", "process", "name", "cause", "opened_at", "resolved_at", "resolved_by", "reason"
     rows: list[tuple[str, Any]] = [
         (name.replace("_", " "), facts[name]) for name in names if name in facts
@@ -94,6 +96,7 @@ def show(incident: str, as_json: bool) -> None:
 @click.option("--code", help="The business error's code, for --action error.")
 @click.option("--confirm", is_flag=True, help="Send a step again that may already have run.")
 @click.option("--group", is_flag=True, help="Resolve all that have this one's cause.")
+@click.option("--count", type=int, help="With --group and --confirm: how many you have checked.")
 @as_json
 @with_variables
 def resolve(
@@ -103,12 +106,11 @@ def resolve(
     code: str | None,
     confirm: bool,
     group: bool,
+    count: int | None,
     as_json: bool,
     variables: dict[str, Any],
 ) -> None:
     """Resolve an incident. The variables are the result for `done`, and otherwise corrections."""
-    if confirm and group:
-        raise click.UsageError("--confirm holds for one case only, so not with --group.")
     resolution = Resolution(Action(action), reason, variables, code, confirm)
     with open_door() as door:
         case_id, number = _find(door, incident)
@@ -116,7 +118,19 @@ def resolve(
         if group:
             keys = incidents.keys_of_alike(door, case_id, number, _ANY_TIME, sys.maxsize)
         named = {f"{key.case_id}.{key.number}": key for key in keys}
-        outcomes = bulk.execute(named, lambda some: resolve_many(door, some, resolution))
+        if confirm:
+            try:
+                outcomes = dict(
+                    zip(named, resolve_many(door, keys, resolution, count), strict=True)
+                )
+            except NeedsConfirmation as error:
+                for row in incidents.listed(door, keys):
+                    say(
+                        printable(f"{row.case_id}.{row.number}  {row.business_key or ''}"), err=True
+                    )
+                raise Conflict(f"{error} Add --count {len(keys)}.") from None
+        else:
+            outcomes = bulk.execute(named, lambda some: resolve_many(door, some, resolution))
     bulk.report("resolved", outcomes, as_json=as_json, cure=" Add --confirm.")
 
 

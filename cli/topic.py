@@ -9,7 +9,7 @@ from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, picked, print_rows, say
 from amends.engine.door import Door
 from amends.engine.errors import Conflict
-from amends.engine.operations import jobs
+from amends.engine.operations import jobs, repeating
 from amends.engine.views import topics
 
 command = click.Group()
@@ -18,21 +18,27 @@ command = click.Group()
 @command.command("list")
 @as_json
 def list_topics(as_json: bool) -> None:
-    """List the topics that have jobs, or are paused."""
+    """List the topics that have jobs, are paused, or are declared safe to repeat."""
     with open_door() as door:
         found = [
             each
             for each in _topics(door).values()
-            if each.waiting or each.running or each.failed or each.pause or each.abandoned_threads
+            if each.waiting
+            or each.running
+            or each.failed
+            or each.pause
+            or each.abandoned_threads
+            or each.declared_safe
         ]
     rows = [
         picked(each, "topic", "waiting", "running", "failed", "available_since")
         | {name: getattr(each.pause, name, None) for name in ("paused_at", "paused_by", "reason")}
         | picked(each, "abandoned_threads")
+        | {"is_declared_safe": each.declared_safe is not None}
         for each in found
     ]
     headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
-    print_rows(rows, (*headings, "Hanging"), "No topic has jobs.", as_json=as_json)
+    print_rows(rows, (*headings, "Hanging", "Safe"), "No topic has jobs.", as_json=as_json)
 
 
 @command.command()
@@ -59,11 +65,38 @@ def resume(topic: str, reason: str | None) -> None:
     say(f"{topic} is running again.")
 
 
+@command.command("declare-safe")
+@click.argument("topic")
+@arguments.reason
+@click.option("--retry", is_flag=True, help="Also retry the incidents that this explains.")
+def declare_safe(topic: str, reason: str, retry: bool) -> None:
+    """Let a topic's jobs be repeated after a failure, where their model does not say."""
+    with open_door() as door:
+        if topic not in _topics(door):
+            say(f"Warning: no job has the topic '{topic}' at present.", err=True)
+        declared = repeating.declare_safe(door, topic, reason, retry=retry)
+    say(f"{topic} is safe to repeat.")
+    if retry:
+        say(f"{declared.retried} retried, {declared.still_open} still open")
+    elif declared.still_open:
+        say(f"Open incidents that this explains: {declared.still_open}. Add --retry to retry them.")
+
+
+@command.command("withdraw-safe")
+@click.argument("topic")
+@arguments.reason
+def withdraw_safe(topic: str, reason: str) -> None:
+    """Take that back: a failure of such a job is an incident again."""
+    with open_door() as door:
+        repeating.withdraw_safe(door, topic, reason)
+    say(f"{topic} is no longer safe to repeat.")
+
+
 @command.command()
 @arguments.limit
 @as_json
 def history(limit: int, as_json: bool) -> None:
-    """List who has paused and resumed which topic, newest first."""
+    """List who has paused, resumed or declared which topic, newest first."""
     with open_door() as door:
         found = arguments.first_rows(partial(topics.changes, door), limit)
     rows = [picked(each, "at", "topic", "change", "actor", "reason") for each in found]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -22,6 +22,7 @@ from amends.engine.forms.fields import Form
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import DecisionTask
+from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.triggers import MessageTrigger, TimerTrigger
 from amends.engine.runtime.work import FAULTS
@@ -100,6 +101,7 @@ def check(
     mark_executable: bool = False,
     any_service: bool = False,
     default_properties: Mapping[str, str] | None = None,
+    safe_topics: Collection[str] = (),
 ) -> Checked:
     if not files:
         raise Invalid("There is no file to deploy.")
@@ -131,6 +133,7 @@ def check(
     _check_starts(checked, settings, now)
     _check_cycles(checked, settings, now)
     _check_calls(checked)
+    _check_unmarked(checked, safe_topics)
     return checked
 
 
@@ -245,6 +248,22 @@ def _check_cycles(checked: Checked, settings: Settings, now: datetime) -> None:
 
 def starts_already(message: str, key: str) -> str:
     return f"The message '{message}' already starts the process '{key}'."
+
+
+def _check_unmarked(checked: Checked, safe_topics: Collection[str]) -> None:
+    """Each topic is named once, at its first such step."""
+    told = {*safe_topics, ""}
+    for model, process in checked.processes():
+        for job in process.elements.values():
+            if isinstance(job, JobTask) and job.is_unmarked and job.topic.source not in told:
+                topic = job.topic.source
+                told.add(topic)
+                node = model.document.by_id.get(job.bpmn_id.partition("#")[0], model.document.root)
+                node.warn(
+                    f"Nothing says whether the topic '{topic}' may be repeated, so a failed "
+                    "call will stop its case at an incident.",
+                    "Set amends.repeat to safe or never, or have a lead declare the topic safe.",
+                )
 
 
 def _check_calls(checked: Checked) -> None:

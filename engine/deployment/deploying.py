@@ -20,6 +20,7 @@ from amends.engine.settings import Settings
 from amends.models.db.database import Database
 from amends.models.versions import processes, version_calls, version_forms
 from amends.models.versions.decisions import ADD_CALLS, CallRow, called_by
+from amends.models.work import topics
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def deploy(
     *,
     mark_executable: bool = False,
 ) -> Deployment:
-    checked = check_for(catalog, settings, files, now, mark_executable=mark_executable)
+    checked = check_for(database, catalog, settings, files, now, mark_executable=mark_executable)
     findings, sources = checked.findings, checked.sources
     for key in sources:
         limits.check_process(key)
@@ -65,6 +66,7 @@ def deploy(
 
 
 def check_for(
+    database: Database,
     catalog: Catalog,
     settings: Settings,
     files: Sequence[File],
@@ -72,6 +74,8 @@ def check_for(
     *,
     mark_executable: bool,
 ) -> checking.Checked:
+    with database.read() as connection:
+        safe_topics = topics.declared_safe(connection)
     return checking.check(
         files,
         settings,
@@ -79,6 +83,7 @@ def check_for(
         mark_executable=mark_executable,
         any_service=catalog.admits_any_service,
         default_properties=catalog.default_properties,
+        safe_topics=safe_topics,
     )
 
 

@@ -8,7 +8,7 @@ from amends.engine.commands import Proposed, ResolveIncident, SetRetries
 from amends.engine.commands.base import required_reason
 from amends.engine.commands.incidents import SettleDoubt
 from amends.engine.door import Door, needs
-from amends.engine.errors import Invalid, Rejected
+from amends.engine.errors import NeedsConfirmation, Phrase, Rejected
 from amends.engine.operations.entering import held_to_fields
 from amends.engine.runtime.resolution import Action
 from amends.engine.views.incidents import IncidentKey, row_of
@@ -33,11 +33,18 @@ def resolve(door: Door, case_id: str, number: int, resolution: Resolution) -> Pr
 
 @needs(Permission.STEER)
 def resolve_many(
-    door: Door, keys: Sequence[IncidentKey], resolution: Resolution
+    door: Door, keys: Sequence[IncidentKey], resolution: Resolution, count: int | None = None
 ) -> list[Proposed | Rejected | None]:
+    """A confirmation for several holds only with the `count` of the list that the lead has seen."""
     required_reason(resolution.reason)
-    if resolution.confirmed and len(keys) > 1:
-        raise Invalid("A second attempt is confirmed for one case at a time.")
+    if resolution.confirmed and len(keys) != (1 if count is None else count):
+        raise NeedsConfirmation(
+            Phrase(
+                "This would send %(count)s steps again that may already have run. Check the list, "
+                "and confirm that count.",
+                count=len(keys),
+            )
+        )
     return door.run_made(keys, lambda key: _command(door, key, resolution), Proposed | None)
 
 

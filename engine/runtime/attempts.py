@@ -212,7 +212,7 @@ def _after_failure(
     token.touch()
     if work.aftermath is not None:
         doubts.ask_a_person(token)
-    elif outcome is Outcome.UNKNOWN and not spec.safe_to_repeat:
+    elif outcome is Outcome.UNKNOWN and not spec.may_repeat(token):
         open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
     elif (wait := _next_wait(token, own)) is not None:
         work.available_at = token.instant + max(wait, not_before or wait)

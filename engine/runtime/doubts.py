@@ -55,9 +55,9 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
     """
     work = token.work_as(JobWork)
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
-    if not later or cast("JobTask", token.task_spec).safe_to_repeat:
+    if not later or cast("JobTask", token.task_spec).may_repeat(token):
         settle(work, Aftermath.DONE, succeeded)
-        if work.dismissed and succeeded and cast("JobTask", token.task_spec).safe_to_repeat:
+        if work.dismissed and succeeded and cast("JobTask", token.task_spec).may_repeat(token):
             work.dismissed = []
         return
     earlier = [each for each in work.unsettled if each not in later]
@@ -88,7 +88,7 @@ def must_be_remembered(token: Token) -> bool:
     spec = cast("JobTask", token.task_spec)
     if work.aftermath is Aftermath.DONE:
         return True
-    return not spec.safe_to_repeat or spec.handler is not None or spec.irreversible
+    return not spec.may_repeat(token) or spec.handler is not None or spec.irreversible
 
 
 def move_to_root(token: Token) -> None:
@@ -161,7 +161,7 @@ def succeed_late(token: Token, attempt: int | None, results: Values, by: str | N
     if was_confirmed:
         token.results = None
     elif was_done:
-        if not spec.safe_to_repeat:
+        if not spec.may_repeat(token):
             cause = f"Attempt {number} succeeded after the step was already done."
             open_incident(token, IncidentKind.DONE_TWICE, cause)
     else:

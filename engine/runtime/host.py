@@ -41,6 +41,9 @@ class Host(Protocol):
     def should_yield(self, runs: int) -> bool:
         """True once a case that never waits has kept the others waiting for long enough."""
 
+    def is_declared_safe(self, topic: str) -> bool:
+        """It asks the database, so it is for failures and doubts, and not for every job."""
+
     def place(self, zone: str | None, calendar: str | None) -> Place: ...
 
     def version(self, version_id: int) -> "Process": ...

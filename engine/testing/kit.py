@@ -23,7 +23,7 @@ from amends.engine.deployment.files import File
 from amends.engine.door import Door
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid, NotFound
-from amends.engine.operations import incidents, messages, steering, tasks
+from amends.engine.operations import incidents, messages, repeating, steering, tasks
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.values import admit_all
 from amends.engine.settings import Settings
@@ -206,6 +206,11 @@ class Kit(Observer):
         message_id: str | None = None,
     ) -> commands.Receipt:
         return self.execute(commands.SendMessage(name, key, variables or {}, None, message_id))
+
+    def declare_safe(self, topic: str) -> None:
+        """As a lead does, for steps whose model does not say whether they may be repeated."""
+        repeating.declare_safe(self.door, topic, "The test declares it.", retry=True)
+        self._settle()
 
     def signal(self, name: str, variables: Variables = None) -> None:
         self.execute(commands.SendSignal(name, variables or {}))

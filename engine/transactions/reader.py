@@ -23,6 +23,7 @@ from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.people import grants, staffing
 from amends.models.versions import decisions, processes
+from amends.models.work import topics
 
 
 class Sources(NamedTuple):
@@ -65,6 +66,9 @@ class Reader:
 
     def should_yield(self, runs: int) -> bool:
         return False
+
+    def is_declared_safe(self, topic: str) -> bool:
+        return bool(topics.declared_safe(self.connection, topic))
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         return self.settings.place(zone, calendar)

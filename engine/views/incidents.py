@@ -11,6 +11,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.errors import NotFound, Phrase
 from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.work import IncidentKind
 from amends.engine.transactions.reader import Reader
 from amends.engine.views.cases import HistoryEntry
@@ -72,6 +73,8 @@ class Known(NamedTuple):
     attempts: list[HistoryEntry]
     """Those that have failed."""
     group_size: int
+    may_declare: bool
+    """It is open at an unmarked step, so declaring its topic safe would let it be retried."""
 
 
 @needs(Permission.OVERSEE)
@@ -109,6 +112,9 @@ def show(door: Door, case_id: str, number: int) -> Known:
             model_of(viewer.version(row.version_id)),
             [named(HistoryEntry, viewer, each) for each in failed],
             incident_groups.size(connection, row, viewer.limit),
+            row.resolved_at is None
+            and row.kind == IncidentKind.OUTCOME_UNKNOWN
+            and is_unmarked(viewer, row),
         )
 
 
@@ -129,6 +135,21 @@ def keys_of_alike(
         example = row_of(viewer, case_id, number)
         rows = incident_groups.keys(viewer.connection, example, opened_until, most, viewer.limit)
     return [IncidentKey(*row) for row in rows]
+
+
+@needs(Permission.OVERSEE)
+def listed(door: Door, keys: Sequence[IncidentKey]) -> list[Incident]:
+    """The chosen ones that are still open, for a lead to check before confirming."""
+    wanted = {(key.case_id, key.number) for key in keys}
+    with door.reading() as viewer:
+        ids = sorted({key.case_id for key in keys})
+        rows = incident_groups.of_cases(viewer.connection, ids, viewer.limit)
+        return _incidents(viewer, [row for row in rows if (row.case_id, row.number) in wanted])
+
+
+def is_unmarked(reader: Reader, row: Record) -> bool:
+    job = reader.version(row.version_id).elements[row.element].activity
+    return isinstance(job, JobTask) and job.is_unmarked
 
 
 def row_of(viewer: Viewer, case_id: str, number: int) -> Record:

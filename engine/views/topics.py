@@ -9,10 +9,12 @@ from amends.engine.access.principals import Permission
 from amends.engine.actors import NO_LIMITS
 from amends.engine.door import Door, needs
 from amends.engine.expressions import Expression
+from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.views.incidents import IncidentKey, is_unmarked
 from amends.engine.views.rows import Paged, Position, from_row, paged
-from amends.models.work import abandoned_threads, heartbeat, overview, topics
+from amends.models.work import abandoned_threads, heartbeat, incident_groups, overview, topics
 
 STOPPED_AFTER = timedelta(seconds=3 * heartbeat.BEAT_SECONDS)
 UNSERVED_AFTER = timedelta(minutes=2)
@@ -29,6 +31,14 @@ class Pause(Struct):
     reason: str
 
 
+class TopicChange(Struct):
+    topic: str
+    change: Literal["paused", "resumed", "declared_safe", "safe_withdrawn"]
+    at: datetime
+    actor: str | None
+    reason: str | None
+
+
 class Topic(Struct):
     topic: str
     waiting: int = 0
@@ -40,14 +50,8 @@ class Topic(Struct):
     """Set if a job has been on offer for some time, and no worker holds any."""
     abandoned_threads: int = 0
     """Handlers that are past their time-out and still run, on all nodes and workers."""
-
-
-class TopicChange(Struct):
-    topic: str
-    change: Literal["paused", "resumed"]
-    at: datetime
-    actor: str | None
-    reason: str | None
+    declared_safe: TopicChange | None = None
+    """Set if its steps may be repeated where their model does not say."""
 
 
 @needs(Permission.OVERSEE)
@@ -76,10 +80,25 @@ def list_topics(door: Door) -> list[Topic]:
         for topic, count in abandoned_threads.by_topic(connection, viewer.now).items():
             if topic in states or viewer.limit is None:
                 states.setdefault(topic, Topic(topic)).abandoned_threads = count
+        for topic, row in topics.declared_safe(connection).items():
+            if topic in states or viewer.limit is None:
+                states.setdefault(topic, Topic(topic)).declared_safe = from_row(TopicChange, row)
     theirs = (each for each in states.values() if door.by.limits.has_topic(each.topic))
     return sorted(
         theirs, key=lambda s: (not (s.unserved_since or s.abandoned_threads), not s.pause, s.topic)
     )
+
+
+@needs(Permission.OVERSEE)
+def explained_incidents(door: Door, topic: str) -> list[IncidentKey]:
+    """Those that are open only because nobody had said that this topic is safe to repeat."""
+    with door.reading() as viewer:
+        topic = checked_name("A topic", topic)
+        return [
+            IncidentKey(row.case_id, row.step, row.number)
+            for row in incident_groups.of_unknown_outcome(viewer.connection, topic, viewer.limit)
+            if is_unmarked(viewer, row)
+        ]
 
 
 def topics_of(process: Process) -> list[Expression]:
@@ -88,7 +107,7 @@ def topics_of(process: Process) -> list[Expression]:
 
 @needs(Permission.OVERSEE)
 def changes(door: Door, position: Position) -> Paged[TopicChange]:
-    """Who has paused and resumed which topic, newest first."""
+    """Who has done what to which topic, newest first."""
     only = None if door.by.limits == NO_LIMITS else [each.topic for each in list_topics(door)]
     with door.reading() as viewer:
         page = topics.changes(viewer.connection, only, position)

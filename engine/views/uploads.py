@@ -90,6 +90,7 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
     engine = door.engine
     check = partial(
         check_for,
+        engine.database,
         engine.catalog,
         engine.settings,
         now=engine.clock.now(),
@@ -113,7 +114,7 @@ def _check(door: Door, files: Iterable[File], mark_executable: bool) -> tuple[Ch
                     "If they are different processes, give this one an id of its own.",
                 )
             for element in process.elements.values():
-                if node := model.document.by_id.get(element.bpmn_id):
+                if node := model.document.by_id.get(element.bpmn_id.partition("#")[0]):
                     server.compare(element, node)
     return checked, skipped
 

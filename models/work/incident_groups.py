@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 from amends.models.cases.case_lists import with_cases
 from amends.models.cases.limits import case_within
+from amends.models.db.dialects import as_list, text_list
 from amends.models.db.filters import Filter, Limit
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Record
 from amends.models.work.incidents import incidents
+from amends.models.work.steps import steps
 
 _IS_OPEN = incidents.c.resolved_at.is_(None)
 _CAUSE = incidents.c.process_key, incidents.c.element, incidents.c.kind, incidents.c.cause
@@ -28,6 +30,12 @@ def matching(connection: sa.Connection, wanted: Filter, number: Position) -> Pag
     query = with_cases(incidents).where(_IS_OPEN, case_within(incidents.c.case_id, wanted.limit))
     query = query.where(*wanted.conditions(connection, incidents.c, {}))
     return read_page(connection, query.order_by(*_OLDEST_FIRST), number)
+
+
+def of_cases(connection: sa.Connection, case_ids: Sequence[str], limit: Limit) -> Sequence[Record]:
+    query = with_cases(incidents).where(_IS_OPEN, case_within(incidents.c.case_id, limit))
+    query = query.where(incidents.c.case_id.in_(sa.select(text_list("ids"))))
+    return connection.execute(query.order_by(*_OLDEST_FIRST), {"ids": as_list(case_ids)}).all()
 
 
 def groups(connection: sa.Connection, number: Position, limit: Limit = None) -> Page:
@@ -78,3 +86,17 @@ def keys(
     )
     query = _like(example, query, limit)
     return connection.execute(query.order_by(*_OLDEST_FIRST).limit(most)).all()
+
+
+def of_unknown_outcome(connection: sa.Connection, topic: str, limit: Limit) -> Sequence[Record]:
+    """The open ones at this topic's jobs, without those that their case has moved past."""
+    at_step = (steps.c.case_id == incidents.c.case_id) & (steps.c.step == incidents.c.step)
+    place = incidents.c.case_id, incidents.c.step, incidents.c.number
+    query = (
+        sa.select(*place, steps.c.version_id, steps.c.element)
+        .join_from(incidents, steps, at_step)
+        .where(_IS_OPEN, incidents.c.kind == "outcome_unknown")
+        .where(steps.c.kind == "job", steps.c.topic == topic)
+        .where(case_within(incidents.c.case_id, limit))
+    )
+    return connection.execute(query.order_by(*_OLDEST_FIRST)).all()

@@ -1,4 +1,4 @@
-"""Topics that a lead has paused. Their jobs wait, and use up no attempts."""
+"""What leads have done to topics: paused them, or declared them safe to repeat."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
@@ -26,11 +26,14 @@ topic_changes = sa.Table(
     metadata,
     sa.Column("topic", Name, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("change", sa.Text, nullable=False),  # paused or resumed
+    sa.Column("change", sa.Text, nullable=False),
     sa.Column("at", Moment, nullable=False),
     sa.Column("actor", sa.Text),
     sa.Column("reason", sa.Text),
 )
+
+DECLARED_SAFE, WITHDRAWN = "declared_safe", "safe_withdrawn"
+"""The other changes are `paused` and `resumed`."""
 
 
 class _PauseRow(Struct):
@@ -74,6 +77,15 @@ def note(
     earlier = sa.select(sa.func.count()).where(topic_changes.c.topic == topic)
     row = topic, (connection.scalar(earlier) or 0) + 1, change, at, actor, reason
     connection.execute(sa.insert(topic_changes).values(row))
+
+
+def declared_safe(connection: sa.Connection, topic: str | None = None) -> dict[str, Record]:
+    """The declarations that stand, by topic. The latest of the two changes decides."""
+    c = topic_changes.c
+    query = sa.select(topic_changes).where(c.change.in_([DECLARED_SAFE, WITHDRAWN]))
+    query = query if topic is None else query.where(c.topic == topic)
+    latest = {row.topic: row for row in connection.execute(query.order_by(c.number))}
+    return {name: row for name, row in latest.items() if row.change == DECLARED_SAFE}
 
 
 def changes(connection: sa.Connection, only: Collection[str] | None, number: Position) -> Page:

@@ -367,6 +367,18 @@ JOBS = {
         (f"POST {A}/topics/pause", {"topic": "pay-claim"} | WHY),
         "amends topic pause pay-claim --reason Down",
     ),
+    "declare a topic safe to repeat": does(
+        LEADS,
+        ("POST /topics/declare-safe?topic=pay-claim", {"retry": "yes"} | WHY),
+        (f"POST {A}/topics/declare-safe", {"topic": "pay-claim", "retry": True} | WHY),
+        "amends topic declare-safe pay-claim --reason Agreed --retry",
+    ),
+    "withdraw that": does(
+        LEADS,
+        ("POST /topics/withdraw-safe?topic=set-reserve", WHY),
+        (f"POST {A}/topics/withdraw-safe", {"topic": "set-reserve"} | WHY),
+        "amends topic withdraw-safe set-reserve --reason Agreed",
+    ),
     "resume a topic": does(
         LEADS,
         "POST /topics/resume?topic=order-report",
@@ -402,6 +414,28 @@ JOBS = {
 }
 
 STEERING = {
+    "confirm a second attempt for a list": does(
+        LEADS,
+        (
+            "POST /incidents/$incident/group",
+            {"action": "again", "scope": "all", "count": "1", "shown_at": "$now"} | WHY,
+        ),
+        (
+            f"POST {A}/incidents/resolve",
+            {"action": "retry", "confirmed_count": 1}
+            | {
+                "incidents": [
+                    {
+                        "case_id": "$failed_case",
+                        "step": "$failed_step",
+                        "number": "$incident_number",
+                    }
+                ]
+            }
+            | WHY,
+        ),
+        "amends incident resolve K-4714 --action retry --group --confirm --count 1 --reason Agreed",
+    ),
     "correct a variable": does(
         LEADS,
         ("POST /cases/$case/correct?name=amount", fields(amount="12000") | WHY),

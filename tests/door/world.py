@@ -22,6 +22,7 @@ from amends.engine.operations import (
     jobs,
     migrations,
     notes,
+    repeating,
     staffing,
     steering,
     tasks,
@@ -267,6 +268,7 @@ def _fill(kit):
     case_id = names["case"] = claim("task", "K-4711", "approve_claim", *to_approve).case_id
     scan = SetVariables(case_id, {"scan": "SGVsbG8="})
     engine.execute(WithTypes(scan, {"scan": {"type": "File"}}))
+    repeating.declare_safe(door, "set-reserve", "It only sets a figure")
     held = claim("held", "K-4712", "approve_claim", *to_approve)
     tasks.claim(door_of(engine, "clerk"), held.case_id, held.step)
     claim("wait", "K-4713", "wait_for_report", *waiting)

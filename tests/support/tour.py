@@ -16,7 +16,13 @@ from tests.support.review import review_files
 from tests.support.visitor import Visitor, tree_of
 
 _FOR_PROGRAMS = ("/api/", "/engine-rest/", "/exports/", "/static/", "/healthz", "/readyz")
-_NEED_A_QUERY = {"topics.pause", "topics.resume", "users.edit"}
+_NEED_A_QUERY = {
+    "topics.pause",
+    "topics.resume",
+    "topics.declare_safe",
+    "topics.withdraw_safe",
+    "users.edit",
+}
 _NO_PAGES = {
     "monitoring.metrics": "text",
     "cases.diagram": "a file",
@@ -122,6 +128,8 @@ def fill(office):
         "steering.undo": [{"case_id": failed.case_id}],
         "tasks.index": [{"show": "all"}],
         "tasks.show": [{"case_id": row.case_id, "step": row.step} for row in (task, review)],
+        "topics.declare_safe": [{"topic": "pay-claim"}],
+        "topics.withdraw_safe": [{"topic": "pay-claim"}],
         "topics.pause": [{"topic": "pay-claim"}],
         "topics.resume": [{"topic": "pay-claim"}],
         "steering.settle": [{"case_id": skipped.case_id, "step": skipped.step}],

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from flask import has_request_context
 
 from amends.engine.actors import Actor
-from amends.engine.commands import AssignTask, CompleteTask, SendMessage
+from amends.engine.commands import AssignTask, ClaimJob, CompleteTask, FailJob, SendMessage
 from amends.engine.deployment.files import File
 from amends.models.work.heartbeat import heartbeat
 from tests.support.admin import change_user, create_user
@@ -242,3 +242,31 @@ def test_the_number_of_queries_does_not_grow_with_the_rows_shown(office, visit):
         add(n)
     assert all(few.values())
     assert {path: queries(path) for path in paths} == few
+
+
+@on_sqlite
+def test_an_incident_leads_to_its_topic_and_a_list_is_confirmed_by_its_count(office, visit):
+    steps = job("mail", None, extensions='<camunda:executionListener event="start" class="Note"/>')
+    office.engine.deploy([model(line(steps))])
+
+    def fail(key, element):
+        step = office.step_at(office.start("p", key), element)
+        taken = office.engine.execute(ClaimJob(step.case_id, step.step, "w"))
+        office.engine.execute(FailJob(taken.id, "unknown", "Down"))
+        return office.step_at(step.case_id, element, failed=True)
+
+    first, *_ = (fail(key, "mail#before1") for key in "ABC")
+    lead, page = visit("lead"), f"/incidents/{first.case_id}/{first.incident}"
+    for path in (f"/cases/{first.case_id}", "/overview", "/incidents", page):
+        assert "mail: Note" in lead.read(path)
+    assert "Declare Note safe to repeat" in lead.read(page)
+    again = {"action": "again", "reason": "Checked", "shown_at": office.clock.now().isoformat()}
+    chosen = again | {"scope": "ticked", "incident": f"{first.case_id}.{first.incident}"}
+    assert "Send 3 steps again" in lead.send(f"{page}/group", again | {"scope": "all", "count": 2})
+    asked = tree_of(lead.post(f"{page}/group", chosen))
+    shown = {each.name: each.get("value") for each in asked.xpath("//main//form//input[@name]")}
+    assert "1 incident is resolved" in lead.send(f"{page}/group", shown | {"reason": "Checked"})
+    assert "the 2 open incidents" in lead.read("/topics/declare-safe?topic=Note")
+    said = lead.send("/topics/declare-safe?topic=Note", {"reason": "It only logs", "retry": "yes"})
+    assert "2 incidents are resolved" in said
+    assert "No incident is open" in lead.read("/incidents")

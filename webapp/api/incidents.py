@@ -54,6 +54,10 @@ class Resolutions(Input):
     incidents: Items[IncidentKey]
     action: Literal["retry", "done", "skip"]
     reason: Reason
+    confirmed_count: Annotated[
+        int | None,
+        Meta(description="The number of incidents, to send steps again that may have run."),
+    ] = None
 
 
 @routes.get("/incidents", incidents.find)
@@ -89,8 +93,8 @@ def resolve(case_id: str, number: int, body: Resolution) -> Proposed | None:
 
 @routes.post("/incidents/resolve", resolving.resolve_many)
 def resolve_many(body: Resolutions) -> Results[Proposed | None]:
-    """Resolve many incidents. Those that need a confirmation are refused."""
+    """Resolve many incidents. Those that need a confirmation take `confirmed_count`."""
     keys = [incidents.IncidentKey(each.case_id, each.step, each.number) for each in body.incidents]
-    return results_of(
-        resolving.resolve_many(door(), keys, resolving.Resolution(Action(body.action), body.reason))
-    )
+    count = body.confirmed_count
+    resolution = resolving.Resolution(Action(body.action), body.reason, confirmed=count is not None)
+    return results_of(resolving.resolve_many(door(), keys, resolution, count))

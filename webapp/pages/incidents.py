@@ -66,13 +66,16 @@ def resolve_group(case_id: str, number: int) -> ResponseReturnValue:
     submission, form = Submission(), request.form
     keys = incidents.keys_of_alike(door(), case_id, number, shown_at(), MAX_AT_ONCE)
     if form.get("scope") != "all":
-        ticked = set(form.getlist("incident"))
+        ticked = {*form.getlist("incident"), *form.get("chosen", "").split()}
         keys = [key for key in keys if f"{key.case_id}.{key.number}" in ticked]
     with submission.trying():
-        resolution = Resolution(
-            _action(Action.RETRY, Action.DONE, Action.SKIP), form.get("reason", "")
-        )
-        outcomes = resolve_many(door(), keys, resolution)
+        is_again = form.get("action") == "again"
+        action = Action.RETRY if is_again else _action(Action.RETRY, Action.DONE, Action.SKIP)
+        count = form.get("count", type=int)
+        if is_again and keys and count != len(keys):
+            return submission.render("incidents/again.html", rows=incidents.listed(door(), keys))
+        resolution = Resolution(action, form.get("reason", ""), confirmed=is_again and bool(keys))
+        outcomes = resolve_many(door(), keys, resolution, count)
         if not keys:
             raise Invalid(_("Tick the incidents to resolve."))
         resolved, unconfirmed = tally(outcomes)

@@ -57,6 +57,11 @@ class JobTask(Element):
         token.work = work
         token.case.offered.append(token)
 
+    def may_repeat(self, token: Token) -> bool:
+        if self.is_unmarked:
+            return token.case.host.is_declared_safe(token.work_as(JobWork).topic)
+        return self.safe_to_repeat
+
     def wait_after_failure(self, token: Token) -> timedelta | None:
         """The wait before the next attempt. None once the attempts have run out."""
         failures = token.work_as(JobWork).failures
@@ -134,9 +139,9 @@ class JobTask(Element):
     def repeat_needs_confirmation(self, token: Token) -> bool:
         """True if a retry could do the step twice. Dismissed attempts count: they may have run."""
         work = token.work
-        if not isinstance(work, JobWork) or self.safe_to_repeat:
+        if not (isinstance(work, JobWork) and (work.unsettled or work.dismissed)):
             return False
-        return bool(work.unsettled or work.dismissed)
+        return not self.may_repeat(token)
 
 
 def _is_crowded(token: Token, work: JobWork) -> bool:
