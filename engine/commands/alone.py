@@ -37,7 +37,7 @@ def check_at_step(batch: Batch, token: Token, values: Values) -> None:
     if _is_bound(batch) and four_eyes.is_guarded(token.case):
         _check_event(batch, token.task_spec)
         if values:
-            held = batch.snapshot(token.case, token.visible())
+            held = batch.snapshot(token.case.id, token.visible())
             _check_asked_for(_form_of(token.task_spec), values, held)
 
 

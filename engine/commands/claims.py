@@ -77,7 +77,7 @@ def claim_job(
         attempt=work.attempt,
         idempotency_key=idempotency_key(token),
         undoes_key=undone_key(token),
-        variables=batch.snapshot(case, values),
+        variables=batch.snapshot(case.id, values, case.types),
         headers=dict(spec.headers),
         step=token.id,
         version_id=spec.process.version_id,

@@ -33,7 +33,7 @@ def load_all(reader: Reader, case_ids: Iterable[str]) -> Iterator[Case]:
 
 def variables(reader: Reader, case_id: str, step: int | None) -> Mapping[str, Any]:
     token = token_at(reader, case_id, step)
-    return reader.snapshot(token.case, token.visible())
+    return reader.snapshot(case_id, token.visible(), token.case.types)
 
 
 def token_at(reader: Reader, case_id: str, step: int | None) -> Token:
@@ -48,7 +48,8 @@ def token_at(reader: Reader, case_id: str, step: int | None) -> Token:
 def context_of(reader: Reader, token: Token) -> Standalone:
     """For the conditions and defaults of a form."""
     case, now = token.case, reader.now.astimezone(ZoneInfo(reader.settings.timezone))
-    return Standalone(reader.snapshot(case, token.visible()), now, case.business_key, case.id)
+    variables = reader.snapshot(case.id, token.visible(), case.types)
+    return Standalone(variables, now, case.business_key, case.id)
 
 
 def left_standing(reader: Reader, case_ids: Collection[str]) -> list[Record]:

@@ -13,7 +13,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, PartRow, RecordState, UndoRow
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import Decision
-from amends.engine.runtime.values import Snapshot, Values
+from amends.engine.runtime.values import Snapshot, Types, Values
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
 from amends.engine.timing import Place
@@ -53,9 +53,9 @@ class Reader:
         state.restore(case, row.workflow)
         return case
 
-    def snapshot(self, case: Case, values: Values) -> Snapshot:
+    def snapshot(self, case_id: str, values: Values, types: Types | None = None) -> Snapshot:
         """Stays readable after this transaction: large values never change."""
-        return Snapshot(values, partial(_read_large_value, self.database, case.id), case.types)
+        return Snapshot(values, partial(_read_large_value, self.database, case_id), types)
 
     @cached_property
     def chains(self) -> ChainRecords:

@@ -145,7 +145,7 @@ def _narrowed(
 def variables_of(door: Door, case_ids: Iterable[str]) -> dict[str, Mapping[str, Any]]:
     with door.reading() as viewer:
         return {
-            case.id: viewer.snapshot(case, case.task_tree.visible())
+            case.id: viewer.snapshot(case.id, case.task_tree.visible(), case.types)
             for case in inspection.load_all(viewer, case_ids)
             if door.by.limits.has_process(case.process.key)
         }

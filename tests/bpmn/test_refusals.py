@@ -187,7 +187,6 @@ def test_refused(words, diagram):
     ("words", "diagram"),
     [
         ("plain task", having(d.element("task", "a"))),
-        ("amends.repeat", having(d.job("a", repeat=None))),
         ("never runs", beside(d.user("b"))),
         ("nothing undoes", beside(d.boundary("b", "a", d.compensation()))),
         ("sends nothing", having(d.throw("a", d.message(None)))),

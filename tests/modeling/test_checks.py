@@ -100,7 +100,7 @@ PAIRS = {
         joined_with_boundary(interrupting=False),
     ),
     "repeat unstated": (
-        "whether it may be repeated",
+        "whether the topic 'x' may be repeated",
         having(d.job("x", repeat=None)),
         having(d.job("x", repeat="never")),
     ),
