@@ -46,6 +46,8 @@ class Document:
     def _is_for_camunda_8(self) -> bool:
         """The modeler says so. A file that was converted may keep the other version's namespace."""
         platform = self.root.xml.get(PLATFORM)
+        if platform != "Camunda Cloud" and not self.uses(ZEEBE):
+            return False
         used = {dialect for node in self.root.descendants() for dialect, _ in node.that_matter()}
         if ZEEBE in used:
             return platform != "Camunda Platform"
