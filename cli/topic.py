@@ -32,13 +32,13 @@ def list_topics(as_json: bool) -> None:
         ]
     rows = [
         picked(each, "topic", "waiting", "running", "failed", "available_since")
-        | {name: getattr(each.pause, name, None) for name in ("paused_at", "paused_by", "reason")}
         | picked(each, "abandoned_threads")
         | {"is_declared_safe": each.declared_safe is not None}
+        | {name: getattr(each.pause, name, None) for name in ("paused_at", "paused_by", "reason")}
         for each in found
     ]
-    headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Paused", "By", "Why"
-    print_rows(rows, (*headings, "Hanging", "Safe"), "No topic has jobs.", as_json=as_json)
+    headings = "Topic", "Waiting", "Running", "Incidents", "Oldest since", "Hanging", "Safe"
+    print_rows(rows, (*headings, "Paused", "By", "Why"), "No topic has jobs.", as_json=as_json)
 
 
 @command.command()

@@ -147,6 +147,8 @@ class _Play:
                 kit.message(subject, option("key"), variables, option("id"))
             case "signal":
                 kit.signal(subject, variables)
+            case "declare_safe":
+                kit.declare_safe(subject)
             case "deploy":
                 self._deploy(subject)
             case verb:

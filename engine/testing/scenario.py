@@ -176,6 +176,7 @@ _VERBS: dict[str, tuple[Read[Any], tuple[str, ...]]] = {
     "resolve": (text, ("action", "variables", "code")),
     "message": (text, ("key", "id", "variables")),
     "signal": (text, ("key", "variables")),
+    "declare_safe": (text, ()),
     "set": (_variables, ()),
     "cancel": (one_of(("undo", "stop")), ()),
     "advance": (_duration, ()),

@@ -118,7 +118,7 @@ def test_incidents(amends, kit):
 
     retry = "incident", "resolve", "a", "--action", "retry", *WHY
     assert "0 resolved, 3 refused" in amends(*retry, "--group", exit_code=1)
-    amends(*retry, "--group", "--confirm", exit_code=2)
+    assert "Add --count 3" in amends(*retry, "--group", "--confirm", "--count", "2", exit_code=1)
     amends(*retry, "--confirm")
     done = amends(
         "incident", "resolve", "b", "--group", "--action", "done", "ref=7", *WHY, "--json"

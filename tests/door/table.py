@@ -372,6 +372,7 @@ JOBS = {
         ("POST /topics/declare-safe?topic=pay-claim", {"retry": "yes"} | WHY),
         (f"POST {A}/topics/declare-safe", {"topic": "pay-claim", "retry": True} | WHY),
         "amends topic declare-safe pay-claim --reason Agreed --retry",
+        lambda kit: kit.declare_safe("pay-claim"),
     ),
     "withdraw that": does(
         LEADS,
