@@ -9,10 +9,12 @@ from amends.cli.support.imports import import_for_good
 
 COMMANDS = {
     "demo": "Open a living system with sample cases, on a throw-away database.",
+    "init": "Write a small working project to start from.",
     "serve": "Serve the pages, and do the background work.",
     "worker": "Do the background work, without the pages.",
     "check": "Check models, without a database.",
     "deploy": "Deploy models.",
+    "draft": "List, fill, download or deploy the editor's drafts.",
     "test": "Run scenarios, and the test cases of decisions.",
     "decide": "Evaluate a decision in a DMN file, without a database.",
     "case": "Start, find and steer cases.",
@@ -35,7 +37,7 @@ COMMANDS = {
 _MODULES = {
     "case": "case.command",
     **{name: f"serving.{name}" for name in ("demo", "serve", "worker")},
-    **{name: f"modeling.{name}" for name in ("decide", "decision")},
+    **{name: f"modeling.{name}" for name in ("decide", "decision", "draft", "init")},
     **{name: f"modeling.{name}" for name in ("check", "deploy", "migration", "process", "test")},
 }
 

@@ -81,4 +81,4 @@ def test_a_folder_is_checked_reported_on_and_deployed(amends, folder):
     assert list(handlers_in(stubs)) == ["org.example.SendMail"]
     assert "p: version 1 is deployed" in amends("deploy", "app/src/deep")
     Path("empty").mkdir()
-    assert "holds no .bpmn" in amends("check", "empty", exit_code=1)
+    assert "There is no .bpmn" in amends("check", "empty", exit_code=1)
