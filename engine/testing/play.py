@@ -142,6 +142,7 @@ class Play:
                 process = reader.version(row.id)
                 self.versions[process] = sources[row.file_digest].resolve()
                 self._elements |= model_elements(process)
+                self._elements |= {n: e.label for n, e in process.elements.items() if e.is_hook}
             for each in deployment.decisions:
                 row = reader.decision_version(each.key, each.number)
                 assert row is not None

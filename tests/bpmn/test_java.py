@@ -4,6 +4,8 @@ import pytest
 
 from amends.engine.errors import Rejected
 from amends.engine.operations import migrations
+from amends.engine.testing.databases import throwaway_database
+from amends.engine.testing.runner import Runner
 from amends.engine.views import cases, processes
 from tests.support import diagrams as d
 
@@ -109,3 +111,16 @@ def test_beans_groovy_and_connectors_are_jobs(started):
     assert (job.topic, job.variables["url"]) == ("http-connector", "/1")
     kit.complete("call", {"statusCode": 200, "response": "ok"})
     assert kit.variables == {"n": 1, "price": 5, "status": 200}
+
+
+def test_a_scenario_plays_a_listener_and_declares_its_topic_safe(tmp_path):
+    model = d.model(d.line(d.user("a", extensions=java("start", "Find"))))
+    (tmp_path / "p.bpmn").write_bytes(model.content)
+    steps = "start: p", "fail: a#before1", "declare_safe: Find", "complete: a#before1"
+    lines = "".join(f"  - {step}\n" for step in (*steps, "expect: {open: [a]}"))
+    (tmp_path / "scenario.yaml").write_text(f"deploy: [p.bpmn]\nsteps:\n{lines}")
+    with throwaway_database() as database:
+        runner = Runner(database)
+        runner.run(tmp_path / "scenario.yaml")
+    (covered,) = runner.coverage.values()
+    assert "a" in covered.labels
