@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from amends.client.values import decode
-from amends.engine.bpmn.data import Constant
 from amends.engine.expressions import ExpressionError
+from amends.engine.expressions.compiled import Constant
 from amends.engine.expressions.feel.embedded import Feel, form_condition, in_form
 from amends.engine.expressions.values import bounded
 from amends.engine.findings import Finding, ModelRefused

@@ -1,6 +1,6 @@
 """Processes and their versions."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -96,10 +96,11 @@ def with_visible_cases(door: Door) -> list[Version]:
 
 
 @needs(Permission.SEE_CASES)
-def visible_models(door: Door) -> dict[str, Model]:
-    """The current version of each process whose cases they see, by key."""
+def visible_models(door: Door, keys: Collection[str] = ()) -> dict[str, Model]:
+    """The current version of these processes, or of all, if they see its cases. By key."""
     with door.reading() as viewer:
-        rows = viewer.visible_processes()
+        named = {viewer.model(key).key for key in keys}
+        rows = [row for row in viewer.visible_processes() if not named or row.process_key in named]
         return {row.process_key: model_of(viewer.version(row.id)) for row in rows}
 
 

@@ -51,8 +51,7 @@ def steps() -> ResponseReturnValue:
 def cases() -> ResponseReturnValue:
     """As the list of cases is filtered. With `days`, those that were started in that period."""
     keys, states, text = case_filter()
-    visible = processes.visible_models(door())
-    models = {key: model for key, model in visible.items() if key in (keys or visible)}
+    models = processes.visible_models(door(), keys)
     columns = {name: model for model in models.values() for name in model.search}
     since = trends.period_start(door(), period()) if "days" in request.args else None
     rows = (

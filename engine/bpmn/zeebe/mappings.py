@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from amends.engine.bpmn.data import Constant, variable_name
+from amends.engine.bpmn.data import variable_name
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.zeebe import texts
 from amends.engine.expressions import Context, Expression, ExpressionError
-from amends.engine.expressions.compiled import literal
+from amends.engine.expressions.compiled import Constant, literal
 from amends.engine.expressions.values import MAX_DEPTH, describe
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.specs.events import StartEvent

@@ -1,9 +1,9 @@
 """Task definitions and listeners: what a worker does."""
 
 from amends.engine.bpmn import hooks
-from amends.engine.bpmn.data import Constant
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.zeebe import texts
+from amends.engine.expressions.compiled import Constant
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.hooks import HookJob, Writes
