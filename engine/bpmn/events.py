@@ -17,6 +17,7 @@ from amends.engine.bpmn.triggers import (
 from amends.engine.runtime.specs import events
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import Passed
 from amends.engine.runtime.specs.triggers import SignalTrigger
 from amends.engine.runtime.specs.undo import CancelEnd, ThrowCompensation
 
@@ -94,6 +95,8 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
         case "signal":
             signal = events.ThrowSignal(scope, name)
             signal.passed = data.read_passed(definition, "in")
+            if node.document.is_camunda_8:
+                signal.passed = [Passed(local=True)]  # Its mapped inputs.
             signal.key = data.read_passed_key(definition)
             if trigger := read_signal(node, definition):
                 signal.signal = trigger
@@ -119,7 +122,7 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
 def _throw_message(
     scope: ScopeSpec, node: Node, definition: Node, properties: Properties
 ) -> Element:
-    if any(map(definition.option, IMPLEMENTATIONS)):
+    if any(map(definition.option, IMPLEMENTATIONS)) or definition.extensions("connector"):
         return service_task(scope, node.id, node, properties, definition)
     declared = definition.referenced("messageRef")
     if definition.get("messageRef") is None or (declared and declared.get("name") is None):

@@ -131,6 +131,27 @@ class Route:
         return Receipt("kept")
 
 
+class StartByMessage(Command[Receipt], frozen=True):
+    """Starts a case, although steps may wait for this message."""
+
+    name: str
+    key: str | None
+    variables: Variables
+    by: str | None
+
+    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        def apply() -> Receipt:
+            for start in processes.starts_on(batch.connection, "message", self.name):
+                process, variables = batch.version(start.version_id), admit_all(self.variables)
+                event = process.elements[start.element]
+                stamp = batch.arrivals.now()
+                case = batch.start(process, [event], self.key, variables, self.by, stamp)
+                return Receipt("started", case.id)
+            raise NotFound(f"Nothing waits for {_describe(self.name, self.key)}.")
+
+        return apply
+
+
 class SendMessage(Command[Receipt], frozen=True):
     name: str
     key: str | None = None

@@ -126,6 +126,7 @@ class StepRow(StepKey, omit_defaults=True):
     follow_up_at: datetime | None = None
     job_rank: int | None = None
     crowded: bool | None = None
+    title: str | None = None
 
 
 class CandidateRow(StepKey):

@@ -122,6 +122,8 @@ class Play:
                 kit.message(subject, option("key"), variables, option("id"))
             case "signal":
                 kit.signal(subject, variables)
+            case "declare_safe":
+                kit.declare_safe(subject)
             case "deploy":
                 self._deploy(subject)
             case verb:
@@ -140,6 +142,7 @@ class Play:
                 process = reader.version(row.id)
                 self.versions[process] = sources[row.file_digest].resolve()
                 self._elements |= model_elements(process)
+                self._elements |= {n: e.label for n, e in process.elements.items() if e.is_hook}
             for each in deployment.decisions:
                 row = reader.decision_version(each.key, each.number)
                 assert row is not None

@@ -13,7 +13,7 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, PartRow, RecordState, UndoRow
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import Decision
-from amends.engine.runtime.values import Snapshot, Values
+from amends.engine.runtime.values import Snapshot, Types, Values
 from amends.engine.runtime.work import CaseState
 from amends.engine.settings import Settings
 from amends.engine.timing import Place
@@ -23,6 +23,7 @@ from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.people import grants, staffing
 from amends.models.versions import decisions, processes
+from amends.models.work import topics
 
 
 class Sources(NamedTuple):
@@ -52,9 +53,9 @@ class Reader:
         state.restore(case, row.workflow)
         return case
 
-    def snapshot(self, case_id: str, values: Values) -> Snapshot:
+    def snapshot(self, case_id: str, values: Values, types: Types | None = None) -> Snapshot:
         """Stays readable after this transaction: large values never change."""
-        return Snapshot(values, partial(_read_large_value, self.database, case_id))
+        return Snapshot(values, partial(_read_large_value, self.database, case_id), types)
 
     @cached_property
     def chains(self) -> ChainRecords:
@@ -65,6 +66,9 @@ class Reader:
 
     def should_yield(self, runs: int) -> bool:
         return False
+
+    def is_declared_safe(self, topic: str) -> bool:
+        return bool(topics.declared_safe(self.connection, topic))
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         return self.settings.place(zone, calendar)

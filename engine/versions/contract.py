@@ -29,6 +29,9 @@ class JobNeed:
     errors: list[str]
     """The codes that the model catches; `*` stands for any."""
     undoes: list[str]
+    headers: dict[str, str]
+    is_unmarked: bool
+    """The model does not say whether it may be repeated, so its topic decides."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ def _job(job: JobTask, undone: dict[Element, list[str]]) -> JobNeed:
         {name: expression.source for name, expression in job.output_parameters},
         sorted(errors),
         undone.get(around[-1], []),
+        dict(job.headers),
+        job.is_unmarked,
     )
 
 

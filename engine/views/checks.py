@@ -20,8 +20,8 @@ __all__ = [
     "Finding",
     "Preview",
     "Verdict",
-    "check_offline",
     "checked_key",
+    "checked_offline",
     "checked_with",
     "is_deployable",
     "preview_of",
@@ -35,11 +35,13 @@ class Preview(Struct):
     """What the zip files held besides models and forms."""
 
 
-def check_offline(files: Iterable[File], settings: Settings, *, mark_executable: bool) -> Preview:
+def checked_offline(
+    files: Iterable[File], settings: Settings, *, mark_executable: bool
+) -> tuple[Checked, list[str]]:
     check = partial(
         checking.check, settings=settings, now=datetime.now(UTC), mark_executable=mark_executable
     )
-    return preview_of(*checked_with(check, files))
+    return checked_with(check, files)
 
 
 def checked_with(

@@ -13,7 +13,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.token import Token
-from amends.engine.transactions import inspection
+from amends.engine.transactions import inspection, matching
 from amends.engine.views.cases import Case
 from amends.engine.views.decisions import DecisionVersion, version_from
 from amends.engine.views.processes import Version, versions_from
@@ -25,6 +25,8 @@ from amends.models.work.queries import Order, Queryable
 
 T = TypeVar("T")
 CUT_SHORT = [Happened.STEP_FAILED, Happened.STEP_INTERRUPTED, Happened.STEP_SKIPPED]
+
+_NOT_IN_ROWS = ("candidate_user", "startable", "variables")
 
 
 class JobStep(Step):
@@ -91,7 +93,7 @@ class Subject(Generic[T]):
             queryable, wanted = _narrowed(viewer, self, criteria)
             found = queryable.rows(viewer.connection, wanted, orders, first, most)
             if self._shape is Version:
-                return Paged(cast("list[T]", versions_from(found)))
+                return paged(viewer, found, cast("list[T]", versions_from(found)))
             if self._shape is DecisionVersion:
                 return Paged(cast("list[T]", list(map(version_from, found))))
             return paged(viewer, found, (named(self._shape, viewer, row) for row in found))
@@ -115,7 +117,7 @@ def _narrowed(
     viewer: Viewer, subject: Subject[Any], criteria: Sequence[Criterion]
 ) -> tuple[Queryable, Filter]:
     queryable, topics = subject.queryable, viewer.by.limits.topics
-    others = [each for each in criteria if each.field != "candidate_user"]
+    others = [each for each in criteria if each.field not in _NOT_IN_ROWS]
     if subject is DECISIONS and (keys := visible_decisions(viewer)) is not None:
         return queryable, Filter(None, [*others, Criterion("key", "in", sorted(keys))])
     if subject is JOBS and topics is not None:
@@ -125,14 +127,25 @@ def _narrowed(
         queryable = queryables.tasks_open_to(
             viewer.connection, name, account.groups if account else ()
         )
-    return queryable, Filter(viewer.limit, others)
+    wanted = Filter(viewer.limit, others)
+    for each in criteria:
+        if each.field == "startable":
+            ids = [row.id for row in queryable.rows(viewer.connection, wanted)]
+            fitting = [n for n in ids if viewer.version(n).is_startable_in_lists == each.value]
+            others.append(Criterion("id", "in", fitting))
+        elif each.field == "variables":
+            column = "id" if subject is CASES else "case_id"
+            rows = queryable.rows(viewer.connection, wanted, most=matching.MOST_CASES + 1)
+            found = matching.cases_with(viewer, [row._mapping[column] for row in rows], each.value)
+            others.append(Criterion(column, "in", found))
+    return queryable, wanted
 
 
 @needs(Permission.OVERSEE)
 def variables_of(door: Door, case_ids: Iterable[str]) -> dict[str, Mapping[str, Any]]:
     with door.reading() as viewer:
         return {
-            case.id: viewer.snapshot(case.id, case.task_tree.visible())
+            case.id: viewer.snapshot(case.id, case.task_tree.visible(), case.types)
             for case in inspection.load_all(viewer, case_ids)
             if door.by.limits.has_process(case.process.key)
         }

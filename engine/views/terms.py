@@ -25,6 +25,7 @@ from amends.engine.runtime.names import (
 from amends.engine.runtime.resolution import Action
 from amends.engine.runtime.seen import Change, Changed
 from amends.engine.runtime.state import UnknownFormat
+from amends.engine.runtime.values import types_of
 from amends.engine.runtime.work import CaseState, IncidentKind
 from amends.engine.transactions.batch import BrokenCase
 from amends.engine.versions.contract import Contract
@@ -74,4 +75,5 @@ __all__ = [
     "step_id",
     "to_text",
     "translate",
+    "types_of",
 ]

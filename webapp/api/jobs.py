@@ -128,6 +128,7 @@ def _jobs(claimed: Sequence[Any]) -> list[Job]:
             dict(job.variables),
             job.lease_ends_at,
             job.traceparent,
+            headers=job.headers,
         )
         for job in claimed
     ]

@@ -14,7 +14,7 @@ from amends.engine.views.steps import Step
 from amends.engine.views.terms import Criterion, step_id
 from amends.webapp.camunda import instances, queries, wire
 from amends.webapp.camunda.queries import Query, among, equal, is_set, like, number, switch
-from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, write_all
+from amends.webapp.camunda.variables import TypedVariables, date_text, read_all, sending, write_all
 from amends.webapp.context import door
 from amends.webapp.routes import opens
 
@@ -33,7 +33,7 @@ def _present(row: Step, models: Mapping[int, Model]) -> dict[str, Any]:
     return {
         **wire.of_step(process, row.element, row.case_id, row.step),
         "id": step_id(row.case_id, row.step),
-        "name": element.label,
+        "name": row.name,
         "description": element.documentation,
         "taskDefinitionKey": row.element,
         "assignee": row.assignee,
@@ -42,7 +42,8 @@ def _present(row: Step, models: Mapping[int, Model]) -> dict[str, Any]:
         "due": date_text(row.due_at),
         "followUp": date_text(row.follow_up_at),
         "suspended": row.suspended,
-        **dict.fromkeys(("owner", "delegationState", "parentTaskId", "formKey", "lastUpdated")),
+        "formKey": element.form_key,
+        **dict.fromkeys(("owner", "delegationState", "parentTaskId", "lastUpdated")),
     }
 
 
@@ -61,6 +62,7 @@ _TASKS = Query(
         "taskDefinitionKeyIn": among("element"),
         "assignee": equal("assignee"),
         "assigneeIn": among("assignee"),
+        "processVariables": queries.by_variables,
         "assigned": switch(is_set("assignee")),
         "unassigned": switch(is_set("assignee", False)),
         "candidateGroup": equal("candidate_group"),
@@ -97,7 +99,8 @@ _TASKS.serve(blueprint, "/task")
 @opens(tasks.show)
 def show(task_id: str) -> Response:
     found = tasks.show(door(), *wire.split_id("task", task_id))
-    return wire.reply(_present(found.task, {found.task.version_id: found.model}))
+    shown = _present(found.task, {found.task.version_id: found.model})
+    return wire.reply(shown | {"description": found.description})
 
 
 @blueprint.get("/task/<task_id>/variables")
@@ -143,10 +146,10 @@ class _Completion(wire.Body):
 @opens(doing.complete)
 def complete(task_id: str) -> Response:
     (case_id, step), sent = _open(task_id), wire.body(_Completion)
-    doing.complete(door(), case_id, step, read_all(sent.variables))
+    doing.complete(sending(sent.variables), case_id, step, read_all(sent.variables))
     if not sent.with_variables_in_return:
         return wire.done()
-    return wire.reply(write_all(cases.variables(door(), case_id), deserialized=False))
+    return wire.reply(write_all(cases.typed_variables(door(), case_id), deserialized=False))
 
 
 def _open(task_id: str) -> tuple[str, int]:

@@ -29,8 +29,14 @@ _TOKENS_OF_A_CROWD = 64
 class JobTask(Element):
     topic: Expression
     safe_to_repeat = False
+    is_unmarked = True
+    """The model does not say whether it may be repeated, so a lead may say so for its topic."""
     waits: tuple[timedelta, ...] | None = None
     """The waits between attempts. None if the model states none."""
+    most_attempts: int | None = None
+    """Where the model states their number, and not the waits between them."""
+    headers: Mapping[str, str] = {}
+    """Fixed texts that the model gives the worker."""
     timeout = DEFAULT_TIMEOUT
     exhausted_error: str | None = None
     priority: Expression | None = None
@@ -51,17 +57,22 @@ class JobTask(Element):
         token.work = work
         token.case.offered.append(token)
 
+    def may_repeat(self, token: Token) -> bool:
+        if self.is_unmarked:
+            return token.case.host.is_declared_safe(token.work_as(JobWork).topic)
+        return self.safe_to_repeat
+
     def wait_after_failure(self, token: Token) -> timedelta | None:
         """The wait before the next attempt. None once the attempts have run out."""
         failures = token.work_as(JobWork).failures
         waits = _DEFAULT_WAITS if self.waits is None else self.waits
-        if failures > len(waits):
+        if failures >= (self.most_attempts or len(waits) + 1):
             return None
         if self.waits is not None:
             return waits[failures - 1]
         # Spread out the jobs that one outage failed together, the same way on every node.
         jitter = zlib.crc32(f"{token.case_id}{token.id}{failures}".encode()) / 2**32
-        return waits[failures - 1] * (0.8 + 0.4 * jitter)
+        return waits[min(failures, len(waits)) - 1] * (0.8 + 0.4 * jitter)
 
     def late_outputs(self, results: Values) -> Parameters:
         """The output mappings to evaluate for the undo handler of a late success."""
@@ -128,9 +139,9 @@ class JobTask(Element):
     def repeat_needs_confirmation(self, token: Token) -> bool:
         """True if a retry could do the step twice. Dismissed attempts count: they may have run."""
         work = token.work
-        if not isinstance(work, JobWork) or self.safe_to_repeat:
+        if not (isinstance(work, JobWork) and (work.unsettled or work.dismissed)):
             return False
-        return bool(work.unsettled or work.dismissed)
+        return not self.may_repeat(token)
 
 
 def _is_crowded(token: Token, work: JobWork) -> bool:
