@@ -43,7 +43,7 @@ OVERSEERS = SENDERS | {"auditor"}
 WORKERS = SENDERS | {"clerk"}
 READERS = OVERSEERS | {"clerk"}
 APPROVERS = {"clerk", "admin-token", "operator"}
-JOB_DOERS = ADMINS | {"service", "task-list"}
+JOB_DOERS = ADMINS - {"admin"} | {"service", "task-list"}
 MODELERS = ADMINS | {"modeler"}
 MODEL_READERS = OVERSEERS | {"modeler"}
 OF_TRIPS = {"trip-lead", "trip-auditor", "trip-service"}
@@ -681,7 +681,7 @@ MODELS = {
     ),
     "migrate": does(
         LEADS,
-        ("POST /processes/versions/$v1/migrate", {"start": "[]"} | WHY),
+        ("POST /processes/versions/$v1/migrate", {"start": "(2, [])"} | WHY),
         (f"POST {A}/migrations", PLAN | WHY),
         "amends migration start claim 1 2 --reason Why",
     ),
