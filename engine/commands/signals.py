@@ -76,6 +76,7 @@ def broadcast(
     """Gives the number of cases that the signal will start, each with `key` as its business key."""
     signal = signals.add(
         batch.connection,
+        batch.database.dialect,
         name=name,
         variables=encode(Packed.of(variables)),
         sent_at=batch.now,

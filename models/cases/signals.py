@@ -42,6 +42,7 @@ class ValueRow(Struct):
 
 KEEP_VALUES = Bulk(signal_values, "insert_missing")
 
+_LOCK = "signals"
 _LEFT_OUT = sa.select(text_list("left_out"))
 _NOW = sa.bindparam("now", type_=Moment)
 _LIMIT = sa.bindparam("limit", type_=sa.Integer)
@@ -136,7 +137,9 @@ _BEHIND = sa.union(
 )
 
 
-def add(connection: sa.Connection, **columns: Any) -> int:
+def add(connection: sa.Connection, dialect: Dialect, **columns: Any) -> int:
+    """Ids must commit in order, since a listener that has heard one never looks at a lower one."""
+    dialect.lock(connection, _LOCK)
     signal_id: int = connection.execute(_ADD, columns).scalar_one()
     return signal_id
 
@@ -197,5 +200,5 @@ def drop_unused_values(connection: sa.Connection, dialect: Dialect, ids: Sequenc
     asked = {"signals": as_list(map(str, ids))}
     if ids and connection.execute(_WITH_VALUES.limit(1), asked).first():
         # Or two transactions that remove the last two users would each see the other's.
-        dialect.lock(connection, "signal_values")
+        dialect.lock(connection, _LOCK)
         connection.execute(_UNUSED_VALUES, asked)
