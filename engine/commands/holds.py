@@ -14,7 +14,7 @@ from amends.models.cases import holds
 
 
 class LookForRestore(Command[None], frozen=True):
-    """Any batch does. This one is for those who have no other command to send."""
+    """Does nothing itself: the writer checks for a restore before it runs a batch."""
 
     picks_its_cases = True
 
@@ -69,4 +69,4 @@ class EndHolds(Command[int], frozen=True):
 
     def prepare(self, batch: Batch) -> Callable[[], int]:
         batch.caller.limits.check_all_processes()
-        return lambda: holds.release_all(batch.connection)
+        return batch.holds.release_all

@@ -1,6 +1,7 @@
 """Signals. One is stored once, and each case that is owed it takes it in its turn."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from functools import partial
 
 from amends.client.values import encode
@@ -52,12 +53,15 @@ class StartAtEvent(Command[None], frozen=True, tag="start"):
     key: str | None = None
     signal: int | None = None
     chain: Chain | None = None
+    caused_at: datetime | None = None
+    """When the signal was sent, or the timer fell due."""
 
     def prepare(self, batch: Batch) -> Callable[[], None]:
         def apply() -> None:
             process = batch.version(self.version_id)
             starts = [process.elements[self.element]]
-            cause = None if self.signal is None else Stamp(batch.now, self.signal, chain=self.chain)
+            heard = batch.signals.newest if self.signal is None else self.signal
+            cause = Stamp(self.caused_at or batch.now, heard, chain=self.chain)
             batch.start(process, starts, self.key, admit_all(self.variables), self.by, cause)
 
         return apply
@@ -92,6 +96,8 @@ def broadcast(
     batch.database.dialect.write(batch.connection, [(signals.KEEP_VALUES, contents)])
     starts = processes.starts_on(batch.connection, "signal", name)
     for row in starts:
-        start = StartAtEvent(row.version_id, row.element, plain(variables), by, key, signal, chain)
+        start = StartAtEvent(
+            row.version_id, row.element, plain(variables), by, key, signal, chain, batch.now
+        )
         batch.rows[follow_ups.ADD].append(follow_ups.FollowUpRow(encode(start), sender, signal))
     return len(starts)

@@ -118,7 +118,7 @@ class FireStartTimers(Sweep, frozen=True):
                     event: Any = batch.version(row.version_id).elements[row.element]
                     timer: TimerTrigger = event.trigger
                     due_at = timer.following(row.name, row.since, batch)
-                    StartAtEvent(row.version_id, row.element).prepare(batch)()
+                    StartAtEvent(row.version_id, row.element, caused_at=row.due_at).prepare(batch)()
                 moved = processes.NextStart(row.process_key, row.element, due_at)
                 batch.rows[processes.MOVE_STARTS].append(moved)
             return len(rows)

@@ -24,6 +24,7 @@ class ThrowAgain(Command[None], frozen=True, tag="throw"):
 
 def send_thrown(batch: Batch) -> None:
     for thrown in batch.effects.thrown:
+        thrown.chain = batch.holds.chain_of(thrown)
         if root := batch.chains.stopped_among(roots_of(thrown.chain)):
             held = follow_ups.FollowUpRow(encode(ThrowAgain(thrown)), thrown.case_id, held_for=root)
             batch.rows[follow_ups.ADD].append(held)

@@ -86,6 +86,9 @@ class Chain(Saved):
     hops: int = 0
     """The throws in a row between which no case has waited for anything else."""
     is_counted: bool = False
+    """Whether the case that it reached has been counted in the width of its lap."""
+    from_held_case: bool = False
+    """The last throw came from a case that was on hold, and so may have been made before."""
 
 
 class TimerWait(Saved, tag="timer"):

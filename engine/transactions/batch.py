@@ -190,7 +190,7 @@ class Batch(Reader):
         by: str | None,
         cause: Stamp | None = None,
     ) -> Case:
-        """`cause` is the message or signal that starts it."""
+        """`cause` is the message, signal or timer that starts it."""
         self.caller.limits.check_process(process.key)
         _, is_retired = self._current(process.key)
         if is_retired:
@@ -206,6 +206,8 @@ class Batch(Reader):
             if cause is not None:
                 case.act_on(cause.after_signal, cause.chain)
             lifecycle.start(case, starts, variables, by)
+        if cause is not None:
+            self.holds.note_start(case_id, cause.at, cause.chain)
         return case
 
     def plan_new_key(self, case: Case, key: str) -> Callable[[], None]:

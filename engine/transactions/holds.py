@@ -1,16 +1,24 @@
-"""Holds the jobs that must never run twice, of the cases that a restored database already knew."""
+"""Holds the jobs that must never run twice, of the cases that may have gone on since a backup.
+
+These are the cases that a restored database already knew, and those that it starts again.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from amends.engine.errors import Phrase
 from amends.engine.runtime import attempts
+from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.work import JobWork
+from amends.engine.runtime.work import Chain, JobWork
 from amends.engine.transactions.lookup import Lookup
 from amends.models.cases import holds
 
@@ -37,6 +45,30 @@ class Holds:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self.cases = Lookup(lambda ids: dict.fromkeys(holds.among(batch.connection, ids), True))
+        self._started: set[str] = set()
+
+    def chain_of(self, thrown: Thrown) -> Chain | None:
+        """The chain carries the hold, as the thrower may have ended before its throw arrives."""
+        if not (self._batch.memory.restore and self.cases.get(thrown.case_id)):
+            return thrown.chain
+        return replace(thrown.chain or Chain(self._batch.now), from_held_case=True)
+
+    def note_start(self, case_id: str, caused_at: datetime, chain: Chain | None) -> None:
+        """Puts a new case on hold if the same cause may have started one since the backup."""
+        if not self._batch.memory.restore or (restored_at := self._restored_at) is None:
+            return
+        if caused_at < restored_at or (chain and chain.from_held_case):
+            self._started.add(case_id)
+            self.cases.set(case_id, True)
+
+    @cached_property
+    def _restored_at(self) -> datetime | None:
+        return holds.restored_at(self._batch.connection)
+
+    def release_all(self) -> int:
+        self._restored_at = None
+        self._started.clear()
+        return holds.release_all(self._batch.connection)
 
     def must_hold(self, token: Token) -> bool:
         """A job that a lead has released is not held again, until the next restore."""
@@ -63,3 +95,5 @@ class Holds:
             self.hold(case.offered)
             if case.ended_at and len(case.tasks) == 1 and not case.ledger.may_have_records:
                 self._batch.rows[holds.RELEASE].append(holds.HeldCase(case.id))
+            elif case.id in self._started:
+                self._batch.rows[holds.HOLD].append(holds.HeldCase(case.id))

@@ -40,7 +40,7 @@ class Memory:
         self.jobs_served = self.replays_added = 0
         self.asked_for_replays_at: datetime | None = None
         self.restore = 0
-        """The number of the last restore while any case is on hold, or else 0."""
+        """The number of the last restore while any case is on hold or may yet be, or else 0."""
         self.looked_at = -math.inf
         """When the node last made sure that its database is no copy."""
 

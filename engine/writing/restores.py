@@ -56,7 +56,7 @@ class RestoreWatch:
                 log.error("%s Cases on hold: %d. See: amends hold list", WHAT_HAPPENED[cause], held)
         assert known is not None
         self._name, memory.looked_at = known.name, time.monotonic()
-        memory.restore = known.restores if known.holds_cases else 0
+        memory.restore = known.restores if known.holds_cases or known.may_hold_more else 0
         return bool(held)
 
     def count(self, batch: Batch) -> int:

@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from amends.models.cases.cases import cases
+from amends.models.cases.follow_ups import follow_ups
 from amends.models.cases.limits import process_within
+from amends.models.cases.messages import IS_THROWN, messages
 from amends.models.cases.undo_records import undo_records
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import as_list, text_list
@@ -16,6 +18,7 @@ from amends.models.db.filters import Limit
 from amends.models.db.origins import Origin
 from amends.models.db.paging import Page, Position, read_page
 from amends.models.db.schema import Moment, Name, Record, metadata, partial_index
+from amends.models.versions.processes import starts
 from amends.models.work.incidents import incidents
 from amends.models.work.steps import steps
 
@@ -30,7 +33,7 @@ installation = sa.Table(
     sa.Column("tally", sa.BigInteger, nullable=False),  # On SQLite, of commits that sent a job.
     sa.Column("restores", sa.Integer, nullable=False),
     sa.Column("noticed_at", Moment),
-    sa.Column("cause", sa.Text),
+    sa.Column("cause", sa.Text),  # Of the last restore, until all its cases are released at once.
 )
 
 held_cases = sa.Table(
@@ -50,11 +53,21 @@ class Examined(HeldCase):
     unexamined: None = None
 
 
+HOLD = Bulk(held_cases, "insert")
 RELEASE = Bulk(held_cases, "delete")
 EXAMINE = Bulk(held_cases, "update")
 UNEXAMINED = sa.select(held_cases.c.case_id).where(held_cases.c.unexamined.is_not(None))
 
-_STATE = sa.select(installation, sa.select(held_cases.c.case_id).exists().label("holds_cases"))
+_HAS_STARTS_TO_COME = sa.or_(
+    sa.exists().where(starts.c.due_at < installation.c.noticed_at),
+    sa.exists().where(IS_THROWN).select_from(messages),
+    sa.select(follow_ups.c.id).exists(),
+)
+_STATE = sa.select(
+    installation,
+    sa.select(held_cases.c.case_id).exists().label("holds_cases"),
+    sa.and_(installation.c.cause.is_not(None), _HAS_STARTS_TO_COME).label("may_hold_more"),
+)
 _AMONG = sa.select(held_cases.c.case_id).where(
     held_cases.c.case_id.in_(sa.select(text_list("ids")))
 )
@@ -66,6 +79,12 @@ _IS_HELD_JOB = sa.and_(incidents.c.resolved_at.is_(None), incidents.c.kind == "h
 
 def state(connection: sa.Connection) -> Record | None:
     return connection.execute(_STATE).first()
+
+
+def restored_at(connection: sa.Connection) -> datetime | None:
+    """None once all is released. The lock makes `release_all` wait for this commit's new holds."""
+    query = sa.select(installation.c.noticed_at).where(installation.c.cause.is_not(None))
+    return connection.scalar(query.with_for_update(read=True))
 
 
 def settle_at(connection: sa.Connection, origin: Origin, tally: int = 0) -> None:
@@ -111,6 +130,7 @@ def unexamined(connection: sa.Connection, limit: int, left_out: Iterable[str]) -
 
 
 def release_all(connection: sa.Connection) -> int:
+    connection.execute(sa.update(installation).values(cause=None))
     return connection.execute(sa.delete(held_cases)).rowcount
 
 

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
@@ -13,6 +14,8 @@ from amends.engine.commands import (
     ClaimJobs,
     CompleteJob,
     CompleteTask,
+    SendMessage,
+    SendSignal,
     StartCase,
     UndoCase,
 )
@@ -22,8 +25,9 @@ from amends.engine.views import holds as held
 from amends.engine.writing import restores
 from tests.cluster.payments import PAYMENT, Bank, start, wait_for_completion
 from tests.engine.rows import open_incidents, open_steps
+from tests.support import diagrams
 from tests.support.admin import door
-from tests.support.diagrams import job, line, model, user
+from tests.support.diagrams import end, job, line, message, model, signal, throw, timer, user
 from tests.support.waiting import wait_until
 
 TOPICS = ["pay", "bonus", "mail", "refund"]
@@ -107,6 +111,61 @@ def test_a_copy_holds_each_never_job_of_the_cases_that_it_knew(open_node, databa
     assert holds.release(door(node), [unpaid, new], "Checked.")[0] is None
     assert work(node) == {unpaid: ["bonus"]}
     assert {each.case_id for each in held.find(door(node), 1).rows} == {later.case_id, ended}
+
+
+def paying_on(trigger):
+    return model([diagrams.start("on", trigger), job("pay", "never"), end()], key="payout")
+
+
+def held_once_copied(original, open_copy, go_on=lambda node: None):
+    """The original pays in a case that it starts after the backup. The copy must not."""
+    node = open_copy()
+    for each in (original, node):
+        go_on(each)
+        each.settle()
+    assert (list(work(original).values()), work(node)) == ([["pay"]], {})
+    [case] = held.find(door(node), 1).rows
+    assert stops(node, case.case_id) == [("pay", "held")]
+    return node
+
+
+@pytest.mark.parametrize("event", [message, signal])
+def test_a_case_that_a_held_case_starts_is_held(open_node, database_url, copy_of, event):
+    original = open_node(database_url)
+    original.deploy(
+        [model(line(user("approve"), throw("go", event("go")))), paying_on(event("go"))]
+    )
+    case = original.execute(StartCase("p"))
+    approve = CompleteTask(case.case_id, case.waits_at[0].step)
+    node = held_once_copied(
+        original, lambda: open_node(copy_of(original)), lambda each: each.execute(approve)
+    )
+    node.execute(SendSignal("go") if event is signal else SendMessage("go"))
+    node.settle()
+    assert list(work(node).values()) == [["pay"]]
+
+
+@pytest.mark.parametrize("cause", ["timer", "signal", "message"])
+def test_a_case_whose_start_was_due_before_the_restore_is_held(
+    open_node, database_url, copy_of, cause
+):
+    original = open_node(database_url)
+    if cause == "timer":
+        original.deploy([paying_on(timer(date=datetime.now(UTC).isoformat()))])
+    else:
+        event = signal("go") if cause == "signal" else message("go")
+        original.deploy([model(line(throw("go", event))), paying_on(event)])
+        original.execute(StartCase("p"))
+    held_once_copied(original, lambda: open_node(copy_of(original)))
+
+
+def test_an_overdue_start_is_not_held_once_all_is_released(open_node, database_url, copy_of):
+    original = open_node(database_url)
+    original.deploy([paying_on(timer(date=datetime.now(UTC).isoformat()))])
+    node = open_node(copy_of(original))
+    holds.release_all(door(node), "Moved.")
+    node.settle()
+    assert list(work(node).values()) == [["pay"]]
 
 
 def test_the_doctor_tells_and_one_command_releases_all(open_node, database_url, copy_of):
