@@ -82,6 +82,8 @@ class Case(BpmnWorkflow):
         self.heard: int | None = None
         """While it acts on something that came a while ago: the id of the signal before that."""
         self.chain: Chain | None = None
+        self.tokens_at_join = 0
+        """`token_count` when another case's throw last arrived. It is not saved."""
         self.has_shelf = False
         self.has_run_away = False
         """True while it has the incident of `runaways`."""

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from amends.engine.runtime.effects import StepKey
+from amends.engine.runtime.token import Token, number_of
 from amends.engine.runtime.work import Chain, Fault, IncidentKind
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
-    from amends.engine.runtime.token import Token
 
 MAX_HOPS = 200
 MAX_WIDTH = 300
@@ -32,11 +32,18 @@ def join(case: Case, chain: Chain | None) -> None:
     else:
         has_waited = case.chain is not None and not case.chain.hops
         case.chain = replace(chain, hops=1 if has_waited else chain.hops)
+        case.tokens_at_join = case.token_count
 
 
 def note_wait(case: Case) -> None:
     if case.chain is not None:
         case.chain.hops = 0
+
+
+def note_item(instance: Token) -> None:
+    """A case that asks and is answered for each item of a list is not going round: lists end."""
+    if number_of(instance.id) <= instance.case.tokens_at_join:
+        note_wait(instance.case)
 
 
 def extend(token: Token) -> Chain:

@@ -106,6 +106,16 @@ def test_two_cases_that_talk_for_months_are_not(kit, pause):
     assert (kit.incidents(), kit.engine.variables(case)["n"]) == ([], 30)
 
 
+def test_nor_is_a_case_that_asks_another_about_each_item_of_a_list(kit):
+    asking = line(throw("ask", message("question")), catch("hear", message("answer")))
+    answer = [start(), catch("hear", message("question")), throw("tell", message("answer")), "hear"]
+    items = sub("item", asking, loop=many(2 * chains.MAX_HOPS, sequential=True))
+    kit.deploy(model(line(items)), model(answer, key="q"))
+    kit.start("q", "1")
+    case = kit.start("p", "1")
+    assert (kit.incidents(), {row.id: row.state for row in kit.cases()}[case]) == ([], "completed")
+
+
 def test_nor_are_broadcasts_that_many_answer_round_after_round(kit):
     calling = line(throw("call", signal("call")), catch("hear", signal("here")))
     rounds = sub("round", calling, loop=many(4, sequential=True))
@@ -115,3 +125,9 @@ def test_nor_are_broadcasts_that_many_answer_round_after_round(kit):
         kit.start("q")
     case = kit.start("p")
     assert (kit.incidents(), {row.id: row.state for row in kit.cases()}[case]) == ([], "completed")
+
+
+def test_a_list_that_waits_for_no_answer_does_not_hide_a_runaway(kit):
+    kit.deploy(echoing(signal, 1, inline("each", "${1}", loop=many(3, sequential=True))))
+    kit.signal("go")
+    stop_of(kit)

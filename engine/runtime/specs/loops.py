@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.expressions import Expression, to_text
-from amends.engine.runtime import loop_items
+from amends.engine.runtime import chains, loop_items
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.values import admit
 from amends.engine.runtime.work import Fault, LoopWork, Stage
@@ -130,6 +130,8 @@ class MultiInstance(Repeated):
             return
         work = token.work_as(LoopWork)
         self._publish_counters(token, work, work.completed + 1)
+        if work.started < work.total:
+            chains.note_item(child)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
             work.enough = True
         if self.body.collected_output:
