@@ -84,7 +84,8 @@ def state(connection: sa.Connection) -> Record | None:
 def restored_at(connection: sa.Connection) -> datetime | None:
     """None once all is released. The lock makes `release_all` wait for this commit's new holds."""
     query = sa.select(installation.c.noticed_at).where(installation.c.cause.is_not(None))
-    return connection.scalar(query.with_for_update(read=True))
+    noticed_at: datetime | None = connection.scalar(query.with_for_update(read=True))
+    return noticed_at
 
 
 def settle_at(connection: sa.Connection, origin: Origin, tally: int = 0) -> None:
