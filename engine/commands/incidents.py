@@ -12,7 +12,7 @@ from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.incidents import open_incident
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.projection import waiting_kind
-from amends.engine.runtime.resolution import Action, is_moved_past, plan_resolution
+from amends.engine.runtime.resolution import Action, is_moved_past, may_have_run, plan_resolution
 from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit_all
@@ -78,6 +78,8 @@ class SetRetries(CaseCommand[None], frozen=True):
             work.available_at = None
             open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, reason)
         elif token.incident is not None and self.retries:
+            if token.incident.kind is IncidentKind.HELD:  # Scripts set the retries of every job.
+                raise may_have_run(token)
             plan_resolution(token, Action.RETRY, {}, by=self.by, reason=reason)()
         work.retries_left = self.retries
         token.touch()

@@ -85,15 +85,19 @@ def _check(token: Token, action: Action, by: str | None, *, confirmed: bool) -> 
         )
     elif action is Action.RETRY and isinstance(spec, JobTask):
         if spec.repeat_needs_confirmation(token) and token.stage is Stage.WAIT and not confirmed:
-            raise NeedsConfirmation(
-                Phrase(
-                    "'%(step)s' must never run twice, and it may already have run. Check with the"
-                    " service, then confirm that it is to be sent again.",
-                    step=spec.label,
-                )
-            )
+            raise may_have_run(token)
     elif by is not None and (task := _task_decided(token, action)):
         task.check_not_barred(token, by)
+
+
+def may_have_run(token: Token) -> NeedsConfirmation:
+    return NeedsConfirmation(
+        Phrase(
+            "'%(step)s' must never run twice, and it may already have run. Check with the"
+            " service, then confirm that it is to be sent again.",
+            step=token.task_spec.label,
+        )
+    )
 
 
 def _task_decided(token: Token, action: Action) -> UserTask | None:

@@ -19,6 +19,7 @@ from amends.engine.commands import (
     StartCase,
     UndoCase,
 )
+from amends.engine.errors import NeedsConfirmation
 from amends.engine.operations import holds, incidents
 from amends.engine.telemetry.metrics import Metrics
 from amends.engine.views import holds as held
@@ -103,6 +104,8 @@ def test_a_copy_holds_each_never_job_of_the_cases_that_it_knew(open_node, databa
     ]
     assert b"\namends_cases_on_hold 4.0\n" in Metrics(node).as_text()
 
+    with pytest.raises(NeedsConfirmation):
+        incidents.set_retries(door(node), paid, open_steps(node, paid)[0].step, 3)
     resolve(node, paid, "done")
     resolve(node, unpaid, "retry")
     assert work(node) == {paid: ["mail"], unpaid: ["pay", "mail"]}
