@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from amends.engine.operations import steering, tasks
+from amends.engine.errors import Overloaded
+from amends.engine.operations import staffing, steering, tasks
 from amends.engine.views import cases
-from tests.support.admin import change_user, door, door_of
+from tests.support.admin import change_user, create_token, create_user, door, door_of
 
 DRAFTS = re.compile("/drafts")
 
@@ -67,6 +68,42 @@ def test_a_draft_that_failed_to_save_is_tried_again(page, at_task):
     expect(at_task).to_contain_text("Your draft is saved.")
 
 
+def test_a_reload_while_the_server_is_overloaded_keeps_the_typing(page, at_task, monkeypatch):
+    def refuse(*_):
+        raise Overloaded("Too much")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(staffing, "save_draft", refuse)
+        at_task.get_by_label("Comment").fill("Nearly")
+        page.reload()
+        expect(at_task).to_contain_text("could not be saved")
+    expect(at_task.get_by_label("Comment")).to_have_value("Nearly")
+
+
+def test_a_form_is_not_sent_while_its_typing_cannot_reach_the_server(page, at_task):
+    page.context.set_offline(True)
+    at_task.get_by_label("Approve", exact=True).check()
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(at_task).to_contain_text("could not be saved")
+    page.context.set_offline(False)
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
+
+
+def test_typing_outlives_the_session_for_its_author_alone(page, task, at_task, become):
+    page.route(re.compile("/news"), lambda route: route.abort())
+    page.context.clear_cookies()
+    at_task.get_by_label("Approve", exact=True).check()
+    page.get_by_label("Comment on the case").fill("She rang")
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.locator("#note")).to_contain_text("could not be")
+    for name, comment in [("colleague", ""), ("clerk", "She rang")]:
+        become(name)
+        go(page, f"/tasks/{task.case_id}/{task.step}")
+        expect(page.get_by_label("Comment on the case")).to_have_value(comment)
+    expect(at_task.get_by_label("Approve", exact=True)).to_be_checked()
+
+
 def test_an_open_page_says_that_its_case_is_suspended_and_empties_when_it_is_erased(
     office, page, task, at_task
 ):
@@ -114,6 +151,30 @@ def test_a_reload_and_back_show_the_same_status_link(page, task, become):
     assert page.goto(link).ok
     page.go_back()
     expect(page.locator("#link")).to_have_value(link)
+
+
+def test_the_page_of_a_new_link_does_not_outlive_its_case(office, page, task, become):
+    become("lead")
+    go(page, f"/cases/{task.case_id}")
+    page.get_by_role("button", name="Make a link").click()
+    expect(page.locator("#link")).to_be_visible()
+    steering.cancel(door(office.engine), task.case_id, "Fraud")
+    steering.erase(door(office.engine), task.case_id, "Asked for")
+    assert page.reload().status == 404
+
+
+def test_back_opens_a_form_that_was_refused_and_a_new_token_needs_the_role(office, page, become):
+    create_token(office.engine, "bank", "service")
+    create_user(office.engine, "deputy", ["admin"])
+    become("admin")
+    go(page, "/tokens/new")
+    for name in ("bank", "shop"):
+        page.locator("#name").fill(name)
+        page.get_by_role("button", name="Create").click()
+    page.wait_for_url(re.compile("/sent/"))
+    assert page.go_back().ok
+    change_user(office.engine, "admin", roles=["staff"])
+    assert page.go_forward().status == 403
 
 
 def test_a_second_absence_leaves_the_first(page, become):
