@@ -20,7 +20,12 @@ _OWN_COLUMNS = ("key", "id")
 _ROWS_ABOVE_HEADER = 20
 _BOOLEANS = dict.fromkeys(("true", "yes", "wahr", "ja", "1", "x"), True)
 _BOOLEANS |= dict.fromkeys(("false", "no", "falsch", "nein", "0"), False)
-_TOTALS = ("total", "sum", "summe", "gesamt")
+_TOTALS = re.compile(r"((grand|sub)-?)?totals?|sum|(gesamt|zwischen|end)?summe|gesamt(ergebnis)?")
+# What a spreadsheet saves for a formula that failed, and for a long number such as an account's.
+_FORMULA_ERROR = re.compile(
+    r"#(N/A|NV|(REF|BEZUG|VALUE|WERT|DIV/0|NUM|ZAHL|NULL|SPILL)!|NAME\?|#{2,})|(Err|Fehler):5\d\d"
+)
+_ROUNDED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]{2,3}")
 _GROUPING = r"\s'\u2019"
 _DATE = re.compile(r"(\d{1,4})([-./])(\d{1,2})\2(\d{1,4})(?:[ T]0?0:00(?::00)?)?")
 
@@ -43,18 +48,24 @@ class Row(NamedTuple):
 def read_sheet(content: bytes, form: Form | None, spelling: Spelling) -> Iterator[Row]:
     """Without a form, every column is a variable of text. Empty cells are left out."""
     text = _decoded(content, spelling.encoding)
-    known: dict[str, Field | str] = {name: name for name in _OWN_COLUMNS}
     fields = [each for each in (form.fields if form else ()) if not each.readonly]
-    known |= {_folded(each.label): each for each in fields}
-    known |= {_folded(each.id): each for each in fields}
+    known = {*_OWN_COLUMNS, *(_folded(name) for each in fields for name in (each.id, each.label))}
     delimiter, header_line, header = _header(text, known, has_form=form is not None)
-    columns = [_column(name, known, form) if name else None for name in header]
+    columns = [_column(name, fields if form else None) if name else None for name in header]
     for name, column in zip(header, columns, strict=True):
         if column and columns.count(column) > 1:
             raise Invalid(f"Line {header_line}: the column {name!r:.80} is there twice.")
+    lines_by_id: dict[str, int] = {}
     for line, cells in _rows(text, delimiter):
-        if line > header_line:
-            yield _row(line, cells, columns, spelling)
+        if line <= header_line:
+            continue
+        if list(filter(None, cells)) == list(filter(None, header)):
+            raise Invalid(f"Line {line} repeats the header. Remove it.")
+        row = _row(line, cells, columns, spelling)
+        # The second would count as a repeat of the first, and start nothing.
+        if row.id and (first := lines_by_id.setdefault(row.id, line)) != line:
+            raise Invalid(f"Line {line}: the id {row.id!r:.80} is also that of line {first}.")
+        yield row
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
@@ -80,9 +91,7 @@ def _rows(text: str, delimiter: str, *, strict: bool = True) -> Iterator[tuple[i
         raise Invalid(f"Line {reader.line_num}: {error}. Check its quotes.") from None
 
 
-def _header(
-    text: str, known: dict[str, Field | str], *, has_form: bool
-) -> tuple[str, int, list[str]]:
+def _header(text: str, known: set[str], *, has_form: bool) -> tuple[str, int, list[str]]:
     """The first row, with any delimiter, that names the most columns. A title may be above it."""
     candidates = [
         (delimiter, line, cells)
@@ -100,17 +109,34 @@ def _header(
     return max(candidates, key=rank)
 
 
-def _column(name: str, known: dict[str, Field | str], form: Form | None) -> Field | str:
-    if column := known.get(_folded(name)):
-        return column
-    if form is None:
+def _column(name: str, fields: list[Field] | None) -> Field | str:
+    """`fields` is None where there is no form."""
+    by_id = {each.id: each for each in fields or ()}
+    meant = _meant(name, {each.id: each.label for each in by_id.values()})
+    if len(meant) > 1:
+        raise Invalid(f"The column {name!r:.80} could be {' or '.join(meant)}. Name it by its id.")
+    if meant:
+        return by_id[meant[0]]
+    if _folded(name) in _OWN_COLUMNS:
+        return _folded(name)
+    if fields is None:
         return Field(name, name, "string")
-    names = dict.fromkeys(each if isinstance(each, str) else each.id for each in known.values())
-    raise Invalid(f"The start form has no field {name!r:.80}. Columns may be: {', '.join(names)}.")
+    names = ", ".join(dict.fromkeys((*_OWN_COLUMNS, *by_id)))
+    raise Invalid(f"The start form has no field {name!r:.80}. Columns may be: {names}.")
+
+
+def _meant(text: str, labels: dict[str, str]) -> list[str]:
+    """The ids that the text could stand for, of fields or of choices."""
+    if text in labels:
+        return [text]
+    folded = _folded(text)
+    return [each for each, label in labels.items() if label == text] or [
+        each for each, label in labels.items() if folded in (_folded(each), _folded(label))
+    ]
 
 
 def _row(line: int, cells: list[str], columns: list[Field | str | None], spelling: Spelling) -> Row:
-    if (first := next(filter(None, cells))).casefold().rstrip(":") in _TOTALS:
+    if _TOTALS.fullmatch(_folded(first := next(filter(None, cells))).rstrip(":")):
         raise Invalid(f"Line {line}: {first!r} looks like a row of totals. Remove it.")
     own: dict[str, str] = {}
     values: dict[str, Any] = {}
@@ -120,6 +146,11 @@ def _row(line: int, cells: list[str], columns: list[Field | str | None], spellin
             continue
         if column is None:
             raise Invalid(f"Line {line}: {cell!r:.80} is in a column without a name.")
+        if _FORMULA_ERROR.fullmatch(cell):
+            raise Invalid(f"Line {line}: {cell!r:.80} is a spreadsheet's error, not a value.")
+        if _ROUNDED.fullmatch(cell):
+            cure = "Format its column so that all digits show, and check them."
+            raise Invalid(f"Line {line}: {cell!r:.80} was rounded by the spreadsheet. {cure}")
         if isinstance(column, str):
             own[column] = cell
             continue
@@ -151,10 +182,9 @@ def _typed(field: Field, cell: str, spelling: Spelling) -> Any:
 
 
 def _choice(field: Field, cell: str) -> str:
-    spelt = {
-        _folded(text): value for value, label in field.choices.items() for text in (label, value)
-    }
-    return cell if cell in field.choices else spelt.get(_folded(cell), cell)
+    if len(meant := _meant(cell, field.choices)) > 1:
+        raise Invalid(f"could be {' or '.join(meant)}. Write the value, not its label.")
+    return meant[0] if meant else cell
 
 
 def _number(cell: str, decimal: str | None) -> Decimal:
