@@ -74,6 +74,8 @@ def add(door: Door, draft: str | None, files: Iterable[File], *, replace: bool =
 @needs(Permission.DEPLOY)
 def save(door: Door, draft: str, file: File, revision: str) -> str:
     """`revision` is that of the content which was edited. Gives the new one."""
+    if file.name.startswith(drafts.TESTS):
+        raise Invalid(Phrase("%(name)s is no model, decision or form.", name=file.name[:255]))
 
     def changes(held: Mapping[str, DraftFile]) -> Changes:
         if file.name not in held or held[file.name].content != file.content:

@@ -21,7 +21,8 @@ from amends.engine.settings import Settings
 from amends.engine.testing.scenario import Scenario
 from amends.engine.views import drafts, processes, uploads
 
-CALLED = "called/"
+CALLED = ".called/"
+"""Hidden, so that deploying a downloaded draft does not put back old copies of what it calls."""
 
 
 class Subject(NamedTuple):

@@ -8,9 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 from amends.cli.main import main
+from amends.cli.modeling import model_files
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
 from amends.engine.forms.entries import FormRefused
-from amends.engine.operations import drafting
+from amends.engine.operations import drafting, versions
 from amends.engine.settings import Settings
 from amends.engine.settings.services import Service
 from amends.engine.testing import Kit
@@ -117,6 +118,27 @@ def test_a_saved_test_judges_later_drafts_and_runs_where_it_is_downloaded(amends
     assert "new" in report.unreached
     [comparison] = drafts.compare(door, drafts.show(door, "p"))
     assert ("added", "new") in [(each.change, each.element) for each in comparison.differences]
+
+
+def test_a_downloaded_draft_does_not_put_back_what_it_calls(amends_kit, tmp_path):
+    door = amends_kit.door
+    amends_kit.deploy(d.model(d.line(d.job("old")), key="called"))
+    drafted(door, d.model(d.line(d.call("c", "called"))))
+    download = saved_tests.archive(door, "p")
+    amends_kit.deploy(d.model(d.line(d.job("new")), key="called"))
+    ZipFile(BytesIO(download.content)).extractall(tmp_path)
+    for files in ([download], list(model_files.read([tmp_path]))):
+        assert [each.key for each in versions.deploy(door, files).processes] == ["p"]
+    drafting.add(door, "p", [download])
+    assert len(drafts.show(door, "p").models) == 1
+
+
+def test_the_editor_cannot_save_over_a_test(door):
+    subject = drafted(door, d.model(d.line(d.job("a"))))
+    saved_tests.save(door, subject, play(door, subject, "succeed").scenario, "A run")
+    [test] = drafts.show(door, "p").tests
+    with pytest.raises(Invalid, match="is no model"):
+        drafting.save(door, "p", File(test.name, b"["), test.revision)
 
 
 def test_an_error_path_that_forgets_to_undo_is_a_hole(door):

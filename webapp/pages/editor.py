@@ -1,12 +1,13 @@
 """Drafts, and the editor for their processes, decisions and forms."""
 
+from contextlib import suppress
 from typing import Any, cast, get_args
 
 from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
-from amends.engine.errors import NeedsConfirmation
+from amends.engine.errors import NeedsConfirmation, NotFound
 from amends.engine.operations import drafting
 from amends.engine.trials import saved_tests
 from amends.engine.views import decisions, drafts, processes, uploads
@@ -83,8 +84,9 @@ def save(draft: str) -> tuple[dict[str, Any], int]:
     with submission.trying():
         revision = drafting.save(door(), draft, file, revision)
     if submission.status == 409:  # With the colleague's revision, they can choose to replace it.
-        theirs = [each for each in drafts.show(door(), draft).models if each.name == file.name]
-        revision = theirs[0].revision if theirs else ""
+        revision = ""
+        with suppress(NotFound):
+            revision = drafts.show(door(), draft).file(file.name).revision
     return {"revision": revision, "refusal": submission.refusal}, submission.status
 
 
