@@ -129,6 +129,7 @@ def change(door: Door, draft: str, changes: Callable[[Mapping[str, DraftFile]], 
             for name, content in wanted.items()
             if content is not None and content != contents.get(name)
         ]
+        drafts.check_contents(viewer, door, {each.name: each.content for each in saved})
         gone = [draft_files.FileKey(draft, name) for name in wanted if wanted[name] is None]
         viewer.database.dialect.write(
             viewer.connection, [(draft_files.SAVE, saved), (draft_files.REMOVE, gone)]

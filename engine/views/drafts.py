@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -21,7 +21,8 @@ from amends.engine.deployment import checking
 from amends.engine.deployment.blanks import Kind
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
-from amends.engine.errors import Invalid, NotFound, Phrase
+from amends.engine.errors import Forbidden, Invalid, NotFound, Phrase
+from amends.engine.findings import ModelRefused
 from amends.engine.versions import behaviour, differences
 from amends.engine.views import uploads
 from amends.engine.xml_files import parse
@@ -131,9 +132,30 @@ def stored(viewer: Viewer, door: Door, name: str) -> Draft:
         DraftFile(row.name, bytes(row.content), row.saved_at, row.saved_by)
         for row in draft_files.of_draft(viewer.connection, name)
     ]
+    check_contents(viewer, door, {each.name: each.content for each in files})
     files.sort(key=lambda each: ("process", "decision", "form").index(each.kind))
     tests = [each for each in files if each.name.startswith(TESTS)]
     return Draft(name, [each for each in files if each not in tests], tests)
+
+
+def check_contents(viewer: Viewer, door: Door, files: Mapping[str, bytes]) -> None:
+    """Whatever its name, a draft may hold other processes and decisions, which limits cover too."""
+    if door.by.limits.processes is None:
+        return
+    sees = sees_decision(viewer)
+    for name, content in files.items():
+        try:
+            root = parse(name, content, "BPMN or DMN", ".*definitions", len(content))
+        except ModelRefused:  # A form, a test, or a file that could not be deployed.
+            continue
+        for node in root.iterchildren("{*}process"):
+            key, marked = node.get("id", "").strip(), node.get("isExecutable", "")
+            if marked.strip().lower() in ("true", "1") or viewer.process(key, None):
+                door.by.limits.check_process(key)
+        for node in root.iterchildren("{*}decision"):
+            key = node.get("id", "").strip()
+            if not sees(key) and viewer.decision_version(key, None):
+                raise Forbidden(Phrase("Your limits leave out the decision '%(key)s'.", key=key))
 
 
 def editable(file: DraftFile) -> str:

@@ -1,15 +1,18 @@
 """Try it, saved tests, and what if it fails here."""
 
+from dataclasses import replace
 from decimal import Decimal
 from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
 from click.testing import CliRunner
+from msgspec import structs
 
 from amends.cli.main import main
 from amends.cli.modeling import model_files
-from amends.engine.errors import Conflict, Invalid, NeedsConfirmation
+from amends.engine.actors import Limits
+from amends.engine.errors import Conflict, Forbidden, Invalid, NeedsConfirmation
 from amends.engine.forms.entries import FormRefused
 from amends.engine.operations import drafting, versions
 from amends.engine.settings import Settings
@@ -22,6 +25,7 @@ from amends.engine.views import drafts
 from amends.engine.views.terms import File
 from amends.models.cases import whole_database
 from tests.support import diagrams as d
+from tests.support.decisions import decision, dmn, formula
 from tests.support.office import CLAIM
 from tests.support.receivers import web_receiver
 
@@ -131,6 +135,23 @@ def test_a_downloaded_draft_does_not_put_back_what_it_calls(amends_kit, tmp_path
         assert [each.key for each in versions.deploy(door, files).processes] == ["p"]
     drafting.add(door, "p", [download])
     assert len(drafts.show(door, "p").models) == 1
+
+
+@pytest.mark.parametrize(
+    "other", [d.model(d.line(d.job("a")), key="other"), dmn(decision("other", formula("1")))]
+)
+def test_limits_cover_all_that_a_draft_holds(amends_kit, other):
+    door = amends_kit.door
+    amends_kit.deploy(other)
+    limited = replace(door, by=structs.replace(door.by, limits=Limits(processes=frozenset({"p"}))))
+    drafting.create(limited, None, "process", "p")
+    drafting.create(limited, "p", "decision", "new")
+    drafting.create(limited, "p", "form", "new")
+    with pytest.raises(Forbidden, match="'other'"):
+        drafting.add(limited, "p", [other])
+    drafting.add(door, "p", [other])
+    with pytest.raises(Forbidden, match="'other'"):
+        saved_tests.archive(limited, "p")
 
 
 def test_the_editor_cannot_save_over_a_test(door):
