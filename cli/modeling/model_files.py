@@ -22,6 +22,8 @@ paths = click.argument(
     required=True,
     type=click.Path(exists=True, path_type=Path),
 )
+_COPIES = ("node_modules", "target", "build")
+"""Build tools fill these folders with second copies of the models."""
 mark_executable = click.option(
     "--mark-executable", is_flag=True, help="Run the processes of a file that marks none."
 )
@@ -44,7 +46,7 @@ def _below(folder: Path) -> list[Path]:
         folders[:] = sorted(
             name
             for name in folders
-            if not (name.startswith(".") or name == "node_modules")
+            if not (name.startswith(".") or name in _COPIES)
             and not Path(here, name, "pyvenv.cfg").exists()
         )
         found += (Path(here, name) for name in sorted(names) if is_deployable(name))

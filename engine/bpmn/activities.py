@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from amends.engine.bpmn import data
+from amends.engine.bpmn import data, java
 from amends.engine.bpmn.decisions import decision_task
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
@@ -13,10 +13,11 @@ from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.triggers import read_message
 from amends.engine.expressions import Expression, ExpressionError, compile_juel
+from amends.engine.expressions.javascript.compiler import NAMES as JAVASCRIPT
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element, InlineTask
 from amends.engine.runtime.specs.events import ReceiveTask
-from amends.engine.runtime.specs.http import CALLBACK_TIMEOUT
+from amends.engine.runtime.specs.http import CALLBACK_TIMEOUT, HttpTask
 from amends.engine.runtime.specs.jobs import DEFAULT_TIMEOUT, JobTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import CallActivity, Passed
@@ -51,34 +52,56 @@ def service_task(
         node.refuse(
             f"A service task of type '{kind}' is not supported.", "Make it an external task."
         )
-    if inline and not (topic or delegate or java_class):
-        return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
+    connectors = holder.extensions("connector")
+    if (inline or connectors) and not (topic or delegate or java_class):
+        if inline and not java.calls_a_bean(inline):
+            return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
+        job = _job_with_result(scope, name, node, holder, properties)
+        if inline:
+            java.as_bean_call(job, node, inline)
+        else:
+            java.as_connector(job, node, connectors[0])
+        return job
+    for connector in connectors:
+        connector.refuse("It has a connector and another implementation.", "Keep one.")
     http = http_task(scope, name, node, properties)
     job = http or JobTask(scope, name, node.id)
     if delegate and not topic:
-        topic = delegate.removeprefix("${").removeprefix("#{").removesuffix("}")
+        topic = java.bean_of(node, delegate)
     text = node.parse(
         lambda text: checked_name("It", text), topic or java_class or node.id, "The topic"
     )
     if http is None:
         job.topic = data.juel(node, text, "The topic") or compile_juel("")
-    job.input_parameters = data.read_fields(holder)
+    job.input_parameters, job.priority = data.read_fields(holder), _priority(node, holder)
+    read_job_properties(job, node, properties)
+    return job
+
+
+def _job_with_result(
+    scope: ScopeSpec, name: str, node: Node, holder: Node, properties: Properties
+) -> JobTask:
+    """The worker is told under which name the model expects its result."""
+    job = JobTask(scope, name, node.id)
+    if result := holder.option("resultVariable") or holder.option("resultVariableName"):
+        job.headers = {"resultVariable": result}
+    job.input_parameters, job.priority = data.read_fields(holder), _priority(node, holder)
+    read_job_properties(job, node, properties)
+    return job
+
+
+def read_job_properties(job: JobTask, node: Node, properties: Properties) -> None:
     repeat = properties.get("repeat")
-    if repeat is None:
-        node.warn(
-            "It does not say whether it may be repeated, so it never is.",
-            "Set amends.repeat to safe or never.",
-        )
-    job.safe_to_repeat = repeat == "safe"
+    job.safe_to_repeat, job.is_unmarked = repeat == "safe", repeat is None
     cycles = [each.text for each in node.extensions("failedJobRetryTimeCycle") if each.text]
     job.waits = properties.get("retry")
     if cycles and not properties.has_own("retry"):
         job.waits = node.parse(parse_retry, cycles[0], "The retry cycle")
-    job.timeout = properties.get("timeout", CALLBACK_TIMEOUT if http else DEFAULT_TIMEOUT)
+    job.timeout = properties.get(
+        "timeout", CALLBACK_TIMEOUT if isinstance(job, HttpTask) else DEFAULT_TIMEOUT
+    )
     job.exhausted_error = properties.get("exhaustedError")
-    job.priority = _priority(node, holder)
     job.properties = properties.stated
-    return job
 
 
 def _priority(node: Node, holder: Node) -> Expression | None:
@@ -101,10 +124,18 @@ def script_task(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     if body is None or not body.text:
         node.refuse("The script task has no script.", "Write one, or make it a service task.")
     language = data.language_of(node.get("scriptFormat"), node.child_text("script") or "")
-    expression = data.script(node, language, body.xml.text or "") if body and body.text else None
+    if body is not None and java.is_needed_for(language, body.text):
+        job = _job_with_result(scope, name, node, node, properties)
+        java.as_script(job, node, node.id, language, body.text)
+        node.option("autoStoreVariables")
+        return job
+    gives_result = bool(node.option("resultVariable") or node.option("resultVariableName"))
+    code = body.xml.text if body and body.text else None
+    expression = data.script(node, language, code, gives_result=gives_result) if code else None
     task = _inline(scope, name, node, node, expression)
-    node.option("autoStoreVariables")
-    if task.result_variable and language not in ("juel", "feel"):
+    if node.option("autoStoreVariables") == "true" and language in JAVASCRIPT:
+        node.refuse("A script's own variables are not stored.", "Use execution.setVariable.")
+    if gives_result and expression and language not in ("juel", "feel", *JAVASCRIPT):
         node.refuse("A Python script has no result.", "Assign the variable in the script.")
     return task
 
@@ -129,9 +160,11 @@ def receive_task(scope: ScopeSpec, name: str, node: Node, properties: Properties
     return task
 
 
-def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
+def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> UserTask:
     task = UserTask(scope, name, node.id)
-    task.form = read_form(node)
+    task.form, task.form_key = read_form(node), node.option("formKey")
+    task.title = _computed_text(node, node.label)
+    task.description = _computed_text(node, node.child_text("documentation"))
     task.timing = properties.timing()
     task.not_same_as = properties.get("notSameAs", ())
     users, groups = [node.option("candidateUsers")], [node.option("candidateGroups")]
@@ -150,6 +183,18 @@ def user_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) -
     task.due = data.juel(node, node.option("dueDate"), "The due date")
     task.follow_up = data.juel(node, node.option("followUpDate"), "The follow-up date")
     return task
+
+
+def _computed_text(node: Node, text: str | None) -> Expression | None:
+    if not text or "{" not in text or node.document.is_camunda_8:
+        return None
+    try:
+        return None if (expression := compile_juel(text)).is_literal else expression
+    except ExpressionError:
+        node.warn(
+            "An expression in its name or description cannot be read, so it is shown as text."
+        )
+        return None
 
 
 def _resource_expressions(node: Node, role: str) -> list[str]:

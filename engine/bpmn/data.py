@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.zeebe import texts
 from amends.engine.expressions import (
     Context,
     Expression,
@@ -17,22 +17,15 @@ from amends.engine.expressions import (
     compile_script,
     to_text,
 )
+from amends.engine.expressions.compiled import Constant as Constant
 from amends.engine.expressions.feel.embedded import in_model
+from amends.engine.expressions.javascript import compiler as javascript
+from amends.engine.expressions.languages import as_condition
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.subprocesses import Passed
 
 _OWN_KEY = re.compile(r"[$#]\{\s*execution\.(get)?(process)?businesskey(\(\))?\s*\}", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Constant:
-    value: Any
-    source = ""
-    is_literal = False
-
-    def evaluate(self, context: Context) -> Any:
-        return self.value
 
 
 @dataclass(frozen=True)
@@ -64,6 +57,10 @@ def juel(node: Node, text: str | None, what: str) -> Expression | None:
 def condition(node: Node | None) -> Expression | None:
     if node is None or not node.text:
         return None
+    if texts.is_feel(node, node.text):
+        return node.parse(lambda text: as_condition(texts.feel(text)), node.text, "The condition")
+    if (node.get("language") or "").lower() in javascript.NAMES:
+        return as_condition(_javascript(node, node.text, gives_result=True))
     default = node.document.root.get("expressionLanguage") or ""
     is_feel = "feel" in default.lower() and not node.text.startswith(("${", "#{"))
     language = node.get("language") or (default if is_feel else None)
@@ -75,8 +72,23 @@ def language_of(stated: str | None, text: str) -> str:
     return (stated or ("juel" if text.strip().startswith(("${", "#{")) else "python")).lower()
 
 
-def script(node: Node, language: str | None, text: str) -> Expression | None:
+def _javascript(node: Node, code: str, *, gives_result: bool) -> Expression:
+    if found := javascript.java_in(code):
+        node.refuse(
+            f"The script uses {found}, which needs Java.",
+            "Have a service task before it put the result in a variable.",
+        )
+    elif not node.document.is_deployed:  # It starts a process, which a node need not do for this.
+        node.parse(javascript.check_syntax, code, "The script")
+    return javascript.compile_javascript(code, gives_result=gives_result)
+
+
+def script(
+    node: Node, language: str | None, text: str, *, gives_result: bool = False
+) -> Expression | None:
     language = language_of(language, text)
+    if language in javascript.NAMES:
+        return _javascript(node, text, gives_result=gives_result)
     if language == "juel":
         return juel(node, text.strip(), "The script")
     if language == "feel":
@@ -84,7 +96,8 @@ def script(node: Node, language: str | None, text: str) -> Expression | None:
     if language in ("python", "python3", "text/python", "text/x-python"):
         return node.parse(compile_script, text, "The script")
     node.refuse(
-        f"Scripts in {language} are not supported.", "Use Python, JUEL or FEEL, or make it a job."
+        f"Scripts in {language} are not supported.",
+        "Use Python, JavaScript, JUEL or FEEL, or make it a job.",
     )
     return None
 
@@ -95,8 +108,8 @@ def variable_name(node: Node, text: str | None, what: str) -> str | None:
 
 def read_mappings(node: Node, element: Element) -> None:
     holders = node.extensions("inputOutput")
-    element.input_parameters = _parameters(holders, "inputParameter")
-    element.output_parameters = _parameters(holders, "outputParameter")
+    element.input_parameters = parameters(holders, "inputParameter")
+    element.output_parameters = parameters(holders, "outputParameter")
     takes_none = node.tag.endswith("Gateway") or node.tag in ("startEvent", "boundaryEvent")
     if (takes_none or node.flag("triggeredByEvent")) and (
         element.input_parameters or element.output_parameters
@@ -104,8 +117,6 @@ def read_mappings(node: Node, element: Element) -> None:
         node.refuse("It can have no input or output mappings.", "Put them on a step after it.")
     elif node.tag == "endEvent" and element.output_parameters:
         node.refuse("An end event can have no output mappings.", "Put them on the step before it.")
-    element.on_enter = _side_effects(node, "start", "preScript")
-    element.on_leave = _side_effects(node, "end", "postScript")
     for association in node.children("dataInputAssociation", "dataOutputAssociation"):
         steps = association.children("transformation", "assignment")
         if any(each.text for step in steps for each in [step, *step.nodes]):
@@ -116,8 +127,12 @@ def read_mappings(node: Node, element: Element) -> None:
 
 
 def read_fields(node: Node) -> list[tuple[str, Expression]]:
+    return fields_among(node.extensions("field"))
+
+
+def fields_among(nodes: list[Node]) -> list[tuple[str, Expression]]:
     fields: list[tuple[str, Expression]] = []
-    for each in node.extensions("field"):
+    for each in nodes:
         name = variable_name(each, each.get("name") or "", "A field")
         text = each.get("expression") or each.child_text("expression")
         value = juel(each, text, "A field") or Constant(
@@ -185,7 +200,7 @@ _CONVERTERS: dict[str, Any] = {
 }
 
 
-def _parameters(holders: list[Node], tag: str) -> list[tuple[str, Expression]]:
+def parameters(holders: list[Node], tag: str) -> list[tuple[str, Expression]]:
     return [
         (name, _value(each))
         for holder in holders
@@ -204,37 +219,11 @@ def _value(node: Node) -> Expression:
         return MapOf([(key, _value(each)) for key, each in keys if key])
     if node.tag == "script":
         language = (node.get("scriptFormat") or "").lower()
-        if language == "feel":
-            return script(node, language, node.text) or Constant(None)
+        if language in ("feel", *javascript.NAMES):
+            return script(node, language, node.text, gives_result=True) or Constant(None)
         if language != "juel":
             node.refuse(f"A mapping cannot be a {node.get('scriptFormat')} script.", "Use ${{…}}.")
             return Constant(None)
     elif nested := node.child("list", "map", "script"):
         return _value(nested)
     return juel(node, node.text or None, "A mapping") or Constant(None)
-
-
-def _side_effects(node: Node, event: str, spiff_script: str) -> list[Expression]:
-    effects = [
-        script(each, None, each.xml.text or "")
-        for each in node.extensions(spiff_script, SPIFF)
-        if each.text
-    ]
-    for listener in node.extensions("executionListener"):
-        if listener.get("event") not in ("start", "end"):
-            listener.refuse(
-                "An execution listener acts on the event start or end.", "Choose one of them."
-            )
-        if listener.get("event") != event:
-            continue
-        inline = listener.child("script")
-        if inline is not None and inline.text:
-            effects.append(script(inline, inline.get("scriptFormat"), inline.xml.text or ""))
-        elif listener.get("expression"):
-            effects.append(juel(listener, listener.get("expression"), "The listener"))
-        else:
-            name = listener.get("class") or listener.get("delegateExpression") or ""
-            listener.refuse(
-                f"The execution listener {name} is Java, which Amends cannot run.", "Make it a job."
-            )
-    return [effect for effect in effects if effect]

@@ -5,6 +5,7 @@ BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 CAMUNDA = "camunda"
 SPIFF = "spiffworkflow"
 ZEEBE = "zeebe"
+PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
 
 DIALECTS = {
     "http://camunda.org/schema/1.0/bpmn": CAMUNDA,
@@ -49,12 +50,19 @@ HARMLESS = {
         "errorVariableTransient",
     },
     SPIFF: {"instructionsForEndUser", "properties", "unitTests", "taskMetadataValues"},
-    ZEEBE: {"modelerTemplate", "modelerTemplateVersion", "modelerTemplateIcon", "versionTag"},
+    ZEEBE: {
+        "modelerTemplate",
+        "modelerTemplateVersion",
+        "modelerTemplateIcon",
+        "versionTag",
+        "userTaskForm",  # Only the tasks that name it read it.
+        "properties",
+    },
 }
 
 WHY_REFUSED = {
-    "connector": "Use a job that a worker does.",
+    "connector": "Put it on a service task.",
     "calledDecisionId": "Name the decision in camunda:decisionRef, and write its table in FEEL.",
-    "taskListener": "Move what it does into a step before or after the task.",
+    "taskListener": "Put it on a user task.",
     "caseRef": "Amends does not run CMMN.",
 }

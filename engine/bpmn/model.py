@@ -3,10 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from amends.engine.bpmn import hooks, java
+from amends.engine.bpmn.camunda_listeners import read_listeners
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.triggers import check_declarations
+from amends.engine.bpmn.zeebe import checks as zeebe_checks
+from amends.engine.bpmn.zeebe import workers as zeebe_workers
 from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.migration import paths
@@ -76,7 +80,7 @@ def read_version(
     document: Document, key: str, forms: Sequence[Form], default_properties: Mapping[str, str]
 ) -> Process:
     """Build a deployed process. Findings are ignored, so stricter checks cannot stop its cases."""
-    document.forms, document.findings = forms, []
+    document.forms, document.findings, document.is_deployed = forms, [], True
     node = next(each for each in document.root.children("process") if each.id == key)
     return _build_process(node, _defaults(document, default_properties, None).inside(node))
 
@@ -102,11 +106,18 @@ def _build_process(node: Node, properties: Properties) -> Process:
         search=properties.get("search", ()),
         undo_in_parallel=properties.get("compensation") == "parallel",
         documentation=node.child_text("documentation"),
+        is_startable_in_lists=node.option("isStartableInTasklist") != "false",
     )
     process.spec = ScopeSpec(process, node.id)
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
     build_scope(process.spec, node, properties)
+    read_listeners(node, process.spec.start)
+    java.refuse_engine_names(node)
+    if node.document.is_camunda_8:
+        zeebe_workers.read_listeners(node, process.spec.start)
+        zeebe_checks.check(node)
+    hooks.hand_to_starts(process.spec)
     properties.refuse_misplaced()
     node.refuse_unread_extensions()
     _read_lanes(node, process)

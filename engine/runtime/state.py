@@ -14,7 +14,7 @@ from amends.client.values import encode
 from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.values import Packed
+from amends.engine.runtime.values import Packed, Types
 from amends.engine.runtime.work import Chain, Deadline, Delivery, Incident, Saved, Stage, Work
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class SavedToken(Saved):
     incident: Incident | None = None
     inbox: tuple[Delivery, ...] = ()
     rows: int = 0
+    hooks_begun: int = 0
 
 
 class Header(msgspec.Struct):
@@ -61,6 +62,7 @@ class SavedCase(Header, omit_defaults=True):
     performers: dict[str, list[str]] = {}
     points_of_no_return: list[str] = []
     renamings: list[Renaming] = []
+    types: Types = {}
     may_have_records: bool = True
     heard: int | None = None
     chain: Chain | None = None
@@ -88,6 +90,7 @@ def serialize(case: Case) -> bytes:
             case.performers,
             case.points_of_no_return,
             case.renamings,
+            case.types,
             case.ledger.may_have_records,
             case.heard,
             None if case.ended_at else case.chain,
@@ -125,7 +128,7 @@ def restore(case: Case, workflow: bytes) -> None:
     case.watchers.update(saved.watchers)
     case.performers = saved.performers
     case.points_of_no_return = saved.points_of_no_return
-    case.renamings = saved.renamings
+    case.renamings, case.types = saved.renamings, saved.types
     case.heard, case.chain = saved.heard, saved.chain
     case.has_shelf = saved.has_shelf
     case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
@@ -160,6 +163,7 @@ def _saved_tokens(case: Case, tokens: Iterable[Token]) -> list[SavedToken]:
             incident=token.incident,
             inbox=token.inbox,
             rows=token.row_kinds,
+            hooks_begun=token.hooks_begun,
         )
         for token in tokens
     ]
@@ -176,7 +180,7 @@ def _restore_tokens(case: Case, saved_tokens: list[SavedToken]) -> None:
         token.results = saved.results.unpack() if saved.results else None
         token.has_records, token.deadline = saved.has_records, saved.deadline
         token.incident, token.inbox, token.row_kinds = saved.incident, saved.inbox, saved.rows
-        token.queued = saved.id in queued
+        token.queued, token.hooks_begun = saved.id in queued, saved.hooks_begun
         token._set_state(
             TaskState.ERROR
             if token.incident

@@ -43,6 +43,9 @@ class Part(NamedTuple):
     tag: str
     documentation: str | None
     form: Form | None
+    definition: str | None = None
+    """The kind of an event, such as `timer`."""
+    form_key: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,7 @@ class Model:
     elements: Mapping[str, Part] = field(repr=False)
     fields: Mapping[str, Field] = field(repr=False)
     """By id. Of those that several forms have, the last."""
+    is_startable_in_lists: bool = True
 
     def label(self, element: str) -> str:
         # A deadline of the whole case stands in the history under the process itself.
@@ -71,13 +75,26 @@ def model_of(process: Process) -> Model:
     if process not in _models:
         elements = {
             name: Part(
-                name, each.label, each.activity.tag, each.activity.documentation, each.activity.form
+                name,
+                each.label,
+                each.activity.tag,
+                each.activity.documentation,
+                each.activity.form,
+                each.definition,
+                each.activity.form_key,
             )
             for name, each in process.elements.items()
         }
         fields = {name: alike[-1] for name, alike in process.fields.items()}
         identity = process.key, process.name, process.number, process.version_id
-        _models[process] = Model(*identity, process.documentation, process.search, elements, fields)
+        _models[process] = Model(
+            *identity,
+            process.documentation,
+            process.search,
+            elements,
+            fields,
+            process.is_startable_in_lists,
+        )
     return _models[process]
 
 
@@ -112,7 +129,7 @@ def named(shape: type[T], reader: Reader, row: Record, **more: Any) -> T:
 
 def present(reader: Reader, row: Record) -> dict[str, Any]:
     """As `named`, with every column that is set."""
-    left_out = "case_id", "version_id", "process_key"
+    left_out = "case_id", "version_id", "process_key", "title"
     columns = {
         n: value for n, value in row._asdict().items() if value is not None and n not in left_out
     }
@@ -136,7 +153,7 @@ def _names(reader: Reader, row: Record) -> dict[str, Any]:
     process = reader.version(row.version_id)
     names: dict[str, Any] = {"process": process.key, "version": process.number}
     if element := row._mapping.get("element"):
-        names["name"] = process.label(element)
+        names["name"] = row._mapping.get("title") or process.label(element)
     if text := row._mapping.get("details"):
         details = names["details"] = decode(text)
         for name in details.keys() & {"variables", "was"}:

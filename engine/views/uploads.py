@@ -92,6 +92,7 @@ def checked_here(
     engine = door.engine
     check = partial(
         check_for,
+        engine.database,
         engine.catalog,
         engine.settings,
         now=engine.clock.now(),
@@ -115,7 +116,7 @@ def checked_here(
                     "If they are different processes, give this one an id of its own.",
                 )
             for element in process.elements.values():
-                if node := model.document.by_id.get(element.bpmn_id):
+                if node := model.document.by_id.get(element.bpmn_id.partition("#")[0]):
                     server.compare(element, node)
     return checked, skipped
 

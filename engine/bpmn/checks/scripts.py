@@ -6,6 +6,7 @@ import textwrap
 
 from amends.engine.bpmn.checks.outline import Outline
 from amends.engine.bpmn.data import language_of
+from amends.engine.expressions.javascript.compiler import NAMES as JAVASCRIPT
 from amends.engine.expressions.juel.syntax import split
 from amends.engine.runtime.specs.element import InlineTask
 
@@ -20,6 +21,8 @@ def check(outline: Outline) -> None:
         if isinstance(task, InlineTask) and (source := task.expression.source):
             is_script = node.kind == "scriptTask"
             language = language_of(node.get("scriptFormat"), source) if is_script else "juel"
+            if node.document.is_camunda_8 and not node.child("script"):
+                language = "feel"
             if logic := _FINDERS.get(language, _in_python)(source):
                 node.warn(
                     f"This script {logic}. A running case keeps its version, "
@@ -48,4 +51,9 @@ def _in_python(source: str) -> str | None:
     return None
 
 
-_FINDERS = {"juel": _in_juel, "feel": _in_feel}
+def _in_javascript(source: str) -> str | None:
+    is_long = source.count(";") > MOST_STATEMENTS
+    return f"has more than {MOST_STATEMENTS} statements" if is_long else None
+
+
+_FINDERS = {"juel": _in_juel, "feel": _in_feel, **dict.fromkeys(JAVASCRIPT, _in_javascript)}

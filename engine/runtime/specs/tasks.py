@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
+from amends.engine.expressions.compiled import Constant
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
+from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.triggers import Timing
-from amends.engine.runtime.values import Values
+from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.watchers import PERFORMERS, watch, watching
-from amends.engine.runtime.work import Fault, Stage, TaskWork
+from amends.engine.runtime.work import FAULTS, Fault, Stage, TaskWork
 from amends.engine.timing import parse_moment
 
 if TYPE_CHECKING:
     from datetime import datetime
 
     from amends.engine.runtime.token import Token
+
+_LONGEST_DESCRIPTION = 4000
+CORRECTIONS = "taskCorrections"
+"""The task's own variable that holds what its listeners have corrected, until it opens."""
 
 
 class UserTask(Element):
@@ -29,32 +38,53 @@ class UserTask(Element):
     priority: Expression | None = None
     due: Expression | None = None
     follow_up: Expression | None = None
+    title: Expression | None = None
+    description: Expression | None = None
     not_same_as: Sequence[str] = ()
     timing: Timing
 
     def begin(self, token: Token) -> None:
+        assignee, users, groups, priority, due, follow_up = self._settings(token)
         work = TaskWork(
-            users=candidate_names(token, self.candidate_users),
-            groups=candidate_names(token, self.candidate_groups),
-            follow_up_at=self._moment(token, self.follow_up),
+            users=candidate_names(token, users),
+            groups=candidate_names(token, groups),
+            follow_up_at=self._moment(token, follow_up),
+            title=_shown(token, self.title, MAX_NAME_LENGTH),
+            description=_shown(token, self.description, _LONGEST_DESCRIPTION),
         )
-        if self.assignee is not None and (name := to_text(self.assignee.evaluate(token))):
+        if assignee is not None and (name := to_text(assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
-        if self.priority is not None:
-            work.priority = _priority(to_text(self.priority.evaluate(token)))
-        if (self.candidate_users or self.candidate_groups) and not (
-            work.users or work.groups or work.assignee
-        ):
+        if priority is not None:
+            work.priority = _priority(to_text(priority.evaluate(token)))
+        if (users or groups) and not (work.users or work.groups or work.assignee):
             raise Fault("Its candidates came out empty, which would open the task to everyone.")
         if work.assignee in self.barred(token):
             raise Fault(f"It is assigned to {work.assignee}, who has done the step before it.")
-        if due_at := self._moment(token, self.due):
+        if due_at := self._moment(token, due):
             token.tighten_deadline(self.timing.deadline(token, due_at))
             work.passes_at = due_at
         token.work = work
+        if self.before:
+            token.data.pop(CORRECTIONS, None)
         if self.not_same_as:
             watch(token, PERFORMERS)
         token.case.note(Happened.TASK_OPENED, token, assignee=work.assignee)
+
+    def _settings(self, token: Token) -> Iterable[Expression | None]:
+        settings = {
+            "assignee": self.assignee,
+            "candidateUsers": self.candidate_users,
+            "candidateGroups": self.candidate_groups,
+            "priority": self.priority,
+            "dueDate": self.due,
+            "followUpDate": self.follow_up,
+        }
+        if self.before and CORRECTIONS in token.data:
+            corrected = token.lookup(CORRECTIONS)
+            if not isinstance(corrected, dict) or corrected.keys() - settings.keys():
+                raise Fault(f"A listener's result 'task' is a map of {', '.join(settings)}.")
+            settings |= {name: Constant(value) for name, value in corrected.items()}
+        return settings.values()
 
     def step_kind(self, token: Token) -> StepKind:
         return StepKind.TASK
@@ -62,7 +92,7 @@ class UserTask(Element):
     def fill_row(self, token: Token, row: StepRow) -> None:
         work = token.work_as(TaskWork)
         row.assignee, row.priority = work.assignee, work.priority
-        row.follow_up_at = work.follow_up_at
+        row.follow_up_at, row.title = work.follow_up_at, work.title
 
     def barred(self, token: Token) -> list[str]:
         return self.barred_among(token.case.performers)
@@ -137,6 +167,21 @@ def candidate_names(token: Token, expression: Expression | None) -> list[str]:
     value = expression.evaluate(token) if expression else []
     names = map(to_text, value) if isinstance(value, list) else to_text(value).split(",")
     return list(dict.fromkeys(checked_name("A candidate", name) for name in names if name.strip()))
+
+
+def _shown(token: Token, text: Expression | None, longest: int) -> str | None:
+    """A text that cannot be evaluated is shown as written: that is no reason to stop a case."""
+    if text is not None:
+        # On a view, so that showing a text cannot set a variable.
+        view = Standalone(
+            Snapshot(token.visible(), partial(token.case.host.large_value, token.case_id)),
+            token.now,
+            token.business_key,
+            token.case_id,
+        )
+        with suppress(*FAULTS):
+            return storable(to_text(text.evaluate(view)), longest).strip() or None
+    return None
 
 
 def _priority(text: str) -> int:
