@@ -74,6 +74,8 @@ def add(door: Door, draft: str | None, files: Iterable[File], *, replace: bool =
 @needs(Permission.DEPLOY)
 def save(door: Door, draft: str, file: File, revision: str) -> str:
     """`revision` is that of the content which was edited. Gives the new one."""
+    if file.name.startswith(drafts.TESTS):
+        raise Invalid(Phrase("%(name)s is no model, decision or form.", name=file.name[:255]))
 
     def changes(held: Mapping[str, DraftFile]) -> Changes:
         if file.name not in held or held[file.name].content != file.content:
@@ -127,6 +129,7 @@ def change(door: Door, draft: str, changes: Callable[[Mapping[str, DraftFile]], 
             for name, content in wanted.items()
             if content is not None and content != contents.get(name)
         ]
+        drafts.check_contents(viewer, door, {each.name: each.content for each in saved})
         gone = [draft_files.FileKey(draft, name) for name in wanted if wanted[name] is None]
         viewer.database.dialect.write(
             viewer.connection, [(draft_files.SAVE, saved), (draft_files.REMOVE, gone)]
