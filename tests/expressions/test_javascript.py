@@ -45,6 +45,8 @@ def test_values(code, expected):
         ("throw new Error('No')", "Error: No"),
         ("while (true) { try { for (;;); } catch (error) {} }", "more than 2 seconds"),
         ("var all = []; for (;;) all.push(new ArrayBuffer(2 ** 24))", "out of memory"),
+        ("/(a+)+$/.test('a'.repeat(50) + 'b')", "more than 2 seconds"),
+        ("Object.prototype.toJSON = () => 1", "how values are written"),
         ("(function deeper() { deeper() })()", "stack"),
     ],
 )
@@ -81,3 +83,27 @@ def test_scripts_conditions_mappings_and_listeners_in_a_model():
         assert kit.take("j").headers["scriptFormat"] == "javascript"
         with pytest.raises(ModelRefused, match="SyntaxError"):
             kit.deploy(d.model(d.line(d.script("s", "1 +", "javascript"))))
+
+
+def after(code, **variables):
+    with Kit(d.model(d.line(d.script("s", code, "javascript"), d.user("u")))) as kit:
+        kit.start("p", None, variables)
+        return None if kit.incidents() else kit.variables
+
+
+def test_a_number_that_only_passes_through_keeps_its_digits():
+    long, ids = Decimal("12345678901234567.89"), [2**53, 2**53 + 1]
+    order = {"sum": long, "ids": ids, "fee": Decimal("10.50"), "lines": [Decimal("0." + "9" * 30)]}
+    code = "order.paid = true; order.lines.add(2); execution.setVariable('copy', [order.sum])"
+    found = after(code, order=order)
+    assert found["order"] == order | {"paid": True, "lines": [*order["lines"], 2]}
+    assert (str(found["order"]["fee"]), found["copy"]) == ("10.50", [long])
+
+
+def test_a_number_that_is_rounded_on_purpose_stays_so():
+    code = "execution.setVariable('n', Math.round(n))"
+    assert after(code, n=Decimal("0." + "9" * 30)) == {"n": 1}
+
+
+def test_one_of_two_numbers_that_are_the_same_float_is_not_guessed():
+    assert after("execution.setVariable('id', ids[1])", ids=[2**53, 2**53 + 1]) is None

@@ -4,16 +4,22 @@ QuickJS has no files, network or environment. Each script gets a new interpreter
 """
 
 import json
+import signal
 import sys
 from pathlib import Path
 
 import quickjs
 
 _PRELUDE = Path(__file__).with_name("prelude.js").read_text(encoding="utf-8")
+_GRACE_SECONDS = 0.5
 
 
 def serve(seconds: float, megabytes: int) -> None:
     for request in sys.stdin.buffer:
+        if sys.platform != "win32":
+            # QuickJS does not look at its limit inside a regular expression or a built-in's loop.
+            # This signal ends the process, also when its parent has gone.
+            signal.setitimer(signal.ITIMER_PROF, seconds + _GRACE_SECONDS)
         context = quickjs.Context()
         context.set_memory_limit(megabytes * 2**20)
         context.set_time_limit(seconds)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -13,11 +14,14 @@ from typing import IO, Any, cast
 from amends.client.values import decode, encode
 from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
 from amends.engine.expressions.compiled import Compiled
+from amends.engine.expressions.javascript.numbers import GivenNumbers
 from amends.engine.expressions.sandbox import MAX_MEGABYTES, MAX_SECONDS
-from amends.engine.expressions.values import MAX_SCRIPT
+from amends.engine.expressions.values import MAX_SCRIPT, is_number
 
 NAMES = ("javascript", "js", "ecmascript", "nashorn", "graal.js", "text/javascript")
 _PATIENCE_SECONDS = 30.0
+_TOO_SLOW = f"the script ran for more than {MAX_SECONDS:g} seconds"
+_TAMPERED = "the script has changed how values are written"
 _WORD = re.compile(r"[\w$]+")
 _QUOTED_NAME = re.compile(r"""Variable\(\s*(["'])([^"'\\]*)\1\s*\)""")
 _READS = re.compile(r"\b(?:get|has)Variables?\b")
@@ -46,18 +50,22 @@ class _Child:
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         with self._lock:
             try:
-                answer: dict[str, Any] = decode(self._exchange(encode(request) + b"\n"))
+                answer = decode(self._exchange(encode(request) + b"\n"))
             except (OSError, ValueError, RecursionError):
                 if child := self._running.pop(os.getpid(), None):
                     child.kill()
                     with suppress(OSError):
                         child.communicate()
+                    if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
+                        raise ExpressionError(_TOO_SLOW) from None
                 raise ExpressionError("the sandbox could not run the script") from None
+        if not (isinstance(answer, dict) and isinstance(answer.get("error", ""), str)):
+            raise ExpressionError(_TAMPERED)
         if cause := answer.get("error"):
             if missing := _UNDEFINED.match(cause):
                 raise UndefinedVariable(f"there is no variable '{missing[1]}'")
             if cause == "InternalError: interrupted":
-                raise ExpressionError(f"the script ran for more than {MAX_SECONDS:g} seconds")
+                raise ExpressionError(_TOO_SLOW)
             raise ExpressionError(cause[:500])
         return answer
 
@@ -112,11 +120,14 @@ def compile_javascript(code: str, *, gives_result: bool) -> Expression:
         request = {"code": code, "variables": variables, "givesResult": gives_result}
         request |= {"businessKey": context.business_key, "caseId": context.case_id}
         answer = _child.ask(request | {"now": int(context.now.timestamp() * 1000)})
+        given = GivenNumbers(variables)
         try:
             for name, value, is_local in answer["written"]:
-                (context.assign_local if is_local else context.assign)(name, value)
-            return answer["result"]
+                # A number that is set by itself may have been rounded on purpose.
+                exact = given.restore(value, None if is_number(value) else variables.get(name))
+                (context.assign_local if is_local else context.assign)(name, exact)
+            return given.restore(answer["result"])
         except (KeyError, TypeError, ValueError):
-            raise ExpressionError("the script has changed how values are written") from None
+            raise ExpressionError(_TAMPERED) from None
 
     return Compiled(code, run)
