@@ -3,7 +3,7 @@
 import pytest
 
 from amends.engine import commands
-from amends.engine.operations import migrations
+from amends.engine.operations import migrations, repeating
 from amends.engine.runtime.migration.transfer import Transfer
 from tests.support import diagrams as d
 from tests.support.admin import door
@@ -102,6 +102,21 @@ def test_a_job_in_doubt(kit, old, new, answer, words):
     kit.fail("pay", answer) if answer else kit.take("pay")
     kit.deploy(model(line(new)))
     assert words in kit.misfit()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_withdrawn"),
+    [(None, "never", False), (None, "never", True), ("never", None, False)],
+)
+def test_a_job_in_doubt_whose_topic_is_declared_safe(kit, old, new, is_withdrawn):
+    kit.deploy(model(line(job("pay", old))))
+    kit.declare_safe("pay")
+    kit.start("p")
+    kit.fail("pay", "unknown")
+    if is_withdrawn:
+        repeating.withdraw_safe(kit.door, "pay", "It paid twice")
+    kit.deploy(model(line(job("pay", new))))
+    assert "could send it twice" in kit.misfit()
 
 
 def test_a_job_whose_error_nothing_caught_counts_as_sent(kit):

@@ -105,9 +105,11 @@ def _job(token: Token, old: JobTask, new: JobTask) -> Changes:
         )
         if has_other_service or (has_other_inputs and isinstance(new, HttpTask)):
             raise Misfit(f"{sent} sends something else. Migrate it once that step is over.")
-        if old.safe_to_repeat != new.safe_to_repeat and (
-            new.safe_to_repeat or not is_first_and_held
-        ):
+        # A retry stays scheduled when its topic's declaration is withdrawn.
+        is_retried = old.is_unmarked and not new.is_unmarked and token.incident is None
+        will_repeat = new.may_repeat(token)
+        did_repeat = old.may_repeat(token) or (is_retried and not will_repeat)
+        if did_repeat != will_repeat and (will_repeat or not is_first_and_held):
             raise Misfit(f"{sent} could send it twice. Migrate it once that step is over.")
     elif has_other_inputs or has_other_service:
         inputs: dict[str, Any] = {}
