@@ -140,7 +140,7 @@ def _correlation_key(event: Node, message: Node) -> Expression | None:
     document = event.document
     stated = texts.extension(message, "subscription", "correlationKey")
     if stated is not None and stated.get("correlationKey"):
-        return texts.value(event, stated.get("correlationKey"), "The correlation key")
+        return texts.correlation_key(event, stated.get("correlationKey"))
     retrievals = document.referrers("correlationPropertyRetrievalExpression", "messageRef", message)
     paths = {
         retrieval.parent: next((each.text for each in retrieval.nodes if each.text), "")

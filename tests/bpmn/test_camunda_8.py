@@ -1,6 +1,7 @@
 """Camunda 8's meaning, as its manual and its engine's source give it."""
 
 import json
+from decimal import Decimal
 from xml.sax.saxutils import escape
 
 import pytest
@@ -287,3 +288,23 @@ def test_in_plain_bpmn_people_choose_among_the_tasks(started):
 def test_what_would_run_otherwise_is_refused(deployed, cause, steps):
     with pytest.raises(ModelRefused, match=cause):
         deployed(d.model(d.line(*steps)))
+
+
+KEYED = d.model(d.line(d.element("intermediateCatchEvent", "c", message("paid", "=id"))))
+
+
+def test_a_whole_number_is_the_same_key_however_it_is_written(started):
+    assert started(KEYED, id=Decimal("5.0")).message("paid", "5").outcome == "delivered"
+
+
+@pytest.mark.parametrize("key", [None, True, [1], {"a": 1}, Decimal("5.5")])
+def test_a_key_that_is_neither_text_nor_a_whole_number_is_an_incident(started, key):
+    assert started(KEYED, id=key).incidents() == ["c"]
+
+
+def test_a_label_does_not_make_the_outputs_so_far_a_variable(started):
+    loop = each_of("=items", sequential=True, outputCollection="offers", outputElement="=item")
+    definition = z("taskDefinition", type="a")
+    step = d.element("serviceTask", "a", name="Collect offers", extensions=definition, loop=loop)
+    kit = started(d.model(d.line(step)), items=[1])
+    assert "offers" not in kit.sees("a")

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable
 
-from lxml import etree
-
 from amends.engine.bpmn import data
 from amends.engine.bpmn.activities import read_job_properties, user_task
 from amends.engine.bpmn.dialects import ZEEBE
@@ -185,9 +183,18 @@ def read_loop(scope: ScopeSpec, activity: Node) -> ForEach | None:
         element = texts.required(stated, "outputElement", "The output element")
         loop.output_element = stated.parse(texts.feel, element, "The output element")
         loop.collected = CollectedOutput(scope, f"{activity.id}#output", activity.id)
-        written = etree.tostring(activity.xml, encoding="unicode")
-        loop.shows_outputs = len(re.findall(rf"(?<!\w){re.escape(output)}(?!\w)", written)) > 1
+        loop.shows_outputs = _times_named(activity, output) > 1
     return loop
+
+
+def _times_named(activity: Node, variable: str) -> int:
+    """In its settings and expressions. Ids, labels and documentation read no variable."""
+    written: list[str] = []
+    for node in [activity, *activity.descendants()]:
+        if node.kind not in ("documentation", "text", "incoming", "outgoing"):
+            stated = (str(text) for name, text in node.xml.items() if name not in ("id", "name"))
+            written += [node.text, *stated]
+    return len(re.findall(rf"(?<!\w){re.escape(variable)}(?!\w)", " ".join(written)))
 
 
 def fit_into(loop: ForEach, body: Element) -> None:

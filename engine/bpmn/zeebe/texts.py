@@ -4,9 +4,10 @@ from functools import partial
 
 from amends.engine.bpmn.dialects import ZEEBE
 from amends.engine.bpmn.nodes import Node
-from amends.engine.expressions import Expression
-from amends.engine.expressions.compiled import literal
+from amends.engine.expressions import Context, Expression, ExpressionError
+from amends.engine.expressions.compiled import Compiled, literal
 from amends.engine.expressions.feel.embedded import in_model
+from amends.engine.expressions.values import describe, is_number
 
 feel = partial(in_model, is_lenient=True)
 """A variable that is missing is null, and so is what makes no sense."""
@@ -18,6 +19,23 @@ def is_feel(node: Node, text: str) -> bool:
 
 def value(node: Node, text: str | None, what: str) -> Expression | None:
     return node.parse(lambda text: feel(text) if is_feel(node, text) else literal(text), text, what)
+
+
+def correlation_key(node: Node, text: str | None) -> Expression | None:
+    """Text or a whole number. Any other value would wait for a key that nobody sends."""
+    stated = value(node, text, "The correlation key")
+    if stated is None or stated.is_literal:
+        return stated
+
+    def run(context: Context) -> str | int:
+        key = stated.evaluate(context)
+        if isinstance(key, str):
+            return key
+        if is_number(key) and key == int(key):
+            return int(key)
+        raise ExpressionError(f"a key must be text or a whole number, not {describe(key)}")
+
+    return Compiled(stated.source, run)
 
 
 def extension(node: Node, tag: str, *attributes: str) -> Node | None:
