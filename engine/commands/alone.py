@@ -4,8 +4,10 @@ They write only what a step's form asks for, and set off no event that leads aro
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from zoneinfo import ZoneInfo
 
 from amends.engine.errors import Forbidden, Phrase
+from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms import validation
 from amends.engine.forms.fields import Form
 from amends.engine.runtime import four_eyes
@@ -29,7 +31,7 @@ def check_start(batch: Batch, process: Process, values: Values) -> None:
             "This process needs four eyes, so a person starts only its current version."
         )
     if process.start_form and four_eyes.guards(batch, process):
-        _check_asked_for(process.start_form, values, {})
+        _check_asked_for(batch, process.start_form, values, {})
 
 
 def check_at_step(batch: Batch, token: Token, values: Values) -> None:
@@ -38,7 +40,7 @@ def check_at_step(batch: Batch, token: Token, values: Values) -> None:
         _check_event(batch, token.task_spec)
         if values:
             held = batch.snapshot(token.case.id, token.visible())
-            _check_asked_for(_form_of(token.task_spec), values, held)
+            _check_asked_for(batch, _form_of(token.task_spec), values, held)
 
 
 def check_for_later(batch: Batch, takers: Callable[[], Iterable[Element]], values: Values) -> None:
@@ -46,7 +48,7 @@ def check_for_later(batch: Batch, takers: Callable[[], Iterable[Element]], value
     for taker in takers() if _is_bound(batch) else ():
         if is_under_rule(batch, taker.process):
             _check_event(batch, taker)
-            _check_asked_for(_form_of(taker), values, None)
+            _check_asked_for(batch, _form_of(taker), values, None)
 
 
 def check_error(batch: Batch, token: Token, code: str) -> None:
@@ -100,7 +102,9 @@ def _form_of(element: Element) -> Form | None:
     return element.process.elements[element.bpmn_id].activity.form
 
 
-def _check_asked_for(form: Form | None, values: Values, held: Mapping[str, object] | None) -> None:
+def _check_asked_for(
+    batch: Batch, form: Form | None, values: Values, held: Mapping[str, object] | None
+) -> None:
     """A value that the case holds already may be sent again. `held` is None if it is unknown."""
     sent = plain(values)
     fields = [
@@ -110,6 +114,11 @@ def _check_asked_for(form: Form | None, values: Values, held: Mapping[str, objec
     ]
     entered = {field.id: validation.value_at(sent, field.path) for field in fields}
     allowed = validation.written(fields, entered, held or {})
+    if form is not None and form.computed and held is not None:
+        # The form's formulas run again, so that nobody can choose what they give.
+        now = batch.now.astimezone(ZoneInfo(batch.settings.timezone))
+        asked = {name: value for name, value in allowed.items() if name in sent}
+        allowed |= validation.computed(form, asked, Standalone(held, now))
     for name, value in sorted(sent.items()):
         known = allowed if name in allowed else held or {}
         if name not in known or not is_same_value(

@@ -124,6 +124,16 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     return Checked(variables, faults, kept, dropped)
 
 
+def computed(form: Form, entered: Mapping[str, Any], context: Standalone) -> dict[str, Any]:
+    """The variables that the form's formulas write, once its fields have written `entered`."""
+    data: ChainMap[str, Any] = ChainMap({}, entered, context.variables)  # type: ignore[arg-type]
+    try:
+        _worked_out(form, data, context.now)
+    except ExpressionError as error:
+        raise Invalid(f"The form cannot be checked: {error}.") from None
+    return dict(data.maps[0])
+
+
 def _worked_out(form: Form, data: ChainMap[str, Any], now: datetime) -> dict[str, Any]:
     """By id, the computed values that are not hidden. `data` gets them too, for conditions."""
     found: dict[str, Any] = {}

@@ -10,7 +10,7 @@ import pytest
 
 from amends.client import BusinessError, handlers_in
 from amends.engine.access.principals import Permission
-from amends.engine.commands import ClaimJobs
+from amends.engine.commands import ClaimJobs, CompleteTask
 from amends.engine.door import Door
 from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound, Rejected
 from amends.engine.operations import (
@@ -36,6 +36,7 @@ from amends.samples.claim.services import ledger
 from tests.support import diagrams as d
 from tests.support.admin import create_user, door_of
 from tests.support.office import CLAIM
+from tests.support.review import form_file
 
 APPROVE, LARGE = {"decision": "approve"}, Decimal(12000)
 REPORTED = {"claimNumber": "1", "policyNumber": "P", "payee": "Bo", "estimate": 900}
@@ -309,6 +310,28 @@ def test_a_person_adds_no_variable_that_the_form_does_not_ask_for():
         with pytest.raises(Forbidden, match="waived"):
             tasks.complete(desk.lead, *desk.at("one"), {"waived": True})
         tasks.complete(desk.lead, *desk.at("one"), {"amount": 900})
+
+
+def test_a_form_writes_what_its_formula_gives_and_nobody_chooses_that():
+    form = form_file(
+        {"type": "number", "key": "count"},
+        {"type": "expression", "key": "amount", "expression": "=count * price"},
+    )
+    with Desk(d.model(d.line(d.user("enter", formRef="f"), ONE, TWO)), form) as desk:
+        desk.start("p", None, {"price": 300})
+        case_id, step = desk.at("enter")
+        with pytest.raises(Forbidden, match="amount"):
+            desk.lead.run(CompleteTask(case_id, step, {"count": 3, "amount": LARGE}))
+        tasks.complete(desk.lead, case_id, step, {"count": 3})
+        assert desk.variables["amount"] == 900
+
+
+def test_approvals_in_an_ad_hoc_subprocess_take_two_people():
+    with Desk(d.model(d.line(d.ad_hoc("any", [ONE], [TWO])))) as desk:
+        desk.start("p")
+        tasks.complete(desk.lead, *desk.at("two"), {})
+        with pytest.raises(Forbidden):
+            tasks.complete(desk.lead, *desk.at("one"), {})
 
 
 def test_a_called_process_carries_out_no_value_that_one_person_slipped_in():
