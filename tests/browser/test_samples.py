@@ -28,7 +28,7 @@ def fill(page, values):
 
 def upload(page, path):
     follow(page, "Upload a model")
-    page.get_by_label("BPMN files").set_input_files(str(path))
+    page.get_by_label("BPMN and DMN files").set_input_files(str(path))
     press(page, "Deploy")
     expect(page.get_by_role("status")).to_contain_text("is now at version 1")
 

@@ -7,7 +7,7 @@ beside it in a tuple. `$name` is something in the world, and `$who` the caller.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from amends.engine.operations import incidents, migrations
+from amends.engine.operations import holds, incidents, migrations
 from amends.engine.views.terms import Action, File
 from tests.door.world import EVERYONE, FEES, PEOPLE
 from tests.support.claims import with_one_more_approval
@@ -26,9 +26,9 @@ def does(allowed, *calls, given=None):
     return Row(allowed, calls, is_change=True, given=given)
 
 
-def sees(allowed, *calls, shows=""):
+def sees(allowed, *calls, shows="", given=None):
     """Those who are not allowed are refused, or get an answer without the text `shows`."""
-    return Row(allowed, calls, is_change=False, shows=shows)
+    return Row(allowed, calls, is_change=False, shows=shows, given=given)
 
 
 def gets(allowed, paths, shows=""):
@@ -53,6 +53,7 @@ A, R = "/api/v1", "/engine-rest"
 KEY, WHY = "K-4711", {"reason": "Agreed"}
 NEXT_VERSION, LETTER = with_one_more_approval(), File("b.txt", b"Hello")
 CLAIM = {"claimNumber": "K-1", "policyNumber": "P-1", "payee": "Bo", "estimate": 5}
+DAMAGE = {"assessedDamage": 500}
 CLAIM_ARGUMENTS = "claimNumber=K-1 policyNumber=P-1 payee=Bo estimate:=5"
 PLAN = {"process": "claim", "source": 1, "target": 2}
 GRANT = {"kind": "user", "name": "colleague"}
@@ -171,7 +172,9 @@ CASES = {
         ADMINS, *deciding("erase", "ended_case"), "amends case erase K-4715 --reason Asked --yes"
     ),
     "list the erasures": sees(ADMINS, "amends case erasures"),
-    "check the rows": sees(ADMINS, "amends doctor"),
+    "check the rows": sees(
+        ADMINS, "amends doctor", given=lambda kit: holds.release_all(kit.door, "A planned move")
+    ),
 }
 
 TASKS = {
@@ -296,10 +299,14 @@ MESSAGES = {
     ),
     "send a message": does(
         SENDERS,
-        (f"POST {A}/messages", {"name": "report", "key": "K-4713"}),
-        (f"POST {R}/message", {"messageName": "report", "businessKey": "K-4713"}),
-        "amends message send report --key K-4713",
-        lambda kit: kit.message("report", "K-4713"),
+        (f"POST {A}/messages", {"name": "report", "key": "K-4713", "variables": DAMAGE}),
+        (
+            f"POST {R}/message",
+            {"messageName": "report", "businessKey": "K-4713"}
+            | {"processVariables": typed(**DAMAGE)["variables"]},
+        ),
+        "amends message send report --key K-4713 assessedDamage:=500",
+        lambda kit: kit.message("report", "K-4713", DAMAGE),
     ),
     "send a signal": does(
         SENDERS - {"payer"},

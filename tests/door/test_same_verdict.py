@@ -38,6 +38,8 @@ def trace_of(world, row, who, call):
 
 def is_shown(world, row, who, call):
     world.reset()
+    if row.given:
+        row.given(world.kit)
     answer = world.send(who, call)
     return answer is not None and world.filled(row.shows) in answer
 

@@ -302,6 +302,9 @@ def test_an_unknown_outcome_is_asked_about_anew_once_the_case_has_moved_past_it(
     kit.fail("hotel", "unknown")
     kit.cancel("undo")
     [row] = open_incidents(kit.engine, kit.first_case)
-    assert (row.kind, row.cause) == ("outcome_unknown", "The test lets it fail.")
+    assert (row.kind, row.cause) == (
+        "outcome_unknown",
+        "The case has moved on. The test lets it fail.",
+    )
     assert details(row)["moved_past"]
     assert details(row)["variables"]["small"]["room"] == "single"

@@ -111,8 +111,8 @@ def test_what_cannot_be_moved_or_ranked_is_refused():
             move(kit, case_id, 5)
         with pytest.raises(Conflict, match="no priority"):
             kit.execute(SetPriority(case_id, work, 80, "Urgent"))
-        for to in (0, 10**6):
-            with pytest.raises(Invalid, match="next 100 years"):
+        for to, cause in ((0, "has passed"), (10**6, "next 100 years")):
+            with pytest.raises(Invalid, match=cause):
                 move(kit, case_id, to)
         with pytest.raises(Invalid, match="reason"):
             kit.execute(MoveDeadline(case_id, work, hour(5), " "))

@@ -33,7 +33,7 @@ def test_the_plan_of_a_migration_lists_many_choices_once():
         [suggestions] = page.xpath("//datalist[@id = //input[@name = 'step.a59']/@list]")
         assert suggestions.xpath("option/@value") == [f"b{n}" for n in range(60)]
         assert len(page.xpath("//main//option")) == 60
-        assert "Cases that fit: 1 of 1" in lead.send(
+        assert "Cases that fit version 2: 1 of 1" in lead.send(
             "/processes/versions/1/migrate", {"step.a0": "b0 "}
         )
         assert page.xpath("//input[@name = 'step.a0']/@placeholder") == ["No counterpart"]

@@ -126,7 +126,7 @@ def test_an_undo_a_doubt_and_an_incident_each_hold_a_case(kit):
     kit.advance("P31D")
     with pytest.raises(Conflict, match="open incident"):
         steering.erase(door(kit.engine, "admin"), in_doubt, "Asked.")
-    with pytest.raises(Conflict, match="is compensating"):
+    with pytest.raises(Conflict, match="is open"):
         steering.erase(door(kit.engine, "admin"), undoing, "Asked.")
     sweep(kit)
     assert set(ids(kit)) == {undoing, in_doubt}

@@ -87,11 +87,16 @@ function keepDraft(status) {
     stage = "typing";
   }
 
-  if (unconfirmed() !== null) catchUp(unconfirmed());
-  form.addEventListener("input", () => {
+  function noteTyping() {
     queueMicrotask(hold);
     saveIn(DELAY_MS);
-  });
+  }
+
+  // A quick person has begun before this script has loaded.
+  const texts = [...form.querySelectorAll(":is(textarea, input[type=text])[name]")];
+  if (unconfirmed() !== null) catchUp(unconfirmed());
+  else if (texts.some((each) => each.value !== each.defaultValue)) noteTyping();
+  form.addEventListener("input", noteTyping);
   form.addEventListener("submit", saveThenSubmit);
   form.addEventListener("reset", forget);
   addEventListener("pagehide", () => unconfirmed() !== null && send(unconfirmed(), true));

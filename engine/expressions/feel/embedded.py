@@ -70,13 +70,14 @@ def in_model(text: str, *, is_lenient: bool = False) -> Expression:
 def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = None) -> Feel:
     from amends.engine.expressions.feel.browser import GivesUp
     from amends.engine.expressions.feel.run import Run
-    from amends.engine.expressions.feel.values import to_json
+    from amends.engine.expressions.feel.values import from_python, to_json
 
     if special := _checked(program).reads & _FORM_NAMES:
         raise ExpressionError(f"'{min(special)}' is not supported. Name the variable alone")
 
     def evaluate(variables: Mapping[str, Any], now: datetime) -> Any:
-        scope = _scope(program, variables.__getitem__)
+        # What was sent is not yet admitted, so it may hold floats.
+        scope = _scope(program, lambda name: from_python(variables[name]))
         try:
             return Run(now).do(lambda: to_json((work or program.run)(scope)))
         except GivesUp:
