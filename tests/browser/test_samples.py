@@ -45,7 +45,7 @@ def do_task(page, task, choice):
     follow(page, task)
     page.get_by_label(choice, exact=True).check()
     press(page, "Complete")
-    expect(page.get_by_role("status")).to_contain_text("is done")
+    expect(page.locator(".alert[role=status]")).to_contain_text("is done")
 
 
 def expect_mark(page, element, mark):
