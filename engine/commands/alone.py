@@ -4,7 +4,6 @@ They write only what a step's form asks for, and set off no event that leads aro
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from zoneinfo import ZoneInfo
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions.standalone import Standalone
@@ -116,7 +115,7 @@ def _check_asked_for(
     allowed = validation.written(fields, entered, held or {})
     if form is not None and form.computed and held is not None:
         # The form's formulas run again, so that nobody can choose what they give.
-        now = batch.now.astimezone(ZoneInfo(batch.settings.timezone))
+        now = batch.local_now
         asked = {name: value for name, value in allowed.items() if name in sent}
         allowed |= validation.computed(form, asked, Standalone(held, now))
     for name, value in sorted(sent.items()):

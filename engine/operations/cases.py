@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from amends.engine.access.principals import Permission
 from amends.engine.commands import StartCase, Started
@@ -42,7 +41,7 @@ def from_sheet(door: Door, key: str, content: bytes, spelling: Spelling) -> dict
     with door.reading() as viewer:
         door.by.limits.check_process(key)
         form = viewer.visible_process(key).start_form
-    context = Standalone({}, viewer.now.astimezone(ZoneInfo(viewer.settings.timezone)))
+    context = Standalone({}, viewer.local_now)
     found = {}
     for row in read_sheet(content, form, spelling):
         try:
@@ -71,6 +70,6 @@ def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Mapping[str, An
             process = viewer.model(new.process, new.version)
     form, key, variables = process.start_form, (new.business_key or "").strip() or None, new.entered
     if isinstance(variables, Typed) or form is not None or not sends_data:
-        now = viewer.now.astimezone(ZoneInfo(viewer.settings.timezone))
+        now = viewer.local_now
         variables = accept(form, variables, Standalone({}, now))
     return key, variables

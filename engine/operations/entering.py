@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from typing import Any, cast
-from zoneinfo import ZoneInfo
 
 from amends.engine.access.principals import Permission, Principal
 from amends.engine.commands.cases import optional_name
@@ -55,7 +54,7 @@ def held_to_message_forms(
         name, key = checked_name("A message's name", name), optional_name("A key", key)
         takers = messages.listeners(viewer.connection, "message", name, key, 2)
         if not takers:
-            context = Standalone({}, viewer.now.astimezone(ZoneInfo(viewer.settings.timezone)))
+            context = Standalone({}, viewer.local_now)
             for form in filter(None, (each.form for each in awaiting(viewer, name))):
                 accept(form, variables, context)
     if len(takers) != 1:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -47,7 +46,7 @@ def token_at(reader: Reader, case_id: str, step: int | None) -> Token:
 
 def context_of(reader: Reader, token: Token) -> Standalone:
     """For the conditions and defaults of a form."""
-    case, now = token.case, reader.now.astimezone(ZoneInfo(reader.settings.timezone))
+    case, now = token.case, reader.local_now
     variables = reader.snapshot(case.id, token.visible(), case.types)
     return Standalone(variables, now, case.business_key, case.id)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cached_property, partial
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection
 
@@ -72,6 +73,11 @@ class Reader:
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         return self.settings.place(zone, calendar)
+
+    @property
+    def local_now(self) -> datetime:
+        """In the installation's time zone, by which forms know what day it is."""
+        return self.now.astimezone(ZoneInfo(self.settings.timezone))
 
     def version(self, version_id: int) -> Process:
         return self.catalog.at_hand(version_id) or self.catalog.version(self.connection, version_id)

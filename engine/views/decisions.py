@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -131,7 +130,7 @@ def evaluate(
     """Nothing is recorded. A failed evaluation is refused as invalid."""
     with door.reading() as viewer:
         decision = compiled(viewer, key, number)
-    now = viewer.now.astimezone(ZoneInfo(viewer.settings.timezone))
+    now = viewer.local_now
     found = decision.element.evaluate(plain(admit_all(variables)), now)
     return Evaluated(key, decision.number, found.result, found.rows, found.rules)
 
