@@ -1,1 +1,1 @@
-"""Measurements, on a throw-away PostgreSQL. docs/performance.md has the figures."""
+"""Measurements, on a throw-away PostgreSQL. docs/explanation/performance.md has the figures."""

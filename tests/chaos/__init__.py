@@ -1,1 +1,1 @@
-"""Claims and trips on a cluster that keeps breaking. docs/reliability.md describes the run."""
+"""Claims and trips on a cluster that keeps breaking: see docs/explanation/reliability.md."""

@@ -1,4 +1,4 @@
-"""Every command of docs/tutorial.md works, and prints what the page shows below it."""
+"""Every command of docs/tutorial/README.md works, and prints what the page shows below it."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from amends.cli.main import main
 from tests.support.ports import free_port
 from tests.support.waiting import wait_until
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = Path(__file__).parents[2] / "docs/tutorial/README.md"
 
 
 def prints(arguments, lines):

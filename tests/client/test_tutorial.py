@@ -1,4 +1,4 @@
-"""Follows docs/workers.md, with its files and commands as they stand there."""
+"""Follows docs/guides/workers.md, with its files and commands as they stand there."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.server import AMENDS
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "workers.md"
+TUTORIAL = Path(__file__).parents[2] / "docs/guides/workers.md"
 GUESTS = "import runpy, signal; signal.alarm(90); runpy.run_path('guests.py')"
 
 

@@ -205,6 +205,6 @@ def test_readers_on_several_nodes_see_one_order_while_nodes_write(postgres_url):
 
 
 def test_every_type_is_documented():
-    page = (Path(__file__).parents[2] / "docs" / "events.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/events.md").read_text()
     documented = set(re.findall(r"`(amends\.[a-z]+\.\w+)`", page))
     assert documented == {event_type(kind) for kind in Happened}

@@ -1,4 +1,4 @@
-"""The commands of docs/data.md, with the real tools."""
+"""The commands of docs/guides/data.md, with the real tools."""
 
 import sqlite3
 import subprocess

@@ -79,7 +79,7 @@ def test_the_metrics_say_what_is_waiting_and_for_how_long(open_kit):
 
 
 def test_every_setting_is_in_the_table():
-    table = (RULES.parents[1] / "docs" / "settings.md").read_text()
+    table = (RULES.parents[1] / "docs/reference/settings.md").read_text()
     assert [n for n in Settings.__struct_fields__ if not re.search(rf"`\[?{n}\b", table)] == []
 
 
