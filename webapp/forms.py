@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +11,10 @@ from babel import numbers
 from flask import abort, request
 from flask_babel import gettext as _
 
-from amends.client.values import encode
+from amends.client.values import decode, encode
 from amends.engine.door import decoder_of
 from amends.engine.errors import Invalid, Rejected
-from amends.engine.forms import validation
+from amends.engine.forms import documents, rows, validation
 from amends.engine.forms.entries import FormRefused, Typed, Unreadable
 from amends.engine.forms.fields import Field, Form
 from amends.engine.operations import staffing
@@ -69,9 +70,10 @@ class Filling:
         self.inputs: list[Input] = []
         self.initial: dict[str, str] = {}
         """The page sends this back, so that `touched` can tell what was typed."""
-        self._values = validation.initial_values(form, self.context)
-        for field in form.fields:
-            text = field_texts.as_text(form, field, self._values[field.id], self.context.now)
+        self._unrolled = rows.unrolled(form, context.variables, self._typed_keys)
+        self._values = validation.initial_values(self._unrolled, self.context)
+        for field in self._unrolled.form.fields:
+            text = self._first_text(field, self._values[field.id])
             each = Input(
                 field, text, is_json=form.file is not None and field.type in ("enum", "list")
             )
@@ -81,6 +83,20 @@ class Filling:
                 is_box = field.type == "boolean" and not (field.required or form.file)
                 self.initial[each.name] = _mark("" if is_box and text != "true" else text)
                 each.text = self.typed.get(each.name, text)
+            if field.type == "files" and each.text:
+                # Neither a draft nor a page that is drawn again has the files, only their names.
+                each.error = _("Choose the file again: %(names)s", names=each.text)
+
+    def _typed_keys(self, field: Field) -> Any:
+        with suppress(msgspec.DecodeError, RecursionError):
+            return decode(self.typed.get(f"field.{field.id}", "null"))
+
+    def _first_text(self, field: Field, value: Any) -> str:
+        if field.row is not None:
+            return encode(rows.first_keys(field, self._unrolled.held[field.id])).decode()
+        if field.type == "files":
+            return ""
+        return field_texts.as_text(self.form, field, value, self.context.now)
 
     def __iter__(self) -> Iterator[Input]:
         return iter(self.inputs)
@@ -94,6 +110,13 @@ class Filling:
         )
 
     def value_of(self, each: Input) -> Any:
+        if each.field.row is not None:
+            return self._unrolled.keys[each.field.id]
+        if each.field.type == "files":
+            most = documents.MAX_FILE_BYTES + 1
+            sent = [file for file in request.files.getlist(each.name) if file.filename]
+            uploads = [documents.Upload(file.filename or "", file.read(most)) for file in sent]
+            return uploads or self._values[each.field.id]
         try:
             return field_texts.as_value(
                 each.field, each.text, self.context.now, is_json=each.is_json
@@ -108,19 +131,23 @@ class Filling:
 
     def for_form_js(self) -> str:
         assert self.form.file is not None
-        form, held, locale = self.form, self.context.variables, formats.number_locale()
+        held, locale = self.context.variables, formats.number_locale()
         source = encode(self.form.file.schema).decode()
         fields = [
-            {"path": each.field.path, "type": each.field.type, "asText": each.field.as_text}
-            | {"name": each.name, "text": each.text, "error": each.error}
+            _for_script(each.field, "" if each.field.type == "files" else each.text)
+            | {"path": each.field.path, "name": each.name, "error": each.error}
+            | {"keys": self._unrolled.keys.get(each.field.id)}
+            | {"isOpen": not (each.field.readonly or each.field.type in ("rows", "files"))}
             for each in self.inputs
         ]
+        values = self._values | self._unrolled.rows
         return encode(
             {
                 "schema": self.form.file.schema,
                 "data": {name: held[name] for name in held if name in source}
-                | validation.written(form.fields, self._values, held),
+                | validation.written(self._unrolled.form.fields, values, held),
                 "fields": fields,
+                "blanks": self._blanks(self.form),
                 "texts": {
                     "Search": _("Search"),
                     "Select": _("Select"),
@@ -130,11 +157,31 @@ class Filling:
                     "Previous page": _("Previous"),
                     "Next page": _("Next"),
                     "Add new": _("Add"),
+                    "Collapse": _("Show fewer"),
+                    "Expand all": _("Show all"),
+                    "Remove list item": _("Remove row"),
+                    "Browse": _("Choose a file"),
+                    "No files selected": _("No file is chosen."),
+                    "Not a file of this case": _("This file is not in the case."),
                 },
                 "today": self.context.now.date(),
                 "decimalSymbol": numbers.get_decimal_symbol(locale),
             }
         ).decode()
+
+    def _blanks(self, form: Form) -> list[dict[str, Any]]:
+        """The fields as they start out, from which the page makes those of a new row."""
+        blanks = []
+        for field in form.fields:
+            default = field.default.evaluate(self.context) if field.default else None
+            text = field_texts.as_text(self.form, field, default, self.context.now)
+            row = field.row and self._blanks(field.row)
+            blanks.append(_for_script(field, text) | {"path": field.path, "row": row})
+        return blanks
+
+
+def _for_script(field: Field, text: str) -> dict[str, Any]:
+    return {"type": field.type, "asText": field.as_text, "text": text}
 
 
 def touched() -> dict[str, str]:

@@ -15,6 +15,7 @@ MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
 
 _TAKE_FILES = ("uploads.upload", "notes.add", "editor.index", "editor.save", "editor.verify")
+_SHOW_FORMS = ("tasks.complete", "processes.start", "cases.record", "trials.play")
 _CHALLENGES = [WWWAuthenticate(scheme, {"realm": "Amends"}) for scheme in ("bearer", "basic")]
 _HEADERS = {
     "Content-Security-Policy": (
@@ -39,6 +40,7 @@ def protect(app: Flask) -> None:
     app.config.update(
         MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
+        MAX_FORM_PARTS=5000,  # A form with files sends each cell of its lists as a part.
         PERMANENT_SESSION_LIFETIME=12 * 3600,
         SESSION_COOKIE_NAME="amends_session",
         SESSION_COOKIE_SAMESITE="Lax",
@@ -54,7 +56,8 @@ def _admit() -> ResponseReturnValue | None:
     if request.endpoint in (None, "static"):
         return None
     view, is_program = current_app.view_functions[request.endpoint], is_api_request()
-    if is_program or request.endpoint in _TAKE_FILES:
+    has_files = request.endpoint in _SHOW_FORMS and request.mimetype == "multipart/form-data"
+    if is_program or has_files or request.endpoint in _TAKE_FILES:
         request.max_content_length = MAX_UPLOAD_BYTES
     if not getattr(view, "is_public", False):
         if (by := visitor()) is None and is_program:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -11,11 +12,13 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from amends.client.values import decode
+from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
 from amends.engine.expressions.compiled import Constant
 from amends.engine.expressions.feel.embedded import Feel, form_condition, in_form
 from amends.engine.expressions.values import bounded
 from amends.engine.findings import Finding, ModelRefused
+from amends.engine.forms import rows
 from amends.engine.forms.fields import Computed, Field, FieldType, Form, FormFile
 from amends.engine.forms.validation import finds
 
@@ -33,8 +36,10 @@ _INPUTS: dict[str, FieldType] = {
     "checklist": "list",
     "taglist": "list",
     "datetime": "date",
+    "filepicker": "files",
 }
-_SHOWN_ONLY = ("text", "html", "image", "table", "separator", "spacer", "button")
+_GROUPS = ("group", "dynamiclist")
+_SHOWN_ONLY = ("text", "html", "image", "table", "documentPreview", "separator", "spacer", "button")
 
 
 class _Rules(Struct, rename="camel", forbid_unknown_fields=True):
@@ -81,6 +86,11 @@ class _Component(Struct, rename="camel"):
     subtype: Literal["date", "time", "datetime"] = "date"
     disallow_passed_dates: bool = False
     time_serializing_format: Literal["utc_offset", "utc_normalized", "no_timezone"] = "no_timezone"
+    is_repeating: bool = False
+    allow_add_remove: bool = False
+    default_repetitions: Annotated[int, Meta(ge=0, le=100)] = 1
+    multiple: bool | str = False
+    accept: str = ""
 
 
 def is_form_file(name: str) -> bool:
@@ -106,6 +116,8 @@ class _Reader:
         self.computed: list[Computed] = []
         self.findings: list[Finding] = []
         self.ids: set[str] = set()
+        self.count = 0
+        self.is_in_row = False
 
     def read(self, content: bytes) -> Form:
         if len(content) > MAX_FORM_BYTES:
@@ -117,15 +129,28 @@ class _Reader:
             return self._refuse(None, f"This is not a Camunda Form: {error}.")
         if root.type != "default":
             return self._refuse(None, "This is not a Camunda Form: its type is not 'default'.")
-        self._walk(root.components, (), (), 0)
-        fields = [*self.fields, *(each.field for each in self.computed)]
-        if len(fields) > MAX_FIELDS:
+        form = self._form_of(root.components, 0)
+        if self.count > MAX_FIELDS:
             self._refuse(None, f"A form may have at most {MAX_FIELDS} fields.")
-        for outer, inner in pairwise(sorted(each.path for each in fields)):
+        try:
+            rows.unrolled(form, {}, lambda _: None)
+        except Invalid as error:
+            self._refuse(None, str(error))
+        return replace(form, file=FormFile(self.name, content, schema))
+
+    def _form_of(self, components: list[Any], depth: int) -> Form:
+        """The whole form, or one row of a list."""
+        around = self.fields, self.computed, self.is_in_row
+        self.fields, self.computed, self.is_in_row = [], [], depth > 0
+        self._walk(components, (), (), depth)
+        form = Form(tuple(self.fields), computed=tuple(self.computed))
+        self.fields, self.computed, self.is_in_row = around
+        paths = sorted(each.path for each in (*form.fields, *(e.field for e in form.computed)))
+        self.count += len(paths)
+        for outer, inner in pairwise(paths):
             if inner[: len(outer)] == outer:
                 self._refuse(".".join(inner), f"Two fields write '{'.'.join(outer)}'.")
-        file = FormFile(self.name, content, schema)
-        return Form(tuple(self.fields), file=file, computed=tuple(self.computed))
+        return form
 
     def _walk(
         self, components: list[Any], path: tuple[str, ...], hidden_if: tuple[Feel, ...], depth: int
@@ -147,22 +172,32 @@ class _Reader:
             return
         if hide := _feel(part.conditional.hide, form_condition):
             hidden_if += (hide,)
-        if part.type == "group":
-            if depth == _MAX_DEPTH:
-                raise ValueError(f"groups are nested more than {_MAX_DEPTH} deep")
+        if part.type in _GROUPS and depth == _MAX_DEPTH:
+            raise ValueError(f"groups are nested more than {_MAX_DEPTH} deep")
+        if part.type == "dynamiclist" and part.is_repeating:
+            row = self._form_of(part.components, depth + 1)
+            self.fields.append(self._placed(_list(part, path + _names(part.path), hidden_if, row)))
+        elif part.type in _GROUPS:
             inside = path + (_names(part.path) if part.path else ())
             self._walk(part.components, inside, hidden_if, depth + 1)
         elif part.type in _INPUTS:
-            self.fields.append(_field(part, path + _names(part.key), hidden_if))
+            self.fields.append(self._placed(_field(part, path + _names(part.key), hidden_if)))
         elif part.type == "expression":
             if (formula := _feel(part.expression, in_form)) is None:
                 raise ValueError("it has no FEEL")
             name = ".".join(path + _names(part.key))
             target = Field(name, name, "string", is_nested="." in name, hidden_if=hidden_if)
-            self.computed.append(Computed(target, formula))
+            self.computed.append(Computed(self._placed(target, formula), formula))
         else:
-            known = ", ".join([*_INPUTS, "group", "expression", *_SHOWN_ONLY])
+            known = ", ".join([*_INPUTS, *_GROUPS, "expression", *_SHOWN_ONLY])
             raise ValueError(f"a form may hold only {known}")
+
+    def _placed(self, found: Field, *formulas: Feel) -> Field:
+        for each in () if self.is_in_row else (*vars(found).values(), *found.hidden_if, *formulas):
+            if isinstance(each, Feel) and each.row_names:
+                name = min(each.row_names)
+                raise ValueError(f"'{name}' is not supported outside a list. Name the variable")
+        return found
 
     def _refuse(self, element: str | None, message: str) -> Form:
         self.findings.append(Finding("error", self.name, None, element or None, message))
@@ -174,11 +209,11 @@ def _field(part: _Component, path: tuple[str, ...], hidden_if: tuple[Feel, ...])
     kind = part.subtype if part.type == "datetime" else _INPUTS[part.type]
     if rules.pattern:
         finds(rules.pattern, "")
-    label = part.label or part.date_label or part.time_label
-    shortest, longest = _bound(rules.min_length), _bound(rules.max_length)
+    if "{{" in part.accept:
+        raise ValueError("its file types must be plain text, or FEEL that begins with '='")
     return Field(
         id=name,
-        label=name if not label or label.startswith("=") or "{{" in label else label,
+        label=_label(part, name),
         type="long" if kind == "decimal" and part.decimal_digits == 0 else kind,
         default=None if part.default_value is None else Constant(part.default_value),
         choices={option.value: option.label or option.value for option in part.values or ()},
@@ -186,8 +221,8 @@ def _field(part: _Component, path: tuple[str, ...], hidden_if: tuple[Feel, ...])
         readonly=part.disabled or part.readonly is True,
         min=_bound(rules.min),
         max=_bound(rules.max),
-        minlength=int(shortest) if isinstance(shortest, Decimal) else shortest,
-        maxlength=int(longest) if isinstance(longest, Decimal) else longest,
+        minlength=_length(rules.min_length),
+        maxlength=_length(rules.max_length),
         is_nested=len(path) > 1,
         hidden_if=hidden_if,
         readonly_if=_feel(part.readonly, form_condition),
@@ -201,7 +236,37 @@ def _field(part: _Component, path: tuple[str, ...], hidden_if: tuple[Feel, ...])
         as_text=part.serialize_to_string,
         no_past=part.disallow_passed_dates,
         zoning=part.time_serializing_format,
+        takes_many=_feel(part.multiple, in_form) or part.multiple is True,
+        accept=in_form(part.accept[1:]) if part.accept.startswith("=") else part.accept,
     )
+
+
+def _list(part: _Component, path: tuple[str, ...], hidden_if: tuple[Feel, ...], row: Form) -> Field:
+    if isinstance(part.readonly, str) and part.readonly:
+        raise ValueError("only its fields can be read-only by a condition")
+    return Field(
+        id=".".join(path),
+        label=_label(part, ".".join(path)),
+        type="rows",
+        required=part.validate.required,
+        minlength=_length(part.validate.min_length),
+        maxlength=_length(part.validate.max_length),
+        is_nested=len(path) > 1,
+        hidden_if=hidden_if,
+        row=row,
+        first_rows=part.default_repetitions,
+        has_fixed_rows=part.disabled or part.readonly is True or not part.allow_add_remove,
+    )
+
+
+def _label(part: _Component, name: str) -> str:
+    label = part.label or part.date_label or part.time_label
+    return name if not label or label.startswith("=") or "{{" in label else label
+
+
+def _length(written: Any) -> int | Feel | None:
+    bound = _bound(written)
+    return int(bound) if isinstance(bound, Decimal) else bound
 
 
 def _names(path: str) -> tuple[str, ...]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.forms import validation
-from amends.engine.forms.fields import Form
+from amends.engine.forms import rows, validation
+from amends.engine.forms.fields import Form, value_at
 from amends.engine.runtime import four_eyes
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.element import Element
@@ -111,7 +111,14 @@ def _check_asked_for(
         for field in (form.fields if form else ())
         if not field.readonly and (held is not None or len(field.path) == 1)
     ]
-    entered = {field.id: validation.value_at(sent, field.path) for field in fields}
+    entered = {field.id: value_at(sent, field.path) for field in fields}
+    if form is not None and (lists := [field for field in fields if field.row is not None]):
+        # A row may hold more than the form asks for, so a list counts as the form would write it.
+        context = Standalone(held or {}, batch.local_now)
+        checked = validation.check(form, rows.by_field(form, sent, held or {}), context)
+        for field in lists:
+            is_written = field.id in checked.writable
+            entered[field.id] = value_at(checked.variables if is_written else held, field.path)
     allowed = validation.written(fields, entered, held or {})
     if form is not None and form.computed and held is not None:
         # The form's formulas run again, so that nobody can choose what they give.

@@ -1,14 +1,15 @@
 """Turns what someone has entered into the variables that a form writes, or says what is wrong."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from amends.engine.errors import Invalid, Phrase
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.forms import validation
-from amends.engine.forms.fields import Field, Form
+from amends.engine.forms import rows, validation
+from amends.engine.forms.documents import Upload
+from amends.engine.forms.fields import Field, Form, value_at
 from amends.engine.forms.validation import Fault, Flaw
 
 
@@ -45,12 +46,18 @@ class FormRefused(Invalid):
         self.faults = faults
 
 
-def accept(form: Form | None, entered: Entered, context: Standalone) -> dict[str, Any]:
+class Accepted(NamedTuple):
+    variables: Mapping[str, Any]
+    files: Sequence[Upload] = ()
+    """For the case. The variables refer to them."""
+
+
+def accept(form: Form | None, entered: Entered, context: Standalone) -> Accepted:
     form = form or Form(())
     if isinstance(entered, Typed):
         values, context = entered.values, replace(context, now=context.now.astimezone(entered.zone))
     else:
-        values = dict(_by_field(entered, (), {field.path for field in form.fields}))
+        values = rows.by_field(form, entered, context.variables)
     unreadable = {name: each for name, each in values.items() if isinstance(each, Unreadable)}
     checked = validation.check(form, {**values, **dict.fromkeys(unreadable)}, context)
     faults = {
@@ -59,7 +66,7 @@ def accept(form: Form | None, entered: Entered, context: Standalone) -> dict[str
         if name not in checked.writable
     }
     in_view = entered.typed_in_view if isinstance(entered, Typed) else ()
-    for field in form.fields:
+    for field in checked.fields:
         if field.id in unreadable and field.id in checked.writable:
             faults[field.id] = FieldFault(field.path, unreadable[field.id].advice)
         elif fault := checked.faults.get(field.id):
@@ -71,7 +78,7 @@ def accept(form: Form | None, entered: Entered, context: Standalone) -> dict[str
             )
     if faults:
         raise FormRefused(faults)
-    return checked.variables
+    return Accepted(checked.variables, checked.uploads)
 
 
 def accept_corrections(
@@ -81,7 +88,7 @@ def accept_corrections(
     accepted, faults = dict(values), _misnamed(fields, values, context.variables)
     for field_id, alike in fields.items():
         path = alike[0].path
-        new, old = (validation.value_at(each, path) for each in (values, context.variables))
+        new, old = (value_at(each, path) for each in (values, context.variables))
         if path[0] not in values or (len(path) > 1 and new == old):
             continue
         # A field that only shows a variable has no limits, and may be of a looser type.
@@ -121,21 +128,11 @@ def _letters(name: str) -> str:
     return "".join(name.casefold().split())
 
 
-def _by_field(
-    values: Mapping[str, Any], around: tuple[str, ...], paths: set[tuple[str, ...]]
-) -> Iterator[tuple[str, Any]]:
-    holders = {path[: len(around) + 1] for path in paths if len(path) > len(around) + 1}
-    for name, value in values.items():
-        if (path := (*around, name)) in holders and isinstance(value, dict):
-            yield from _by_field(value, path, paths)
-        else:
-            yield ".".join(path), value
-
-
 def advice(field: Field, fault: Fault) -> Phrase | str:
     bound, is_choice = fault.bound, field.type in ("enum", "boolean", "list")
+    missing = {"rows": Phrase("Add a row."), "files": Phrase("Choose a file.")}.get(field.type)
     sentences: dict[Flaw, Phrase | str] = {
-        Flaw.MISSING: Phrase("Choose one.") if is_choice else Phrase("Fill this in."),
+        Flaw.MISSING: missing or (Phrase("Choose one.") if is_choice else Phrase("Fill this in.")),
         Flaw.NOT_TICKED: Phrase("Tick this to go on."),
         Flaw.WRONG_TYPE: how_to_write(field),
         Flaw.TOO_SMALL: Phrase("The least is %(bound)s.", bound=bound),
@@ -149,6 +146,11 @@ def advice(field: Field, fault: Fault) -> Phrase | str:
         Flaw.NO_EMAIL: Phrase("Write an email address."),
         Flaw.NO_PHONE: Phrase("Write a phone number with its country code, such as +49301234567."),
         Flaw.IN_THE_PAST: Phrase("Choose today or a later day."),
+        Flaw.TOO_FEW: Phrase("There must be at least %(count)s.", count=bound),
+        Flaw.TOO_MANY: Phrase("There may be at most %(count)s.", count=bound),
+        Flaw.FIXED_ROWS: Phrase("Rows cannot be added or removed here."),
+        Flaw.FILE_SIZE: Phrase("A file must not be empty, or larger than %(most)s MB.", most=bound),
+        Flaw.FILE_TYPE: Phrase("Choose a file of this kind: %(kinds)s", kinds=bound),
     }
     return sentences[fault.flaw]
 
@@ -161,5 +163,7 @@ def how_to_write(field: Field) -> Phrase:
         "date": Phrase("Write a date as year-month-day, such as 2030-12-24."),
         "time": Phrase("Write a time, such as 14:30."),
         "datetime": Phrase("Write a date and a time, such as 2030-12-24T14:30."),
+        "rows": Phrase("Send a list with a map for each row."),
+        "files": Phrase("Send a list of files, each with its fileName and its content in base64."),
     }
     return hints.get(field.type) or Phrase("Choose one.")

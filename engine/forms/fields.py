@@ -1,5 +1,6 @@
 """The form of a task, a start event or an awaited message, as the model declares it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Literal
@@ -8,13 +9,23 @@ from amends.engine.expressions import Expression
 from amends.engine.expressions.feel.embedded import Feel
 
 FieldType = Literal[
-    "string", "long", "decimal", "boolean", "date", "enum", "list", "time", "datetime"
+    "string",
+    "long",
+    "decimal",
+    "boolean",
+    "date",
+    "enum",
+    "list",
+    "time",
+    "datetime",
+    "rows",
+    "files",
 ]
 
 
 @dataclass(frozen=True)
 class Field:
-    """Those from `is_nested` on are of Camunda Forms alone, as are the last three types."""
+    """Those from `is_nested` on are of Camunda Forms alone, as are the last five types."""
 
     id: str
     label: str
@@ -45,10 +56,22 @@ class Field:
     no_past: bool = False
     zoning: str = "no_timezone"
     """How a time is written: also `utc_offset` or `utc_normalized`."""
+    row: "Form | None" = None
+    """What each of the rows holds. `minlength` and `maxlength` then count rows."""
+    first_rows: int = 0
+    """How many empty rows there are while the case has no list."""
+    has_fixed_rows: bool = False
+    takes_many: bool | Feel = False
+    accept: str | Feel = ""
+    """Which files it takes, as HTML's attribute says it."""
+    within: str | None = None
+    """For a cell of an unrolled form, the id of its list."""
+    place: tuple[str, ...] | None = None
+    """A cell's path, which has the position of its row where the id has the row's key."""
 
     @property
     def path(self) -> tuple[str, ...]:
-        return tuple(self.id.split(".")) if self.is_nested else (self.id,)
+        return self.place or (tuple(self.id.split(".")) if self.is_nested else (self.id,))
 
 
 @dataclass(frozen=True)
@@ -75,3 +98,12 @@ class Form:
     """On a start form, the id of the field that gives the case its key."""
     file: FormFile | None = None
     computed: tuple[Computed, ...] = ()
+
+
+def value_at(variables: Any, path: tuple[str, ...]) -> Any:
+    for name in path:
+        if isinstance(variables, list) and name.isdecimal() and int(name) < len(variables):
+            variables = variables[int(name)]
+        else:
+            variables = variables.get(name) if isinstance(variables, Mapping) else None
+    return variables

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -16,9 +16,12 @@ from amends.engine.expressions import ExpressionError, sandbox, to_text
 from amends.engine.expressions.feel.embedded import Feel
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.expressions.values import bounded, is_number
-from amends.engine.forms.fields import Field, Form
+from amends.engine.forms import documents, rows
+from amends.engine.forms.fields import Computed, Field, Form
 
 LONG_BOUND = 2**63
+_MOST_ROUNDS = 200
+"""How long a chain of conditions or formulas can be: the most fields of a form."""
 _NUMERAL = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
 _SHAPES = {
     "email": re.compile(r"[^@\s]{1,64}@[\w-]{1,63}(\.[\w-]{1,63})*"),
@@ -45,6 +48,11 @@ class Flaw(Enum):
     NO_EMAIL = auto()
     NO_PHONE = auto()
     IN_THE_PAST = auto()
+    TOO_FEW = auto()
+    TOO_MANY = auto()
+    FIXED_ROWS = auto()
+    FILE_SIZE = auto()
+    FILE_TYPE = auto()
 
 
 class Fault(NamedTuple):
@@ -61,6 +69,9 @@ class Checked:
     """The ids of the fields that are neither hidden nor read-only."""
     dropped: set[str]
     """The ids of the other fields, if a new value was sent for them."""
+    fields: tuple[Field, ...]
+    """The form's own, and the cells of its rows."""
+    uploads: list[documents.Upload]
 
 
 class _Misfit(Exception):
@@ -68,11 +79,11 @@ class _Misfit(Exception):
         self.fault = Fault(flaw, bound)
 
 
-def initial_values(form: Form, context: Standalone) -> dict[str, Any]:
+def initial_values(unrolled: rows.Unrolled, context: Standalone) -> dict[str, Any]:
     """By field id: what the case holds, or else the field's default."""
-    values = {}
+    values, form = {}, unrolled.form
     for field in form.fields:
-        value = value_at(context.variables, field.path)
+        value = unrolled.held[field.id]
         if value is None and field.default is not None:
             # A default is a convenience: the task can be done without it.
             with suppress(ExpressionError):
@@ -90,18 +101,24 @@ def check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
 
 
 def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
-    initial, now = initial_values(form, context), context.now
+    unrolled = rows.unrolled(form, context.variables, lambda field: sent.get(field.id))
+    form, initial, now = unrolled.form, initial_values(unrolled, context), context.now
+    uploads = {each.id: _uploads(sent.get(each.id)) for each in form.fields if each.type == "files"}
+    sent = {**sent, **{name: [e.reference for e in new] for name, new in uploads.items() if new}}
     given = {
         field.id: _normal(form, field, sent.get(field.id, initial[field.id]))
         for field in form.fields
-    }
+    } | unrolled.rows
     # A value counts only once its field is writable, so none can unlock its own field.
     writable: list[Field] = []
-    for _ in range(len(form.fields) + 2):
+    for _ in range(min(len(form.fields), _MOST_ROUNDS) + 2):
         values = initial | {each.id: given[each.id] for each in writable}
-        data = ChainMap(written(form.fields, values, context.variables), context.variables)  # type: ignore[arg-type]
-        worked_out = _worked_out(form, data, now)
-        before, writable = writable, [f for f in form.fields if _is_writable(f, data, now)]
+        opened = {None, *(each.id for each in writable)}
+        present = [each for each in form.fields if each.within in opened]
+        data = ChainMap(written(present, values, context.variables), context.variables)  # type: ignore[arg-type]
+        formulas = [each for each in form.computed if each.field.within in opened]
+        worked_out = _worked_out(formulas, data, now)
+        before, writable = writable, [f for f in present if _is_writable(f, data, now)]
         if before == writable:
             break
     else:
@@ -109,10 +126,18 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     faults = {}
     for field in writable:
         try:
+            if field.row is not None:
+                _check_keys(field, sent.get(field.id, unrolled.keys[field.id]), unrolled)
+            elif field.type == "files" and not uploads[field.id]:
+                # A reference cannot be made up: only those that the field has may stay.
+                kept_files, held = values[field.id], initial[field.id]
+                is_list = isinstance(kept_files, list) and isinstance(held, list)
+                _require(is_list and all(each in held for each in kept_files), Flaw.WRONG_TYPE)
+            _check_uploads(field, uploads.get(field.id, []), data, now)
             values[field.id] = _fitted(field, values[field.id], data, now)
         except _Misfit as misfit:
             faults[field.id] = misfit.fault
-    computed = [each.field for each in form.computed if each.field.id in worked_out]
+    computed = [each.field for each in formulas if each.field.id in worked_out]
     variables = written([*writable, *computed], values | worked_out, context.variables)
     kept = {field.id for field in writable}
     dropped = {
@@ -121,25 +146,54 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
         if field.id not in kept
         and given[field.id] not in (_empty(form, field), _normal(form, field, initial[field.id]))
     }
-    return Checked(variables, faults, kept, dropped)
+    new_files = [each for field in writable for each in uploads.get(field.id, ())]
+    return Checked(variables, faults, kept, dropped, form.fields, new_files)
+
+
+def _check_keys(field: Field, keys: Any, unrolled: rows.Unrolled) -> None:
+    _require(rows.are_keys(keys), Flaw.WRONG_TYPE)
+    first = rows.first_keys(field, unrolled.held[field.id])
+    _require(not field.has_fixed_rows or keys == first, Flaw.FIXED_ROWS)
+
+
+def _uploads(sent: Any) -> list[documents.Upload]:
+    """None of them, unless all that was sent is new files."""
+    found = [documents.as_upload(each) for each in (sent if isinstance(sent, list) else ())]
+    return list(filter(None, found)) if all(found) else []
+
+
+def _check_uploads(
+    field: Field, uploads: list[documents.Upload], data: Mapping[str, Any], now: datetime
+) -> None:
+    for each in uploads:
+        is_sized = 0 < len(each.content) <= documents.MAX_FILE_BYTES
+        _require(is_sized, Flaw.FILE_SIZE, documents.MAX_FILE_MB)
+        accept = to_text(_setting(field.accept, data, now))
+        _require(documents.is_accepted(each.reference, accept), Flaw.FILE_TYPE, accept)
+
+
+def _setting(written: Any, data: Mapping[str, Any], now: datetime) -> Any:
+    return written.evaluate(data, now) if isinstance(written, Feel) else written
 
 
 def computed(form: Form, entered: Mapping[str, Any], context: Standalone) -> dict[str, Any]:
     """The variables that the form's formulas write, once its fields have written `entered`."""
     data: ChainMap[str, Any] = ChainMap({}, entered, context.variables)  # type: ignore[arg-type]
     try:
-        _worked_out(form, data, context.now)
+        _worked_out(form.computed, data, context.now)
     except ExpressionError as error:
         raise Invalid(f"The form cannot be checked: {error}.") from None
     return dict(data.maps[0])
 
 
-def _worked_out(form: Form, data: ChainMap[str, Any], now: datetime) -> dict[str, Any]:
+def _worked_out(
+    formulas: Sequence[Computed], data: ChainMap[str, Any], now: datetime
+) -> dict[str, Any]:
     """By id, the computed values that are not hidden. `data` gets them too, for conditions."""
     found: dict[str, Any] = {}
-    for _ in range(len(form.computed) + 1):  # One may read another that stands below it.
+    for _ in range(min(len(formulas), _MOST_ROUNDS) + 1):  # One may read another below it.
         before, found = found, {}
-        for each in form.computed:
+        for each in formulas:
             if _is_writable(each.field, data, now):
                 found[each.field.id] = each.formula.evaluate(data, now)
                 data.update(written([each.field], found, data))
@@ -153,17 +207,18 @@ def fit(field: Field, value: Any, context: Standalone) -> Any:
     value = None if value is None else _normal(Form((field,)), field, value)
     try:
         # A correction may well concern a day that has passed since.
-        return _fitted(replace(field, no_past=False), value, context.variables, context.now)
+        fitted = _fitted(replace(field, no_past=False), value, context.variables, context.now)
+        if field.row is not None:
+            data = ChainMap(written([field], {field.id: value}, {}), context.variables)  # type: ignore[arg-type]
+            cells = rows.unrolled(Form((field,)), data, lambda _: None)
+            for cell in cells.form.fields[1:] if value else ():
+                if _is_writable(cell, data, context.now):
+                    _fitted(replace(cell, no_past=False), cells.held[cell.id], data, context.now)
+        return fitted
     except _Misfit as misfit:
         return misfit.fault
     except ExpressionError as error:
         raise Invalid(f"The form cannot be checked: {error}.") from None
-
-
-def value_at(variables: Any, path: tuple[str, ...]) -> Any:
-    for name in path:
-        variables = variables.get(name) if isinstance(variables, Mapping) else None
-    return variables
 
 
 def written(
@@ -181,6 +236,10 @@ def written(
 def _placed(holder: Any, path: list[str], value: Any) -> Any:
     if not path:
         return value
+    if isinstance(holder, list) and path[0].isdecimal():
+        items = list(holder)
+        items[int(path[0])] = _placed(items[int(path[0])], path[1:], value)
+        return items
     entries = holder if isinstance(holder, dict) else {}
     return entries | {path[0]: _placed(entries.get(path[0]), path[1:], value)}
 
@@ -191,7 +250,7 @@ def _empty(form: Form, field: Field) -> Any:
         return False
     if field.type == "string" and form.file is not None:
         return ""
-    return [] if field.type == "list" else None
+    return [] if field.type in ("list", "rows", "files") else None
 
 
 def _normal(form: Form, field: Field, value: Any) -> Any:
@@ -218,12 +277,12 @@ def _is_writable(field: Field, data: Mapping[str, Any], now: datetime) -> bool:
 
 def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) -> Any:
     def bound(limit: Any) -> Any:
-        found = limit.evaluate(data, now) if isinstance(limit, Feel) else limit
-        return _number(found)
+        return _number(_setting(limit, data, now))
 
     if value in (None, "", []):
         _require(not field.required, Flaw.MISSING)
-        return value
+        if field.row is None:
+            return value
     match field.type:
         case "boolean":
             _require(isinstance(value, bool), Flaw.WRONG_TYPE)
@@ -237,6 +296,15 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) ->
             chosen = [_chosen(item, options) for item in value]
             _require(len(set(map(to_text, chosen))) == len(chosen), Flaw.WRONG_TYPE)
             return chosen
+        case "rows" | "files":
+            items = [] if value is None else value
+            _require(isinstance(items, list) and rows.rows_in(items) == items, Flaw.WRONG_TYPE)
+            least, most = bound(field.minlength), bound(field.maxlength)
+            if field.type == "files":
+                most = documents.MAX_FILES if _setting(field.takes_many, data, now) is True else 1
+            _require(least is None or len(items) >= least, Flaw.TOO_FEW, least)
+            _require(most is None or len(items) <= most, Flaw.TOO_MANY, most)
+            return value
         case "long" | "decimal":
             return _amount(field, _number(value), bound(field.min), bound(field.max))
         case "string":

@@ -1,15 +1,16 @@
 """Starting cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amends.engine.access.principals import Permission
-from amends.engine.commands import StartCase, Started
+from amends.engine.commands import Command, StartCase, Started
+from amends.engine.commands.notes import with_files
 from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, Invalid, Rejected
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.forms.entries import Entered, Typed, accept
+from amends.engine.forms.entries import Accepted, Entered, Typed, accept
 from amends.engine.forms.sheets import Spelling, read_sheet
 from amends.engine.operations.entering import is_held_to_forms
 
@@ -45,21 +46,24 @@ def from_sheet(door: Door, key: str, content: bytes, spelling: Spelling) -> dict
     found = {}
     for row in read_sheet(content, form, spelling):
         try:
-            variables = accept(form, row.values, context) if form else row.values
+            variables = accept(form, row.values, context).variables if form else row.values
         except Invalid as fault:
             raise Invalid(f"Line {row.line}: {fault}") from None
         found[row.line] = NewCase(key, row.key, variables, row.id)
     return found
 
 
-def _command(door: Door, new: NewCase) -> StartCase:
-    by, key, variables = door.by, new.business_key, new.entered
-    if isinstance(variables, Typed) or is_held_to_forms(by):
-        key, variables = _held_to_form(door, new)
-    return StartCase(new.process, key, variables, by.name, new.request_id, new.version)
+def _command(door: Door, new: NewCase) -> Command[Started]:
+    by, key = door.by, new.business_key
+    if isinstance(new.entered, Typed) or is_held_to_forms(by):
+        key, accepted = _held_to_form(door, new)
+    else:
+        accepted = Accepted(new.entered)
+    command = StartCase(new.process, key, accepted.variables, by.name, new.request_id, new.version)
+    return with_files(command, None, by.name, accepted.files)
 
 
-def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Mapping[str, Any]]:
+def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Accepted]:
     sends_data = door.by.may(Permission.SEND_DATA)
     with door.reading() as viewer:
         door.by.limits.check_process(new.process)
@@ -70,6 +74,5 @@ def _held_to_form(door: Door, new: NewCase) -> tuple[str | None, Mapping[str, An
             process = viewer.model(new.process, new.version)
     form, key, variables = process.start_form, (new.business_key or "").strip() or None, new.entered
     if isinstance(variables, Typed) or form is not None or not sends_data:
-        now = viewer.local_now
-        variables = accept(form, variables, Standalone({}, now))
-    return key, variables
+        return key, accept(form, variables, Standalone({}, viewer.local_now))
+    return key, Accepted(variables)

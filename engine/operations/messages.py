@@ -8,9 +8,10 @@ from amends.engine.access.principals import Permission
 from amends.engine.commands import DeliverEvent, Receipt, RedirectMessage, SendMessage, SendSignal
 from amends.engine.commands.cases import optional_name
 from amends.engine.commands.events import StartByMessage
+from amends.engine.commands.notes import with_files
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound
-from amends.engine.forms.entries import Entered, Typed
+from amends.engine.forms.entries import Accepted, Entered, Typed
 from amends.engine.operations.entering import held_to_form, held_to_message_forms, is_held_to_forms
 from amends.engine.runtime.names import checked_name
 from amends.engine.transactions import matching
@@ -95,8 +96,11 @@ def send_to_matching(
 def record(door: Door, case_id: str, step: int, entered: Entered) -> None:
     """Gives one step the message that it waits for, as when a report has come by mail."""
     if isinstance(entered, Typed) or is_held_to_forms(door.by):
-        entered, _ = held_to_form(door, case_id, step, entered)
-    door.run(DeliverEvent(case_id, step, entered, door.by.name))
+        accepted, _ = held_to_form(door, case_id, step, entered)
+    else:
+        accepted = Accepted(entered)
+    command = DeliverEvent(case_id, step, accepted.variables, door.by.name)
+    door.run(with_files(command, case_id, door.by.name, accepted.files))
 
 
 @needs(Permission.STEER, unlimited=True)

@@ -11,6 +11,7 @@ from amends.engine import commands
 from amends.engine.access import accounts, principals
 from amends.engine.access.principals import Permission, Principal
 from amends.engine.actors import Actor
+from amends.engine.commands.notes import with_files
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, Forbidden, Rejected
 from amends.engine.forms.entries import Entered, FormRefused
@@ -98,12 +99,13 @@ def complete(
     """They must be one to do it, the case must be as they saw it, and the form must fit."""
     command = commands.CompleteTask(case_id, step, {}, door.by, seen or {})
     try:
-        variables, rests_on = held_to_form(door, case_id, step, entered)
+        (variables, files), rests_on = held_to_form(door, case_id, step, entered)
     except FormRefused:
         # Whoever may not do the task, or has a stale page, must hear that first.
         door.engine.execute(replace(command, only_check=True))
         raise
-    door.run(replace(command, variables=variables, seen={**rests_on, **command.seen}))
+    command = replace(command, variables=variables, seen={**rests_on, **command.seen})
+    door.run(with_files(command, case_id, door.by.name, files))
 
 
 @needs(Permission.SEND_DATA)

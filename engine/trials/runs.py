@@ -143,7 +143,7 @@ def _step(kit: Kit, move: Move) -> Step:
     if verb not in ("fail", "take"):
         entered = move.entered
         if prompt.form and prompt.context and verb != "error":
-            entered = accept(prompt.form, entered, prompt.context)
+            entered = accept(prompt.form, entered, prompt.context).variables
         options["variables"] = {} if isinstance(entered, Typed) else plain(admit_all(entered))
     return Step(0, verb, prompt.subject, {name: each for name, each in options.items() if each})
 

@@ -3,7 +3,7 @@
 from amends.engine.access.groups import Grant, Group
 from amends.engine.access.passwords import MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH
 from amends.engine.commands import Proposed, Receipt, Started
-from amends.engine.commands.notes import MAX_COMMENT_LENGTH, MAX_FILE_BYTES, MAX_FILE_MB
+from amends.engine.commands.notes import MAX_COMMENT_LENGTH
 from amends.engine.commands.urgency import MAX_PRIORITY
 from amends.engine.deployment.checking import Verdict
 from amends.engine.deployment.deploying import Deployment
@@ -11,6 +11,7 @@ from amends.engine.deployment.files import File
 from amends.engine.expressions import to_text
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.findings import Finding, ModelRefused
+from amends.engine.forms.documents import MAX_FILE_BYTES, MAX_FILE_MB
 from amends.engine.languages import translate
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.incidents import MAX_CAUSE_LENGTH

@@ -109,7 +109,7 @@ def test_another_spelling_of_a_value_does_not_get_past_a_condition():
     [
         *(
             (form_file(text(type=kind)), f"The {kind} is refused")
-            for kind in ("dynamiclist", "expression", "filepicker", "iframe")
+            for kind in ("expression", "iframe")
         ),
         (form_file(text(conditional={"hide": '=resembles(a, "b")'})), r"no function resembles\(\)"),
         (form_file(text(readonly="=for x in a")), "ends too early; 'return' is expected"),

@@ -33,3 +33,28 @@ def review_files():
         d.receive("wait", "paid"),
     ]
     return [d.model(path, key="reviewed", name="Reviewed claim"), new, REVIEW_FORM]
+
+
+def repeating(path, *components, **more):
+    usual = {"type": "dynamiclist", "isRepeating": True, "allowAddRemove": True}
+    return usual | {"path": path, "components": components} | more
+
+
+_NEEDED = {"validate": {"required": True}}
+EXPENSES = form_file(
+    repeating(
+        "items",
+        {"type": "textfield", "key": "what", "label": "What"} | _NEEDED,
+        {"type": "number", "key": "cost", "label": "Cost", "validate": {"min": 0}},
+        {"type": "textfield", "key": "why", "label": "Why"}
+        | {"conditional": {"hide": "=this.cost = null or this.cost <= 100"}}
+        | _NEEDED,
+        label="Item",
+    ),
+    {"type": "expression", "key": "total", "expression": "=sum(items.cost)", "computeOn": "change"},
+    {"type": "text", "text": "In all {{total}}"},
+    {"type": "filepicker", "key": "bills", "label": "Bills", "multiple": True}
+    | {"accept": ".pdf, image/*"},
+    {"type": "documentPreview", "label": "Sent so far", "dataSource": "=bills", "maxHeight": 80},
+    name="expenses",
+)

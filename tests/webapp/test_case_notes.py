@@ -2,7 +2,7 @@ import hashlib
 from io import BytesIO
 
 from amends.engine.commands import CancelCase
-from amends.engine.commands.notes import MAX_FILE_BYTES
+from amends.engine.forms.documents import MAX_FILE_BYTES
 from amends.models.cases import whole_database
 from tests.support.visitor import text_of, tree_of
 

@@ -37,6 +37,13 @@ class FormField(Struct):
     required: bool
     readonly: bool
     choices: dict[str, str]
+    row: "FormRow | None" = None
+
+
+class FormRow(Struct):
+    """What each row of a list holds."""
+
+    fields: list[FormField]
 
 
 class OpenTask(Step):

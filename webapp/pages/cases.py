@@ -85,7 +85,11 @@ def record(case_id: str, step: int) -> ResponseReturnValue:
         )
     inputs.mark_faults(submission.rejection)
     return submission.render(
-        "cases/record.html", case=wait.case, element=wait.element, inputs=inputs
+        "cases/record.html",
+        case=wait.case,
+        element=wait.element,
+        inputs=inputs,
+        files=cases.files(door(), case_id),
     )
 
 

@@ -12,7 +12,8 @@ from flask_babel import format_date, get_locale
 from flask_babel import gettext as _
 
 from amends.engine.access.principals import Account
-from amends.engine.forms.fields import Field
+from amends.engine.forms import documents, rows
+from amends.engine.forms.fields import Field, Form
 from amends.engine.views.cases import Case
 from amends.engine.views.people import Absence
 from amends.engine.views.rows import Model
@@ -98,6 +99,10 @@ def search_facts(model: Model, texts: Mapping[str, str]) -> list[Fact]:
 
 
 def field_value(field: Field | None, value: Any) -> str:
+    if field is not None and field.type == "files" and isinstance(value, list):
+        value = ", ".join(documents.name_of(each) or formats.value_text(each) for each in value)
+    if field is not None and field.row is not None and value and rows.rows_in(value) == value:
+        value = "\n".join(_row_text(field.row, row) for row in value[:MAX_SHOWN_LENGTH])
     if field is not None and field.type == "list" and isinstance(value, list):
         value = ", ".join(field.choices.get(text, text) for text in map(formats.value_text, value))
     if field is not None and isinstance(value, str | int) and not isinstance(value, bool):
@@ -109,6 +114,14 @@ def field_value(field: Field | None, value: Any) -> str:
         value = field.choices.get(str(value), value)
     text = formats.value_text(value)
     return text if len(text) <= MAX_SHOWN_LENGTH else f"{text[:MAX_SHOWN_LENGTH]}…"
+
+
+def _row_text(form: Form, row: Mapping[str, Any]) -> str:
+    fields = {each.id: each for each in form.fields}
+    return "; ".join(
+        f"{fields[name].label if name in fields else name}: {field_value(fields.get(name), value)}"
+        for name, value in row.items()
+    )
 
 
 def text_of(model: Model, name: str, value: Any) -> str:
@@ -133,7 +146,8 @@ def label_of(model: Model, field_id: str, name: str | None = None) -> str:
 
 def change_text(model: Model, name: str, was: Any, now: Any) -> str:
     """Of a map or a list, only the entries that differ, so that none hides among the others."""
-    if isinstance(was, list) and isinstance(now, list) and name not in model.fields:
+    own = model.fields.get(name)
+    if isinstance(was, list) and isinstance(now, list) and not (own and own.row is None):
         was, now = ({str(place): each for place, each in enumerate(side, 1)} for side in (was, now))
     if isinstance(was, dict) and isinstance(now, dict) and was != now:
         return "; ".join(

@@ -12,7 +12,7 @@ from amends.engine.expressions.compiled import Compiled
 if TYPE_CHECKING:
     from amends.engine.expressions.feel.compiler import Program
 
-_FORM_NAMES = {"this", "parent", "_this_", "_parent_", "_i_"}
+_ROW_NAMES = {"this", "parent", "_this_", "_parent_", "_i_"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Feel:
 
     source: str
     evaluate: Callable[[Mapping[str, Any], datetime], Any]
+    row_names: frozenset[str] = frozenset()
+    """Those that it reads of the names which only a row of a list has."""
 
 
 def in_form(code: str) -> Feel:
@@ -72,9 +74,6 @@ def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = N
     from amends.engine.expressions.feel.run import Run
     from amends.engine.expressions.feel.values import from_python, to_json
 
-    if special := _checked(program).reads & _FORM_NAMES:
-        raise ExpressionError(f"'{min(special)}' is not supported. Name the variable alone")
-
     def evaluate(variables: Mapping[str, Any], now: datetime) -> Any:
         # What was sent is not yet admitted, so it may hold floats.
         scope = _scope(program, lambda name: from_python(variables[name]))
@@ -83,7 +82,7 @@ def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = N
         except GivesUp:
             return False if work else None
 
-    return Feel(code, evaluate)
+    return Feel(code, evaluate, frozenset(_checked(program).reads & _ROW_NAMES))
 
 
 def _checked(program: "Program") -> "Program":
