@@ -31,6 +31,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.decisions
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
+	$(BIN)/python -m benchmarks.async_jobs
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python -m benchmarks.pages

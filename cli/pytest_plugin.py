@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,19 @@ def amends_kit(request: pytest.FixtureRequest) -> Iterator[Kit]:
     scratch.empty(database := _database(request.config))
     with Kit(database=database) as kit:
         yield kit
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
+    """A test that fails shows the open incidents of each kit among its fixtures."""
+    try:
+        return (yield)
+    except (Exception, pytest.fail.Exception) as error:
+        if testing := sys.modules.get("amends.engine.testing"):
+            for fixture in getattr(item, "funcargs", {}).values():
+                if isinstance(fixture, testing.Kit):
+                    fixture.explain(error)
+        raise
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

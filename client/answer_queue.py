@@ -36,7 +36,7 @@ def extension(job_id: str, seconds: float, admits: Job | None = None) -> Letter:
 def sealed(answer: answers.Answer) -> Letter:
     try:
         if isinstance(answer, answers.Failure):
-            answer = replace(answer, cause=_sendable(answer.cause))
+            answer = replace(answer, cause=_sendable(answer.cause), error=None)
         else:
             answer = replace(answer, variables=checked_all(answer.variables))
         if isinstance(answer, answers.Refusal):

@@ -1,14 +1,15 @@
 """Calls a handler, and turns what it did into the job's answer, in a node or in a worker."""
 
+import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
-from copy import copy
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from amends.client.handlers import BusinessError, Handler, Job, NotDone, terms_of
+from amends.client import typed
+from amends.client.handlers import BusinessError, Job, NotDone
 
 log = logging.getLogger("amends.handlers")
 _LONGEST_DELAY = 86_400.0
@@ -19,11 +20,15 @@ class Completion(Struct, tag="complete"):
     variables: Mapping[str, Any] = {}
 
 
-class Failure(Struct, tag="fail"):
+class Failure(Struct, tag="fail", omit_defaults=True):
     job_id: str
     outcome: Literal["not-done", "unknown"]
     cause: str
     retry_after_seconds: float | None = None
+    retry: bool = True
+    """False if another attempt could not help, so that an incident opens at once."""
+    error: BaseException | None = None
+    """What the handler raised, for the test kit. It is never sent."""
 
 
 class Refusal(Struct, tag="error"):
@@ -43,33 +48,53 @@ class Extension(Struct, tag="extend"):
 Answer = Completion | Failure | Refusal
 
 
-def call(handler: Handler, job: Job) -> Answer:
+def call(handler: Callable[[Job], Any], job: Job) -> Answer:
     """It never raises: neither sys.exit() nor a broken exception may cost a thread."""
     try:
-        return _call(handler, job)
+        return _returned(job, handler(job))
     except BaseException as error:
-        text = "The handler of '%s' failed on job %s."
-        with suppress(BaseException):
-            log.warning(text, job.topic, job.id, exc_info=True, extra={"job_id": job.id})
-        return Failure(
-            job.id, "unknown", f"{type(error).__name__}: {text_of(error)}".removesuffix(": ")
-        )
+        return _raised(job, error)
 
 
-def _call(handler: Handler, job: Job) -> Answer:
-    if (names := terms_of(handler).variables) is not None:
-        job = copy(job)
-        job.variables = {name: job.variables[name] for name in names if name in job.variables}
+async def wait_for(handler: Callable[[Job], Any], job: Job) -> Answer:
+    """The same for an async handler, which is cancelled at the step's time-out."""
+    limit = asyncio.timeout(job.timeout_seconds)
     try:
-        result = handler(job)
-    except BusinessError as error:
-        return Refusal(job.id, str(error.code), str(error.message), error.variables)
-    except NotDone as error:
-        delay = max(error.retry_after.total_seconds(), 0) if error.retry_after else None
-        return Failure(job.id, "not-done", text_of(error), delay and min(delay, _LONGEST_DELAY))
+        async with limit:
+            return _returned(job, await handler(job))
+    except BaseException as error:
+        if limit.expired() and isinstance(error, TimeoutError):
+            cause = "The handler was past its time-out, and was cancelled."
+            return Failure(job.id, "unknown", cause, error=error)
+        return _raised(job, error)
+
+
+def _returned(job: Job, result: Any) -> Answer:
     if result is None or isinstance(result, Mapping):
         return Completion(job.id, dict(result or {}))
+    if typed.is_model(type(result)) and isinstance(fields := typed.plain(result), dict):
+        return Completion(job.id, fields)
+    if isinstance(result, Coroutine):
+        result.close()
+        return unusable(job.id, "It returned a coroutine. What wraps it must be an async def too.")
     return unusable(job.id, f"It returned a {type(result).__name__}, not a dict of variables.")
+
+
+def _raised(job: Job, error: BaseException) -> Answer:
+    with suppress(BaseException):  # A subclass may lack these attributes.
+        if isinstance(error, BusinessError):
+            return Refusal(job.id, str(error.code), str(error.message), error.variables)
+        if isinstance(error, NotDone):
+            delay = max(error.retry_after.total_seconds(), 0) if error.retry_after else None
+            delay = delay and min(delay, _LONGEST_DELAY)
+            return Failure(job.id, "not-done", text_of(error), delay, error=error)
+    if isinstance(error, typed.Misfit):
+        return Failure(job.id, "not-done", str(error), retry=False, error=error)
+    with suppress(BaseException):
+        text = "The handler of '%s' failed on job %s."
+        log.warning(text, job.topic, job.id, exc_info=error, extra={"job_id": job.id})
+    cause = f"{type(error).__name__}: {text_of(error)}".removesuffix(": ")
+    return Failure(job.id, "unknown", cause, error=error)
 
 
 def text_of(error: BaseException) -> str:
@@ -82,3 +107,7 @@ def text_of(error: BaseException) -> str:
 def unusable(job_id: str, cause: str) -> Failure:
     """The work may well be done, so this is never `not-done`."""
     return Failure(job_id, "unknown", f"The handler's answer cannot be stored. {cause}")
+
+
+def too_late(job_id: str) -> Failure:
+    return Failure(job_id, "not-done", "The job reached its handler too late, and was not started.")

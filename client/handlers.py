@@ -1,11 +1,14 @@
-"""Handlers: plain functions that do the jobs of one topic."""
+"""Handlers: functions that do the jobs of one topic."""
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping
+import secrets
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+from amends.client.values import checked
 
 _TOPIC_ATTRIBUTE, _TERMS_ATTRIBUTE = "amends_topic", "amends_terms"
 
@@ -30,6 +33,27 @@ class Job:
     variables: Mapping[str, Any]
     headers: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     """Fixed texts from the model, such as Camunda 8's task headers."""
+    timeout_seconds: float | None = field(default=None, kw_only=True)
+    """How long an attempt may take: the step's `amends.timeout`."""
+
+    @classmethod
+    def for_test(cls, variables: Mapping[str, Any] | None = None, **fields: Any) -> Self:
+        """A first attempt in a new case. The variables arrive as they would from Amends."""
+        case_id = secrets.token_hex(13)
+        defaults: dict[str, Any] = {
+            "id": f"{case_id}.1.{fields.get('attempt', 1)}",
+            "topic": "test",
+            "case_id": case_id,
+            "business_key": None,
+            "process": "test",
+            "version": 1,
+            "element": "test",
+            "attempt": 1,
+            "idempotency_key": f"{case_id}.1",
+            "undoes_key": None,
+            "variables": {name: checked(name, each)[0] for name, each in (variables or {}).items()},
+        }
+        return cls(**defaults | fields)
 
     @property
     def traceparent(self) -> str:
@@ -71,7 +95,21 @@ class NotDone(Exception):
         self.retry_after = retry_after
 
 
-Handler = Callable[[Job], Mapping[str, Any] | None]
+class _Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+class _Struct(Protocol):
+    __struct_fields__: ClassVar[tuple[str, ...]]
+
+
+class _PydanticModel(Protocol):
+    def model_dump(self) -> Any: ...
+
+
+Result = Mapping[str, Any] | _Dataclass | _Struct | _PydanticModel | None
+Handler = Callable[..., Result | Awaitable[Result]]
+"""Its parameters are the job, models that are filled from the variables, or both."""
 HandlerT = TypeVar("HandlerT", bound=Handler)
 
 

@@ -3,9 +3,13 @@
 from collections.abc import Callable, Mapping
 from datetime import date
 from decimal import Decimal
+from enum import Enum
 from typing import Any
+from uuid import UUID
 
 import msgspec
+
+from amends.client import typed
 
 MAX_DEPTH = 100
 MAX_DIGITS = 1000
@@ -50,7 +54,20 @@ def _as_json(value: Any, depth_left: int) -> Any:
         if not all(isinstance(key, str) for key in value):
             raise ValueError("has a key that is not text")
         return {str.__str__(key): _as_json(item, depth_left - 1) for key, item in value.items()}
-    raise ValueError(f"holds a {type(value).__name__}, which is not JSON")
+    return _as_json(_simpler(value), depth_left - 1)
+
+
+def _simpler(value: Any) -> Any:
+    if isinstance(value, UUID):
+        return str(value)
+    if isinstance(value, Enum):
+        return value.value
+    if not typed.is_model(kind := type(value)):
+        raise ValueError(f"holds a {kind.__name__}, which is not JSON")
+    try:
+        return typed.plain(value)
+    except Exception as error:  # A model's own serializer may raise anything.
+        raise ValueError(f"holds a {kind.__name__} that cannot be written: {error}") from None
 
 
 def _as_number(value: int | float | Decimal) -> int | Decimal:

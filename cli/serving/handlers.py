@@ -5,13 +5,13 @@ import threading
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from inspect import iscoroutinefunction
 from pathlib import Path
 from types import ModuleType
 
 import click
 
 from amends.client import Handler, handlers_in
+from amends.client.signatures import prepare_all
 from amends.engine.background.runner import DEFAULT_THREADS
 
 handlers_option = click.option(
@@ -26,7 +26,7 @@ threads_option = click.option(
     default=DEFAULT_THREADS,
     show_default=True,
     type=click.IntRange(1, 1024),
-    help="How many handlers may run at once.",
+    help="How many handlers may run at once. Async ones need no thread.",
 )
 
 
@@ -36,11 +36,9 @@ def load_handlers(names: Sequence[str]) -> dict[str, Handler]:
         sys.path.append(str(Path.cwd()))
     try:
         handlers = handlers_in(*map(_import, names))
+        prepare_all(handlers)  # Refuses a wrong signature before anything starts.
     except ValueError as error:
         raise click.ClickException(str(error)) from None
-    for topic, function in handlers.items():
-        if iscoroutinefunction(function):
-            raise click.ClickException(f"The handler of '{topic}' is async. Use a plain function.")
     return handlers
 
 

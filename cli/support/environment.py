@@ -108,11 +108,15 @@ def _operators_name() -> str:
         return "command line"
 
 
-@contextmanager
-def open_door(*, create: bool = False) -> Iterator["Door"]:
+def door_of(engine: "Engine") -> "Door":
     """Whoever can run this has the database itself, so they may do everything."""
     from amends.engine.access.principals import operator
     from amends.engine.door import Door
 
+    return Door(engine, operator(_operators_name()))
+
+
+@contextmanager
+def open_door(*, create: bool = False) -> Iterator["Door"]:
     with open_engine(create=create) as engine:
-        yield Door(engine, operator(_operators_name()))
+        yield door_of(engine)

@@ -1,9 +1,12 @@
 """A node's background work: timers, messages, and the jobs of its own handlers."""
 
+from asyncio import AbstractEventLoop
 from collections.abc import Mapping
 from typing import Self
 
 from amends.client import Handler
+from amends.client.signatures import by_kind
+from amends.engine.background.async_runner import AsyncRunner
 from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
 from amends.engine.background.preloader import Preloader
@@ -22,7 +25,10 @@ class Background:
         handlers: Mapping[str, Handler] | None = None,
         *,
         threads: int = DEFAULT_THREADS,
+        loop: AbstractEventLoop | None = None,
     ) -> None:
+        """Async handlers run on `loop`, by default one of their own. Never stop on its thread."""
+        plain, awaited = by_kind(handlers or {})
         self._loops: list[Loop] = [Scheduler(engine), Statistician(engine), *publishers(engine)]
         self._loops += [Cleaner(engine), Preloader(engine)]
         if engine.database.dialect.can_listen:
@@ -31,8 +37,10 @@ class Background:
             from amends.engine.background.service_runner import ServiceRunner  # Loads httpx.
 
             self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]
-        if handlers:
-            self._loops.append(JobRunner(engine, handlers, threads))
+        if plain:
+            self._loops.append(JobRunner(engine, plain, threads))
+        if awaited:
+            self._loops.append(AsyncRunner(engine, awaited, loop))
 
     def start(self) -> Self:
         for loop in self._loops:

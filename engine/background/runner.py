@@ -16,17 +16,16 @@ from typing import Any, cast
 from msgspec import Struct
 from sqlalchemy.exc import SQLAlchemyError
 
-from amends.client import Handler, Job
-from amends.client.handlers import Terms, terms_of
+from amends.client import Job
+from amends.client.handlers import Terms
 from amends.client.shares import Shares
-from amends.engine.background.answers import answer_of, unusable_answer
+from amends.client.signatures import Prepared
+from amends.engine.background.answers import answer_of, too_late, unusable_answer
 from amends.engine.background.backlog import Backlog
 from amends.engine.commands import (
     ClaimJobs,
     Command,
     ExtendLease,
-    FailJob,
-    Outcome,
     ReportAbandoned,
     Wanted,
 )
@@ -43,7 +42,6 @@ DEFAULT_THREADS = 32
 _HEARTBEAT_SECONDS = 5
 _DRAIN_SECONDS = 30
 _PICKUP_SECONDS = 0.002
-_TOO_LATE = "The job reached its handler too late, and was not started."
 
 
 class _Sent(Struct):
@@ -63,13 +61,15 @@ class JobRunner(Loop):
 
     lease = timedelta(seconds=30)
     """Short, and extended while a handler runs: a dead node's jobs are soon noticed."""
+    grace = timedelta(0)
+    """How long after its time-out a handler is abandoned."""
 
-    def __init__(self, engine: Engine, handlers: Mapping[str, Handler], threads: int) -> None:
+    def __init__(self, engine: Engine, handlers: Mapping[str, Prepared], threads: int) -> None:
         super().__init__(engine)
         self.name = f"{socket.gethostname()}:{os.getpid()}"
-        self._handlers = handlers
+        self._calls = {topic: each.call for topic, each in handlers.items()}
         self._threads = threads
-        self.serve({topic: terms_of(each) for topic, each in handlers.items()})
+        self.serve({topic: each.terms for topic, each in handlers.items()})
         self._queue: SimpleQueue[Job | None] = SimpleQueue()
         self._lock = threading.Lock()
         self._drained = threading.Condition(self._lock)
@@ -92,8 +92,7 @@ class JobRunner(Loop):
         self._shares = Shares(terms, self._threads)
 
     def start(self) -> None:
-        for _ in range(self._threads):
-            self._add_thread()
+        self._open_pool()
         super().start()
         self.engine.writer.local_workers += (self,)
 
@@ -104,8 +103,7 @@ class JobRunner(Loop):
             self._draining = True
             self._drained.wait_for(lambda: self._busy + self._answering == 0, _DRAIN_SECONDS)
         super().stop()
-        for _ in range(self._threads):
-            self._queue.put(None)
+        self._close_pool()
 
     def hear(self, news: News) -> None:
         if self._backlog.hear(news, self.topics):
@@ -119,7 +117,7 @@ class JobRunner(Loop):
         return self._shares.is_stuck
 
     def answer(self, job: Job) -> Command[bool]:
-        return answer_of(self._handlers[job.topic], job)
+        return answer_of(self._calls[job.topic], job)
 
     def reserve(self, topic: str, *, may_overtake: bool) -> bool:
         """Sets a thread aside. A case's next job may overtake waiting jobs, for up to a second."""
@@ -168,18 +166,26 @@ class JobRunner(Loop):
         with self._lock:
             return min(POLL_SECONDS, self._shares.seconds_until_room())
 
+    def _open_pool(self) -> None:
+        for _ in range(self._threads):
+            self._add_thread()
+
+    def _close_pool(self) -> None:
+        for _ in range(self._threads):
+            self._queue.put(None)
+
     def _add_thread(self) -> None:
         threading.Thread(target=self._work, name="amends-handler", daemon=True).start()
 
     def _abandon_overdue(self) -> None:
         """Python cannot stop a thread, so a handler that is past its time-out is left with it."""
         for job in self._running.copy().values():
-            if job.times_out_at <= self.engine.clock.now():
+            if job.times_out_at + self.grace <= self.engine.clock.now():
                 with self._lock:
                     if self._running.pop(job.id, None) is None:
                         continue
                     self._shares.abandon(job.topic)
-                text = "The handler of '%s' is past its time-out on job %s, and keeps its thread."
+                text = "The handler of '%s' is past its time-out on job %s, and still runs."
                 log.error(text, job.topic, job.id, extra={"job_id": job.id})
                 self._held.discard(job.id)
                 self._add_thread()
@@ -232,18 +238,20 @@ class JobRunner(Loop):
             if self._queue.empty():
                 self._picked_up.set()
             claimed = self._running[job.id] = cast("ClaimedJob", job)
-            if self._still_holds(claimed):
-                answer = self.answer(job)
+            answer = self.answer(job) if self._still_holds(claimed) else too_late(job)
+            is_abandoned = self._finish(job, answer)
+
+    def _finish(self, job: Job, answer: Command[bool]) -> bool:
+        """True if the job was abandoned, so that another thread has taken this one's place."""
+        with self._lock:
+            if is_abandoned := self._running.pop(job.id, None) is None:
+                self._shares.recover(job.topic)
             else:
-                answer = FailJob(job.id, Outcome.NOT_DONE, _TOO_LATE)
-            with self._lock:
-                if is_abandoned := self._running.pop(job.id, None) is None:
-                    self._shares.recover(job.topic)
-                else:
-                    self._shares.finish(job.topic)
-                    self._busy -= 1
-                self._answering += 1
-            self._send(job, answer)
+                self._shares.finish(job.topic)
+                self._busy -= 1
+            self._answering += 1
+        self._send(job, answer)
+        return is_abandoned
 
     def _still_holds(self, job: ClaimedJob) -> bool:
         """If this node was frozen since the claim, the job may have gone to someone else."""

@@ -81,13 +81,15 @@ class FailJob(Answer[bool], frozen=True):
     """Delays a retry that is allowed anyway."""
     own_retries: OwnRetries | None = None
     trace: str | None = None
+    retry: bool = True
+    """False if another attempt could not help, so that an incident opens at once."""
 
     def answer(self, token: Token | None, attempt: int) -> bool:
         cause = storable(self.cause).strip() or "The worker gave no cause."
         delay = self.retry_after and min(self.retry_after, _LONGEST_DELAY)
         trace = storable(self.trace, _LONGEST_TRACE) if self.trace else None
         return token is not None and attempts.fail(
-            token, attempt, Outcome(self.outcome), cause, delay, self.own_retries, trace
+            token, attempt, Outcome(self.outcome), cause, delay, self.own_retries, trace, self.retry
         )
 
 

@@ -79,6 +79,7 @@ def claim_job(
         undoes_key=undone_key(token),
         variables=batch.snapshot(case.id, values, case.types),
         headers=dict(spec.headers),
+        timeout_seconds=spec.timeout.total_seconds(),
         step=token.id,
         version_id=spec.process.version_id,
         since=token.since,

@@ -132,6 +132,7 @@ def fail(
     not_before: timedelta | None,
     own: OwnRetries | None = None,
     trace: str | None = None,
+    retry: bool = True,
 ) -> bool:
     work = token.work_as(JobWork)
     if attempt != work.attempt or not work.silent:
@@ -150,7 +151,7 @@ def fail(
             work.failures -= 1
     elif not was_held:
         return False
-    _after_failure(token, outcome, cause, not_before, own, trace)
+    _after_failure(token, outcome, cause, not_before, own, trace, retry)
     return True
 
 
@@ -199,6 +200,7 @@ def _after_failure(
     not_before: timedelta | None,
     own: OwnRetries | None = None,
     trace: str | None = None,
+    retry: bool = True,
 ) -> None:
     work = token.work_as(JobWork)
     spec = _spec(token)
@@ -214,6 +216,8 @@ def _after_failure(
         doubts.ask_a_person(token)
     elif outcome is Outcome.UNKNOWN and not spec.may_repeat(token):
         open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
+    elif not retry:
+        open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)
     elif (wait := _next_wait(token, own)) is not None:
         work.available_at = token.instant + max(wait, not_before or wait)
     elif spec.exhausted_error is not None:

@@ -1,6 +1,7 @@
 """Plays the services, the people and the clock of a process."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,12 +11,14 @@ from typing import Any, Literal, Self, TypeVar
 from msgspec.structs import replace
 
 from amends import migrations
-from amends.client import Handler, Job, handlers_in
+from amends.client import Handler, Job, answers, handlers_in
+from amends.client.event_loop import Tasks
+from amends.client.signatures import Prepared, prepare_all
 from amends.engine import commands
 from amends.engine.access import principals
 from amends.engine.access.principals import Account, Permission, Role
 from amends.engine.actors import Actor
-from amends.engine.background.answers import answer_of, unusable_answer
+from amends.engine.background.answers import command_of, unusable_answer
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
@@ -65,7 +68,8 @@ class Kit(Observer):
         self.clock = VirtualClock(clock)
         self._worker, self._watch = worker, watch
         self._silent: dict[str, list[Job]] = {}
-        self._handlers: dict[str, Handler] = {}
+        self._handlers: dict[str, Prepared] = {}
+        self._tasks: Tasks | None = None
         with ExitStack() as resources:
             if database_url is not None:
                 database = Database(database_url)
@@ -87,7 +91,9 @@ class Kit(Observer):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_error: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None:
+            self.explain(error)
         self.close()
 
     def close(self) -> None:
@@ -96,7 +102,9 @@ class Kit(Observer):
     def use(self, *handlers: ModuleType | Mapping[str, Handler]) -> None:
         """From now on these do the jobs of their topics: modules of handlers, or some by topic."""
         for each in handlers:
-            self._handlers.update(handlers_in(each) if isinstance(each, ModuleType) else each)
+            self._handlers |= prepare_all(
+                handlers_in(each) if isinstance(each, ModuleType) else each
+            )
         self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:
@@ -278,10 +286,26 @@ class Kit(Observer):
         return [step for step in served if step.topic not in paused]
 
     def _handle(self, job: Job) -> None:
+        call, _, is_async = self._handlers[job.topic]
+        answer = self._wait_for(call, job) if is_async else answers.call(call, job)
+        self.note_error(job, answer.error if isinstance(answer, answers.Failure) else None)
         try:
-            self.engine.execute(answer_of(self._handlers[job.topic], job))
+            self.engine.execute(command_of(answer))
         except Invalid as error:
             self.engine.execute(unusable_answer(job, str(error)))
+
+    def _wait_for(self, call: Callable[[Job], Any], job: Job) -> answers.Answer:
+        """On one loop for the kit's life, in its own thread, as the test may be async itself."""
+        if self._tasks is None:
+            self._tasks = Tasks()
+            self._resources.callback(self._tasks.close)
+        answered: Future[answers.Answer] = Future()
+
+        async def do() -> None:
+            answered.set_result(await answers.wait_for(call, job))
+
+        self._tasks.start(do)
+        return answered.result()
 
     def _after(self, duration: str | timedelta) -> datetime:
         if isinstance(duration, timedelta):

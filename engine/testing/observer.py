@@ -1,15 +1,20 @@
 """Where the cases of a test stand."""
 
+import traceback
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from amends.client import Job
 from amends.engine.engine import Engine
 from amends.engine.runtime.effects import Happened, StepKind
+from amends.engine.runtime.names import split_attempt_id
 from amends.engine.runtime.token import number_of
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.models.cases import whole_database
 from amends.models.db.schema import Record
+from amends.models.work import incidents
 
 WORK = (StepKind.JOB, StepKind.TASK, StepKind.RECEIVE)
 
@@ -19,6 +24,8 @@ class Observer:
         self.engine = engine
         self._arrival: dict[tuple[str, int], int] = {}
         self._case_order: dict[str, None] = {}
+        self._errors: dict[tuple[str, int], BaseException | None] = {}
+        """By step, what its handler raised on the last attempt."""
 
     def steps(self) -> list[Record]:
         """The rows of all open steps, oldest first."""
@@ -39,6 +46,27 @@ class Observer:
 
     def incidents(self) -> list[str]:
         return sorted(step.element for step in self.steps() if step.incident)
+
+    def incident_causes(self) -> Iterator[str]:
+        """For each open incident, its cause, and the traceback of the handler that led to it."""
+        for step in self.steps():
+            if step.incident:
+                with self.engine.database.read() as connection:
+                    incident = incidents.find(connection, step.case_id, step.incident)
+                assert incident is not None
+                error = self._errors.get((step.case_id, step.step))
+                lines = traceback.format_exception(error) if error else []
+                yield f"incident at {step.element}: {incident.cause}\n{''.join(lines)}".rstrip()
+
+    def note_error(self, job: Job, error: BaseException | None) -> None:
+        self._errors[split_attempt_id(job.id)[:2]] = error
+
+    def explain(self, failure: BaseException) -> None:
+        """Adds the open incidents to what a failed test shows."""
+        with suppress(Exception):  # The test may have failed because its database is gone.
+            for cause in self.incident_causes():
+                if cause not in getattr(failure, "__notes__", ()) and cause not in str(failure):
+                    failure.add_note(cause)
 
     def sees(self, element: str) -> Mapping[str, Any]:
         for step in self.steps():

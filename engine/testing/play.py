@@ -21,7 +21,6 @@ from amends.engine.timing import TimeError
 from amends.models.cases import evaluations, whole_database
 from amends.models.db.schema import Record
 from amends.models.versions import processes
-from amends.models.work import incidents
 
 ReadFile = Callable[[Path], bytes]
 
@@ -79,7 +78,7 @@ class Play:
                 self.do(step)
         except (Mismatch, Rejected, TimeError) as error:
             prefix = "It was refused. " if isinstance(error, Rejected) else ""
-            lines = [title, f"{prefix}{error}", *self._incident_causes()]
+            lines = [title, f"{prefix}{error}", *self.kit.incident_causes()]
             raise ScenarioFailed(self._path, step.line, "\n".join(lines)) from None
 
     def _check_elements(self, step: Step) -> None:
@@ -152,14 +151,6 @@ class Play:
     def _all_rows(self) -> dict[str, Counter[Record]]:
         with self.kit.engine.database.read() as connection:
             return whole_database.all_rows(connection)
-
-    def _incident_causes(self) -> Iterator[str]:
-        for step in self.kit.steps():
-            if step.incident:
-                with self.kit.engine.database.read() as connection:
-                    incident = incidents.find(connection, step.case_id, step.incident)
-                assert incident is not None
-                yield f"incident at {step.element}: {incident.cause}"
 
 
 def _elements_named(step: Step) -> Iterator[str]:

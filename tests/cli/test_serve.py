@@ -140,10 +140,10 @@ def test_sigterm_lets_a_running_job_and_request_finish(deploy, launch, amends):
         ("absent", None, "'absent' is neither installed nor in"),
         ("notes.py", None, "takes a module's name"),
         ("bare", "x = 1", "has no handlers"),
-        ("awaiting", HANDLERS.replace("def note", "async def note"), "'note' is async"),
+        ("greedy", HANDLERS.replace("(job)", "(job, bank)"), "parameter 'bank' must be"),
         ("needy", "import no_such_library", "No module named 'no_such_library'"),
     ],
-    ids=["missing", "a file", "no handlers", "async", "missing library"],
+    ids=["missing", "a file", "no handlers", "signature", "missing library"],
 )
 def test_a_wrong_handlers_module(amends, module, source, cause):
     if source:
@@ -169,3 +169,28 @@ def test_a_wrong_database_is_named_without_its_password(amends, monkeypatch, url
     output = amends("serve", "--port", 0, exit_code=1)
     assert cause in output
     assert "s3cret" not in output
+
+
+def test_reload_picks_up_models_and_handlers_and_outlives_broken_ones(launch, amends):
+    def run_case(key):
+        amends("case", "start", "p", "--key", key)
+        return wait_until(lambda: [call for call in calls() if call.startswith(key)])
+
+    Path("p.bpmn").write_bytes(model(line(noted("first"))).content)
+    server = launch("serve", "--reload", "--port", 0, "--handlers", "notes")
+    url = server.url
+    assert run_case("a") == ["a:first"]
+
+    Path("p.bpmn").write_text("<half")
+    server.wait_for("Nothing can be deployed")
+    Path("p.bpmn").write_bytes(model(line(noted("second"))).content)
+    server.wait_for("version 2 is deployed")
+    assert run_case("b") == ["b:second"]
+
+    Path("notes.py").write_text("def broken(")
+    server.wait_for("starts again when")
+    Path("notes.py").write_text(HANDLERS.replace("}:{", "}={"))
+    assert run_case("c") == ["c=second"]
+    server.wait_for(f"(?s)SyntaxError.*{url}")
+    server.process.terminate()
+    assert server.process.wait(60) == 0

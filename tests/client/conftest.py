@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from amends.client import Client, Worker, worker
+from amends.client import Client, Worker, lanes
 from tests.support.server import running_server
 
 
@@ -23,7 +23,7 @@ def client(server):
 @pytest.fixture
 def work(server, monkeypatch):
     """Starts a worker, which must have drained cleanly by the end of the test."""
-    monkeypatch.setattr(worker, "_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(lanes, "_POLL_SECONDS", 0.2)
     started = {}
     with ThreadPoolExecutor() as threads:
 

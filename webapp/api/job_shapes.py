@@ -81,10 +81,11 @@ class Failure(Input):
     outcome: Annotated[Outcome, Meta(description="`not-done` only if nothing was done.")]
     cause: str = ""
     retry_after_seconds: Annotated[float, Meta(ge=0, le=_YEAR)] | None = None
+    retry: Annotated[bool, Meta(description="False opens an incident at once.")] = True
 
     def command(self, job_id: str) -> FailJob:
-        delay = self.retry_after_seconds
-        return FailJob(job_id, self.outcome, self.cause, timedelta(0, delay) if delay else None)
+        delay = timedelta(0, self.retry_after_seconds) if self.retry_after_seconds else None
+        return FailJob(job_id, self.outcome, self.cause, delay, retry=self.retry)
 
 
 class BusinessError(Input):

@@ -129,6 +129,7 @@ def _jobs(claimed: Sequence[Any]) -> list[Job]:
             job.lease_ends_at,
             job.traceparent,
             headers=job.headers,
+            timeout_seconds=job.timeout_seconds,
         )
         for job in claimed
     ]
