@@ -4,6 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from amends.migrations import own_schema
 from amends.models.db.database import Database
 
 VERSION_TABLE = "amends_schema"
@@ -49,6 +50,8 @@ def _migrate(database: Database, *, may_upgrade: bool) -> None:
             raise UnfitDatabase(cause)
         database.dialect.lock(connection, "schema")
         found = _revision_of(connection)
+        if schema := database.dialect.schema:
+            found = _move_into_schema(database, connection, schema, found, may_upgrade=may_upgrade)
         if found == known[-1]:
             return
         if found is not None and found.startswith(MOVED):
@@ -70,6 +73,43 @@ def _migrate(database: Database, *, may_upgrade: bool) -> None:
 
         if holds.state(connection) is None:  # Now, as it may be dumped before any node has run.
             holds.settle_at(connection, database.dialect.origin(connection))
+
+
+def _move_into_schema(
+    database: Database,
+    connection: sa.Connection,
+    schema: str,
+    found: str | None,
+    *,
+    may_upgrade: bool,
+) -> str | None:
+    """`found` is the revision in the schema. Gives the revision to go on from."""
+    older = own_schema.older_installation(connection, schema, VERSION_TABLE)
+    if older and found:
+        raise UnfitDatabase(
+            f"The database has two installations of Amends, in the schemas '{schema}' and "
+            f"'{older[0]}'. Upgrade the older one where it is: "
+            f"AMENDS_DATABASE_SCHEMA={older[0]} amends db upgrade"
+        )
+    if older and not may_upgrade:
+        return older[1]
+    try:
+        own_schema.create(connection, schema)
+    except sa.exc.ProgrammingError as error:
+        raise UnfitDatabase(
+            f"Amends cannot make or use its schema '{schema}': {error.orig}. Have an "
+            f"administrator run: CREATE SCHEMA {schema} AUTHORIZATION the_role_of_amends"
+        ) from None
+    if older is None:
+        return found
+    home, revision = older
+    # The application's tables may lie among them. Those of Amends are what its migrations make.
+    with database.trial(connection):
+        others = set(sa.inspect(connection).get_table_names(schema))
+        run_to(connection, revision)
+        tables = set(sa.inspect(connection).get_table_names(schema)) - others
+    own_schema.move(connection, sorted(tables), home, schema, VERSION_TABLE)
+    return revision
 
 
 def _revision_of(connection: sa.Connection) -> str | None:

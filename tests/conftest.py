@@ -11,13 +11,16 @@ from amends.engine.engine import Engine
 from amends.models.db.database import Database
 from tests.support.browser import chromium, watched_page
 from tests.support.office import open_office
+from tests.support.pgbouncer import pgbouncer
 from tests.support.postgres import temporary_postgres
 from tests.support.programs import (
     NO_CHROMIUM,
     NO_NODE,
+    NO_PGBOUNCER,
     NO_POSTGRES,
     find_chromium,
     find_node,
+    find_pgbouncer,
     find_postgres,
 )
 from tests.support.visitor import Visitor
@@ -37,6 +40,13 @@ def postgres():
 def postgres_url(postgres):
     with postgres.database() as url:
         yield url
+
+
+@pytest.fixture
+def pooled_url(postgres, postgres_url):
+    """The same database as `postgres_url`, behind PgBouncer."""
+    with pgbouncer(find_pgbouncer() or pytest.skip(NO_PGBOUNCER), postgres) as port:
+        yield postgres.url(postgres_url.rpartition("/")[2], port)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from amends import migrations
 from amends.cli.support.output import printable
-from amends.models.db.database import Database
+from amends.models.db.database import Database, named_schema
 
 if TYPE_CHECKING:
     from amends.engine.door import Door
@@ -24,8 +24,12 @@ DEFAULT_URL = "sqlite:///amends.db"
 
 def checked_database(url: str, source: str) -> Database:
     """The error never repeats the URL: in a malformed one, any part may be the password."""
+    try:
+        schema = named_schema()
+    except ValueError as error:
+        raise click.ClickException(f"AMENDS_DATABASE_SCHEMA: {error}") from None
     with suppress(ValueError, SQLAlchemyError):
-        database = Database(url)
+        database = Database(url, schema)
         if "@" not in f"{database.url.host}{database.url.database}" or url.startswith("sqlite"):
             return database
     raise click.ClickException(

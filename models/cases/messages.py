@@ -42,6 +42,9 @@ messages = sa.Table(
     sa.Column("after_signal", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("chain", sa.Text),  # JSON
     sa.Column("only_for", Name),
+    # Of what came in an application's transaction and was refused: start or task, and its command.
+    sa.Column("kind", sa.Text),
+    sa.Column("command", sa.LargeBinary),
     partial_index("messages_kept", "expires_at", where="expires_at IS NOT NULL"),
     partial_index("messages_in_order", "name", "key", "id", where="expires_at IS NOT NULL"),
     partial_index("messages_thrown", "id", where="state = 'thrown'"),

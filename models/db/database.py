@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from amends.models.db.dialects import dialect_for
 
 T = TypeVar("T")
+DEFAULT_SCHEMA = "amends"
 
 _HOST_LIST = re.compile(r"(postgres[\w+]*://(?:[^/@]*@)?)([^/?@]*,[^/?@]*)([/?].*)?")
 
@@ -29,13 +31,27 @@ def _parse(url: str) -> sa.URL:
     )
 
 
+def checked_schema(name: str) -> str:
+    if not re.fullmatch(r"(?!pg_)[a-z_][a-z0-9_]{0,49}", name):
+        raise ValueError(
+            "A schema's name has up to 50 small letters, digits and underscores, and begins with "
+            "neither a digit nor pg_."
+        )
+    return name
+
+
+def named_schema() -> str:
+    return checked_schema(os.environ.get("AMENDS_DATABASE_SCHEMA") or DEFAULT_SCHEMA)
+
+
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, schema: str = DEFAULT_SCHEMA) -> None:
+        """`schema` holds the tables on PostgreSQL."""
         try:
             self.url = _parse(url)
         except sa.exc.ArgumentError:
             raise ValueError("A database URL is postgresql://… or sqlite:///PATH.") from None
-        self.dialect = dialect_for(self.url)
+        self.dialect = dialect_for(self.url, checked_schema(schema))
         self.pool = self.dialect.create_engine(self.url)
         self._outer: ContextVar[sa.Connection | None] = ContextVar("outer", default=None)
 
@@ -47,7 +63,8 @@ class Database:
         """For a single statement. With no transaction around it, it takes one round trip."""
         try:
             with self.pool.connect() as connection:
-                return query(connection)
+                if not self.dialect.needs_transaction(connection):
+                    return query(connection)
         except sa.exc.DBAPIError as error:
             if not error.connection_invalidated:
                 raise

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -19,7 +19,6 @@ from amends.models.db import bulk_statements, origins, server_settings
 from amends.models.db.bulk import ALWAYS, Condition, Writes
 from amends.models.db.schema import Moment
 
-_CHANNEL = "amends"
 _CONNECTION_DEFAULTS = {
     "target_session_attrs": "read-write",
     "connect_timeout": "5",
@@ -37,6 +36,7 @@ class Dialect:
     begin_read = "BEGIN"
     begin_write = "BEGIN IMMEDIATE"
     begin_batch = begin_write
+    schema: str | None = None
     can_listen = False
     can_lose_commits = False
     """Whether a commit can succeed without its caller hearing so."""
@@ -68,6 +68,10 @@ class Dialect:
 
     def begin(self, connection: sa.Connection, statement: str) -> None:
         connection.exec_driver_sql(statement)
+
+    def needs_transaction(self, connection: sa.Connection) -> bool:
+        """Behind a pooler, only `begin` makes a table's name mean the table of Amends."""
+        return False
 
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
@@ -187,6 +191,10 @@ class Postgres(Dialect):
     insert = staticmethod(postgresql.insert)
     origin = staticmethod(origins.of_postgres)
 
+    def __init__(self, schema: str) -> None:
+        self.schema: str = schema
+        self.channel = f"amends.{schema}"
+
     def create_engine(self, url: sa.URL) -> sa.Engine:
         from psycopg import RawCursor  # Those who use SQLite need not load it.
 
@@ -201,7 +209,7 @@ class Postgres(Dialect):
             paramstyle="numeric_dollar",
             connect_args={"client_encoding": "utf8", "cursor_factory": RawCursor},
         )
-        sa.event.listen(engine, "connect", _set_up, insert=True)
+        sa.event.listen(engine, "connect", partial(_set_up, self.schema), insert=True)
         sa.event.listen(engine, "handle_error", _notice_lost_server)
         return engine
 
@@ -214,6 +222,9 @@ class Postgres(Dialect):
     def begin(self, connection: sa.Connection, statement: str) -> None:
         connection.exec_driver_sql(statement + connection.info["local_settings"])
 
+    def needs_transaction(self, connection: sa.Connection) -> bool:
+        return bool(connection.info["is_pooled"])
+
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
 
@@ -224,7 +235,7 @@ class Postgres(Dialect):
         connection.exec_driver_sql(f'ANALYZE "{table.name}"')
 
     def lock(self, connection: sa.Connection, name: str) -> None:
-        key = sa.literal(zlib.crc32(f"amends.{name}".encode()), sa.BigInteger)
+        key = sa.literal(zlib.crc32(f"{self.schema}.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
     def dedicate(self, connection: sa.Connection) -> int | None:
@@ -240,7 +251,7 @@ class Postgres(Dialect):
         with engine.connect() as connection:
             if connection.info["is_pooled"]:
                 return  # The notifications would go to whoever has the server's connection next.
-            connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
+            connection.exec_driver_sql(f'LISTEN "{self.channel}"')
             driver: Any = connection.connection.driver_connection
             try:
                 while go_on():
@@ -273,7 +284,9 @@ class Postgres(Dialect):
                 shapes.append((bulk, rows[0].__struct_fields__))
         if not (shapes or news) and only_if is ALWAYS:
             return True
-        statement, names = _one_statement(connection.dialect, tuple(shapes), only_if.clause)
+        statement, names = _one_statement(
+            connection.dialect, tuple(shapes), only_if.clause, self.channel
+        )
         return bool(
             connection.exec_driver_sql(statement, tuple(given[name] for name in names)).scalar()
         )
@@ -281,7 +294,10 @@ class Postgres(Dialect):
 
 @lru_cache(maxsize=1024)
 def _one_statement(
-    dialect: sa.Dialect, shapes: tuple[bulk_statements.Shape, ...], only_if: sa.ColumnElement[bool]
+    dialect: sa.Dialect,
+    shapes: tuple[bulk_statements.Shape, ...],
+    only_if: sa.ColumnElement[bool],
+    channel: str,
 ) -> tuple[str, list[str]]:
     """Cached as SQL text, since SQLAlchemy's cache would hash the whole statement each time."""
     statement, news = (
@@ -290,19 +306,21 @@ def _one_statement(
     )
     has_news = statement.selected_columns.holds & news.is_not(None)
     notifying = statement.add_columns(
-        sa.case((has_news, sa.func.pg_notify(sa.text(f"'{_CHANNEL}'"), news)))
+        sa.case((has_news, sa.func.pg_notify(sa.text(f"'{channel}'"), news)))
     )
     compiled = notifying.compile(dialect=dialect)
     return compiled.string, compiled.positiontup or []
 
 
-def _set_up(driver: Any, record: Any) -> None:
+def _set_up(schema: str, driver: Any, record: Any) -> None:
     """PgBouncer greets with a process id of its own, and may not know prepared statements."""
     (process,) = driver.execute("SELECT pg_backend_pid()").fetchone()
     is_pooled = record.info["is_pooled"] = process != driver.info.backend_pid
     if is_pooled:
         driver.prepare_threshold = None
-    record.info["local_settings"] = server_settings.set_up_session(driver, is_pooled=is_pooled)
+    record.info["local_settings"] = server_settings.set_up_session(
+        driver, schema, is_pooled=is_pooled
+    )
 
 
 def _notice_lost_server(context: sa.engine.ExceptionContext) -> Exception | None:
@@ -315,10 +333,10 @@ def _notice_lost_server(context: sa.engine.ExceptionContext) -> Exception | None
     return sa.exc.OperationalError(context.statement, None, cause, connection_invalidated=True)
 
 
-def dialect_for(url: sa.URL) -> Dialect:
+def dialect_for(url: sa.URL, schema: str) -> Dialect:
     backend = url.get_backend_name()
     if backend in ("postgresql", "postgres"):
-        return Postgres()
+        return Postgres(schema)
     if backend == "sqlite" and url.database not in (None, "", ":memory:"):
         return Dialect()
     raise ValueError("A database URL is postgresql://… or sqlite:///PATH-OF-A-FILE.")

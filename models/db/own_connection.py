@@ -25,7 +25,10 @@ class OwnConnection:
 
     def as_it_is(self) -> sa.Connection:
         """Outside a transaction, a statement commits by itself."""
-        return self._connection or self._connect()
+        connection = self._connection or self._connect()
+        if self._database.dialect.needs_transaction(connection):
+            return self.in_transaction()
+        return connection
 
     @property
     def seems_alive(self) -> bool:

@@ -16,10 +16,11 @@ _KEEPS_ITS_OWN_DURABILITY = (
 _FIXED = f"SELECT current_setting('server_encoding'), current_setting('fsync'), {_IS_THROWAWAY}"
 
 
-def set_up_session(driver: Any, *, is_pooled: bool) -> str:
+def set_up_session(driver: Any, schema: str, *, is_pooled: bool) -> str:
     """Gives the statements to add to each BEGIN, for what a pooler would not keep."""
     (is_kept,) = driver.execute(_KEEPS_ITS_OWN_DURABILITY).fetchone()
     settings = ["extra_float_digits = 1", *([] if is_kept else ["synchronous_commit = on"])]
+    settings.append(f'search_path = "{schema}"')
     for_session = "" if is_pooled else "".join(f"; SET {each}" for each in settings)
     driver.execute(_FORMATS + for_session)
     driver.commit()

@@ -44,7 +44,9 @@ def test_no_database_of_the_user_is_touched(amends, postgres_url, monkeypatch):
     amends("test", "right")
     amends("test", "right", "--postgres", postgres_url)
     with psycopg.connect(postgres_url) as connection:
-        tables = connection.execute("SELECT 1 FROM pg_tables WHERE schemaname = 'public'")
+        tables = connection.execute(
+            "SELECT 1 FROM pg_tables WHERE schemaname IN ('public', 'amends')"
+        )
         assert tables.fetchall() == []
     assert "postgresql://" in amends("test", "right", "--postgres", "sqlite:///x.db", exit_code=1)
     assert list(Path().glob("*.db")) == []

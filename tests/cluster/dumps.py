@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from amends import migrations
+from amends.migrations import own_schema
 
 
 def dump(database):
@@ -24,6 +25,8 @@ def load(text, database):
     """Into an empty database, which is left at the dump's revision."""
     head, *rows = map(json.loads, text.splitlines())
     with database.write() as connection:
+        if schema := database.dialect.schema:
+            own_schema.create(connection, schema)
         migrations.run_to(connection, head["schema"])
         tables = _tables(connection)
         for name, row in rows:

@@ -1,9 +1,3 @@
-import socket
-import subprocess
-import tempfile
-from contextlib import suppress
-from pathlib import Path
-
 import pytest
 
 from amends.engine.background import Background
@@ -13,48 +7,6 @@ from tests.cluster.payments import Bank, wait_for_completion
 from tests.cluster.saves import settings_of_saves
 from tests.support.admin import door
 from tests.support.diagrams import catch, job, line, model, timer
-from tests.support.ports import free_port
-from tests.support.programs import NO_PGBOUNCER, find_pgbouncer, is_root
-from tests.support.waiting import wait_until
-
-SETTINGS = """
-[databases]
-* = host=127.0.0.1 port={server} user=amends password={password}
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = {port}
-unix_socket_dir =
-auth_type = plain
-auth_file = {users}
-pool_mode = transaction
-default_pool_size = 4
-server_round_robin = 1
-"""
-
-
-def is_listening(port):
-    with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-        return True
-
-
-@pytest.fixture
-def pooled_url(postgres, postgres_url):
-    program, port = find_pgbouncer() or pytest.skip(NO_PGBOUNCER), free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        settings, users = Path(folder, "pgbouncer.ini"), Path(folder, "users")
-        users.write_text(f'"amends" "{postgres.password}"\n')
-        settings.write_text(
-            SETTINGS.format(
-                server=postgres.port, password=postgres.password, port=port, users=users
-            )
-        )
-        as_user = ["--user=postgres"] if is_root() else []  # It refuses to run as root.
-        with subprocess.Popen([program, *as_user, settings]) as process:
-            try:
-                wait_until(lambda: is_listening(port))
-                yield postgres.url(postgres_url.rpartition("/")[2], port)
-            finally:
-                process.kill()
 
 
 def test_cases_pass_between_nodes_behind_transaction_pooling(pooled_url, open_node):

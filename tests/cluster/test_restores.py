@@ -261,7 +261,7 @@ def test_a_running_node_notices_that_its_last_commit_is_gone(open_node, postgres
 
 def test_a_server_that_forbids_a_question_still_runs_cases(own_postgres, open_node):
     own_postgres.execute("CREATE ROLE plain LOGIN PASSWORD 'plain'")
-    own_postgres.execute("GRANT ALL ON SCHEMA public TO plain")
+    own_postgres.execute("CREATE SCHEMA amends AUTHORIZATION plain")
     own_postgres.execute("REVOKE ALL ON FUNCTION pg_control_system, pg_walfile_name FROM PUBLIC")
     node = open_node(f"postgresql://plain:plain@127.0.0.1:{own_postgres.port}/postgres")
     case = paid_on(node)

@@ -14,6 +14,7 @@ from amends.engine.runtime.names import attempt_id
 from amends.engine.testing import Kit
 from amends.engine.testing.kit import DEFAULT_START
 from amends.engine.views.cases import find
+from amends.migrations import own_schema
 from amends.models.cases import whole_database
 from amends.models.cases.cases import cases
 from amends.models.db.database import Database
@@ -25,8 +26,10 @@ TOPICS = "each flaky pay ship charge refund paused undo_a0 undo_a1 undo_a2 undo_
 
 
 def opened(dump, url):
-    with closing(Database(url)) as database:
+    is_older = json.loads(dump.partition("\n")[0])["schema"] < own_schema.FIRST_REVISION
+    with closing(Database(url, "public" if is_older else "amends")) as database:
         load(dump, database)
+    with closing(Database(url)) as database:
         migrations.upgrade(database)
     return Kit(database_url=url, clock=DEFAULT_START + timedelta(minutes=3))
 
