@@ -34,7 +34,8 @@ def older_installation(
     connection.exec_driver_sql(f'SET LOCAL search_path = "{schema}"')
     for home in homes:
         stamp = sa.table(version_table, sa.column("version_num", sa.Text), schema=home)
-        if home != schema and (found := connection.scalar(sa.select(stamp))) < FIRST_REVISION:
+        found = connection.execute(sa.select(stamp)).scalar_one()
+        if home != schema and found < FIRST_REVISION:
             return home, found
     return None
 
