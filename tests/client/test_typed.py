@@ -48,7 +48,9 @@ def answer(function, variables=None):
     return answers.call(prepare_all({"t": function})["t"].call, Job.for_test(variables))
 
 
-@pytest.mark.parametrize("kind", ORDERS, ids=["pydantic", "strict", "its dataclass", "dataclass", "struct"])
+@pytest.mark.parametrize(
+    "kind", ORDERS, ids=["pydantic", "strict", "its dataclass", "dataclass", "struct"]
+)
 def test_a_model_is_filled_and_stored_and_a_misfit_names_its_field(kind):
     def echo(order: kind):
         assert (order.id, order.total, order.speed, order.rates) == (ID, EXACT, Speed.FAST, [0.5])
