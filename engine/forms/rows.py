@@ -80,7 +80,7 @@ def rows_in(held: Any) -> list[dict[str, Any]]:
 def by_field(form: Form, sent: Mapping[str, Any], held: Mapping[str, Any]) -> dict[str, Any]:
     """The variables that a program sends, as a page would send them: by field id."""
     lists = {field.id: field for field in form.fields if field.row is not None}
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in _flat(sent, (), {field.path for field in form.fields}):
         if name in lists and isinstance(value, list) and rows_in(value) == value:
             check_size(len(value))
