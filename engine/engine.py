@@ -23,6 +23,7 @@ from amends.engine.transactions import inspection
 from amends.engine.transactions.cache import DEFAULT_BYTES, CaseCache
 from amends.engine.transactions.reader import Reader, Sources
 from amends.engine.wakeups import News, Wakeups
+from amends.engine.writing.reply import Reply
 from amends.engine.writing.writer import Writer
 from amends.models.db.database import Database
 from amends.models.work import agenda
@@ -89,7 +90,9 @@ class Engine:
 
     def execute(self, command: Command[R]) -> R:
         """Returns once the command is committed. Raises Rejected if it is not."""
-        return self.submit(command).result()
+        reply: Reply[R] = Reply()
+        self.writer.post(command, reply)
+        return reply.wait()
 
     def execute_all(self, commands: Sequence[Command[R]]) -> list[R | Rejected]:
         """Each command stands alone: a rejected one gives its rejection in place of a result."""

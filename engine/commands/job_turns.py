@@ -40,7 +40,7 @@ def heads_of(batch: Batch, choices: Sequence[Choice], limit: int, reach: int) ->
     may_overtake = batch.answered and all(turn.was_just_empty(batch.now) for turn in turns)
     if may_overtake and sum(len(_opened(batch, choice)) for choice in choices) >= limit:
         return [[] for _ in choices]
-    heads = job_queues.heads(batch.connection, choices, batch.now, reach, batch.left_out)
+    heads = job_queues.heads(batch.glance(), choices, batch.now, reach, batch.left_out)
     for choice, turn, rows in zip(choices, turns, heads, strict=True):
         if rows or choice == Choice(choice.topic):
             turn.found_empty_at = None if rows else batch.now

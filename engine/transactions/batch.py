@@ -72,6 +72,8 @@ class Batch(Reader):
     ) -> None:
         connect = own.in_transaction
         super().__init__(sources, connect, now)
+        self.glance = own.as_it_is
+        """The connection for a query that locks nothing, and so need not begin a transaction."""
         self.assumed = Assumptions()
         self.left_out = left_out
         """Broken cases, which background work passes over for a while."""

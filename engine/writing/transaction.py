@@ -170,7 +170,7 @@ class Transactions:
         if last_commit is not None and (stands_alone or mark is not None):
             # If a lone statement is delayed, `was_committed` changes the mark, so it cannot commit
             # later. And a database that has gone back in time has an older mark.
-            batch.assumed.marks[self.node] = last_commit
+            batch.assumed.mark = self.node, last_commit
         try:
             if not saving.write(batch, own.as_it_is(), writes, news):
                 raise _OutOfDate

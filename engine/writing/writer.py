@@ -49,7 +49,6 @@ class Writer(Transactions):
         return futures
 
     def post(self, command: Command[Any], recipient: Recipient) -> None:
-        """For a caller who does not wait."""
         arrived = time.monotonic()
         self._enqueue([Entry(command, arrived, recipient)], arrived)
 

@@ -34,14 +34,14 @@ def hold(polls):
 
 def test_one_job_wakes_one_poll_and_none_holds_a_connection(site, admin, hold, monkeypatch):
     assert admin.claim("reserve") == []
-    held, claims, submit = hold("reserve", count=30), [], site.engine.writer.submit
+    held, claims, enqueue = hold("reserve", count=30), [], site.engine.writer._enqueue
     wait_until(lambda: site.engine.database.pool.pool.checkedout() == 1)  # The writer's.
 
-    def counting(commands):
-        claims.extend(each for each in commands if isinstance(each, ClaimJobs))
-        return submit(commands)
+    def counting(entries, now):
+        claims.extend(each for each in entries if isinstance(each.command, ClaimJobs))
+        enqueue(entries, now)
 
-    monkeypatch.setattr(site.engine.writer, "submit", counting)
+    monkeypatch.setattr(site.engine.writer, "_enqueue", counting)
     case = admin.start("order")
     (done,), _ = wait(held, 30, FIRST_COMPLETED)
     assert done.result()[0].case_id == case
