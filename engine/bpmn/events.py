@@ -62,7 +62,7 @@ def _allowed_definition(node: Node) -> Node | None:
 
 
 def triggered_event(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
-    event = (events.StartEvent if node.kind == "startEvent" else events.TriggeredEvent)(scope, name)
+    event = (events.StartEvent if node.kind == "startEvent" else events.BoundaryEvent)(scope, name)
     event.form = read_form(node)
     if definition := _allowed_definition(node):
         event.trigger = read_trigger(node, definition, properties)
@@ -88,7 +88,7 @@ def catch_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
 def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> Element:
     definition = _allowed_definition(node)
     if definition is None:
-        return Element(scope, name)
+        return events.Throwing(scope, name)
     match kind_of(definition):
         case "message":
             return _throw_message(scope, node, definition, properties)
@@ -116,7 +116,7 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
             return _throw_compensation(scope, node, definition, properties)
         case "terminate":
             return events.Terminate(scope, name)
-    return Element(scope, name)
+    return events.Throwing(scope, name)
 
 
 def _throw_message(
@@ -130,7 +130,7 @@ def _throw_message(
             "It names no message and no service, so it sends nothing.",
             "Choose a message, or give it a topic.",
         )
-        return Element(scope, node.id)
+        return events.Throwing(scope, node.id)
     event = events.ThrowMessage(scope, node.id)
     if trigger := read_message(node, definition):
         event.message = trigger

@@ -3,7 +3,7 @@
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.triggers import definition_of
 from amends.engine.runtime.specs.element import Element
-from amends.engine.runtime.specs.events import CatchEvent, TriggeredEvent
+from amends.engine.runtime.specs.events import BoundaryEvent, CatchEvent
 from amends.engine.runtime.specs.gateways import EventGateway
 from amends.engine.runtime.specs.listeners import (
     BoundaryListener,
@@ -40,7 +40,7 @@ class Listeners:
         self._awaited: dict[tuple[Element, str], set[object]] = {}
         """By host and kind of trigger: the names or codes that its listeners have taken."""
 
-    def attach(self, node: Node, event: TriggeredEvent) -> None:
+    def attach(self, node: Node, event: BoundaryEvent) -> None:
         host_node = node.referenced("attachedToRef")
         if host_node not in self._built or not _is_activity(host_node):
             node.refuse(
@@ -75,7 +75,7 @@ class Listeners:
                     "A transaction may have only one cancel boundary event.", "Remove the others."
                 )
         always = event.trigger.kind in ("error", "cancel")
-        interrupting = always or node.flag("cancelActivity", default=True)
+        interrupting = event.cancel_activity = always or node.flag("cancelActivity", default=True)
         self._add(
             node, host, BoundaryListener(host, event, event.trigger, interrupting=interrupting)
         )
@@ -160,7 +160,7 @@ class Listeners:
                     f"'{event.label}' follows an event-based gateway, but awaits no event.",
                     "Make it a catch event with a trigger, or a receive task with a message.",
                 )
-            elif any(flow.source is not gateway for flow in event.incoming):
+            elif any(source is not gateway for source in event.inputs):
                 node.refuse(
                     f"'{event.label}' follows this gateway, so no other flow may enter it.",
                     "Lead the other flow into the gateway.",

@@ -93,6 +93,7 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
             zeebe.fit_into(loop, element)
     for each in filter(None, (element, loop)):
         each.tag, each.label = node.tag, node.label
+        each.bpmn_name = node.get("name")
         each.documentation = node.child_text("documentation")
     return loop or element
 

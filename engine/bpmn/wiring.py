@@ -1,11 +1,13 @@
 """Connects the elements of one scope: flows, links, boundary events and undo handlers."""
 
+from collections import Counter
+
 from amends.engine.bpmn.data import condition
 from amends.engine.bpmn.listeners import Listeners, is_outside_the_flow
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.triggers import definition_of, kind_of
-from amends.engine.runtime.specs.element import Element, Flow
-from amends.engine.runtime.specs.events import StartEvent, TriggeredEvent
+from amends.engine.runtime.specs.element import Element, FlowLabel, read_graph
+from amends.engine.runtime.specs.events import BoundaryEvent, TriggeredEvent
 from amends.engine.runtime.specs.gateways import EventGateway, ExclusiveGateway, InclusiveGateway
 from amends.engine.runtime.specs.loops import MultiInstance
 from amends.engine.runtime.specs.scope import ScopeSpec
@@ -17,20 +19,21 @@ class Wiring:
         self._node = node
         self._built = built
         self._conditional: set[str] = set()
+        self._flows_out: Counter[Element] = Counter()
+        """Numbers the flows that have no id. Default flows do not count."""
         self._listeners = Listeners(scope, built)
 
     def connect(self) -> None:
         for flow in self._node.children("sequenceFlow"):
             self._connect_flow(flow)
         self._connect_links()
+        read_graph(self._built.values())
         for node, element in self._built.items():
-            if isinstance(element, StartEvent):
-                self._scope.start_events.append(element)
-            elif isinstance(element, TriggeredEvent):
+            if isinstance(element, BoundaryEvent):
                 self._listeners.attach(node, element)
             elif node.flag("triggeredByEvent"):
                 self._listeners.arm_event_subprocess(node, element)
-            elif isinstance(element, InclusiveGateway) and len(element.incoming) > 1:
+            elif isinstance(element, InclusiveGateway) and len(element.inputs) > 1:
                 self._scope.has_inclusive_joins = True
         for node, element in self._built.items():
             if isinstance(element, EventGateway):
@@ -59,12 +62,11 @@ class Wiring:
                 flow.warn("The condition of this flow is never looked at.", "Remove it.")
             expression = None
         origin = self._built[source]
-        flow_id = flow.id or f"{source.id}#{len(origin.flows)}"
+        flow_id = flow.id or f"{source.id}#{self._flows_out[origin]}"
+        self._flows_out[origin] += not is_default
         if expression is not None and expression.text:
             self._conditional.add(flow_id)
-        origin.add_flow(
-            Flow(flow_id, origin, self._built[target], condition(expression)), is_default=is_default
-        )
+        origin.add_flow(self._built[target], FlowLabel(flow_id, condition(expression), is_default))
 
     def _connect_links(self) -> None:
         links = [
@@ -85,12 +87,12 @@ class Wiring:
                     f"No event in the same process or subprocess catches the link '{name}'.",
                     "Add a link catch event of that name.",
                 )
-            elif source.flows:
+            elif self._flows_out[source]:
                 node.refuse(
                     "No sequence flow may lead out of a link that is thrown.", "Remove the flow."
                 )
             else:
-                source.add_flow(Flow(f"{node.id}#link", source, self._built[targets[name]]))
+                source.add_flow(self._built[targets[name]], FlowLabel(f"{node.id}#link"))
 
     def _check_flows(self, node: Node, element: Element) -> None:
         if node.get("default") and element.default_flow is None:
@@ -98,7 +100,7 @@ class Wiring:
                 f"Its default flow '{node.get('default')}' does not lead out of it.",
                 "Choose the default flow again.",
             )
-        if isinstance(element, ExclusiveGateway) and not (element.flows or element.default_flow):
+        if isinstance(element, ExclusiveGateway) and not element.outputs:
             node.refuse(
                 "No flow leads out of this gateway.",
                 "Connect it to the next step, or to an end event.",
@@ -117,7 +119,7 @@ class Wiring:
         unreached = [
             (node, element)
             for node, element in self._built.items()
-            if not element.incoming
+            if not element.inputs
             and not isinstance(element, TriggeredEvent)
             and not is_outside_the_flow(node)
             and not (node.tag.endswith("Event") and kind_of(definition_of(node)) == "link")

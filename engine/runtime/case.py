@@ -6,6 +6,7 @@ from collections import deque
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow import TaskState
 from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
 from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
 
@@ -72,7 +73,7 @@ class Case(BpmnWorkflow):
         self.is_due_again = False
         """True if a new timer is already due. A loop through it then counts as never waiting."""
         self.queue: deque[int] = deque()
-        """Tokens that can run; the last runs first, so a branch goes on until it waits."""
+        """The order of the READY tokens. The last runs first: a branch goes on until it waits."""
         self.watchers: dict[int, list[str]] = {}
         """By token id, the topics (see `watchers`) that it or a token below it listens for."""
         self.performers: dict[str, list[str]] = {}
@@ -149,7 +150,7 @@ class Case(BpmnWorkflow):
         return token
 
     def remove(self, token: Token) -> None:
-        token.alive = False
+        token._set_state(TaskState.COMPLETED)
         token.touch()
         del self.tasks[token.id], self.parts[token.part][token.id]
         self.watchers.pop(token.id, None)
@@ -183,16 +184,9 @@ class Case(BpmnWorkflow):
             tokens.extend(token.below())
         return tokens
 
-    def enqueue(self, token: Token) -> None:
-        if not token.queued:
-            token.queued = True
-            self.queue.append(token.id)
-            self.changes += 1
-
     def enqueue_last(self, token: Token) -> None:
         """Queue behind all others, so that outside events run in the order they arrived."""
-        if not token.queued:
-            token.queued = True
+        if token.join_queue():
             self.queue.appendleft(token.id)
 
     def run(self) -> None:
@@ -225,15 +219,16 @@ class Case(BpmnWorkflow):
                 return
             if self.host.should_yield(runs):
                 return
-            token = self.token(self.queue.pop())
+            token = self.token(self.queue[-1])  # One that is loaded is READY only if it is queued.
+            self.queue.pop()
             self.changes += 1
-            if token is not None:
-                token.queued = False
+            if token is not None and token._state == TaskState.READY:
+                token._state = TaskState.STARTED
                 self.run_token(token)
         self._interject()
 
     def run_token(self, token: Token) -> None:
-        if token.incident is not None:
+        if token._state == TaskState.ERROR:
             return
         try:
             if token.stage is Stage.ENTER:
@@ -243,6 +238,7 @@ class Case(BpmnWorkflow):
                     or len(self.tasks) > runaways.MAX_BRANCHES
                     or token.task_spec.calls_a_process
                 ) and runaways.stands_still(token):
+                    token.take_state()
                     return
             token.touch()
             token.run()
@@ -276,7 +272,7 @@ class Case(BpmnWorkflow):
             except FAULTS as fault:
                 self.stop_at(token, fault)
         for token in reversed(self.interjections):
-            token.queued = True
+            token.join_queue()
             self.queue.append(token.id)
         self.interjections.clear()
 
@@ -322,8 +318,8 @@ class Case(BpmnWorkflow):
             row.step, row.since = token.id, token.since
         if variables:
             details["variables"] = self.pack(variables)
-        if details := {name: value for name, value in details.items() if value is not None}:
-            row.details = encode(details).decode()
+        if details and (given := {name: v for name, v in details.items() if v is not None}):
+            row.details = encode(given).decode()
         self.host.effects.history.append(row)
         return row
 

@@ -102,6 +102,7 @@ def move_to_root(token: Token) -> None:
     remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
     remnant.stage, remnant.work = Stage.WAIT, work
     remnant.row_kinds, remnant.incident = token.row_kinds, token.incident
+    remnant.take_state()
     remnant.touch()
     case.remnants.setdefault(remnant.id, False)
     if keeps_incident:

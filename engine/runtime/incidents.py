@@ -41,6 +41,7 @@ def open_incident(token: Token, kind: IncidentKind, cause: str) -> None:
         )
     )
     token.incident = Incident(number=entry.number, kind=kind)
+    token.error()
     token.touch()
 
 
@@ -61,4 +62,6 @@ def close_incident(
     elif token.incident.kind is IncidentKind.ENDLESS_CHAIN:
         case.host.chains.end_stop(StepKey(case.id, token.id), goes_on=action == "retry")
     token.incident = None
+    if token.alive:
+        token.take_state(is_queued=token.id in case.queue)
     token.touch()

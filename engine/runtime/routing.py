@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from SpiffWorkflow.bpmn import BpmnEvent
+
 from amends.engine.runtime.effects import Happened
+from amends.engine.runtime.specs.triggers import CodedTrigger, ErrorTrigger, EscalationTrigger
 from amends.engine.runtime.values import Values, admit
 from amends.engine.runtime.work import Delivery, Fault, IncidentKind, Stage
 
@@ -27,7 +30,7 @@ def throw_error(token: Token, error: Delivery, *, is_modelled: bool = False) -> 
             code=code,
             message=message or None,
         )
-    caught = _find_catcher(token, "error", code)
+    caught = _find_catcher(token, ErrorTrigger(code))
     if caught is None:
         raise Fault(
             f"Nothing in the model catches the error {code}" + (f": {message}" if message else "."),
@@ -41,7 +44,7 @@ def throw_error(token: Token, error: Delivery, *, is_modelled: bool = False) -> 
 
 
 def throw_escalation(token: Token, code: str | None) -> None:
-    caught = _find_catcher(token, "escalation", code)
+    caught = _find_catcher(token, EscalationTrigger(code))
     if caught is not None:
         _pass_out(token, caught[0])
     token.task_spec.finish(token)
@@ -63,14 +66,13 @@ def throw_cancel(token: Token) -> None:
     raise Fault(f"'{transaction.task_spec.label}' has no cancel boundary event to leave by.")
 
 
-def _find_catcher(token: Token, kind: str, code: str | None) -> tuple[Token, Listener] | None:
-    came_from = token
+def _find_catcher(token: Token, thrown: CodedTrigger) -> tuple[Token, Listener] | None:
+    came_from, event = token, BpmnEvent(thrown)
     for host in _reachable(token):
         matching = [
             catcher
             for catcher in host.task_spec.catchers
-            if catcher.trigger.kind == kind
-            and catcher.coded.code in (code, None)
+            if catcher.trigger.catches(host, event)
             # An event subprocess does not catch what it throws itself.
             and catcher.subprocess is not came_from.task_spec
         ]

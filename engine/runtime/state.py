@@ -1,14 +1,21 @@
-"""The serialized workflow: live tokens only, restored onto the cached spec."""
+"""The serialized workflow: SpiffWorkflow's serializer, with converters for live tokens only.
+
+The stock converters save the spec and every finished task with each case. These save neither, and
+restore onto the cached spec.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from SpiffWorkflow import TaskState
+from SpiffWorkflow.bpmn.serializer import BpmnWorkflowSerializer
+from SpiffWorkflow.bpmn.serializer.helpers.bpmn_converter import BpmnConverter
+from SpiffWorkflow.bpmn.serializer.helpers.dictionary import DictionaryConverter
 
 from amends.client.values import encode
 from amends.engine.runtime.effects import PartRow
@@ -76,13 +83,74 @@ _read_case = msgspec.json.Decoder(SavedCase, float_hook=Decimal).decode
 _read_part = msgspec.json.Decoder(list[SavedToken], float_hook=Decimal).decode
 
 
-def serialize(case: Case) -> bytes:
-    return encode(
-        SavedCase(
+class Registry(DictionaryConverter):
+    """Its converters give typed structs, not dicts, so no `typename` is saved or looked for.
+
+    That keeps the text short, and lets a variable have a key of that name.
+    """
+
+    def register(self, cls: type, to_dict: Any, from_dict: Any, typename: str) -> None:
+        self.typenames[cls] = typename
+        self.convert_to_dict[typename], self.convert_from_dict[typename] = to_dict, from_dict
+
+    def restore(self, val: Any, **kwargs: Any) -> Any:
+        return self.convert_from_dict[type(val).__name__](val, **kwargs)
+
+
+class Converter(BpmnConverter):
+    saved_as: type
+
+    def __init__(self, target_class: type, registry: Registry) -> None:
+        super().__init__(target_class, registry, self.saved_as.__name__)
+
+
+class TokenConverter(Converter):
+    saved_as = SavedToken
+
+    def to_dict(self, token: Token) -> SavedToken:
+        case, process = token.case, token.task_spec.process
+        return SavedToken(
+            id=token.id,
+            at=token.task_spec.name,
+            since=token.since,
+            owner=token.owner.id if token.owner else 0,
+            version=0 if process is case.process else process.version_id,
+            stage=token.stage,
+            data=case.pack(token.data) if token.data else None,
+            results=None if token.results is None else case.pack(token.results),
+            work=token.work,
+            via=token.via,
+            has_records=token.has_records,
+            deadline=token.deadline,
+            incident=token.incident,
+            inbox=token.inbox,
+            rows=token.row_kinds,
+            hooks_begun=token.hooks_begun,
+        )
+
+    def from_dict(self, saved: SavedToken, case: Case, queued: Collection[int]) -> Token:
+        process = case.host.version(saved.version) if saved.version else case.process
+        owner = case.tasks[saved.owner] if saved.owner else None
+        token = case.place(owner, process.elements[saved.at], saved.id, saved.since)
+        token.stage, token.work, token.via = saved.stage, saved.work, saved.via
+        token.data = saved.data.unpack() if saved.data else {}
+        token.results = saved.results.unpack() if saved.results else None
+        token.has_records, token.deadline = saved.has_records, saved.deadline
+        token.incident, token.inbox, token.row_kinds = saved.incident, saved.inbox, saved.rows
+        token.hooks_begun = saved.hooks_begun
+        token.take_state(is_queued=saved.id in queued)
+        return token
+
+
+class CaseConverter(Converter):
+    saved_as = SavedCase
+
+    def to_dict(self, case: Case) -> SavedCase:
+        return SavedCase(
             FORMAT,
             case.token_count,
             case.entry_count,
-            _saved_tokens(case, case.parts[0].values()),
+            list(map(self.registry.convert, case.parts[0].values())),
             list(case.queue),
             case.steps_without_waiting,
             case.has_turn_pending,
@@ -98,17 +166,56 @@ def serialize(case: Case) -> bytes:
             case.has_run_away,
             case.recursions,
         )
-    )
+
+    def from_dict(self, saved: SavedCase, case: Case) -> Case:
+        """Fills a case that has no tokens yet. What its row says of it is not saved here."""
+        case.token_count, case.entry_count = saved.token_count, saved.entry_count
+        case.queue.extend(saved.queue)
+        case.steps_without_waiting = saved.steps_without_waiting
+        case.has_turn_pending = saved.has_turn_pending
+        case.watchers.update(saved.watchers)
+        case.performers = saved.performers
+        case.points_of_no_return = saved.points_of_no_return
+        case.renamings, case.types = saved.renamings, saved.types
+        case.heard, case.chain = saved.heard, saved.chain
+        case.has_shelf = saved.has_shelf
+        case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
+        if not saved.may_have_records:
+            case.ledger.begin()
+        restore_tokens(self.registry, case, saved.tokens)
+        return case
+
+
+def restore_tokens(registry: Registry, case: Case, tokens: Iterable[SavedToken]) -> None:
+    queued, restore_token = set(case.queue), registry.convert_from_dict[SavedToken.__name__]
+    for saved in tokens:
+        restore_token(saved, case, queued)
+
+
+def converters() -> dict[type, type[Converter]]:
+    from amends.engine.runtime.case import Case  # A case loads its parts through this module.
+
+    return {Case: CaseConverter, Token: TokenConverter}
+
+
+@cache
+def serializer() -> Any:
+    """Threads share it: only the stock methods for JSON text keep state, and they are not used."""
+    return BpmnWorkflowSerializer(BpmnWorkflowSerializer.configure(converters(), Registry()))
+
+
+def serialize(case: Case) -> bytes:
+    return encode(serializer().to_dict(case))
 
 
 def serialize_part(case: Case, part: int) -> PartRow:
-    tokens = _saved_tokens(case, case.parts[part].values())
+    tokens = list(map(serializer().to_dict, case.parts[part].values()))
     return PartRow(case.id, part, tokens[0].owner, encode(tokens))
 
 
 def serialize_alone(token: Token, part: int) -> PartRow:
     """It names its version, since a migration of the case does not reach it."""
-    [saved] = _saved_tokens(token.case, [token])
+    saved = serializer().to_dict(token)
     saved.version = token.task_spec.process.version_id
     return PartRow(token.case.id, part, saved.owner, encode([saved]))
 
@@ -120,71 +227,10 @@ def restore(case: Case, workflow: bytes) -> None:
             f"Case {case.id} is saved in format {found}, and this release reads format {FORMAT}."
             " It needs a newer release of Amends."
         )
-    saved = _read_case(workflow)
-    case.token_count, case.entry_count = saved.token_count, saved.entry_count
-    case.queue.extend(saved.queue)
-    case.steps_without_waiting = saved.steps_without_waiting
-    case.has_turn_pending = saved.has_turn_pending
-    case.watchers.update(saved.watchers)
-    case.performers = saved.performers
-    case.points_of_no_return = saved.points_of_no_return
-    case.renamings, case.types = saved.renamings, saved.types
-    case.heard, case.chain = saved.heard, saved.chain
-    case.has_shelf = saved.has_shelf
-    case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
-    if not saved.may_have_records:
-        case.ledger.begin()
-    _restore_tokens(case, saved.tokens)
+    serializer().from_dict(_read_case(workflow), case=case)
 
 
 def restore_part(case: Case, row: PartRow) -> None:
     # Its owner is gone if the part was interrupted earlier in this same commit.
     if case.token(row.owner) is not None:
-        _restore_tokens(case, _read_part(row.tokens))
-
-
-def _saved_tokens(case: Case, tokens: Iterable[Token]) -> list[SavedToken]:
-    return [
-        SavedToken(
-            id=token.id,
-            at=token.task_spec.name,
-            since=token.since,
-            owner=token.owner.id if token.owner else 0,
-            version=0
-            if (process := token.task_spec.process) is case.process
-            else process.version_id,
-            stage=token.stage,
-            data=case.pack(token.data) if token.data else None,
-            results=None if token.results is None else case.pack(token.results),
-            work=token.work,
-            via=token.via,
-            has_records=token.has_records,
-            deadline=token.deadline,
-            incident=token.incident,
-            inbox=token.inbox,
-            rows=token.row_kinds,
-            hooks_begun=token.hooks_begun,
-        )
-        for token in tokens
-    ]
-
-
-def _restore_tokens(case: Case, saved_tokens: list[SavedToken]) -> None:
-    queued = set(case.queue)
-    for saved in saved_tokens:
-        process = case.host.version(saved.version) if saved.version else case.process
-        owner = case.tasks[saved.owner] if saved.owner else None
-        token = case.place(owner, process.elements[saved.at], saved.id, saved.since)
-        token.stage, token.work, token.via = saved.stage, saved.work, saved.via
-        token.data = saved.data.unpack() if saved.data else {}
-        token.results = saved.results.unpack() if saved.results else None
-        token.has_records, token.deadline = saved.has_records, saved.deadline
-        token.incident, token.inbox, token.row_kinds = saved.incident, saved.inbox, saved.rows
-        token.queued, token.hooks_begun = saved.id in queued, saved.hooks_begun
-        token._set_state(
-            TaskState.ERROR
-            if token.incident
-            else TaskState.READY
-            if token.queued
-            else TaskState.STARTED
-        )
+        restore_tokens(serializer().registry, case, _read_part(row.tokens))

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 W = TypeVar("W", bound=Work)
 
+OVER = TaskState.COMPLETED | TaskState.CANCELLED
+"""ERROR is not among them. SpiffWorkflow takes it as final; here it is an open incident."""
+_KEPT_AFTER_A_RUN = OVER | TaskState.ERROR | TaskState.READY
+
 _NUMBER_BITS = 32
 _NUMBER_MASK = (1 << _NUMBER_BITS) - 1
 
@@ -49,16 +53,20 @@ class RowKind:
 
 
 class Token(Task):
-    """One position in a running case. Also the `Context` of its element's expressions."""
+    """One position in a running case. Also the `Context` of its element's expressions.
+
+    Its life cycle is its `TaskState`: FUTURE until it is queued, READY in the queue, then WAITING
+    for an event or STARTED with work under way, ERROR at an incident, and COMPLETED or CANCELLED.
+    """
 
     id: int
     task_spec: Element
     data: Values
     """Its local variables."""
 
-    alive = True
-    queued = False
+    _state: int
     stage = Stage.ENTER
+    """Where its next run goes on. READY and ERROR do not say how far a token has come."""
     work: Work | None = None
     """What its element remembers while it waits. None until the element has begun."""
     via: str | None = None
@@ -91,7 +99,10 @@ class Token(Task):
         self.case: Case = workflow.top_workflow
         self.owner = owner
         """Its parent; for the root of a subworkflow, the token that runs the subworkflow."""
-        self.part = part_of(token_id)
+        if owner is not None:
+            self.holder: Token = owner
+            """`owner`, for where it cannot be None: the root of a case has no `holder`."""
+        self.part = token_id >> _NUMBER_BITS
         self.since = since
 
     def _child_added_notify(self, child: Token) -> None:
@@ -99,24 +110,42 @@ class Token(Task):
 
     def _set_state(self, value: int) -> None:
         # The stock method builds a log record on every change, whether or not anyone listens.
-        if self.alive:
+        if value == TaskState.STARTED:
+            # The stock `run` says this of any task that is not done, even one that woke itself.
+            if not self._state & _KEPT_AFTER_A_RUN:
+                self._state = self.task_spec.state_at_rest
+        elif not self._state & OVER:
             self._state = value
 
-    def cancel(self) -> None:
-        # SpiffWorkflow takes ERROR as final; here it is an incident, and the token is still open.
+    @property
+    def alive(self) -> bool:
+        return not self._state & OVER
+
+    def take_state(self, *, is_queued: bool = False) -> None:
+        """Set the state of a token that was loaded or rebuilt, or whose incident has closed."""
+        if self.incident is not None:
+            self._state = TaskState.ERROR
+        elif is_queued:
+            self._state = TaskState.READY
+        elif not (self.stage or self.hooks_begun):  # It has yet to enter.
+            self._state = TaskState.FUTURE
+        else:
+            self._state = self.task_spec.state_at_rest
+
+    def start_waiting(self) -> None:
+        """For a token that begins without being run."""
+        self.stage = Stage.WAIT
         self._set_state(TaskState.STARTED)
+
+    def cancel(self) -> None:
+        if self._state == TaskState.ERROR:
+            self._state = TaskState.STARTED  # The stock method would take it to be over already.
         super().cancel()
 
     def _drop_children(self, force: bool = False) -> None:
         if self._children or self.task_spec.runs_a_scope or self.task_spec.has_parts(self):
             for token in self.descendants():
                 token.cancel()
-
-    @property
-    def holder(self) -> Token:
-        """The owner of a token that is not the root of its case."""
-        assert self.owner is not None
-        return self.owner
 
     def work_as(self, kind: type[W]) -> W:
         """`work`, where it must be of this kind. Where it may not be, test it with `isinstance`."""
@@ -156,7 +185,22 @@ class Token(Task):
         self.case.changes += 1
 
     def wake(self) -> None:
-        self._ready()
+        """Queue it to run next, unless it is queued already."""
+        if not self._state & _KEPT_AFTER_A_RUN:
+            self._ready()
+        elif self._state == TaskState.ERROR and self.join_queue():
+            self.task_spec._on_ready(self)
+
+    def join_queue(self) -> bool:
+        """Make it READY, and say whether it still needs a place in the queue.
+
+        One with an incident stays ERROR, but gets its place: the incident may close by its turn.
+        """
+        if self._state == TaskState.ERROR:
+            return self.id not in self.case.queue
+        is_new = not self._state & _KEPT_AFTER_A_RUN
+        self._set_state(TaskState.READY)
+        return is_new
 
     def deliver(self, delivery: Delivery) -> None:
         self.inbox += (delivery,)

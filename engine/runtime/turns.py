@@ -43,6 +43,6 @@ def _fire_in_place(listener: Token) -> None:
     case.run_token(listener)
     place = case.queue.index(listener.id)
     for token in case.interjections:
-        token.queued = True
+        token.join_queue()
         case.queue.insert(place, token.id)
     case.interjections.clear()

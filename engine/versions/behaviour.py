@@ -22,9 +22,10 @@ Behaviour = dict[str, str]
 _IGNORED = {
     *("version_id", "number"),  # They differ between any two versions.
     *("name", "bpmn_name", "label", "description", "documentation"),  # Words, which do not run.
-    *("elements", "spec", "process", "flows"),  # `of` describes each of these under its own id.
+    *("elements", "spec", "process", "flows", "outgoing"),  # `of` describes these by their ids.
     # These follow from other attributes.
     *("incoming", "inputs", "outputs", "listeners", "catchers"),
+    *("manual", "state_at_rest", "cancel_activity"),
     *("awaited_messages", "remembered_tasks"),
 }
 
@@ -44,7 +45,7 @@ def of(process: Process) -> dict[str, Behaviour]:
         if isinstance(element, DecisionTask) and element.binding == "deployment":
             numbers = process.decisions_deployed_with
             own["called version"] = str(numbers.get(element.called.source) or "")
-        for flow in filter(None, [*element.flows, element.default_flow]):
+        for flow in element.outgoing:
             found[flow.id] = dict(_attributes(flow, ()))
     return found
 

@@ -77,7 +77,7 @@ class Outline:
 
 
 def exits(element: Element) -> list[Flow]:
-    return [*element.flows, element.default_flow] if element.default_flow else element.flows
+    return [*element.flows, element.default_flow] if element.default_flow else [*element.flows]
 
 
 def listeners(element: Element) -> list[Listener]:

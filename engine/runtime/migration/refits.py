@@ -74,10 +74,10 @@ def check_arming(token: Token, trigger: Trigger) -> None:
 
 def arm(token: Token) -> None:
     """Start the token's wait again. It is queued, not run, as the case may be suspended."""
-    token.stage = Stage.WAIT
+    token.start_waiting()
     token.task_spec.begin(token)
     if token.inbox:
-        token.case.enqueue(token)
+        token.wake()
 
 
 def _awaited(trigger: Trigger) -> object:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from SpiffWorkflow.bpmn.specs import defaults
+
 from amends.engine.expressions import Expression
 from amends.engine.expressions.values import describe
 from amends.engine.runtime.specs.element import Element
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 
-class AdHocSubprocess(Subprocess):
+class AdHocSubprocess(Subprocess, defaults.AdHocSubprocess):
     chosen: Expression | None = None
     """Gives the ids of the elements to start. Without it, all start that no flow leads to."""
     completion_condition: Expression | None = None
@@ -59,7 +61,7 @@ class AdHocRoot(ScopeRoot):
 
     def child_leaving(self, token: Token, child: Token) -> None:
         around, spec = self._subprocess, child.task_spec
-        is_last = not (spec.flows or spec.default_flow)
+        is_last = not spec.outgoing
         is_due = is_last or (around.checks_every_step and not spec.tag.endswith("Gateway"))
         if is_due and around.completion_condition and around.completion_condition.evaluate(token):
             token.holder.work_as(LoopWork).enough = True

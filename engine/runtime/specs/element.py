@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from SpiffWorkflow import TaskState
+from SpiffWorkflow.bpmn.specs import defaults
 from SpiffWorkflow.bpmn.specs.mixins import BpmnSpecMixin
+from SpiffWorkflow.specs.base import TaskSpec
 
 from amends.engine.expressions import Expression
 from amends.engine.runtime.effects import Happened, HistoryRow, StepKind, StepRow
 from amends.engine.runtime.incidents import close_incident
 from amends.engine.runtime.routing import throw_error
+from amends.engine.runtime.token import OVER
 from amends.engine.runtime.values import Values, admit
 from amends.engine.runtime.work import FAULTS, Delivery, Fault, JobWork, Stage
 
@@ -24,10 +28,22 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 Parameters = Sequence[tuple[str, Expression]]
+# Every run reads these several times, and looking up a member of an enum is slow.
+_ENTER, _WAIT, _MAP_OUTPUTS, _LEAVE = Stage
+
+
+class FlowLabel(NamedTuple):
+    """What a sequence flow has that a connection of two stock specs has not."""
+
+    id: str
+    condition: Expression | None = None
+    is_default: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Flow:
+    """One of a spec's `outputs`, read together with its label."""
+
     id: str
     source: Element
     target: Element
@@ -39,7 +55,13 @@ class Element(BpmnSpecMixin):
 
     name: str
     bpmn_id: str
+    inputs: list[Element]
+    outputs: list[Element]
 
+    _stock_arguments: ClassVar[Mapping[str, Any]] = {}
+    """What the constructor of its stock class demands. The model's reader sets the real values."""
+    state_at_rest: ClassVar[int] = TaskState.STARTED
+    """The state of a token that has begun here and is not queued."""
     is_scope_root = False
     holds_process_variables = False
     is_overlay = False
@@ -67,7 +89,7 @@ class Element(BpmnSpecMixin):
     """Names its form for task lists of other makers."""
 
     def __init__(self, scope: ScopeSpec, name: str, bpmn_id: str | None = None) -> None:
-        super().__init__(scope, name)
+        super().__init__(scope, name, **self._stock_arguments)
         self.bpmn_id = bpmn_id or name
         self.scope = scope
         self.process: Process = scope.process
@@ -77,9 +99,14 @@ class Element(BpmnSpecMixin):
         self.label = self.bpmn_id
         self.documentation: str | None = None
         self.form: Form | None = None
-        self.incoming: list[Flow] = []
-        self.flows: list[Flow] = []
+        self._flow_labels: list[FlowLabel] = []
+        """One for each of its `outputs`."""
+        self.outgoing: Sequence[Flow] = ()
+        """This and the next three are views of `outputs` and `inputs`: see `read_graph`."""
+        self.flows: Sequence[Flow] = ()
+        """All that lead out of it but the default one."""
         self.default_flow: Flow | None = None
+        self.incoming: Sequence[Flow] = ()
         self.input_parameters: Parameters = ()
         self.output_parameters: Parameters = ()
         self.collected_output: str | None = None
@@ -101,13 +128,10 @@ class Element(BpmnSpecMixin):
         """Itself; for a loop, what it repeats."""
         return self
 
-    def add_flow(self, flow: Flow, *, is_default: bool = False) -> None:
-        self.connect(flow.target)
-        flow.target.incoming.append(flow)
-        if is_default:
-            self.default_flow = flow
-        else:
-            self.flows.append(flow)
+    def add_flow(self, target: Element, label: FlowLabel) -> None:
+        # Not `self.connect`: stock gateways take that for their default, or rewrite the target.
+        TaskSpec.connect(self, target)
+        self._flow_labels.append(label)
 
     # SpiffWorkflow's life cycle. Nothing is predicted: successors are made when a token leaves.
 
@@ -118,22 +142,24 @@ class Element(BpmnSpecMixin):
         return True
 
     def _on_ready(self, token: Token) -> None:
-        token.case.enqueue(token)
+        case = token.case
+        case.queue.append(token.id)
+        case.changes += 1
 
     def _run_hook(self, token: Token) -> bool | None:
-        if token.stage is Stage.ENTER:
+        if token.stage is _ENTER:
             self.enter(token)
-        while token.inbox and self._is_waiting(token):
+        while token.inbox and token.stage is _WAIT and token.alive:
             delivery, token.inbox = token.inbox[0], token.inbox[1:]
             if delivery.error_code is None:
                 self.receive(token, delivery)
             else:
                 self._fail(token, delivery)
-        if self._is_waiting(token):
+        if token.stage is _WAIT and not token._state & OVER:
             self.resume(token)
-        if token.stage is Stage.MAP_OUTPUTS and token.alive:
+        if token.stage is _MAP_OUTPUTS and not token._state & OVER:
             self._map_outputs(token)
-        if token.stage is Stage.LEAVE and token.alive:
+        if token.stage is _LEAVE and not token._state & OVER:
             if self.after and self.waits_for_hooks(token, self.after):
                 return None
             token.holder.task_spec.child_leaving(token.holder, token)
@@ -152,7 +178,7 @@ class Element(BpmnSpecMixin):
             successor.wake()
 
     def _on_cancel(self, token: Token) -> None:
-        if token.stage is Stage.WAIT:
+        if token.stage is _WAIT:
             if self.is_recorded and not token.failed:
                 in_doubt = isinstance(token.work, JobWork) and bool(token.work.unsettled)
                 token.case.note(Happened.STEP_INTERRUPTED, token, in_doubt=in_doubt or None)
@@ -230,15 +256,15 @@ class Element(BpmnSpecMixin):
                 expression.evaluate(token)
         if self.before and self.waits_for_hooks(token, self.before):
             return
-        token.stage = Stage.WAIT
+        token.stage = _WAIT
         try:
             self.start_listening(token)
             # A token that arrives with its event already delivered need not wait.
-            if token.alive and not token.inbox:
+            if not (token.inbox or token._state & OVER):
                 self.begin(token)
         except FAULTS:
             token._drop_children()
-            token.stage = Stage.ENTER
+            token.stage = _ENTER
             raise
 
     @staticmethod
@@ -266,7 +292,7 @@ class Element(BpmnSpecMixin):
     def start_listening(self, token: Token) -> None:
         """Start the listeners now, so that a condition that already holds fires before the work."""
         for listener in self.listeners:
-            if token.alive and token.stage is Stage.WAIT:
+            if token.alive and token.stage is _WAIT:
                 token.case.run_token(token.case.spawn(token, listener))
 
     def finish(
@@ -274,7 +300,7 @@ class Element(BpmnSpecMixin):
     ) -> HistoryRow | None:
         """The work is done: from here on it can be undone, and is never done again."""
         case = token.case
-        token.stage, token.hooks_begun = Stage.MAP_OUTPUTS, 0
+        token.stage, token.hooks_begun = _MAP_OUTPUTS, 0
         token.inbox = ()
         token.touch()
         token._drop_children()
@@ -306,14 +332,14 @@ class Element(BpmnSpecMixin):
 
     def skip(self, token: Token, by: str | None) -> None:
         """Go on as if the element were not there."""
-        if token.stage < Stage.MAP_OUTPUTS:
+        if token.stage < _MAP_OUTPUTS:
             token._drop_children()
             token.hooks_begun = 0
             token.case.note(Happened.STEP_SKIPPED, token, by=by)
             token.holder.task_spec.child_skipped(token.holder)
             if token.has_records:
                 token.case.ledger.leave_standing(token.id)
-        token.stage = Stage.LEAVE
+        token.stage = _LEAVE
         token.wake()
 
     def pass_point_of_no_return(self, case: Case) -> None:
@@ -324,7 +350,8 @@ class Element(BpmnSpecMixin):
         token.wake()
 
     def retire(self, token: Token) -> None:
-        close_incident(token, "withdrawn")
+        if token.incident is not None:
+            close_incident(token, "withdrawn")
         token.case.remove(token)
 
     def fall_back(self) -> Sequence[Flow]:
@@ -342,7 +369,7 @@ class Element(BpmnSpecMixin):
             throw_error(token, error)
         except FAULTS:
             if token.work is None and not token.below():
-                token.stage = Stage.ENTER  # Its work never began, so a retry must begin it.
+                token.stage = _ENTER  # Its work never began, so a retry must begin it.
             raise
 
     def _evaluate_outputs(self, token: Token) -> Values:
@@ -358,30 +385,48 @@ class Element(BpmnSpecMixin):
         return outputs
 
     def _map_outputs(self, token: Token) -> None:
-        for name, value in self._evaluate_outputs(token).items():
-            token.store({name: value}, past_own=not self._is_instance_variable(token, name))
+        if self.output_parameters:
+            for name, value in self._evaluate_outputs(token).items():
+                token.store({name: value}, past_own=not self._is_instance_variable(token, name))
         for expression in self.on_leave:
             expression.evaluate(token)
         if self.handler is not None and (self.output_parameters or self.on_leave):
             token.case.ledger.add_outputs(token)
-        token.stage = Stage.LEAVE
+        token.stage = _LEAVE
 
     def _is_instance_variable(self, token: Token, name: str) -> bool:
         """An instance of a loop maps into these, so that it does not disturb the others."""
         return name == self.collected_output or (self.maps_into_own and name in token.data)
 
-    @staticmethod
-    def _is_waiting(token: Token) -> bool:
-        return token.stage is Stage.WAIT and token.alive
+
+def read_graph(elements: Collection[Element]) -> None:
+    """Pair the connections of a wired scope with their labels.
+
+    It is done once, as the stock `outputs` and `inputs` build a new list each time they are read.
+    """
+    between: dict[tuple[Element, Element], list[Flow]] = {}
+    for source in elements:
+        outgoing = []
+        for target, label in zip(source.outputs, source._flow_labels, strict=False):
+            outgoing.append(flow := Flow(label.id, source, target, label.condition))
+            between.setdefault((source, target), []).append(flow)
+            if label.is_default:
+                source.default_flow = flow
+        source.outgoing = outgoing
+        source.flows = [flow for flow in outgoing if flow is not source.default_flow]
+    for target in elements:
+        sources = dict.fromkeys(target.inputs)
+        target.incoming = [flow for source in sources for flow in between[source, target]]
 
 
 def is_open(flow: Flow, token: Token) -> bool:
     return flow.condition is None or bool(flow.condition.evaluate(token))
 
 
-class InlineTask(Element):
+class InlineTask(Element, defaults.ScriptTask):
     """A script task, or a service task that is only an expression."""
 
+    _stock_arguments = {"script": None}
     expression: Expression
     result_variable: str | None = None
 

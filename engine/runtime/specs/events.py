@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from SpiffWorkflow import TaskState
+from SpiffWorkflow.bpmn.specs import defaults
+from SpiffWorkflow.bpmn.specs.event_definitions import NoneEventDefinition
+from SpiffWorkflow.bpmn.specs.mixins import BpmnSpecMixin
+from SpiffWorkflow.bpmn.specs.mixins.events.event_types import CatchingEvent, ThrowingEvent
 
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import chains
@@ -33,13 +39,39 @@ OWN_MESSAGE = "own message"
 """The kind for a message with no key that is resent. Only its own case may receive it."""
 
 
-class TriggeredEvent(Element):
+class Catching(Element, CatchingEvent, BpmnSpecMixin):
+    _stock_arguments = {"event_definition": None}
+    trigger: Trigger | None
+
+    @property
+    def event_definition(self) -> Any:
+        """SpiffWorkflow's name for its trigger."""
+        return getattr(self, "trigger", None) or NoneEventDefinition()
+
+    @event_definition.setter
+    def event_definition(self, trigger: Trigger | None) -> None:
+        if trigger is not None:
+            self.trigger = trigger
+
+
+class Throwing(Element, ThrowingEvent):
+    """By itself, an end or throw event that throws nothing."""
+
+    _stock_arguments = {"event_definition": None}
+
+
+class TriggeredEvent(Catching):
     """A token is put here once the trigger has fired, so it passes straight through."""
 
     trigger: Trigger | None = None
 
 
-class StartEvent(TriggeredEvent):
+class BoundaryEvent(TriggeredEvent, defaults.BoundaryEvent):
+    _stock_arguments = {"event_definition": None, "cancel_activity": True}
+    cancel_activity: bool
+
+
+class StartEvent(TriggeredEvent, defaults.StartEvent):
     initiator_variable: str | None = None
 
     @property
@@ -47,7 +79,8 @@ class StartEvent(TriggeredEvent):
         return self.trigger.kind if self.trigger else None
 
 
-class Awaiting(Element):
+class Awaiting(Catching):
+    state_at_rest = TaskState.WAITING
     trigger: Trigger
     fires_again = False
 
@@ -101,7 +134,7 @@ class CatchEvent(Awaiting):
             row.follow_up_at = token.work.due_at
 
 
-class ReceiveTask(CatchEvent):
+class ReceiveTask(CatchEvent, defaults.ReceiveTask):
     """With no message, it waits until it is told to go on."""
 
     trigger = Trigger()
@@ -110,13 +143,13 @@ class ReceiveTask(CatchEvent):
         return StepKind.RECEIVE
 
 
-class Terminate(Element):
+class Terminate(Throwing):
     def begin(self, token: Token) -> None:
         interrupt_scope(token.holder, sparing=token)
         self.finish(token)
 
 
-class ThrowError(Element):
+class ThrowError(Throwing):
     code: str
     message: Expression | None = None
 
@@ -125,14 +158,14 @@ class ThrowError(Element):
         throw_error(token, Delivery(error_code=self.code, error_message=message), is_modelled=True)
 
 
-class ThrowEscalation(Element):
+class ThrowEscalation(Throwing):
     code: str | None = None
 
     def begin(self, token: Token) -> None:
         throw_escalation(token, self.code)
 
 
-class ThrowMessage(Element):
+class ThrowMessage(Throwing):
     """Its mapped inputs are the message's variables."""
 
     message: MessageTrigger
@@ -143,7 +176,7 @@ class ThrowMessage(Element):
         self.finish(token)
 
 
-class ThrowSignal(Element):
+class ThrowSignal(Throwing):
     signal: SignalTrigger
     passed: Sequence[Passed] = ()
     key: Expression | None = None

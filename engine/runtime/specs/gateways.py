@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow import TaskState
+from SpiffWorkflow.bpmn.specs import defaults
+
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.specs.element import Element, Flow, is_open
 from amends.engine.runtime.values import Values
@@ -15,7 +18,7 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 
-class ExclusiveGateway(Element):
+class ExclusiveGateway(Element, defaults.ExclusiveGateway):
     def choose_flows(self, token: Token) -> Sequence[Flow]:
         for flow in self.flows:
             if is_open(flow, token):
@@ -23,8 +26,11 @@ class ExclusiveGateway(Element):
         return self.fall_back()
 
 
-class EventGateway(Element):
+class EventGateway(Element, defaults.EventBasedGateway):
     """Its listeners stand for the events behind it; the first to fire takes the token."""
+
+    _stock_arguments = {"event_definition": None}
+    state_at_rest = TaskState.WAITING
 
     def begin(self, token: Token) -> None:
         pass
@@ -38,6 +44,7 @@ class EventGateway(Element):
 
 class Join(Element):
     is_join = True
+    state_at_rest = TaskState.WAITING
 
     def _arrived(self, root: Token) -> dict[str | None, Token]:
         """The token that has waited longest on each incoming flow."""
@@ -92,7 +99,7 @@ def _deadlocked(root: Token) -> Token | None:
     return first
 
 
-class ParallelGateway(Join):
+class ParallelGateway(Join, defaults.ParallelGateway):
     def begin(self, token: Token) -> None:
         if len(self.incoming) <= 1:
             self.finish(token)
@@ -103,7 +110,7 @@ class ParallelGateway(Join):
         return self.flows
 
 
-class InclusiveGateway(Join):
+class InclusiveGateway(Join, defaults.InclusiveGateway):
     def begin(self, token: Token) -> None:
         if len(self.incoming) <= 1:
             self.finish(token)
@@ -142,7 +149,7 @@ def _upstream(last: Flow, *, boundaries: bool) -> set[Element]:
         element = pending.pop()
         if element is not last.target and element not in found:
             found.add(element)
-            pending.extend(flow.source for flow in element.incoming)
+            pending.extend(element.inputs)
             if boundaries and element.attached_to is not None:
                 pending.append(element.attached_to)
     return found

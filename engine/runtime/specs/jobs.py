@@ -9,6 +9,8 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow.bpmn.specs import defaults
+
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import attempts, doubts
 from amends.engine.runtime.effects import StepKind, StepRow
@@ -26,7 +28,8 @@ _HIGHEST_PRIORITY = 2**31 - 1
 _TOKENS_OF_A_CROWD = 64
 
 
-class JobTask(Element):
+class JobTask(Element, defaults.ServiceTask):
+    _stock_arguments = {"manual": True}  # The engine does not do it by itself.
     topic: Expression
     safe_to_repeat = False
     is_unmarked = True

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow.bpmn.specs import defaults
+from SpiffWorkflow.bpmn.specs.mixins.multiinstance_task import MultiInstanceTask
+
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import chains, loop_items
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.values import admit
-from amends.engine.runtime.work import Fault, LoopWork, Stage
+from amends.engine.runtime.work import Fault, LoopWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -46,10 +49,11 @@ class Repeated(Element):
         return instance
 
 
-class StandardLoop(Repeated):
-    condition: Expression | None = None
-    test_before = False
-    maximum: int | None = None
+class StandardLoop(Repeated, defaults.StandardLoopTask):
+    _stock_arguments = {"task_spec": None, "maximum": None, "condition": None, "test_before": False}
+    condition: Expression | None
+    test_before: bool
+    maximum: int | None
 
     def begin(self, token: Token) -> None:
         token.work = LoopWork()
@@ -78,8 +82,9 @@ class CollectedOutput(Element):
     is_recorded = False
 
 
-class MultiInstance(Repeated):
-    cardinality: Expression | None = None
+class MultiInstance(Repeated, MultiInstanceTask):
+    _stock_arguments = {"task_spec": None}
+    cardinality: Expression | None
     collection: Expression | None = None
     item_variable: str | None = None
     index_variable: str | None = None
@@ -137,7 +142,7 @@ class MultiInstance(Repeated):
             work.enough = True
         if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
-            kept.stage = Stage.WAIT
+            kept.start_waiting()
             kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
 
     def _publish_counters(self, token: Token, work: LoopWork, completed: int) -> None:
@@ -201,7 +206,7 @@ class ForEach(MultiInstance):
                 raise Fault("Its loopCounter has been changed, so its output has no place.")
             value = admit(self.output_collection, self.output_element.evaluate(child))
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
-            kept.stage = Stage.WAIT
+            kept.start_waiting()
             kept.data = {"order": counter, "value": value}
             self._show_outputs(token)
         if self.completion_condition is None:

@@ -11,7 +11,7 @@ from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.specs.gateways import settle_joins
 from amends.engine.runtime.values import Values
-from amends.engine.runtime.work import CaseState, Stage
+from amends.engine.runtime.work import CaseState
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
@@ -37,11 +37,15 @@ class ScopeSpec(BpmnProcessSpec):
         """The subprocess whose inside this is; None for a process."""
         self.start = (root or ScopeRoot)(self, f"{name}#scope", name)
         self.start.holds_process_variables = activity is None
-        self.start_events: list[StartEvent] = []
         self.implicit_starts: list[Element] = []
         """Where tokens begin in a scope that has no start event."""
         self.has_inclusive_joins = False
         self.initial_variables: Parameters = ()
+
+    @property
+    def start_events(self) -> list[StartEvent]:
+        events: list[StartEvent] = self.bpmn_start_events
+        return events
 
     def default_starts(self) -> Sequence[Element]:
         """Where a scope begins when no event says otherwise; empty if that is ambiguous."""
@@ -59,7 +63,7 @@ class ScopeSpec(BpmnProcessSpec):
             root.assign_local(name, expression.evaluate(root))
         is_mapped = len(starts) == 1 and starts[0].keeps_results and starts[0] in self.start_events
         root.store({} if is_mapped else variables)
-        root.stage = Stage.WAIT
+        root.start_waiting()
         for start in reversed(starts):
             token = case.spawn(root, start)
             if is_mapped:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from SpiffWorkflow.bpmn.specs import defaults
+
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime.runaways import MAX_NESTING, is_recursive_call
 from amends.engine.runtime.specs.element import Element
@@ -21,7 +23,8 @@ FOR_THE_START = "#start:"
 """Marks the variables that an event subprocess holds for the mappings of its start event."""
 
 
-class Subprocess(Element):
+class Subprocess(Element, defaults.SubWorkflowTask):
+    _stock_arguments = {"subworkflow_spec": None}
     runs_a_scope = True
     inside: ScopeSpec
 
@@ -68,7 +71,7 @@ def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
     return values
 
 
-class CallActivity(Subprocess):
+class CallActivity(Subprocess, defaults.CallActivity):
     calls_a_process = True
     called: Expression
     pinned_version: Expression | None = None

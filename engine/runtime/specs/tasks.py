@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow.bpmn.specs import defaults
+
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
 from amends.engine.expressions.compiled import Constant
@@ -31,7 +33,7 @@ CORRECTIONS = "taskCorrections"
 """The task's own variable that holds what its listeners have corrected, until it opens."""
 
 
-class UserTask(Element):
+class UserTask(Element, defaults.UserTask):
     assignee: Expression | None = None
     candidate_users: Expression | None = None
     candidate_groups: Expression | None = None

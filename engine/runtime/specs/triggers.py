@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from SpiffWorkflow.bpmn.specs import event_definitions as stock
+from SpiffWorkflow.bpmn.specs.event_definitions.base import EventDefinition
+from SpiffWorkflow.bpmn.specs.event_definitions.item_aware_event import CodeEventDefinition
+from SpiffWorkflow.bpmn.specs.event_definitions.timer import TimerEventDefinition
+
 from amends.engine.expressions import Expression, UndefinedVariable, to_text
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.watchers import ANY_VARIABLE, signal_topic, variable_topic, watch
@@ -36,7 +41,7 @@ class Timing:
         return Deadline(start=token.instant, warn_at=warn_at, due_at=due_at)
 
 
-class Trigger:
+class Trigger(EventDefinition):
     kind: ClassVar[str] = "none"
 
     def arm(self, token: Token) -> None:
@@ -50,7 +55,7 @@ class Trigger:
 
 
 @dataclass(frozen=True)
-class TimerTrigger(Trigger):
+class TimerTrigger(Trigger, TimerEventDefinition):
     kind = "timer"
     form: TimerKind
     expression: Expression
@@ -83,7 +88,7 @@ def _subscribe(token: Token, kind: str, name: str, key: str | None) -> None:
 
 
 @dataclass(frozen=True)
-class MessageTrigger(Trigger):
+class MessageTrigger(Trigger, stock.MessageEventDefinition):
     kind = "message"
     name: Expression
     correlation_key: Expression | None = None
@@ -101,7 +106,7 @@ class MessageTrigger(Trigger):
 
 
 @dataclass(frozen=True)
-class SignalTrigger(Trigger):
+class SignalTrigger(Trigger, stock.SignalEventDefinition):
     kind = "signal"
     name: Expression
 
@@ -115,7 +120,7 @@ class SignalTrigger(Trigger):
 
 
 @dataclass(frozen=True)
-class ConditionTrigger(Trigger):
+class ConditionTrigger(Trigger, stock.ConditionalEventDefinition):
     """Fires when it comes true, and again when a variable that it reads is written and it holds."""
 
     kind = "condition"
@@ -183,8 +188,8 @@ class _Reader:
         return getattr(self._context, name)
 
 
-@dataclass(frozen=True)
-class CodedTrigger(Trigger):
+@dataclass(frozen=True, eq=False)  # The stock `catches` goes by the stock equality.
+class CodedTrigger(Trigger, CodeEventDefinition):
     """Catches an error, escalation or cancel with its code. With no code, it catches any."""
 
     code: str | None = None
@@ -198,15 +203,15 @@ class CodedTrigger(Trigger):
             yield self.message_variable, message or None
 
 
-class ErrorTrigger(CodedTrigger):
+class ErrorTrigger(CodedTrigger, stock.ErrorEventDefinition):
     kind = "error"
 
 
-class EscalationTrigger(CodedTrigger):
+class EscalationTrigger(CodedTrigger, stock.EscalationEventDefinition):
     kind = "escalation"
 
 
-class CancelTrigger(CodedTrigger):
+class CancelTrigger(CodedTrigger, stock.CancelEventDefinition):
     kind = "cancel"
 
 

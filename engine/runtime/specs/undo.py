@@ -12,6 +12,7 @@ from amends.engine.runtime.effects import Happened, RecordState, UndoRow
 from amends.engine.runtime.ledger import path_inside, read_path, read_undo_data
 from amends.engine.runtime.routing import throw_cancel
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.events import Throwing
 from amends.engine.runtime.specs.loops import SAVED_TOGETHER
 from amends.engine.runtime.specs.scope import interrupt_scope
 from amends.engine.runtime.work import (
@@ -51,7 +52,7 @@ def stop_undo(token: Token) -> None:
     token.wake()
 
 
-class ThrowCompensation(Element):
+class ThrowCompensation(Throwing):
     target: str | None = None
     parallel = False
     waits = True
@@ -160,7 +161,7 @@ class Undo(Element):
         overlay = case.spawn(
             token, self.process.elements[HANDLER], apart=work.running > SAVED_TOGETHER
         )
-        overlay.stage = Stage.WAIT
+        overlay.start_waiting()
         overlay.work = HandlerWork(step=record.step, path=read_path(record.path))
         data = read_undo_data(record.data)
         *_, process_root = token.scopes()
