@@ -11,6 +11,11 @@ import msgspec
 
 from amends.client import typed
 
+BARE_VALUE = "#value"
+"""The one variable that carries a payload or a result which is no map."""
+TAKES_ANY_VALUE = "takesAnyValue"
+"""The header of a job whose result is one value, and so need not be a map."""
+
 MAX_DEPTH = 100
 MAX_DIGITS = 1000
 _INTEGER_BOUND = 10**MAX_DIGITS

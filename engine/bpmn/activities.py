@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from amends.engine.bpmn import data, java
 from amends.engine.bpmn.decisions import decision_task
-from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.forms import read_form
 from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
@@ -239,7 +238,7 @@ def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Propertie
     call.passed_in, call.passed_out = data.read_passed(node, "in"), data.read_passed(node, "out")
     if node.option("inheritVariables") == "true":
         call.passed_in = [Passed(), *call.passed_in]
-    if node.document.uses(SPIFF) and not (call.passed_in or call.passed_out):
+    if node.document.is_spiff and not (call.passed_in or call.passed_out):
         call.passed_in = call.passed_out = [Passed()]
     return call
 

@@ -3,7 +3,6 @@
 import re
 
 from amends.engine.bpmn import data, hooks, java
-from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
 from amends.engine.expressions import Expression
 from amends.engine.runtime.specs.element import Element, InlineTask
@@ -16,14 +15,6 @@ _EVENTS = {"executionListener": ("start", "end"), "taskListener": ("create", "co
 
 
 def read_listeners(node: Node, element: Element) -> None:
-    element.on_enter, element.on_leave = (
-        [
-            effect
-            for each in node.extensions(tag, SPIFF)
-            if each.text and (effect := data.script(each, None, each.xml.text or ""))
-        ]
-        for tag in ("preScript", "postScript")
-    )
     listeners = node.extensions("executionListener")
     listeners += node.extensions("taskListener") if node.kind == "userTask" else []
     for listener in listeners:

@@ -5,6 +5,8 @@ BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL"
 CAMUNDA = "camunda"
 SPIFF = "spiffworkflow"
 ZEEBE = "zeebe"
+ARENA_TEMPLATE = "Definitions_96f6665"
+"""SpiffArena gives this id to each new file. One that uses no extension has no other mark."""
 PLATFORM = "{http://camunda.org/schema/modeler/1.0}executionPlatform"
 
 DIALECTS = {
@@ -49,7 +51,11 @@ HARMLESS = {
         "errorVariableLocalScope",
         "errorVariableTransient",
     },
-    SPIFF: {"instructionsForEndUser", "properties", "unitTests", "taskMetadataValues"},
+    SPIFF: {
+        *("instructionsForEndUser", "guestConfirmation"),  # Only a task shows instructions.
+        *("properties", "unitTests", "taskMetadataValues", "category"),
+        *("isMatchingCorrelation", "isOutputSynced", "jsonSchemaId"),  # For the editor alone.
+    },
     ZEEBE: {
         "modelerTemplate",
         "modelerTemplateVersion",
@@ -62,7 +68,7 @@ HARMLESS = {
 
 WHY_REFUSED = {
     "connector": "Put it on a service task.",
-    "calledDecisionId": "Name the decision in camunda:decisionRef, and write its table in FEEL.",
+    "processModelToStartOnTaskAvailable": "Start it by a message, or follow the event feed.",
     "taskListener": "Put it on a user task.",
     "caseRef": "Amends does not run CMMN.",
 }

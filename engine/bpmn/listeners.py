@@ -60,7 +60,7 @@ class Listeners:
             self._set_handler(node, event, host.activity)
             return
         if event.trigger.kind == "escalation" and host_node.kind not in _MAY_ESCALATE:
-            node.refuse(
+            (node.warn if node.document.is_spiff else node.refuse)(
                 f"No escalation can come out of '{host_node.label}'.",
                 "Attach it to a subprocess, call activity or user task.",
             )
@@ -185,8 +185,9 @@ class Listeners:
         taken = self._awaited.setdefault((host, trigger.kind), set())
         awaited: object
         match trigger:
-            case MessageTrigger(name, key):
-                awaited = name.source, key and key.source
+            case MessageTrigger(name, key, conversation):
+                own = [each.in_case for each in conversation.properties] if conversation else [key]
+                awaited = name.source, *(each and each.source for each in own)
             case SignalTrigger(name):
                 awaited = name.source
             case EscalationTrigger(code):

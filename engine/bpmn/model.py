@@ -8,6 +8,7 @@ from amends.engine.bpmn.camunda_listeners import read_listeners
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
+from amends.engine.bpmn.spiff import elements as spiff_elements
 from amends.engine.bpmn.triggers import check_declarations
 from amends.engine.bpmn.zeebe import checks as zeebe_checks
 from amends.engine.bpmn.zeebe import workers as zeebe_workers
@@ -44,15 +45,16 @@ def read_model(
     calendars: Collection[str] | None = None,
     services: Collection[str] | None = None,
     forms: Sequence[Form] | None = None,
+    beside: Mapping[str, bytes] | None = None,
     default_properties: Mapping[str, str] | None = None,
     mark_executable: bool = False,
 ) -> Model:
     """Raises ModelRefused only if the file cannot be read. Other faults become findings.
 
-    References to calendars, services and forms are checked only if those are given.
+    References to calendars, services, forms and other files are checked only if those are given.
     """
     document = Document(name, content)
-    document.forms = forms
+    document.forms, document.beside = forms, beside
     defaults = _defaults(document, default_properties or {}, calendars)
     declared = document.root.children("process")
     # Some tools add an empty process for the canvas, or for each closed pool.
@@ -77,10 +79,15 @@ def read_model(
 
 
 def read_version(
-    document: Document, key: str, forms: Sequence[Form], default_properties: Mapping[str, str]
+    document: Document,
+    key: str,
+    forms: Sequence[Form],
+    beside: Mapping[str, bytes],
+    default_properties: Mapping[str, str],
 ) -> Process:
     """Build a deployed process. Findings are ignored, so stricter checks cannot stop its cases."""
     document.forms, document.findings, document.is_deployed = forms, [], True
+    document.beside, document.decision_roots = beside, None
     node = next(each for each in document.root.children("process") if each.id == key)
     return _build_process(node, _defaults(document, default_properties, None).inside(node))
 
@@ -108,6 +115,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
         documentation=node.child_text("documentation"),
         is_startable_in_lists=node.option("isStartableInTasklist") != "false",
     )
+    node.document.used = process.files
     process.spec = ScopeSpec(process, node.id)
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
@@ -117,6 +125,8 @@ def _build_process(node: Node, properties: Properties) -> Process:
     if node.document.is_camunda_8:
         zeebe_workers.read_listeners(node, process.spec.start)
         zeebe_checks.check(node)
+    if node.document.is_spiff:
+        spiff_elements.read_process(node, process)
     hooks.hand_to_starts(process.spec)
     properties.refuse_misplaced()
     node.refuse_unread_extensions()
@@ -140,12 +150,10 @@ def _pool_name(process: Node) -> str | None:
 
 
 def _read_lanes(node: Node, process: Process) -> None:
-    # Outer lanes come first, so the innermost named one is kept.
-    for lane in node.descendants():
-        if lane.kind == "lane" and lane.get("name"):
-            for member in lane.children("flowNodeRef"):
-                if element := process.elements.get(lane.local_id(member.text)):
-                    element.lane = element.activity.lane = lane.label
+    lanes = node.document.lanes
+    for name, element in process.elements.items() if lanes else ():
+        if name in lanes:
+            element.lane = element.activity.lane = lanes[name]
 
 
 def _check_start_names(document: Document, process: Process) -> None:

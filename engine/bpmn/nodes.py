@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from lxml import etree
 
 from amends.engine.bpmn.dialects import (
+    ARENA_TEMPLATE,
     BPMN,
     CAMUNDA,
     DIALECTS,
     HARMLESS,
     PLATFORM,
+    SPIFF,
     WHY_REFUSED,
     ZEEBE,
 )
 from amends.engine.bpmn.parsing import parse
 from amends.engine.errors import Invalid
 from amends.engine.expressions import ExpressionError
+from amends.engine.expressions.compiled import Compiled
 from amends.engine.findings import Finding
 from amends.engine.forms.fields import Form
 
@@ -32,6 +37,11 @@ class Document:
         self.name = name
         self.findings: list[Finding] = []
         self.forms: Sequence[Form] | None = None
+        self.beside: Mapping[str, bytes] | None = None
+        """The schemas and decisions that come with it, by path. None if that is not known."""
+        self.used: dict[str, bytes] = {}
+        """Those that the process which is being built has named."""
+        self.decision_roots: dict[str, etree._Element] | None = None
         self.is_deployed = False
         self.root = Node(self, None, parse(name, content))
         self.by_id: dict[str, Node] = {}
@@ -42,6 +52,28 @@ class Document:
         self.is_camunda_8 = self._is_for_camunda_8()
         for node in self.root.descendants() if self.is_camunda_8 else ():
             node.drop_camunda_7()
+        is_marked = self.uses(SPIFF) or self.root.id == ARENA_TEMPLATE
+        self.is_spiff = is_marked and not self.is_camunda_8
+
+    @cached_property
+    def lanes(self) -> dict[str, str]:
+        """By the id of an element. Outer lanes come first, so the innermost named one is kept."""
+        return {
+            lane.local_id(member.text): lane.label
+            for lane in self.root.descendants()
+            if lane.kind == "lane" and lane.get("name")
+            for member in lane.children("flowNodeRef")
+        }
+
+    @cached_property
+    def heights(self) -> dict[str, float]:
+        """By the id of an element, how far down the diagram it is drawn."""
+        found = {}
+        for shape in self.root.xml.iter("{*}BPMNShape"):
+            for bounds in shape.iterchildren("{*}Bounds"):
+                with suppress(ValueError):
+                    found[shape.get("bpmnElement", "")] = float(bounds.get("y", ""))
+        return found
 
     def _is_for_camunda_8(self) -> bool:
         """The modeler says so. A file that was converted may keep the other version's namespace."""
@@ -206,11 +238,18 @@ class Node:
         if text is None:
             return None
         try:
-            return parser(text)
+            parsed = parser(text)
         except (ExpressionError, Invalid, ValueError) as error:
             cause = f"{what}: {str(error).removesuffix('.')}."
             self.refuse(cause, f"Correct {what[0].lower()}{what[1:]}.")
             return None
+        # It stays as it is, so that a version which is deployed already fails where it did.
+        for lacking in parsed.lacking if isinstance(parsed, Compiled) else ():
+            self.refuse(
+                f"{what}: there is no {lacking} in Amends.",
+                "Have a service task put the value in a variable.",
+            )
+        return parsed
 
     def refuse(self, cause: str, mend: str = "") -> None:
         self._report("error", cause, mend)

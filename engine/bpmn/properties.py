@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from amends.engine.bpmn.dialects import CAMUNDA, ZEEBE
+from amends.engine.bpmn.dialects import CAMUNDA, SPIFF, ZEEBE
 from amends.engine.bpmn.http import parse_errors, parse_request, parse_service
 from amends.engine.bpmn.nodes import Node
 from amends.engine.runtime.specs.triggers import Timing
@@ -92,7 +92,9 @@ class Properties:
         self._asked: set[str] = set()
         self.stated: dict[str, str] = {}
         """All of the element's own, whatever their names."""
-        for holder in node.extensions("properties") + node.extensions("properties", ZEEBE):
+        for holder in (
+            each for d in (CAMUNDA, ZEEBE, SPIFF) for each in node.extensions("properties", d)
+        ):
             for each in holder.children("property"):
                 self.add(each, each.get("name") or "", each.get("value") or "")
         self._inherited = inherited

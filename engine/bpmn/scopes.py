@@ -8,6 +8,8 @@ from amends.engine.bpmn.data import read_data_objects, read_mappings
 from amends.engine.bpmn.loops import read_collected_output, read_loop
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
+from amends.engine.bpmn.spiff import activities as spiff
+from amends.engine.bpmn.spiff import elements as spiff_elements
 from amends.engine.bpmn.triggers import definition_of, kind_of
 from amends.engine.bpmn.wiring import Wiring
 from amends.engine.bpmn.zeebe import activities as zeebe
@@ -53,6 +55,8 @@ def build_scope(scope: ScopeSpec, node: Node, properties: Properties) -> None:
             )
         elif node.document.by_id[child.id] is child:
             built[child] = _build_element(scope, child, properties.inside(child))
+    if node.document.is_spiff:
+        spiff_elements.read_scope(scope, node)
     Wiring(scope, node, built).connect()
 
 
@@ -64,8 +68,10 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     is_activity = node.tag in _ACTIVITIES
     loop = (zeebe.read_loop(scope, node) or read_loop(scope, node)) if is_activity else None
     name = f"{node.id}#body" if loop else node.id
-    element = zeebe.build(scope, name, node, properties) or _BUILDERS[node.tag](
-        scope, name, node, properties
+    element = (
+        zeebe.build(scope, name, node, properties)
+        or spiff.build(scope, name, node, properties)
+        or _BUILDERS[node.tag](scope, name, node, properties)
     )
     fields, results = element.input_parameters, element.output_parameters
     read_mappings(node, element)
@@ -91,6 +97,8 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
         element.collected_output = read_collected_output(node)
         if isinstance(loop, ForEach):
             zeebe.fit_into(loop, element)
+    if node.document.is_spiff:
+        spiff_elements.read_element(node, element, loop)
     for each in filter(None, (element, loop)):
         each.tag, each.label = node.tag, node.label
         each.documentation = node.child_text("documentation")

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import partial
 
 from amends.engine.bpmn.data import condition, juel, variable_name
-from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.zeebe import texts
@@ -141,28 +140,36 @@ def _correlation_key(event: Node, message: Node) -> Expression | None:
     stated = texts.extension(message, "subscription", "correlationKey")
     if stated is not None and stated.get("correlationKey"):
         return texts.correlation_key(event, stated.get("correlationKey"))
-    retrievals = document.referrers("correlationPropertyRetrievalExpression", "messageRef", message)
-    paths = {
-        retrieval.parent: next((each.text for each in retrieval.nodes if each.text), "")
-        for retrieval in retrievals
-        if retrieval.parent is not None
-    }
-    if not paths:
-        return None
+    if document.is_spiff or not (paths := retrieval_paths(message)):
+        return None  # `spiff.events` reads SpiffWorkflow's.
     if len(paths) > 1:
         event.refuse(
             "Its message has several correlation properties; a message has one key.",
             "Keep one, and join the values in its expression.",
         )
     (declared, text), *_ = paths.items()
-    for binding in document.referrers(
-        "correlationPropertyBinding", "correlationPropertyRef", declared
-    ):
-        if _process_of(binding) is _process_of(event):
-            text = binding.child_text("dataPath") or text
-    for own in event.extensions("processVariableCorrelation", SPIFF):
-        text = own.child_text("expression") or text
-    return event.parse(compile_value, text, "The correlation key")
+    return event.parse(compile_value, bound_path(event, declared) or text, "The correlation key")
+
+
+def retrieval_paths(message: Node) -> dict[Node, str]:
+    """For each correlation property of a message, where in the message its value is."""
+    referrers = message.document.referrers
+    return {
+        retrieval.parent: next((each.text for each in retrieval.nodes if each.text), "")
+        for retrieval in referrers("correlationPropertyRetrievalExpression", "messageRef", message)
+        if retrieval.parent is not None
+    }
+
+
+def bound_path(event: Node, declared: Node) -> str | None:
+    """Where the event's process has the value of a correlation property."""
+    referrers = event.document.referrers
+    paths = [
+        binding.child_text("dataPath")
+        for binding in referrers("correlationPropertyBinding", "correlationPropertyRef", declared)
+        if _process_of(binding) is _process_of(event)
+    ]
+    return next(filter(None, reversed(paths)), None)
 
 
 def _process_of(node: Node) -> Node:

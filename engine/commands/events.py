@@ -9,7 +9,8 @@ from amends.client.values import decode, encode
 from amends.engine.commands import alone
 from amends.engine.commands.base import Command, Variables, find_step
 from amends.engine.commands.cases import optional_name
-from amends.engine.errors import Conflict, Forbidden, NotFound, Phrase
+from amends.engine.errors import Conflict, Forbidden, Invalid, NotFound, Phrase
+from amends.engine.expressions import ExpressionError
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
@@ -84,6 +85,20 @@ class Route:
             batch.want(taker.case_id)
             if key is not None:
                 batch.arrivals.want(name, key)
+
+    def key_in(self, variables: Values) -> str | None:
+        """For a message without a key, if those who wait for it expect one in its payload."""
+        for taker in (each for each in self._takers if each.key is not None):
+            element = self._batch.version(taker.version_id).elements[taker.element]
+            trigger = getattr(element.activity, "trigger", None)
+            if isinstance(trigger, MessageTrigger) and trigger.conversation:
+                try:
+                    return trigger.conversation.key_in(plain(variables), self._batch.now)
+                except ExpressionError as error:
+                    raise Invalid(
+                        f"The message has no key, and its payload gives none: {error}."
+                    ) from None
+        return None
 
     def take(self, variables: Values, by: str | None, stamp: Stamp, *, keep: bool) -> Receipt:
         """It is for the caller to store a message that is to be kept."""
@@ -168,6 +183,8 @@ class SendMessage(Command[Receipt], frozen=True):
         request = request and f"message/{name}/{request}"
         variables = admit_all(self.variables)
         route = Route(batch, name, key, None)
+        if key is None and (key := route.key_in(variables)):
+            route = Route(batch, name, key, None)
         if request:
             batch.requests.want(request)
 

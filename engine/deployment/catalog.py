@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
-from amends.engine.bpmn.form_files import read_form_files
+from amends.engine.bpmn.form_files import is_form_file, read_form_files
 from amends.engine.bpmn.model import read_version
 from amends.engine.bpmn.nodes import Document
 from amends.engine.deployment.decision_catalog import DecisionCatalog
@@ -48,11 +48,12 @@ class Catalog:
         if row is None:
             raise NotFound(f"There is no version with the id {version_id}.")
         kept = version_forms.of_version(connection, version_id)
-        forms = read_form_files((each.file_name, each.content) for each in kept)
+        beside = {each.file_name: bytes(each.content) for each in kept}
+        forms = read_form_files(each for each in beside.items() if is_form_file(each[0]))
         with self._building:  # It is taken out, so that no two threads build from one.
             document = self._last_read.pop(row.file_digest, None)
         document = document or Document("", processes.file_content(connection, row.file_digest))
-        process = read_version(document, row.process_key, forms, self.default_properties)
+        process = read_version(document, row.process_key, forms, beside, self.default_properties)
         process.version_id, process.number = row.id, row.number
         process.deployed_with = version_calls.of_version(connection, version_id)
         if calls_of(process, {}):

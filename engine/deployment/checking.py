@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
+from amends.engine.bpmn.spiff.files import is_schema_file
 from amends.engine.decisions import is_decision_file
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
@@ -106,13 +107,22 @@ def check(
     if not files:
         raise Invalid("There is no file to deploy.")
     # A file that is given twice under different names is one file.
-    models = {each.content: each for each in files if not is_form_file(each.name)}
+    models = {
+        each.content: each
+        for each in files
+        if not (is_form_file(each.name) or is_schema_file(each.name))
+    }
     if not models:
         cause = "A form is deployed together with the model that uses it."
         raise refusal(storable(files[0].name, 255), cause, "Add that model.")
-    checked = Checked(check_decisions(files))
+    checked = Checked()
     models = {content: each for content, each in models.items() if not is_decision_file(each.name)}
     forms = _read_forms(files, checked)
+    beside = {
+        storable(each.name, 255): each.content
+        for each in files
+        if is_schema_file(each.name) or is_decision_file(each.name)
+    }
     for file in (replace(each, name=storable(each.name, 255)) for each in models.values()):
         try:
             model = read_model(
@@ -121,6 +131,7 @@ def check(
                 calendars=settings.calendars,
                 services=None if any_service else settings.services,
                 forms=forms,
+                beside=beside,
                 default_properties=default_properties,
                 mark_executable=mark_executable,
             )
@@ -129,6 +140,12 @@ def check(
         else:
             advise(model)
             _add(checked, file, model)
+    # A table in Python is a part of its model, and no decision by itself.
+    used = {content for _, process in checked.processes() for content in process.files.values()}
+    checked.decisions = check_decisions([each for each in files if each.content not in used])
+    checked.outside_models += [
+        _unused(name) for name in filter(is_schema_file, beside) if beside[name] not in used
+    ]
     checked.outside_models += list(_check_forms(forms or [], checked))
     _check_starts(checked, settings, now)
     _check_cycles(checked, settings, now)
@@ -166,8 +183,9 @@ def check_decisions(files: Sequence[File], *, analysed: bool = True) -> CheckedD
 
 
 def forms_of(process: Process) -> dict[str, bytes]:
+    """The files that are stored with a version."""
     files = (each.form.file for each in process.elements.values() if each.form)
-    return {file.name: file.content for file in files if file}
+    return {file.name: file.content for file in files if file} | process.files
 
 
 def bound_calls(process: Process) -> list[CallActivity]:
@@ -211,8 +229,12 @@ def _check_forms(forms: list[Form], checked: Checked) -> Iterator[Finding]:
             cause = "Two forms have this file name."
             yield Finding("error", file.name, None, None, cause, "Rename one.")
         elif file.name not in used:
-            cause = "No model uses it, so it is left out."
-            yield Finding("warning", file.name, None, None, cause, "Name it on a task or event.")
+            yield _unused(file.name)
+
+
+def _unused(name: str) -> Finding:
+    cause = "No model uses it, so it is left out."
+    return Finding("warning", name, None, None, cause, "Name it on a task or event.")
 
 
 def _check_starts(checked: Checked, settings: Settings, now: datetime) -> None:

@@ -34,6 +34,8 @@ class Context(Protocol):
 
     def assign_local(self, name: str, value: Any) -> None: ...
 
+    def unassign(self, name: str) -> None: ...
+
 
 class Expression(Protocol):
     @property

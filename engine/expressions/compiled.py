@@ -14,6 +14,8 @@ class Compiled:
     source: str
     run: Evaluator = field(repr=False, compare=False)
     is_literal: bool = False
+    lacking: tuple[str, ...] = ()
+    """The functions and modules that it uses and that are not there, so that it must fail."""
 
     def evaluate(self, context: Context) -> Any:
         try:

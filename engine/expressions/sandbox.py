@@ -46,6 +46,7 @@ def run(
     prelude: str = "",
     now: datetime = _EPOCH,
     lines: Mapping[int, int] | None = None,
+    functions: dict[str, Any] | None = None,
 ) -> Any:
     """The value of the code's last line. `lines` maps its line numbers to the author's."""
     import pydantic_monty as monty
@@ -63,7 +64,9 @@ def run(
         ) as session:
             if prelude:
                 session.feed_run(prelude)
-            return session.feed_run(code, inputs=inputs, print_callback=lambda *_: None)
+            return session.feed_run(
+                code, inputs=inputs, external_lookup=functions, print_callback=lambda *_: None
+            )
     except monty.MontyRuntimeError as error:
         raise _explained(error, lines or {}) from None
     except (monty.MontyError, OSError, RuntimeError, ValueError) as error:

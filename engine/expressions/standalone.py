@@ -27,3 +27,6 @@ class Standalone:
         raise ExpressionError(f"The variable '{name}' cannot be set here.")
 
     assign_local = assign
+
+    def unassign(self, name: str) -> None:
+        self.assign(name, None)

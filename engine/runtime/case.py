@@ -10,6 +10,7 @@ from SpiffWorkflow.bpmn.util.subworkflow import BpmnSubWorkflow
 from SpiffWorkflow.bpmn.workflow import BpmnWorkflow
 
 from amends.client.values import decode, encode
+from amends.engine.expressions.python.library import People
 from amends.engine.runtime import chains, runaways, state
 from amends.engine.runtime.effects import Happened, HistoryRow, ValueRow
 from amends.engine.runtime.host import Host
@@ -76,6 +77,9 @@ class Case(BpmnWorkflow):
         self.watchers: dict[int, list[str]] = {}
         """By token id, the topics (see `watchers`) that it or a token below it listens for."""
         self.performers: dict[str, list[str]] = {}
+        self.people: People | None = None
+        self.correlations: dict[str, str] = {}
+        """By correlation property, the value in the last message that it sent or took."""
         self.points_of_no_return: list[str] = []
         self.renamings: list[Renaming] = []
         self.has_turn_pending = False

@@ -192,7 +192,7 @@ def _undo(token: Token, results: Values) -> None:
 
 def _with_results(token: Token, data: UndoData, results: Values) -> UndoData:
     """Add a late success's results and outputs to the undo data. The case never gets them."""
-    variables = data.variables.unpack() | results
+    variables = data.variables.unpack() | token.task_spec.as_variables(token, results)
     own_data = token.data
     for name, expression in cast("JobTask", token.task_spec).late_outputs(results):
         token.data = data.process_variables.unpack() | variables

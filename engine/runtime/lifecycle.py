@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from amends.engine.errors import Conflict, Invalid, NeedsConfirmation, Phrase
+from amends.engine.expressions.python.library import People
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime import doubts
 from amends.engine.runtime.case import Case
@@ -54,6 +55,8 @@ def starts_for(process: Process, context: Standalone) -> Sequence[Element]:
 
 def start(case: Case, starts: Sequence[Element], variables: Values, by: str | None) -> None:
     case.ledger.begin()
+    if case.process.remembers_people:
+        case.people = People(initiator=by)
     if case.business_key is not None:
         case.search_written[KEY] = None
     case.note(Happened.CASE_STARTED, by=by, variables=variables)
@@ -174,13 +177,14 @@ def require_open(case: Case) -> None:
 def change_key(case: Case, key: str) -> None:
     """Steps that wait for a message under the case's key now wait under the new one."""
     case.search_written.setdefault(KEY, case.business_key)
-    case.business_key = key
+    former, case.business_key = case.business_key, key
     for token in case.all_tokens():
         trigger, work = getattr(token.task_spec, "trigger", None), token.work
         if (
             isinstance(trigger, MessageTrigger)
             and isinstance(work, Subscription)
             and trigger.correlation_key is None
+            and (trigger.conversation is None or work.key == former)
         ):
             work.key = key
             token.touch()

@@ -16,6 +16,16 @@ if TYPE_CHECKING:
 UniqueKey = Literal["running", "ever", "no"]
 
 
+@dataclass(frozen=True)
+class Interface:
+    """Which variables cross a call. Where none are declared, all do."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()
+    """These go neither to its callers nor to what it calls."""
+
+
 @dataclass(eq=False)
 class Process:
     key: str
@@ -31,6 +41,11 @@ class Process:
     documentation: str | None = None
     is_startable_in_lists: bool = True
     """What the model tells task lists of other makers."""
+    interface: Interface = Interface()
+    remembers_people: bool = False
+    """Whether its cases keep who started them and who did each task."""
+    files: dict[str, bytes] = field(default_factory=dict)
+    """By name, the schemas and tables that it was built from."""
     spec: ScopeSpec = field(init=False)
     elements: dict[str, Element] = field(default_factory=dict)
     """The specs of all its scopes, by name. The model's own elements are named by their id."""

@@ -40,13 +40,13 @@ def throw_error(token: Token, error: Delivery, *, is_modelled: bool = False) -> 
     _fire(*caught, code, message, variables)
 
 
-def throw_escalation(token: Token, code: str | None) -> None:
+def throw_escalation(token: Token, code: str | None, variables: Values) -> None:
     caught = _find_catcher(token, "escalation", code)
     if caught is not None:
         _pass_out(token, caught[0])
     token.task_spec.finish(token)
     if caught is not None:
-        _fire(*caught, code, "", {})
+        _fire(*caught, code, "", variables)
 
 
 def throw_cancel(token: Token) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from SpiffWorkflow import TaskState
 
 from amends.client.values import encode
+from amends.engine.expressions.python.library import People
 from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
@@ -69,6 +70,8 @@ class SavedCase(Header, omit_defaults=True):
     has_shelf: bool = False
     has_run_away: bool = False
     recursions: int = 0
+    people: People | None = None
+    correlations: dict[str, str] = {}
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -97,6 +100,8 @@ def serialize(case: Case) -> bytes:
             case.has_shelf,
             case.has_run_away,
             case.recursions,
+            case.people,
+            case.correlations,
         )
     )
 
@@ -132,6 +137,7 @@ def restore(case: Case, workflow: bytes) -> None:
     case.heard, case.chain = saved.heard, saved.chain
     case.has_shelf = saved.has_shelf
     case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
+    case.people, case.correlations = saved.people, saved.correlations
     if not saved.may_have_records:
         case.ledger.begin()
     _restore_tokens(case, saved.tokens)

@@ -16,6 +16,7 @@ from amends.engine.runtime.values import Values, admit
 from amends.engine.runtime.work import Deadline, Delivery, Incident, Stage, Work
 
 if TYPE_CHECKING:
+    from amends.engine.expressions.python.library import People
     from amends.engine.runtime.case import Case
     from amends.engine.runtime.specs.element import Element, Flow
 
@@ -183,6 +184,14 @@ class Token(Task):
         return self.case.id
 
     @property
+    def process_key(self) -> str:
+        return self.case.process.key
+
+    @property
+    def people(self) -> People | None:
+        return self.case.people
+
+    @property
     def instant(self) -> datetime:
         return self.case.host.now
 
@@ -229,6 +238,13 @@ class Token(Task):
         if token.task_spec.is_scope_root and not token.task_spec.holds_process_variables:
             token = token.holder  # The subprocess's output mappings are to see them.
         return token.set_own(name, admit(name, value))
+
+    def unassign(self, name: str) -> None:
+        if holder := next((token for token in self.scopes() if name in token.data), None):
+            # A loop collects an instance's output by its name, so that must stay.
+            holder.set_own(name, None)
+            if name != holder.task_spec.collected_output:
+                del holder.data[name]
 
     def store(self, values: Values, *, past_own: bool = False) -> None:
         """Write each value to the nearest scope that has its name, or else to the process."""

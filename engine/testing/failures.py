@@ -9,6 +9,7 @@ from amends.engine.bpmn import read_model
 from amends.engine.bpmn.checks.handlers import lacking_undo
 from amends.engine.bpmn.checks.outline import Outline
 from amends.engine.bpmn.form_files import is_form_file
+from amends.engine.bpmn.spiff.files import is_schema_file
 from amends.engine.decisions import is_decision_file
 from amends.engine.deployment.files import File
 from amends.engine.errors import Phrase, Rejected
@@ -119,7 +120,7 @@ class WhatIf:
         ]
 
     def _lacking_in(self, file: File) -> set[Place]:
-        if is_form_file(file.name) or is_decision_file(file.name):
+        if is_form_file(file.name) or is_schema_file(file.name) or is_decision_file(file.name):
             return set()
         if file.content not in self._lacking:
             model = read_model(file.name, file.content)

@@ -25,7 +25,7 @@ _IGNORED = {
     *("elements", "spec", "process", "flows"),  # `of` describes each of these under its own id.
     # These follow from other attributes.
     *("incoming", "inputs", "outputs", "listeners", "catchers"),
-    *("awaited_messages", "remembered_tasks"),
+    *("awaited_messages", "remembered_tasks", "files"),
 }
 
 

@@ -1,26 +1,18 @@
 """Turns a script into an expression, which hands it to the child process with its variables."""
 
-import os
 import re
-import signal
-import subprocess
-import sys
-import threading
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
-from amends.client.values import decode, encode
 from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
+from amends.engine.expressions.child_process import Child
 from amends.engine.expressions.compiled import Compiled
 from amends.engine.expressions.javascript.numbers import GivenNumbers
-from amends.engine.expressions.sandbox import MAX_MEGABYTES, MAX_SECONDS
 from amends.engine.expressions.values import MAX_SCRIPT, is_number
 
 NAMES = ("javascript", "js", "ecmascript", "nashorn", "graal.js", "text/javascript")
-_PATIENCE_SECONDS = 30.0
-_TOO_SLOW = f"the script ran for more than {MAX_SECONDS:g} seconds"
 _TAMPERED = "the script has changed how values are written"
 _WORD = re.compile(r"[\w$]+")
 _QUOTED_NAME = re.compile(r"""Variable\(\s*(["'])([^"'\\]*)\1\s*\)""")
@@ -39,58 +31,20 @@ _JAVA = re.compile(
 _UNDEFINED = re.compile(r"ReferenceError: '?([\w$]+)'? is not defined")
 
 
-class _Child:
-    """Started when it is first needed, and again after it has died."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running: dict[int, subprocess.Popen[bytes]] = {}
-        """By process id: a fork must not talk to its parent's child."""
-
-    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
-        with self._lock:
-            try:
-                answer = decode(self._exchange(encode(request) + b"\n"))
-            except (OSError, ValueError, RecursionError):
-                if child := self._running.pop(os.getpid(), None):
-                    child.kill()
-                    with suppress(OSError):
-                        child.communicate()
-                    if sys.platform != "win32" and child.returncode == -signal.SIGPROF:
-                        raise ExpressionError(_TOO_SLOW) from None
-                raise ExpressionError("the sandbox could not run the script") from None
-        if not (isinstance(answer, dict) and isinstance(answer.get("error", ""), str)):
-            raise ExpressionError(_TAMPERED)
-        if cause := answer.get("error"):
-            if missing := _UNDEFINED.match(cause):
-                raise UndefinedVariable(f"there is no variable '{missing[1]}'")
-            if cause == "InternalError: interrupted":
-                raise ExpressionError(_TOO_SLOW)
-            raise ExpressionError(cause[:500])
-        return answer
-
-    def _exchange(self, line: bytes) -> bytes:
-        if (child := self._running.get(os.getpid())) is None:
-            script = Path(__file__).with_name("child.py")
-            child = self._running[os.getpid()] = subprocess.Popen(
-                [sys.executable, "-P", script, str(MAX_SECONDS), str(MAX_MEGABYTES)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env={name: text for name, text in os.environ.items() if name.startswith("PYTHON")},
-                start_new_session=True,  # It ends with its input, and not on the terminal's Ctrl-C.
-            )
-        requests, answers = cast("IO[bytes]", child.stdin), cast("IO[bytes]", child.stdout)
-        watchdog = threading.Timer(_PATIENCE_SECONDS, child.kill)
-        watchdog.start()
-        try:
-            requests.write(line)
-            requests.flush()
-            return answers.readline()
-        finally:
-            watchdog.cancel()
+_child = Child(Path(__file__).with_name("child.py"), "script")
 
 
-_child = _Child()
+def _ask(request: dict[str, Any]) -> dict[str, Any]:
+    answer = _child.ask(request)
+    if not (isinstance(answer, dict) and isinstance(answer.get("error", ""), str)):
+        raise ExpressionError(_TAMPERED)
+    if cause := answer.get("error"):
+        if missing := _UNDEFINED.match(cause):
+            raise UndefinedVariable(f"there is no variable '{missing[1]}'")
+        if cause == "InternalError: interrupted":
+            raise ExpressionError(_child.too_slow)
+        raise ExpressionError(cause[:500])
+    return answer
 
 
 def java_in(code: str) -> str | None:
@@ -103,7 +57,7 @@ def java_in(code: str) -> str | None:
 def check_syntax(code: str) -> None:
     if len(code) > MAX_SCRIPT:
         raise ExpressionError(f"the script is longer than {MAX_SCRIPT:,} characters")
-    _child.ask({"code": code, "variables": {}, "onlyParse": True})
+    _ask({"code": code, "variables": {}, "onlyParse": True})
 
 
 def compile_javascript(code: str, *, gives_result: bool) -> Expression:
@@ -119,7 +73,7 @@ def compile_javascript(code: str, *, gives_result: bool) -> Expression:
                 variables[name] = context.lookup(name)
         request = {"code": code, "variables": variables, "givesResult": gives_result}
         request |= {"businessKey": context.business_key, "caseId": context.case_id}
-        answer = _child.ask(request | {"now": int(context.now.timestamp() * 1000)})
+        answer = _ask(request | {"now": int(context.now.timestamp() * 1000)})
         given = GivenNumbers(variables)
         try:
             for name, value, is_local in answer["written"]:

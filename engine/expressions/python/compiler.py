@@ -10,9 +10,12 @@ from typing import Any
 from amends.engine.expressions import sandbox
 from amends.engine.expressions.base import Context, Expression, ExpressionError
 from amends.engine.expressions.compiled import Compiled
+from amends.engine.expressions.python.library import Uses
 from amends.engine.expressions.python.results import identical, to_json
 from amends.engine.expressions.python.rewrite import PRELUDE, Rewriter
 from amends.engine.expressions.values import MAX_CODE, MAX_SCRIPT, excerpt
+
+_MAX_PROGRAM = 2_000_000
 
 
 @lru_cache(maxsize=4096)
@@ -30,14 +33,25 @@ def _expression(text: str, template: str) -> Expression:
     with _reading(text, MAX_CODE):
         source = text.strip()
         tree = ast.parse(source, mode="eval")
-        names = _names(tree)
+        names, uses = _names(tree), Uses(tree)
         code = template.format(ast.unparse(Rewriter(source).visit(tree)))
+    return _giving_a_result(text, code, names, uses)
 
+
+def compile_program(text: str) -> Expression:
+    """Statements that assign no variable. Its value is that of the last."""
+    with _reading(text, _MAX_PROGRAM):
+        tree = ast.parse(text)
+        names, uses = _names(tree), Uses(tree)
+        code = ast.unparse(ast.fix_missing_locations(Rewriter(text).visit(tree)))
+    return _giving_a_result(text, code, names, uses)
+
+
+def _giving_a_result(text: str, code: str, names: list[str], uses: Uses) -> Expression:
     def run(context: Context) -> Any:
-        result = sandbox.run(code, _inputs(names, context), prelude=PRELUDE, now=context.now)
-        return to_json(result, "the result")
+        return to_json(_run(code, _inputs(names, context), uses, context), "the result")
 
-    return Compiled(text, run)
+    return Compiled(text, run, lacking=uses.lacking)
 
 
 @lru_cache(maxsize=1024)
@@ -47,18 +61,36 @@ def compile_script(text: str) -> Expression:
         source = textwrap.dedent(text)
         tree = ast.parse(source)
         compile(tree, "script", "exec")  # Finds what the parser lets by, such as a stray `return`.
-        names = _names(tree)
+        names, uses = _names(tree), Uses(tree)
+        deleted = {n.id for n in ast.walk(tree) if type(n) is ast.Name and type(n.ctx) is ast.Del}
         tree = ast.fix_missing_locations(Rewriter(source).visit(tree))
         code = f"{ast.unparse(tree)}\n__data(__locals(), {names!r})"
         lines = _author_lines(tree, code)
 
     def run(context: Context) -> None:
         before = _inputs(names, context)
-        after = sandbox.run(code, before, prelude=PRELUDE, now=context.now, lines=lines)
-        for name, value in _changes(before, after).items():
+        after = _run(code, before, uses, context, lines)
+        gone = [name for name in deleted & before.keys() if after.get(name) is ...]
+        kept = {name: value for name, value in after.items() if name not in gone}
+        for name, value in _changes(before, kept).items():
             context.assign(name, value)
+        for name in gone:
+            context.unassign(name)
 
-    return Compiled(text, run)
+    return Compiled(text, run, lacking=uses.lacking)
+
+
+def _run(
+    code: str,
+    inputs: dict[str, Any],
+    uses: Uses,
+    context: Context,
+    lines: dict[int, int] | None = None,
+) -> Any:
+    prelude, functions = PRELUDE + uses.imports, uses.functions(context)
+    return sandbox.run(
+        code, inputs, prelude=prelude, now=context.now, lines=lines, functions=functions
+    )
 
 
 def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
@@ -67,8 +99,7 @@ def _changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
         if value is ...:
             if name in before:
                 raise ExpressionError(
-                    f"the script deletes the variable {name!r}, or gives it a value that is "
-                    "not JSON; set it to None instead"
+                    f"the script gives the variable {name!r} a value that is not JSON"
                 )
         elif name not in before or not identical(before[name], value):
             changes[name] = to_json(value, f"the variable {name!r}")
@@ -95,7 +126,7 @@ def _names(tree: ast.AST) -> list[str]:
 
 def _inputs(names: list[str], context: Context) -> dict[str, Any]:
     inputs = {}
-    for name in names:
+    for name in filter(str.isidentifier, context.names()) if "locals" in names else names:
         with suppress(KeyError):
             inputs[name] = context.lookup(name)
     return inputs

@@ -18,6 +18,7 @@ from amends.engine.runtime.work import FAULTS, Delivery, Fault, JobWork, Stage
 if TYPE_CHECKING:
     from amends.engine.forms.fields import Form
     from amends.engine.runtime.case import Case
+    from amends.engine.runtime.payloads import Intake
     from amends.engine.runtime.process import Process
     from amends.engine.runtime.specs.listeners import Listener
     from amends.engine.runtime.specs.scope import ScopeSpec
@@ -59,6 +60,10 @@ class Element(BpmnSpecMixin):
     """The same, once its outputs are mapped and before it is left."""
     keeps_results = False
     """Its results stay its own. Only what its output mappings give reaches the case."""
+    intake: Intake | None = None
+    """Set if what it receives does not simply become variables, each under its own name."""
+    before_inputs: Sequence[Expression] = ()
+    """Scripts that run before its inputs are mapped."""
     maps_into_own = False
     """An output that is named like one of its own variables stays with it."""
     definition: str | None = None
@@ -225,6 +230,8 @@ class Element(BpmnSpecMixin):
         if not token.hooks_begun:
             if self.handler is not None:
                 token.results = {}
+            for expression in self.before_inputs:
+                expression.evaluate(token)
             self.map_inputs(token)
             for expression in self.on_enter:
                 expression.evaluate(token)
@@ -252,7 +259,16 @@ class Element(BpmnSpecMixin):
         token.hooks_begun += 1
         return True
 
+    @property
+    def takes_results_itself(self) -> bool:
+        return self.keeps_results or self.intake is not None
+
+    def as_variables(self, token: Token, results: Values) -> Values:
+        return results if self.intake is None else self.intake.variables(token, results)
+
     def take(self, token: Token, results: Values) -> None:
+        if self.intake is not None:
+            results = self.as_variables(token, results)
         if self.keeps_results:
             for name, value in results.items():
                 token.set_own(name, value)

@@ -9,6 +9,7 @@ from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import chains
 from amends.engine.runtime.effects import Happened, StepKind, StepRow, Thrown
 from amends.engine.runtime.names import checked_name
+from amends.engine.runtime.payloads import payload_of
 from amends.engine.runtime.routing import throw_error, throw_escalation
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import interrupt_scope
@@ -27,6 +28,7 @@ from amends.engine.runtime.work import (
 )
 
 if TYPE_CHECKING:
+    from amends.engine.runtime.case import Case
     from amends.engine.runtime.token import Token
 
 OWN_MESSAGE = "own message"
@@ -37,6 +39,8 @@ class TriggeredEvent(Element):
     """A token is put here once the trigger has fired, so it passes straight through."""
 
     trigger: Trigger | None = None
+    button: str | None = None
+    """The label under which whoever does a task can set off the signal on its boundary."""
 
 
 class StartEvent(TriggeredEvent):
@@ -116,34 +120,45 @@ class Terminate(Element):
         self.finish(token)
 
 
-class ThrowError(Element):
+class Throwing(Element):
+    payload: Expression | None = None
+
+
+class ThrowError(Throwing):
     code: str
     message: Expression | None = None
 
     def begin(self, token: Token) -> None:
         message = to_text(self.message.evaluate(token)) if self.message else ""
-        throw_error(token, Delivery(error_code=self.code, error_message=message), is_modelled=True)
+        variables = token.case.pack(payload_of(self.payload, token))
+        error = Delivery(variables, error_code=self.code, error_message=message)
+        throw_error(token, error, is_modelled=True)
 
 
-class ThrowEscalation(Element):
+class ThrowEscalation(Throwing):
     code: str | None = None
 
     def begin(self, token: Token) -> None:
-        throw_escalation(token, self.code)
+        throw_escalation(token, self.code, payload_of(self.payload, token))
 
 
-class ThrowMessage(Element):
-    """Its mapped inputs are the message's variables."""
+class ThrowMessage(Throwing):
+    """Without a payload, its mapped inputs are the message's variables."""
 
     message: MessageTrigger
 
     def begin(self, token: Token) -> None:
-        name, key = self.message.name_for(token), self.message.key_for(token)
-        _send(token, "message", name, key, token.data, chains.extend(token))
+        message = self.message
+        variables = payload_of(self.payload, token) if self.payload else token.data
+        if self.payload and message.conversation:
+            key: str | None = message.conversation.remember(token, variables)
+        else:
+            key = message.key_for(token)
+        _send(token, "message", message.name_for(token), key, variables, chains.extend(token))
         self.finish(token)
 
 
-class ThrowSignal(Element):
+class ThrowSignal(Throwing):
     signal: SignalTrigger
     passed: Sequence[Passed] = ()
     key: Expression | None = None
@@ -151,16 +166,27 @@ class ThrowSignal(Element):
 
     def begin(self, token: Token) -> None:
         case, name = token.case, self.signal.name_for(token)
-        variables = pass_variables(self.passed, token)
+        variables = pass_variables(self.passed, token) | payload_of(self.payload, token)
         text = to_text(self.key.evaluate(token)) if self.key else ""
         key = checked_name("A key", text) if text else None
         _send(token, "signal", name, key, variables, chains.extend(token))
         # The case's own listeners hear it at once, before the thrower can move on.
-        for listener in watching(case, [signal_topic(name)]):
-            work = awaited_by(listener)
-            if isinstance(work, Subscription) and (work.kind, work.name) == ("signal", name):
-                listener.interject(Delivery(variables=case.pack(variables)))
+        signal_within(case, name, variables)
         self.finish(token)
+
+
+def signal_within(case: Case, name: str, variables: Values, by: str | None = None) -> None:
+    for listener in hearers(case, name):
+        listener.interject(Delivery(variables=case.pack(variables), by=by))
+
+
+def hearers(case: Case, signal: str) -> list[Token]:
+    return [
+        listener
+        for listener in watching(case, [signal_topic(signal)])
+        if isinstance(work := awaited_by(listener), Subscription)
+        and (work.kind, work.name) == ("signal", signal)
+    ]
 
 
 def awaited_by(token: Token) -> Subscription | TimerWait | None:

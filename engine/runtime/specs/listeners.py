@@ -86,7 +86,7 @@ class EventSubprocessListener(Listener):
         if self.interrupting:
             interrupt_scope(host)
         token = host.case.spawn(host, self.subprocess)
-        if self.event.keeps_results:
+        if self.event.takes_results_itself:
             token.data.update({FOR_THE_START + name: value for name, value in variables.items()})
         else:
             token.store(variables)

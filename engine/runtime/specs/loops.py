@@ -86,6 +86,8 @@ class MultiInstance(Repeated):
     completion_condition: Expression | None = None
     output_collection: str | None = None
     collected: CollectedOutput
+    keeps_keys = False
+    """Over a map, its output is a map with the same keys."""
 
     def has_parts(self, token: Token) -> bool:
         return isinstance(token.work, LoopWork) and token.work.total > SAVED_TOGETHER
@@ -139,6 +141,8 @@ class MultiInstance(Repeated):
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.stage = Stage.WAIT
             kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
+            if self.keeps_keys:
+                kept.data["index"] = child.data.get("loopCounter")
 
     def _publish_counters(self, token: Token, work: LoopWork, completed: int) -> None:
         begun = work.started if self.sequential else work.total
@@ -161,7 +165,19 @@ class MultiInstance(Repeated):
         if self.output_collection:
             kept = [child.data for child in token.below() if child.task_spec is self.collected]
             kept.sort(key=lambda data: data["order"])
-            token.assign(self.output_collection, [token.case.read(data["value"]) for data in kept])
+            values = [token.case.read(data["value"]) for data in kept]
+            keys = self._keys(token, [data.get("index") for data in kept])
+            output = values if keys is None else dict(zip(keys, values, strict=True))
+            token.assign(self.output_collection, output)
+
+    def _keys(self, token: Token, places: list[Any]) -> list[str] | None:
+        items = self.collection.evaluate(token) if self.keeps_keys and self.collection else None
+        if not isinstance(items, dict) or None in places:
+            return None
+        keys = list(items)
+        if not all(type(place) is int and 0 <= place < len(keys) for place in places):
+            raise Fault("Its collection or its loopCounter has changed, so an output has no key.")
+        return [keys[place] for place in places]
 
     @staticmethod
     def _count(token: Token, cardinality: Expression) -> int:

@@ -57,7 +57,10 @@ class ScopeSpec(BpmnProcessSpec):
         root = case.spawn(owner, self.start)
         for name, expression in self.initial_variables:
             root.assign_local(name, expression.evaluate(root))
-        is_mapped = len(starts) == 1 and starts[0].keeps_results and starts[0] in self.start_events
+        is_mapped = len(starts) == 1 and starts[0].takes_results_itself
+        is_mapped = is_mapped and starts[0] in self.start_events
+        if is_mapped and owner is not None and owner.task_spec.calls_a_process:
+            is_mapped = starts[0].keeps_results  # A caller's variables are no payload.
         root.store({} if is_mapped else variables)
         root.stage = Stage.WAIT
         for start in reversed(starts):

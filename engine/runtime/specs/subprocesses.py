@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -68,6 +68,15 @@ def pass_variables(passed: Sequence[Passed], origin: Token) -> Values:
     return values
 
 
+def _narrowed(
+    variables: Values, declared: Sequence[str], private: Collection[str], kind: str
+) -> Values:
+    if missing := [name for name in declared if name not in variables]:
+        raise Fault(f"There is no variable '{missing[0]}', which the called process has as {kind}.")
+    names = declared or [name for name in variables if name not in private]
+    return {name: variables[name] for name in names}
+
+
 class CallActivity(Subprocess):
     calls_a_process = True
     called: Expression
@@ -75,15 +84,30 @@ class CallActivity(Subprocess):
     is_bound_to_deployment = False
     passed_in: Sequence[Passed] = ()
     passed_out: Sequence[Passed] = ()
+    keeps_to_interfaces = False
+    """Whether what is passed is narrowed to what the two processes declare."""
+    lent: Sequence[str] = ()
+    """The private variables that go in all the same."""
 
     def begin(self, token: Token) -> None:
-        self._open(token, self._called_process(token).spec, pass_variables(self.passed_in, token))
+        called, variables = self._called_process(token), pass_variables(self.passed_in, token)
+        if self.keeps_to_interfaces:
+            private = {*self.process.interface.private}.difference(self.lent)
+            variables = _narrowed(variables, called.interface.inputs, private, "input")
+        self._open(token, called.spec, variables)
         token.case.recursions += is_recursive_call(token)
 
     def pass_out(self, token: Token) -> None:
         root = token.case.subprocesses[token.id].task_tree
         local = pass_variables([each for each in self.passed_out if each.local], root)
-        token.store(pass_variables([each for each in self.passed_out if not each.local], root))
+        results = pass_variables([each for each in self.passed_out if not each.local], root)
+        if self.keeps_to_interfaces:
+            interface = root.task_spec.process.interface
+            # One that an error cuts short may lack outputs.
+            declared = [name for name in interface.outputs if name in results or not is_busy(root)]
+            results = _narrowed(results, declared, interface.private, "output")
+            results = results if declared or not interface.outputs else {}
+        token.store(results)
         for name, value in local.items():
             token.set_own(name, value)
 

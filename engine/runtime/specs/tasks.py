@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
 from amends.engine.expressions.compiled import Constant
+from amends.engine.expressions.python.library import People
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import storable
@@ -40,6 +41,10 @@ class UserTask(Element):
     follow_up: Expression | None = None
     title: Expression | None = None
     description: Expression | None = None
+    instructions: Expression | None = None
+    """Gives Markdown. It is evaluated whenever the task is shown."""
+    is_for_initiator = False
+    """Its one candidate is whoever started the case, if anyone did."""
     not_same_as: Sequence[str] = ()
     timing: Timing
 
@@ -52,6 +57,8 @@ class UserTask(Element):
             title=_shown(token, self.title, MAX_NAME_LENGTH),
             description=_shown(token, self.description, _LONGEST_DESCRIPTION),
         )
+        if self.is_for_initiator and (people := token.people) and people.initiator:
+            work.users = [people.initiator]
         if assignee is not None and (name := to_text(assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
         if priority is not None:
@@ -126,6 +133,9 @@ class UserTask(Element):
         self, token: Token, results: Values, by: str | None = None, **details: object
     ) -> None:
         performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
+        if performer is not None and self.process.remembers_people:
+            people = token.case.people = token.people or People()
+            people.latest = people.doers[self._key(self.bpmn_id)] = performer
         super().complete(token, results, by, **details)
         self.remember(token, performer)
 

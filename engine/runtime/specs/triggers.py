@@ -15,6 +15,7 @@ from amends.engine.timing import Place, WarnAt, parse_timer
 
 if TYPE_CHECKING:
     from amends.engine.runtime.host import Host
+    from amends.engine.runtime.payloads import Conversation
     from amends.engine.runtime.token import Token
 
 TimerKind = Literal["date", "duration", "cycle"]
@@ -87,6 +88,7 @@ class MessageTrigger(Trigger):
     kind = "message"
     name: Expression
     correlation_key: Expression | None = None
+    conversation: Conversation | None = None
 
     def arm(self, token: Token) -> None:
         _subscribe(token, self.kind, self.name_for(token), self.key_for(token))
@@ -95,6 +97,8 @@ class MessageTrigger(Trigger):
         return checked_name("A message's name", to_text(self.name.evaluate(token)))
 
     def key_for(self, token: Token) -> str | None:
+        if self.conversation is not None:
+            return self.conversation.awaited_key(token)
         if self.correlation_key is None:
             return token.business_key
         return checked_name("A correlation key", to_text(self.correlation_key.evaluate(token)))

@@ -1,0 +1,1 @@
+"""Reads what SpiffWorkflow and SpiffArena add to BPMN, and where they read it otherwise."""

@@ -1,0 +1,121 @@
+"""What SpiffWorkflow reads on any element: scripts around it, data objects, the order of flows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amends.engine.bpmn import data
+from amends.engine.bpmn.dialects import SPIFF
+from amends.engine.bpmn.nodes import Node
+from amends.engine.bpmn.spiff import events
+from amends.engine.bpmn.spiff.extensions import extension
+from amends.engine.expressions import Context, Expression, UndefinedVariable
+from amends.engine.runtime.process import Interface, Process
+from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.loops import MultiInstance, Repeated
+from amends.engine.runtime.specs.operations import OperationTask
+from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import CallActivity
+
+
+@dataclass(frozen=True)
+class _DataObject:
+    source: str
+    is_literal = False
+
+    def evaluate(self, context: Context) -> Any:
+        try:
+            return context.lookup(self.source)
+        except KeyError:
+            raise UndefinedVariable(f"the data object '{self.source}' has no value") from None
+
+
+def read_element(node: Node, element: Element, loop: Repeated | None) -> None:
+    events.read_event(node, element)
+    marker = node.child("multiInstanceLoopCharacteristics", "standardLoopCharacteristics")
+    is_each = marker is not None and marker.option("scriptsOnInstances", SPIFF) == "true"
+    around = element if is_each or loop is None else loop
+    before, after = _script(node, "preScript"), _script(node, "postScript")
+    if isinstance(around, OperationTask):
+        around.before_inputs = before
+    else:
+        around.on_enter = [*before, *around.on_enter]
+    written = _data_objects(node, "dataOutputAssociation", "targetRef")
+    around.on_leave = [*after, *around.on_leave]
+    outer = loop or element
+    outer.on_leave = [*outer.on_leave, *map(_DataObject, written)]
+    read = _data_objects(node, "dataInputAssociation", "sourceRef")
+    if not isinstance(outer, OperationTask) and not node.tag.endswith("Event"):
+        # It works on a copy of what it only reads.
+        copies = [(name, _DataObject(name)) for name in read if name not in written]
+        outer.input_parameters = [*copies, *outer.input_parameters]
+    if isinstance(element, CallActivity):
+        element.keeps_to_interfaces, element.lent = True, tuple(read)
+    if isinstance(loop, MultiInstance):
+        loop.keeps_keys = True
+        if isinstance(element, OperationTask) and loop.item_variable:
+            element.instance_variables = (loop.item_variable,)
+    if (limits := node.child("ioSpecification")) and limits.children("dataInput", "dataOutput"):
+        node.warn("Its inputs and outputs hide no other variable here, and drop none.")
+
+
+def _script(node: Node, tag: str) -> list[Expression]:
+    code = extension(node, tag)
+    return [script] if code and (script := data.script(node, None, code)) else []
+
+
+def _data_objects(node: Node, association: str, end: str) -> list[str]:
+    """A data object's variable is named by its id."""
+    names = []
+    for reference in (
+        each for holder in node.children(association) for each in holder.children(end)
+    ):
+        target = node.document.by_id.get(reference.text)
+        if (
+            target is not None
+            and target.kind == "dataStoreReference"
+            and target.get("dataStoreRef")
+        ):
+            node.refuse("Amends has no data stores.", "Read and write it in a service task.")
+        elif target is not None and (found := target.referenced("dataObjectRef")):
+            names.append(found.id)
+    return names
+
+
+def read_scope(scope: ScopeSpec, node: Node) -> None:
+    """Call it before the flows are connected."""
+    if scope.activity is not None:
+        stated = {name for name, _ in scope.initial_variables}
+        own = [each.id for each in node.children("dataObject") if each.id not in stated]
+        scope.initial_variables = [*scope.initial_variables, *((n, _NOT_SET) for n in own)]
+    flows = [each for each in node.children("sequenceFlow") if _is_a_choice(each)]
+    heights = node.document.heights if flows else {}
+    ordered = iter(
+        sorted(
+            flows,
+            key=lambda flow: (
+                not flow.child_text("conditionExpression"),
+                heights.get(flow.reference("targetRef") or "", 0),
+            ),
+        )
+    )
+    # An exclusive gateway tests its flows from the top of the diagram down.
+    chosen = set(flows)
+    node.nodes = [next(ordered) if each in chosen else each for each in node.nodes]
+
+
+_NOT_SET = data.Constant(None)
+
+
+def _is_a_choice(flow: Node) -> bool:
+    source = flow.referenced("sourceRef")
+    return source is not None and source.kind == "exclusiveGateway"
+
+
+def read_process(node: Node, process: Process) -> None:
+    def declared(tag: str) -> tuple[str, ...]:
+        return tuple(e.id for each in node.children("ioSpecification") for e in each.children(tag))
+
+    objects = tuple(each.id for each in node.children("dataObject"))
+    process.interface = Interface(declared("dataInput"), declared("dataOutput"), objects)
+    process.remembers_people = True
+    events.check_conversations(node, process)

@@ -1,0 +1,1 @@
+"""Markdown with Jinja in it, as SpiffArena's instructions are written."""

@@ -1,0 +1,72 @@
+"""The process that fills templates: a line of JSON comes in for each, and one goes back.
+
+Jinja's sandbox keeps a template from Python's insides, but limits neither time nor memory. This
+process does, and can open no file or socket once it serves.
+"""
+
+import json
+import re
+import signal
+import sys
+import textwrap  # noqa: F401  Jinja imports these three late, when no file can be opened.
+from functools import lru_cache
+from pprint import pformat  # noqa: F401
+from typing import Any
+
+import jinja2.debug
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup
+
+_LONGEST = 1_000_000
+_MEANINGFUL = re.compile(r"[!-/:-@\[-`{-~\t\r\n]|^ | \Z")
+"""What Markdown could read as markup."""
+
+
+def as_text(value: Any) -> Markup:
+    """Markdown that shows the value as it is. What the template marks `safe` stays Markdown."""
+    if isinstance(value, Markup):
+        return value
+    return Markup(_MEANINGFUL.sub(lambda found: f"&#{ord(found[0])};", str(value)))
+
+
+_environment = SandboxedEnvironment(
+    autoescape=True, lstrip_blocks=True, trim_blocks=True, finalize=as_text
+)
+_environment.globals["sanitize_for_md"] = as_text
+# Jinja's own would mark their results as safe, with only HTML escaped.
+_environment.filters |= dict.fromkeys(("sanitize_for_md", "e", "escape", "forceescape"), as_text)
+_environment.filters["tojson"] = lambda value, indent=None: json.dumps(value, indent=indent)
+_template = lru_cache(maxsize=64)(_environment.from_string)
+
+
+def _filled(text: str, variables: dict[str, Any]) -> str:
+    filled = _template(text).render(variables)
+    if len(filled) > _LONGEST:
+        raise jinja2.TemplateError(f"it gives more than {_LONGEST:,} characters")
+    return filled
+
+
+def serve(seconds: float, megabytes: int) -> None:
+    _filled("{{ 'Jinja loads its lexer now.' }}", {})
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * megabytes * 2**20,) * 2)
+        for kind in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC):
+            resource.setrlimit(kind, (0, 0))
+    for request in sys.stdin.buffer:
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+        try:
+            answer = {"text": _filled(**json.loads(request))}
+        except MemoryError:
+            answer = {"error": "it needs too much memory"}
+        except Exception as error:  # A template can raise anything.
+            answer = {"error": str(error)[:500]}
+        sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+        sys.stdout.buffer.write(b"\n")
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    serve(float(sys.argv[1]), int(sys.argv[2]))
