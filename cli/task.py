@@ -1,5 +1,6 @@
 """amends task"""
 
+import html
 import re
 from functools import partial
 from typing import Any
@@ -9,7 +10,15 @@ from msgspec.structs import asdict
 
 from amends.cli.support import arguments
 from amends.cli.support.environment import open_door
-from amends.cli.support.output import as_json, picked, print_json, print_rows, print_table, say
+from amends.cli.support.output import (
+    as_json,
+    picked,
+    print_json,
+    print_rows,
+    print_table,
+    printable,
+    say,
+)
 from amends.cli.support.variables import json_object, with_variables
 from amends.client.values import encode
 from amends.engine.door import Door
@@ -58,7 +67,9 @@ def list_tasks(user: str | None, limit: int, as_json: bool, **wanted: Any) -> No
 def show(task: str, user: str | None, as_json: bool) -> None:
     """Show a task, with its form and the variables that it sees."""
     with open_door() as door:
-        step, model, context, seen, description = tasks.show(_as(door, user), *_find(door, task))
+        shown = tasks.show(_as(door, user), *_find(door, task))
+        step, model, context, seen, description, *_ = shown
+        instructions, buttons = shown.instructions(), {e.id: e.label for e in shown.buttons}
         variables = dict(context.variables)
     form = model.elements[step.element].form or Form(())
     fields = [
@@ -67,13 +78,19 @@ def show(task: str, user: str | None, as_json: bool) -> None:
     ]
     if as_json:
         inside = {"description": description, "variables": variables, "seen": seen, "form": fields}
-        print_json({"id": _id(step), **asdict(step), **inside})
+        guidance = {"instructions": instructions, "buttons": buttons}
+        print_json({"id": _id(step), **asdict(step), **inside, **guidance})
         return
     facts = {"id": _id(step)} | picked(
         step, "name", "business_key", "process", "assignee", "since", "due_at"
     )
     print_table((), [(name.replace("_", " "), value) for name, value in facts.items() if value])
     say("")
+    if instructions:
+        say("\n".join(map(printable, html.unescape(instructions).splitlines())) + "\n")
+    if buttons:
+        print_table(("Button", "Label"), list(buttons.items()))
+        say("")
     rows = [
         (
             each.id,
@@ -101,6 +118,17 @@ def complete(task: str, user: str | None, seen: str | None, variables: dict[str,
     with open_door() as door:
         doing.complete(_as(door, user), *_find(door, task), variables, seen=expected)
     say("The task is done.")
+
+
+@command.command()
+@_task
+@click.argument("button")
+@_user
+def press(task: str, button: str, user: str | None) -> None:
+    """Press one of a task's buttons, by the id that `show` lists."""
+    with open_door() as door:
+        doing.press(_as(door, user), *_find(door, task), button)
+    say("The signal is sent.")
 
 
 @command.command()

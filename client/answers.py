@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from amends.client import typed
 from amends.client.handlers import BusinessError, Job, NotDone
+from amends.client.values import BARE_VALUE, TAKES_ANY_VALUE
 
 log = logging.getLogger("amends.handlers")
 _LONGEST_DELAY = 86_400.0
@@ -77,6 +78,8 @@ def _returned(job: Job, result: Any) -> Answer:
     if isinstance(result, Coroutine):
         result.close()
         return unusable(job.id, "It returned a coroutine. What wraps it must be an async def too.")
+    if TAKES_ANY_VALUE in job.headers:
+        return Completion(job.id, {BARE_VALUE: result})
     return unusable(job.id, f"It returned a {type(result).__name__}, not a dict of variables.")
 
 

@@ -154,6 +154,9 @@ class Client:
         body = {"variables": checked_all(variables), "seen": dict(seen or {})}
         self._post(f"{_task(case_id, step)}/complete", **body)
 
+    def press_button(self, case_id: str, step: int, button: str, *, seen: Variables = None) -> None:
+        self._post(f"{_task(case_id, step)}/press", button=button, seen=dict(seen or {}))
+
     def incidents(
         self, process: str | None = None, *, case_id: str | None = None
     ) -> Iterator[shapes.Incident]:

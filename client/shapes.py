@@ -114,6 +114,9 @@ class OpenTask(Step):
     variables: dict[str, Any] = {}
     seen: dict[str, Any] = {}
     """Pass it to `complete_task`, which is then refused if any of it has changed."""
+    instructions: str | None = None
+    buttons: dict[str, str] = {}
+    """Their labels, by the ids that `press_button` takes."""
 
 
 class Proposed(Struct):

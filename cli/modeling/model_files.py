@@ -1,6 +1,5 @@
 """What the commands for models share: reading and saving files, and printing what is found."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from amends.cli.support.output import print_json, printable, say
-from amends.engine.views.checks import MAX_UNPACKED_BYTES, File, Finding, Verdict, is_deployable
+from amends.engine.views.checks import File, Finding, Verdict, files_below, names_for, read_file
 
 if TYPE_CHECKING:
     from amends.engine.views.terms import Deployment, Difference
@@ -22,34 +21,19 @@ paths = click.argument(
     required=True,
     type=click.Path(exists=True, path_type=Path),
 )
-_COPIES = ("node_modules", "target", "build")
-"""Build tools fill these folders with second copies of the models."""
 mark_executable = click.option(
     "--mark-executable", is_flag=True, help="Run the processes of a file that marks none."
 )
 
 
 def read(paths: Sequence[Path]) -> Iterator[File]:
-    """A file goes by its name, unless another has the same."""
-    paths = [file for path in paths for file in (_below(path) if path.is_dir() else [path])]
-    names = Counter(path.name for path in paths)
-    for path in paths:
-        with path.open("rb") as stream:
-            name = click.format_filename(path, shorten=names[path.name] == 1)
-            yield File(name, stream.read(MAX_UNPACKED_BYTES + 1))
+    found = [file for path in paths for file in (_below(path) if path.is_dir() else [path])]
+    for name, path in zip(names_for(found), found, strict=True):
+        yield File(click.format_filename(name), read_file(path))
 
 
 def _below(folder: Path) -> list[Path]:
-    """Its models, decisions and forms, but not those of installed packages."""
-    found: list[Path] = []
-    for here, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (name.startswith(".") or name in _COPIES)
-            and not Path(here, name, "pyvenv.cfg").exists()
-        )
-        found += (Path(here, name) for name in sorted(names) if is_deployable(name))
+    found = files_below(folder)
     if not found:
         raise click.ClickException(f"There is no .bpmn, .dmn or .form file in {str(folder)!r}.")
     return found

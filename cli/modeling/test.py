@@ -2,7 +2,8 @@
 
 import os
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,10 +13,11 @@ from amends.cli.support.environment import checked_database, database_errors_in_
 from amends.cli.support.output import printable, say
 from amends.engine.testing.coverage import Coverage, RuleCoverage
 from amends.engine.testing.databases import throwaway_database
-from amends.engine.testing.decision_tests import decision_test_files, run_decision_tests
+from amends.engine.testing.decision_tests import Outcome, decision_test_files, run_decision_tests
 from amends.engine.testing.failures import WhatIf
 from amends.engine.testing.runner import Runner, ScenarioFailed
 from amends.engine.testing.scenario import scenario_files
+from amends.engine.testing.script_tests import run_script_tests, script_test_files
 
 
 @click.command()
@@ -24,7 +26,7 @@ from amends.engine.testing.scenario import scenario_files
 @click.option("--failures", is_flag=True, help="Also fail each job, and cancel at each wait.")
 @click.option("--postgres", metavar="URL", help="Run in a throw-away database on this server.")
 def command(paths: tuple[Path, ...], coverage: bool, failures: bool, postgres: str | None) -> None:
-    """Run every scenario.yaml, and every file of DMN test cases, below each path.
+    """Run every scenario.yaml, file of DMN test cases and script's unit test below each path.
 
     Scenarios run on a throw-away database and a virtual clock.
     """
@@ -32,22 +34,26 @@ def command(paths: tuple[Path, ...], coverage: bool, failures: bool, postgres: s
         raise click.ClickException("--postgres takes a postgresql:// URL.")
     scenarios: dict[Path, Path] = {}
     decision_tests: dict[Path, Path] = {}
+    script_tests: dict[Path, Path] = {}
     fruitless = 0
     for path in paths:
         tests = {file.resolve(): file for file in decision_test_files(path)}
-        is_test_file = bool(tests) and path.is_file()
+        scripted = {file.resolve(): file for file in script_test_files(path)}
+        is_test_file = bool(tests or scripted) and path.is_file()
         found = {} if is_test_file else {file.resolve(): file for file in scenario_files(path)}
-        if not (found or tests):
+        if not (found or tests or scripted):
             fruitless += 1
             say(f"There is no scenario.yaml at or below {path}, and no file of test cases.")
         scenarios |= found
         decision_tests |= tests
+        script_tests |= scripted
     elements: Coverage = {}
     rules = RuleCoverage()
     passed = failed = 0
     what_if = WhatIf() if failures else None
     for failure in chain(
-        _run_decision_tests(decision_tests.values(), rules),
+        _run_files(decision_tests.values(), partial(run_decision_tests, coverage=rules)),
+        _run_files(script_tests.values(), run_script_tests),
         _run_scenarios(list(scenarios.values()), postgres, elements, rules, what_if),
     ):
         passed, failed = passed + (failure is None), failed + (failure is not None)
@@ -63,10 +69,12 @@ def command(paths: tuple[Path, ...], coverage: bool, failures: bool, postgres: s
         raise click.exceptions.Exit(1)
 
 
-def _run_decision_tests(files: Iterable[Path], rules: RuleCoverage) -> Iterator[str | None]:
+def _run_files(
+    files: Iterable[Path], run: Callable[[Path], Iterable[Outcome]]
+) -> Iterator[str | None]:
     for file in files:
         try:
-            for place, failure in run_decision_tests(file, rules):
+            for place, failure in run(file):
                 yield failure and f"{place}: {failure}"
         except Exception:  # A fault in Amends itself must not hide the other results.
             yield f"{file}\n{traceback.format_exc()}"

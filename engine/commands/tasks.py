@@ -14,6 +14,7 @@ from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.seen import Seen, check_unchanged
+from amends.engine.runtime.specs.events import hearers, signal_within
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
@@ -175,6 +176,32 @@ class CompleteTask(_TaskCommand, frozen=True):
             place = task.process.version_id, task.process.key, task.bpmn_id
             row = done_tasks.DoneRow(self.case_id, self.step, *place, actor.name, batch.now)
             batch.rows[done_tasks.ADD].append(row)
+
+
+class PressButton(_TaskCommand, frozen=True):
+    """Sets off a signal on the task's boundary. Only the task's own case hears it."""
+
+    button: str
+    actor: Actor | None = None
+    seen: Seen = {}
+
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        if (actor := _doer(audience, self.actor)) is not None:
+            audience.check_may_do(Viewer(batch, actor))
+        signals = {each.id: each.signal for each in audience.task.buttons(token)}
+        if self.button not in signals:
+            raise NotFound(Phrase("This task has no such button."))
+        check_unchanged(token, self.seen)
+        # The model gives this button to the task's doer. That does not hold for other hearers.
+        for hearer in hearers(case, signals[self.button]):
+            if hearer.task_spec.bpmn_id != self.button:
+                alone.check_at_step(batch, hearer, {})
+        by = actor.name if actor else None
+        audience.task.note_acting(token, by)
+        signal_within(case, signals[self.button], {}, by)
+        for name in (actor.name, actor.made_by) if actor else ():
+            audience.task.remember(token, name)
 
 
 class ReportTaskError(_TaskCommand, frozen=True):

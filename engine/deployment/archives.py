@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import PurePosixPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from amends.engine.bpmn.spiff.files import is_schema_file, schemas_named_in
 from amends.engine.decisions import SUFFIXES
 from amends.engine.deployment.files import File
 from amends.engine.findings import refusal
@@ -68,19 +69,35 @@ def _add_archive(unpacked: Unpacked, file: File) -> None:
             raise refusal(
                 file.name, "This zip file holds no .bpmn, .dmn or .form file.", only_models
             )
-        size = sum(each.file_size for each in wanted)
-        unpacked.make_room(file.name, len(wanted), size)
-        if size > MAX_RATIO * len(file.content):
-            cause = f"This zip file unpacks to more than {MAX_RATIO} times its size."
-            raise refusal(file.name, cause, "Deploy the files themselves.")
-        for each in wanted:
-            # Only with these methods does reading stop at the size that an entry states.
-            if each.flag_bits & 1 or each.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                cause = f"'{each.filename:.200}' is encrypted, or packed by an unusual method."
-                raise refusal(file.name, cause, _AGAIN)
-            with archive.open(each) as stream:
-                unpacked.files.append(File(str(_path(each)), stream.read(each.file_size)))
-        unpacked.skipped += [each.filename for each in entries if not _is_wanted(each)]
+        models = _extract(unpacked, file, archive, wanted)
+        if schemas := [each for each in entries if is_schema_file(each.filename)]:
+            named = {
+                PurePosixPath(model.name).parent / name
+                for model in models
+                for name in schemas_named_in(model.content)
+            }
+            schemas = [each for each in schemas if _path(each) in named]
+            _extract(unpacked, file, archive, schemas)
+        taken = {*wanted, *schemas}
+        unpacked.skipped += [each.filename for each in entries if each not in taken]
+
+
+def _extract(unpacked: Unpacked, file: File, archive: ZipFile, wanted: list[ZipInfo]) -> list[File]:
+    size = sum(each.file_size for each in wanted)
+    unpacked.make_room(file.name, len(wanted), size)
+    if size > MAX_RATIO * len(file.content):
+        cause = f"This zip file unpacks to more than {MAX_RATIO} times its size."
+        raise refusal(file.name, cause, "Deploy the files themselves.")
+    files = []
+    for each in wanted:
+        # Only with these methods does reading stop at the size that an entry states.
+        if each.flag_bits & 1 or each.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            cause = f"'{each.filename:.200}' is encrypted, or packed by an unusual method."
+            raise refusal(file.name, cause, _AGAIN)
+        with archive.open(each) as stream:
+            files.append(File(str(_path(each)), stream.read(each.file_size)))
+    unpacked.files += files
+    return files
 
 
 def _path(entry: ZipInfo) -> PurePosixPath:

@@ -150,6 +150,6 @@ def _check_seen(held: Mapping[str, DraftFile], name: str, revision: str) -> None
 
 def _file_name(path: str) -> str:
     name = checked_name("A file's name", PurePosixPath(path.replace("\\", "/")).name)
-    if not (archives.is_deployable(name) or name.lower().endswith(".xml")):
+    if not (archives.is_deployable(name) or name.lower().endswith((".xml", ".json"))):
         raise Invalid(Phrase("%(name)s is no model, decision or form.", name=name))
     return name

@@ -108,6 +108,12 @@ def complete(
     door.run(with_files(command, case_id, door.by.name, files))
 
 
+@needs(Permission.WORK)
+def press(door: Door, case_id: str, step: int, button: str, *, seen: Seen | None = None) -> None:
+    """One of the task's buttons, in place of its form. The same people may as may complete it."""
+    door.run_on(case_id, commands.PressButton(case_id, step, button, door.by, seen or {}))
+
+
 @needs(Permission.SEND_DATA)
 def report_error(
     door: Door, case_id: str, step: int, code: str, message: str, variables: Mapping[str, Any]

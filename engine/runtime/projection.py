@@ -67,7 +67,7 @@ def save(case: Case, effects: Effects) -> int:
 
 
 def _index(case: Case, name: str, saved: Any, effects: Effects) -> None:
-    value = case.business_key if name == KEY else case.task_tree.lookup(name)
+    value = case.business_key if name == KEY else case.read(case.task_tree.data.get(name))
     text = _indexed_text(value)
     if name != KEY:
         is_number = isinstance(value, int | Decimal) and not isinstance(value, bool)

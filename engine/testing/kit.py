@@ -23,6 +23,7 @@ from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
 from amends.engine.deployment.files import File
+from amends.engine.deployment.folders import files_below, names_for
 from amends.engine.door import Door
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid, NotFound
@@ -108,9 +109,8 @@ class Kit(Observer):
         self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:
-        read = [
-            f if isinstance(f, File) else File(Path(f).name, Path(f).read_bytes()) for f in files
-        ]
+        """A folder stands for the models in it, with their decisions, forms and schemas."""
+        read = [each for file in files for each in _read(file)]
         deployment = self.engine.deploy(read)
         self._settle()
         return deployment
@@ -174,6 +174,11 @@ class Kit(Observer):
             self.execute(commands.CompleteTask(step.case_id, step.step, variables))
         else:
             self.execute(commands.DeliverEvent(step.case_id, step.step, variables))
+
+    def press(self, element: str, button: str, by: str | Actor | None = None) -> None:
+        """`button` is the id of a signal event on the task's boundary."""
+        step, actor = self._oldest_ready(element, None, (StepKind.TASK,)), _actor(by)
+        self.execute(commands.PressButton(step.case_id, step.step, button, actor))
 
     def fail(self, element: str, outcome: Outcome | str, where: Variables = None) -> None:
         job = self._claim(self._oldest_ready(element, where, (StepKind.JOB,)))
@@ -331,6 +336,13 @@ class Kit(Observer):
 
     def _claim(self, step: Record) -> Job:
         return self.engine.execute(commands.ClaimJob(step.case_id, step.step, self._worker))
+
+
+def _read(file: str | Path | File) -> list[File]:
+    if isinstance(file, File):
+        return [file]
+    paths = files_below(Path(file)) if Path(file).is_dir() else [Path(file)]
+    return list(map(File, names_for(paths), map(Path.read_bytes, paths)))
 
 
 def _actor(by: str | Actor | None) -> Actor | None:

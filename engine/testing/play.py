@@ -9,6 +9,7 @@ from amends.client.values import decode
 from amends.engine.actors import Actor
 from amends.engine.bpmn.properties import nearest
 from amends.engine.deployment.files import File
+from amends.engine.deployment.folders import files_below, names_for
 from amends.engine.errors import Rejected
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import Decision
@@ -101,14 +102,16 @@ class Play:
     def do(self, step: Step) -> None:
         kit, subject, option = self.kit, step.subject, step.options.get
         variables, where = option("variables"), option("where")
+        actor = option("as") and Actor(step.options["as"], frozenset(option("groups", ())))
         match step.verb:
             case "expect":
                 expectations.check(kit, subject)
             case "start":
                 kit.start(subject, option("key"), variables, option("id"))
             case "complete":
-                actor = option("as") and Actor(step.options["as"], frozenset(option("groups", ())))
                 kit.complete(subject, variables, actor, where)
+            case "press":
+                kit.press(subject, step.options["button"], actor)
             case "take":
                 kit.take(subject, where)
             case "fail":
@@ -129,8 +132,13 @@ class Play:
                 getattr(kit, verb)(subject)
 
     def _deploy(self, names: Sequence[str]) -> None:
-        contents = {(path := self._path.parent / name): self._read(path) for name in names}
-        files = [File(path.name, content) for path, content in contents.items()]
+        paths = [self._path.parent / name for name in names]
+        if self._read is Path.read_bytes:  # A try-out in the editor must not look at the disk.
+            paths = [
+                file for each in paths for file in (files_below(each) if each.is_dir() else [each])
+            ]
+        contents = {path: self._read(path) for path in paths}
+        files = list(map(File, names_for(list(contents)), contents.values()))
         deployment = self.kit.deploy(*files)
         self.files += files
         sources = {sha256(content).hexdigest(): path for path, content in contents.items()}
@@ -154,7 +162,7 @@ class Play:
 
 
 def _elements_named(step: Step) -> Iterator[str]:
-    if step.verb in ("complete", "take", "fail", "error", "resolve"):
+    if step.verb in ("complete", "press", "take", "fail", "error", "resolve"):
         yield step.subject
     elif step.verb == "expect":
         for name in ("open", "available", "incidents", "sees", "completed"):

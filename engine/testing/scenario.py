@@ -185,11 +185,13 @@ _OPTIONS: dict[str, Read[Any]] = {
     "groups": list_of(text),
     "outcome": one_of(list(Outcome)),
     "code": text,
+    "button": text,
     "action": one_of(list(Action)),
 }
 _VERBS: dict[str, tuple[Read[Any], tuple[str, ...]]] = {
     "start": (text, ("key", "id", "variables")),
     "complete": (text, ("variables", "as", "groups", "where")),
+    "press": (text, ("button", "as", "groups")),
     "take": (text, ("where",)),
     "fail": (text, ("outcome", "where")),
     "error": (text, ("code", "variables", "where")),
@@ -205,7 +207,7 @@ _VERBS: dict[str, tuple[Read[Any], tuple[str, ...]]] = {
     "refused": (flag, ()),
     "expect": (_expectations, ()),
 }
-_REQUIRED = {"error": ("code",), "resolve": ("action",)}
+_REQUIRED = {"press": ("button",), "error": ("code",), "resolve": ("action",)}
 _TOP: dict[str, Read[Any]] = {
     "about": text,
     "source": text,

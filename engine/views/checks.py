@@ -11,6 +11,7 @@ from amends.engine.deployment.archives import MAX_UNPACKED_BYTES, is_deployable
 from amends.engine.deployment.blanks import checked_key
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.deployment.files import File
+from amends.engine.deployment.folders import files_below, names_for, read_file
 from amends.engine.findings import Finding, ModelRefused
 from amends.engine.settings import Settings
 
@@ -23,8 +24,11 @@ __all__ = [
     "checked_key",
     "checked_offline",
     "checked_with",
+    "files_below",
     "is_deployable",
+    "names_for",
     "preview_of",
+    "read_file",
 ]
 
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lxml import etree
 from msgspec import Struct
@@ -16,6 +16,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.bpmn import read_model
 from amends.engine.bpmn.form_files import is_form_file
 from amends.engine.bpmn.nodes import Document
+from amends.engine.bpmn.spiff.files import is_schema_file
 from amends.engine.decisions import is_decision_file
 from amends.engine.deployment import checking
 from amends.engine.deployment.blanks import Kind
@@ -52,7 +53,7 @@ class DraftFile(NamedTuple):
         return revision_of(self.content)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> Kind | Literal["schema"]:
         return kind_of(self.name)
 
 
@@ -101,7 +102,9 @@ def revision_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def kind_of(name: str) -> Kind:
+def kind_of(name: str) -> Kind | Literal["schema"]:
+    if is_schema_file(name):
+        return "schema"
     return "form" if is_form_file(name) else "decision" if is_decision_file(name) else "process"
 
 
@@ -133,7 +136,7 @@ def stored(viewer: Viewer, door: Door, name: str) -> Draft:
         for row in draft_files.of_draft(viewer.connection, name)
     ]
     check_contents(viewer, door, {each.name: each.content for each in files})
-    files.sort(key=lambda each: ("process", "decision", "form").index(each.kind))
+    files.sort(key=lambda each: ("process", "decision", "form", "schema").index(each.kind))
     tests = [each for each in files if each.name.startswith(TESTS)]
     return Draft(name, [each for each in files if each not in tests], tests)
 
@@ -160,7 +163,7 @@ def check_contents(viewer: Viewer, door: Door, files: Mapping[str, bytes]) -> No
 
 def editable(file: DraftFile) -> str:
     """As text, whatever its encoding. A process that came without a layout gets one."""
-    if file.kind == "form":
+    if file.kind in ("form", "schema"):
         try:
             return file.content.decode("utf-8-sig")
         except UnicodeError:

@@ -1,5 +1,6 @@
 """Lists of tasks, and one task as whoever is to do it sees it."""
 
+import textwrap
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -12,10 +13,11 @@ from amends.engine.access.tasks import audiences_of
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, NotFound, Phrase
+from amends.engine.expressions import Expression, ExpressionError
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
-from amends.engine.runtime.specs.tasks import UserTask
+from amends.engine.runtime.specs.tasks import Button, UserTask
 from amends.engine.runtime.work import TaskWork
 from amends.engine.transactions import inspection
 from amends.engine.views import proposals, timeline
@@ -73,6 +75,16 @@ class OpenTask(NamedTuple):
     seen: dict[str, Any]
     """To send back with the completion, which is then refused if any of it has changed."""
     description: str | None = None
+    buttons: Sequence[Button] = ()
+    template: Expression | None = None
+
+    def instructions(self) -> str | None:
+        """Markdown. If it cannot be filled in, the task can still be done, so it says why."""
+        try:
+            return None if self.template is None else str(self.template.evaluate(self.context))
+        except ExpressionError as error:
+            assert self.template is not None
+            return textwrap.indent(f"{error}\n\n{self.template.source}", "    ")
 
 
 class Surroundings(NamedTuple):
@@ -165,7 +177,10 @@ def show(door: Door, case_id: str, step: int) -> OpenTask:
         context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
         computed = token.work.description if isinstance(token.work, TaskWork) else None
         description = computed or token.task_spec.documentation
-        return OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
+        shown = OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
+        if isinstance(task := token.task_spec, UserTask):
+            return shown._replace(buttons=task.buttons(token), template=task.instructions)
+        return shown
 
 
 @needs(Permission.SEE_CASES)

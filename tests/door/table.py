@@ -224,6 +224,13 @@ TASKS = {
         (f"POST {A}/tasks/$held/complete", {"variables": {"decision": "reject"}}),
         (f"POST {R}/task/$held_id/complete", typed(decision="reject")),
     ),
+    "press a task's button": does(
+        APPROVERS,
+        ("POST /tasks/$choose/press", {"button": "give_up"}),
+        (f"POST {A}/tasks/$choose/press", {"button": "give_up"}),
+        "amends task press $choose_id give_up --as $who",
+        lambda kit, who: kit.press("choose", "give_up", who),
+    ),
     "end a task in an error": does(
         APPROVERS - {"clerk"},
         (f"POST {A}/tasks/$ask/error", {"code": "NO"}),

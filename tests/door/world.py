@@ -75,6 +75,19 @@ _EXTRA = d.model(
     [d.boundary("halt", "part", d.message("halt")), d.end()],
     key="extra",
 )
+_WITH_A_BUTTON = d.model(
+    d.line(d.user("choose", candidateGroups="clerks")),
+    [
+        d.boundary(
+            "give_up",
+            "choose",
+            d.signal("give up"),
+            extensions=d.tag("spiff:signalButtonLabel", "Give up"),
+        ),
+        d.end(),
+    ],
+    key="buttoned",
+)
 _DECIDED = d.model(
     d.line(deciding("charge", "fee"), d.user("pay", candidateGroups="clerks")), key="decided"
 )
@@ -228,7 +241,7 @@ def open_world(folder, monkeypatch):
         # The command line goes by the real clock, so the kit's starts from there.
         now = datetime.now(UTC)
         options = {"database_url": f"sqlite:///{path}", "clock": now, "settings": named_settings()}
-        kit = exits.enter_context(Kit(CLAIM, TRIP, _EXTRA, **options))
+        kit = exits.enter_context(Kit(CLAIM, TRIP, _EXTRA, _WITH_A_BUTTON, **options))
         names = _fill(kit) | {"folder": str(folder), "now": now.isoformat()}
         soon = now + timedelta(days=3)
         names |= {"soon": soon.isoformat(), "day": soon.date().isoformat()}
@@ -287,6 +300,7 @@ def _fill(kit):
     free = claim("free", "K-4718", "check_cover")
     names["free_job"] = f"{free.case_id}.{free.step}.1"
     name_step("ask", kit.start("extra", "K-4719"), "ask")
+    name_step("choose", kit.start("buttoned", "B-1"), "choose")
     kit.complete("book")
     kit.message("halt", "K-4719")
 

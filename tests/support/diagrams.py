@@ -19,6 +19,7 @@ from xml.sax.saxutils import escape, quoteattr
 from amends.engine.deployment.files import File
 
 CAMUNDA = "http://camunda.org/schema/1.0/bpmn"
+SPIFF = "http://spiffworkflow.org/bpmn/schema/1.0/core"
 ZEEBE = "http://camunda.org/schema/zeebe/1.0"
 
 
@@ -111,6 +112,8 @@ def file(*parts, name="model.bpmn", namespace=CAMUNDA):
     """Of processes and other XML. `namespace` is what the prefix `camunda:` stands for."""
     whole = _join([Xml(part) if isinstance(part, str) else _write(part) for part in parts])
     zeebe = f'xmlns:zeebe="{ZEEBE}" ' if "<zeebe:" in whole.text + "".join(whole.declared) else ""
+    if "<spiff:" in whole.text + "".join(whole.declared):
+        zeebe += f'xmlns:spiff="{SPIFF}" '
     text = (
         '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" '
         f'xmlns:camunda="{namespace}" {zeebe}targetNamespace="tests">\n'

@@ -50,12 +50,19 @@ class OpenTask(Step):
     variables: Variables = {}
     seen: Annotated[dict[str, Any], Meta(description="To send with the completion.")] = {}
     description: str | None = None
+    instructions: Annotated[str | None, Meta(description="Markdown.")] = None
+    buttons: Annotated[dict[str, str], Meta(description="Their labels, by id.")] = {}
     form: list[FormField] = []
     camunda_form: Annotated[dict[str, Any] | None, Meta(description="For form-js.")] = None
 
 
 class TaskCompletion(Input):
     variables: Variables = {}
+    seen: Seen = {}
+
+
+class Press(Input):
+    button: Name
     seen: Seen = {}
 
 
@@ -89,13 +96,16 @@ def done(query: Paging) -> Listing[tasks.DoneTask]:
 @routes.get(_ONE, tasks.show)
 def show(case_id: str, step: int) -> OpenTask:
     """Read an open task, with its form and the variables that it sees."""
-    task, model, context, seen, description = tasks.show(door(), case_id, step)
+    shown = tasks.show(door(), case_id, step)
+    task, model, context, seen, description, *_ = shown
     form = model.elements[task.element].form or Form(())
     return OpenTask(
         **asdict(task),
         variables=dict(context.variables),
         seen=seen,
         description=description,
+        instructions=shown.instructions(),
+        buttons={each.id: each.label for each in shown.buttons},
         form=msgspec.convert(form.fields, list[FormField], from_attributes=True),
         camunda_form=form.file.schema if form.file else None,
     )
@@ -135,6 +145,12 @@ def follow_up(case_id: str, step: int, body: FollowUp) -> None:
 def complete(case_id: str, step: int, body: TaskCompletion) -> None:
     """Complete a task. If it has a form, the variables must fit it."""
     doing.complete(door(), case_id, step, body.variables, seen=body.seen)
+
+
+@routes.post(f"{_ONE}/press", doing.press)
+def press(case_id: str, step: int, body: Press) -> None:
+    """Press one of a task's buttons, which sends a signal to its case."""
+    doing.press(door(), case_id, step, body.button, seen=body.seen)
 
 
 @routes.post(f"{_ONE}/error", doing.report_error)

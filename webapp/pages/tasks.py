@@ -9,6 +9,7 @@ from flask_babel import gettext as _
 from amends.engine.errors import Forbidden, NotFound, Rejected
 from amends.engine.operations.tasks import claim_next
 from amends.engine.operations.tasks import complete as complete_task
+from amends.engine.operations.tasks import press as press_button
 from amends.engine.views import people, tasks
 from amends.engine.views.terms import Happened, Standalone
 from amends.engine.views.timeline import Ending
@@ -17,6 +18,7 @@ from amends.webapp.context import door, engine
 from amends.webapp.errors import cause_of
 from amends.webapp.pages import task_lists
 from amends.webapp.presenting import formats, words
+from amends.webapp.presenting.markdown import to_html
 from amends.webapp.rendering import Submission, has_seen, notify, page_number, render_live
 from amends.webapp.routes import opens, repeatable
 
@@ -71,6 +73,17 @@ def complete(case_id: str, step: int) -> ResponseReturnValue:
     return _task_page(submission, case_id, step)
 
 
+@blueprint.post(f"{_ONE}/press")
+@opens(press_button)
+def press(case_id: str, step: int) -> ResponseReturnValue:
+    submission, seen = Submission(), forms.sent_json("seen")
+    with submission.trying():
+        press_button(door(), case_id, step, request.form["button"], seen=seen)
+        notify(_("Your choice has been passed on."))
+        return redirect(task_lists.address(".index"), 303)
+    return _task_page(submission, case_id, step)
+
+
 @blueprint.route(f"{_ONE}/news", methods=["GET", "POST"])
 @opens(tasks.news)
 @repeatable
@@ -102,6 +115,8 @@ def _task_page(submission: Submission, case_id: str, step: int) -> ResponseRetur
         process=task.model,
         element=task.model.elements[task.task.element],
         description=task.description,
+        instructions=to_html(text) if (text := task.instructions()) else None,
+        buttons=task.buttons,
         inputs=inputs,
         shown=task.seen,
         changes=submission.changes,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
@@ -16,10 +16,11 @@ from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.events import TriggeredEvent, awaited_by
 from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.watchers import PERFORMERS, watch, watching
-from amends.engine.runtime.work import FAULTS, Fault, Stage, TaskWork
+from amends.engine.runtime.work import FAULTS, Fault, Stage, Subscription, TaskWork
 from amends.engine.timing import parse_moment
 
 if TYPE_CHECKING:
@@ -30,6 +31,12 @@ if TYPE_CHECKING:
 _LONGEST_DESCRIPTION = 4000
 CORRECTIONS = "taskCorrections"
 """The task's own variable that holds what its listeners have corrected, until it opens."""
+
+
+class Button(NamedTuple):
+    id: str
+    label: str
+    signal: str
 
 
 class UserTask(Element):
@@ -101,6 +108,19 @@ class UserTask(Element):
         row.assignee, row.priority = work.assignee, work.priority
         row.follow_up_at, row.title = work.follow_up_at, work.title
 
+    def buttons(self, token: Token) -> list[Button]:
+        """The signals on its boundary, or on that of its loop, that its doer may set off."""
+        hosts = [token, token.holder] if token.holder.task_spec.activity is self else [token]
+        return [
+            Button(event.bpmn_id, event.button, work.name)
+            for host in hosts
+            if host.task_spec.listeners
+            for child in host.loaded_children.values()
+            if isinstance(event := getattr(child.task_spec, "event", None), TriggeredEvent)
+            and event.button
+            and isinstance(work := awaited_by(child), Subscription)
+        ]
+
     def barred(self, token: Token) -> list[str]:
         return self.barred_among(token.case.performers)
 
@@ -133,11 +153,17 @@ class UserTask(Element):
         self, token: Token, results: Values, by: str | None = None, **details: object
     ) -> None:
         performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
-        if performer is not None and self.process.remembers_people:
-            people = token.case.people = token.people or People()
-            people.latest = people.doers[self._key(self.bpmn_id)] = performer
+        if people := self.note_acting(token, performer):
+            people.doers[self._key(self.bpmn_id)] = performer or ""
         super().complete(token, results, by, **details)
         self.remember(token, performer)
+
+    def note_acting(self, token: Token, name: str | None) -> People | None:
+        if name is None or not self.process.remembers_people:
+            return None
+        people = token.case.people = token.people or People()
+        people.latest = name
+        return people
 
     def remember(self, token: Token, performer: str | None) -> None:
         """Bar the performer from the tasks whose `amends.notSameAs` names this one."""
