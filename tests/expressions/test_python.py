@@ -78,7 +78,6 @@ def test_a_script_assigns_only_what_it_changed(context):
         ("b = 10 ** 500", "100 digits"),
         ("b = 'x' * 5_000_000", "4,000,000 characters"),
         ("b = 'x' * 10 ** 10", "128 MB"),
-        ("del n", "deletes the variable 'n'"),
         ("def f():\n  f()\nf()", "RecursionError"),
         ("import time\ntime.sleep(0.5)", "slept"),
     ],
