@@ -18,6 +18,7 @@ from SpiffWorkflow.bpmn.serializer.helpers.bpmn_converter import BpmnConverter
 from SpiffWorkflow.bpmn.serializer.helpers.dictionary import DictionaryConverter
 
 from amends.client.values import encode
+from amends.engine.expressions.python.library import People
 from amends.engine.runtime.effects import PartRow
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
@@ -76,6 +77,8 @@ class SavedCase(Header, omit_defaults=True):
     has_shelf: bool = False
     has_run_away: bool = False
     recursions: int = 0
+    people: People | None = None
+    correlations: dict[str, str] = {}
 
 
 _read_header = msgspec.json.Decoder(Header).decode
@@ -165,6 +168,8 @@ class CaseConverter(Converter):
             case.has_shelf,
             case.has_run_away,
             case.recursions,
+            case.people,
+            case.correlations,
         )
 
     def from_dict(self, saved: SavedCase, case: Case) -> Case:
@@ -180,6 +185,7 @@ class CaseConverter(Converter):
         case.heard, case.chain = saved.heard, saved.chain
         case.has_shelf = saved.has_shelf
         case.has_run_away, case.recursions = saved.has_run_away, saved.recursions
+        case.people, case.correlations = saved.people, saved.correlations
         if not saved.may_have_records:
             case.ledger.begin()
         restore_tokens(self.registry, case, saved.tokens)

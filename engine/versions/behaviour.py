@@ -26,7 +26,7 @@ _IGNORED = {
     # These follow from other attributes.
     *("incoming", "inputs", "outputs", "listeners", "catchers"),
     *("manual", "state_at_rest", "cancel_activity"),
-    *("awaited_messages", "remembered_tasks"),
+    *("awaited_messages", "remembered_tasks", "files"),
 }
 
 
