@@ -36,6 +36,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.features
+	$(BIN)/python -m benchmarks.upgrade
 
 soak: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql

@@ -67,9 +67,15 @@ def _run(kit: Kit, n: int, *, finish: bool) -> str:
     return case_id
 
 
-def copy(connection: sa.Connection, ids: list[str], times: int, over: timedelta) -> None:
+def copy(
+    connection: sa.Connection,
+    ids: list[str],
+    times: int,
+    over: timedelta,
+    schema: sa.MetaData | None = None,
+) -> None:
     """Each copy lies further in the past, and has its own id and keys."""
-    for table in all_tables().sorted_tables:
+    for table in (schema or all_tables()).sorted_tables:
         owner = "id" if table.name == "cases" else "case_id"
         if owner in table.c and (owner == "id" or "id" not in table.c):
             names = ", ".join(f'"{column.name}"' for column in table.c)
@@ -90,7 +96,7 @@ def _copied(column: sa.Column[object], owner: str) -> str:
         start = f"('x' || left({name}, 12))::bit(48)::bigint"
         earlier = f"{start} - (1000 * extract(epoch FROM n * :apart))::bigint"
         return f"lpad(to_hex({earlier}), 12, '0') || left(md5({name} || n), 14)"
-    if isinstance(column.type, Moment):
+    if isinstance(column.type, Moment | sa.DateTime):
         return f"{name} - n * :apart"
     if column.name == "value" and "is_number" in column.table.c:
         return f"CASE WHEN original.is_number THEN {name} ELSE {name} || '-' || n END"

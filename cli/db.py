@@ -6,16 +6,26 @@ import click
 
 from amends.cli.support.environment import checked_database, describe, open_database
 from amends.cli.support.output import say
-from amends.migrations import UnfitDatabase, to_postgres
+from amends.migrations import UnfitDatabase, to_postgres, upgrades
+from amends.models.db.database import Database
 
 command = click.Group()
 
 
 @command.command()
-def upgrade() -> None:
+@click.option("--finish", is_flag=True, help="Once all nodes are new: shut out the older release.")
+def upgrade(finish: bool) -> None:
     """Bring the schema up to this release, or create it."""
-    with open_database(create=True, upgrade=True) as database:
+
+    def prepare(database: Database) -> None:
+        upgrades.upgrade(database, say)
+        if finish:
+            upgrades.finish(database, say)
+
+    with open_database(create=True, prepare=prepare) as database:
         say(f"The schema of {describe(database)} is up to date.")
+        if not upgrades.is_finished(database):
+            say("Replace the nodes one by one, and then run: amends db upgrade --finish")
 
 
 @command.command()

@@ -3,6 +3,7 @@
 from amends.migrations import MOVED, STAMP, prepare
 from amends.models.cases import holds
 from amends.models.cases.whole_database import row_counts
+from amends.models.db import releases
 from amends.models.db.copying import copy_all
 from amends.models.db.database import Database
 
@@ -15,6 +16,7 @@ def move(source: Database, target: Database) -> dict[str, int]:
         with target.write() as new:
             target.dialect.lock(new, "schema")
             new.execute(holds.installation.delete())
+            new.execute(releases.oldest_release.delete())
             copy_all(old, new, target.dialect, counts)
             # A file that is itself a copy stays one, which the first node then notices.
             if (known := holds.state(new)) and known.place == source.dialect.origin(old).place:

@@ -3,7 +3,7 @@
 import getpass
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from amends import migrations
 from amends.cli.support.output import printable
 from amends.models.db.database import Database, named_schema
+from amends.models.db.dialects import InUse
 
 if TYPE_CHECKING:
     from amends.engine.door import Door
@@ -53,15 +54,17 @@ def database_errors_in_plain_words() -> Iterator[None]:
 
 
 @contextmanager
-def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
+def open_database(
+    *, create: bool = False, prepare: Callable[[Database], None] = migrations.prepare
+) -> Iterator[Database]:
     """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
     url = os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
     with closing(checked_database(url, "AMENDS_DATABASE_URL")) as database:
         if not create and database.url.get_backend_name() == "sqlite":
             _require_file(Path(database.url.database or ""))
         try:
-            (migrations.upgrade if upgrade else migrations.prepare)(database)
-        except migrations.UnfitDatabase as error:
+            prepare(database)
+        except (migrations.UnfitDatabase, InUse) as error:
             raise click.ClickException(str(error)) from None
         except DBAPIError as error:
             cause = printable(str(error.orig), lines=True)

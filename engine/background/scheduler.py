@@ -2,7 +2,7 @@
 
 import time
 
-from amends.engine.commands import LookForRestore
+from amends.engine.commands.holds import GiveSignOfLife
 from amends.engine.loop import Loop
 from amends.engine.wakeups import News
 from amends.engine.writing.saving import POLL_SECONDS
@@ -33,7 +33,7 @@ class Scheduler(Loop):
     def _beat(self) -> None:
         """Records a heartbeat, from which the pages know that a scheduler is running."""
         if time.monotonic() >= self._next_beat:
-            self.engine.execute(LookForRestore())
+            self.engine.execute(GiveSignOfLife())
             database = self.engine.database
             with database.write() as connection:
                 heartbeat.beat(connection, database.dialect)

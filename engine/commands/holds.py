@@ -22,6 +22,14 @@ class LookForRestore(Command[None], frozen=True):
         return lambda: None
 
 
+class GiveSignOfLife(LookForRestore, frozen=True):
+    """Its commit mark shows an upgrade that a node of this release is still running."""
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        batch.has_written = True
+        return super().prepare(batch)
+
+
 class HoldOpenJobs(Sweep, frozen=True):
     """A claim would hold them too. This lists them for the leads before any worker asks."""
 

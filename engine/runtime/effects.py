@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from amends.engine.runtime import formats
 from amends.engine.runtime.work import Chain
 
 
@@ -260,6 +261,8 @@ class Effects:
 
     revision: int = field(default_factory=lambda: secrets.randbits(63))
     """Random, so that a commit which failed cannot make a cached case look current."""
+    case_format: int = formats.NEWEST
+    """An older one while nodes of the release before may still be running."""
     cases: list[CaseRow] = field(default_factory=list)
     steps: list[StepRow] = field(default_factory=list)
     steps_gone: list[StepKey] = field(default_factory=list)

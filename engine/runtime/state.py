@@ -12,6 +12,7 @@ from SpiffWorkflow import TaskState
 
 from amends.client.values import encode
 from amends.engine.runtime.effects import PartRow
+from amends.engine.runtime.formats import FORMATS, NEWEST
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Packed, Types
@@ -19,8 +20,6 @@ from amends.engine.runtime.work import Chain, Deadline, Delivery, Incident, Save
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
-
-FORMAT = 1
 
 
 class UnknownFormat(Exception):
@@ -79,7 +78,7 @@ _read_part = msgspec.json.Decoder(list[SavedToken], float_hook=Decimal).decode
 def serialize(case: Case) -> bytes:
     return encode(
         SavedCase(
-            FORMAT,
+            case.host.effects.case_format,
             case.token_count,
             case.entry_count,
             _saved_tokens(case, case.parts[0].values()),
@@ -115,9 +114,9 @@ def serialize_alone(token: Token, part: int) -> PartRow:
 
 def restore(case: Case, workflow: bytes) -> None:
     found = _read_header(workflow).format
-    if found != FORMAT:
+    if found not in FORMATS:
         raise UnknownFormat(
-            f"Case {case.id} is saved in format {found}, and this release reads format {FORMAT}."
+            f"Case {case.id} is saved in format {found}, and this release reads format {NEWEST}."
             " It needs a newer release of Amends."
         )
     saved = _read_case(workflow)

@@ -41,6 +41,8 @@ class Memory:
         self.asked_for_replays_at: datetime | None = None
         self.restore = 0
         """The number of the last restore while any case is on hold or may yet be, or else 0."""
+        self.case_format = 0
+        """The newest that every node which may still be running can read."""
         self.looked_at = -math.inf
         """When the node last made sure that its database is no copy."""
 

@@ -4,7 +4,7 @@ from amends.engine.access.principals import Permission
 from amends.engine.door import Door, needs
 from amends.engine.engine import Engine
 from amends.engine.telemetry.metrics import Metrics
-from amends.models.work import heartbeat
+from amends.models.db import releases
 
 
 def why_not_alive(engine: Engine) -> str | None:
@@ -18,7 +18,8 @@ def why_not_alive(engine: Engine) -> str | None:
 
 def why_not_ready(engine: Engine) -> str | None:
     with engine.database.read() as connection:
-        heartbeat.last(connection)
+        if releases.oldest(connection) > releases.THIS:
+            return releases.WHY_OUTDATED
     return "A commit does not finish." if engine.writer.is_stuck else why_not_alive(engine)
 
 

@@ -19,9 +19,6 @@ from amends.models.db.schema import Record
 
 log = logging.getLogger("amends.engine")
 
-_TRUSTED_SECONDS = 1.0
-"""Behind a pooler, the server can change while the connection stays."""
-
 
 class RestoreWatch:
     def __init__(self, database: Database, own: OwnConnection, memory: Memory) -> None:
@@ -32,10 +29,8 @@ class RestoreWatch:
         """Of this node's last commit that was acknowledged."""
 
     def look(self, now: datetime) -> bool:
-        """Called before each batch. True if it has put cases on hold."""
+        """True if it has put cases on hold."""
         memory = self._memory
-        if time.monotonic() - memory.looked_at < _TRUSTED_SECONDS:
-            return False
         tally = self._tally.read() if self._tally else ("", 0)  # First, or it could seem ahead.
         connection, held = self._own.as_it_is(), 0
         known, origin = holds.state(connection), self._dialect.origin(connection)

@@ -14,6 +14,7 @@ from sqlalchemy import exc
 from amends.engine.clock import Clock
 from amends.engine.commands.base import Command
 from amends.engine.errors import Rejected, Unavailable
+from amends.engine.runtime import formats
 from amends.engine.runtime.case import Case
 from amends.engine.transactions.batch import Again, Batch, BrokenCase
 from amends.engine.transactions.cache import CaseCache
@@ -26,9 +27,13 @@ from amends.engine.writing.handover import Handover, LocalWorker
 from amends.engine.writing.lost_commits import was_committed
 from amends.engine.writing.quarantine import Quarantine
 from amends.engine.writing.restores import RestoreWatch
+from amends.models.db import releases
 from amends.models.db.own_connection import OwnConnection
 
 log = logging.getLogger("amends.engine")
+
+_TRUSTED_SECONDS = 1.0
+"""How often a node looks at its database. Behind a pooler, that can change at any time."""
 
 
 class Recipient(Protocol):
@@ -81,7 +86,7 @@ class Transactions:
         self.local_workers: tuple[LocalWorker, ...] = ()
         self.watchers: tuple[Watcher, ...] = ()
         self.notes_attempts = False
-        self._closed = False
+        self._closed = self._is_outdated = False
         self._sources, self._clock, self._wakeups = sources, clock, wakeups
         self._memory = Memory(cache)
         self._connection = OwnConnection(sources.database)
@@ -101,7 +106,10 @@ class Transactions:
             self._sources, self._clock.now(), self._connection, memory, self.quarantine.names()
         )
         try:
-            batch.news.agenda = self._restores.look(batch.now)
+            if began - memory.looked_at >= _TRUSTED_SECONDS:
+                self._check_release()
+                batch.news.agenda = self._restores.look(batch.now)
+            batch.effects.case_format = memory.case_format
             if memory.last_commit is None or not self._connection.seems_alive:
                 self._connection.in_transaction()
             saved = self._run(entries, batch, handover, is_suspect=is_suspect)
@@ -128,6 +136,15 @@ class Transactions:
                 memory.cases.put(case, size)
             else:
                 case.discard()
+
+    def _check_release(self) -> None:
+        oldest = releases.oldest(self._connection.as_it_is())
+        if oldest > releases.THIS:
+            if not self._is_outdated:
+                log.error(releases.WHY_OUTDATED)
+            self._is_outdated = True
+            raise Unavailable(releases.WHY_OUTDATED)
+        self._memory.case_format = formats.read_since(oldest)
 
     def _run(
         self, entries: Sequence[Entry], batch: Batch, handover: Handover, *, is_suspect: bool
@@ -167,6 +184,7 @@ class Transactions:
         if batch.effects.resolutions:
             own.in_transaction()
         may_have_committed = stands_alone = not own.is_in_transaction
+        batch.assumed.release_may_write = bool(writes) or not stands_alone
         if last_commit is not None and (stands_alone or mark is not None):
             # If a lone statement is delayed, `was_committed` changes the mark, so it cannot commit
             # later. And a database that has gone back in time has an older mark.

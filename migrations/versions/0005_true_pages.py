@@ -72,6 +72,8 @@ def _index_terms() -> None:
         sa.PrimaryKeyConstraint("case_id", "term", "name", name=op.f("case_terms_pkey")),
     )
     connection = op.get_bind()
+    tell, done = op.get_context().config.attributes["tell"], 0  # type: ignore[union-attr]
+    total = connection.scalar(sa.select(sa.func.count()).select_from(cases))
     for some in _all_cases(connection):
         in_range = search.c.case_id.between(some[0].id, some[-1].id)
         values = connection.execute(
@@ -84,10 +86,22 @@ def _index_terms() -> None:
             for case_id, name, text in texts
             for term in _terms(text, is_key=not name)
         ]
-        if rows:
-            connection.execute(sa.insert(terms), rows)
+        _insert(connection, terms, rows)
         _mark_numbers(connection, [row for row in values if NUMERAL.fullmatch(row.value)])
+        if (done := done + len(some)) % 100_000 == 0:
+            tell(f"The search has {done:,} of {total:,} cases.")
     op.create_index("case_terms_by_term", "case_terms", ["term", "case_id"])
+
+
+def _insert(connection: sa.Connection, terms: sa.Table, rows: list[dict[str, str]]) -> None:
+    if connection.dialect.name == "postgresql":  # Row by row takes many times as long.
+        all_rows = sa.text(
+            "INSERT INTO case_terms "
+            "SELECT * FROM json_populate_recordset(NULL::case_terms, CAST(:rows AS json))"
+        )
+        connection.execute(all_rows, {"rows": json.dumps(rows)})
+    elif rows:
+        connection.execute(sa.insert(terms), rows)
 
 
 def _all_cases(connection: sa.Connection) -> Iterator[Sequence[Any]]:
@@ -99,7 +113,11 @@ def _all_cases(connection: sa.Connection) -> Iterator[Sequence[Any]]:
 
 def _terms(text: str, *, is_key: bool) -> set[str]:
     letters = (
-        each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
+        text
+        if text.isascii()
+        else (
+            each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
+        )
     )
     text = " ".join("".join(letters).casefold().split())[:255]
     starts = [found.start() for found in WORD_START.finditer(text, 1)]

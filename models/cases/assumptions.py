@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from amends.models.cases.cases import cases
 from amends.models.cases.replays import replays
 from amends.models.cases.signals import signals
+from amends.models.db import releases
 from amends.models.db.bulk import ALWAYS, Condition
 from amends.models.db.commit_marks import commit_marks
 from amends.models.db.dialects import as_list, text_list
@@ -45,6 +46,7 @@ _VERSIONS_ARE_CURRENT = _count_is(
     _having(processes.c.key, processes.c.version_id).where(~processes.c.retired), "process_count"
 )
 _CHECKS = (
+    releases.MAY_WRITE,
     _CASES_ARE_UNCHANGED,
     _MARK_IS_UNCHANGED,
     _VERSIONS_ARE_CURRENT,
@@ -62,6 +64,7 @@ def _clause(needed: tuple[bool, ...]) -> sa.ColumnElement[bool]:
 
 @dataclass(slots=True)
 class Assumptions:
+    release_may_write: bool = False
     revisions: dict[str, int] = field(default_factory=dict)
     """Of cases. The check also locks them."""
     mark: tuple[str, int] | None = None
@@ -96,6 +99,7 @@ class Assumptions:
     def _needed_checks(self) -> tuple[bool, ...]:
         """In the order of `_CHECKS`."""
         return (
+            self.release_may_write,
             bool(self.revisions),
             bool(self.mark),
             bool(self.versions),

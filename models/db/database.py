@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from amends.models.db import releases
 from amends.models.db.dialects import dialect_for
 
 T = TypeVar("T")
@@ -75,6 +76,10 @@ class Database:
         """A write transaction for anything but cases, which only commands may change."""
         if (outer := self._outer.get()) is not None:
             return nullcontext(outer)
+        return self._transaction(self.dialect.begin_write, checks_release=True)
+
+    def write_to_any_schema(self) -> AbstractContextManager[sa.Connection]:
+        """For migrations: it does not check that this release may write."""
         return self._transaction(self.dialect.begin_write)
 
     @contextmanager
@@ -88,7 +93,7 @@ class Database:
                 self._outer.reset(before)
 
     def batch(self) -> AbstractContextManager[sa.Connection]:
-        return self._transaction(self.dialect.begin_batch)
+        return self._transaction(self.dialect.begin_batch, checks_release=True)
 
     @contextmanager
     def trial(self, connection: sa.Connection) -> Iterator[None]:
@@ -101,8 +106,10 @@ class Database:
         self.pool.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str, *, checks_release: bool = False) -> Iterator[sa.Connection]:
         with self._begun(begin) as connection:
+            if checks_release:
+                releases.check(connection)
             yield connection
             connection.commit()
 

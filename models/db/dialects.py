@@ -30,6 +30,10 @@ _CONNECTION_DEFAULTS = {
 }
 
 
+class InUse(ValueError):
+    """Another program has the SQLite file open."""
+
+
 class Dialect:
     """SQLite, where one writer at a time holds the whole database."""
 
@@ -87,7 +91,7 @@ class Dialect:
                 try:
                     connection.exec_driver_sql("BEGIN EXCLUSIVE")
                 except sa.exc.OperationalError:
-                    raise ValueError("The database is in use. Stop every node first.") from None
+                    raise InUse("The database is in use. Stop every node first.") from None
                 yield connection
                 connection.commit()
             finally:

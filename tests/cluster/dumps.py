@@ -24,7 +24,7 @@ def dump(database):
 def load(text, database):
     """Into an empty database, which is left at the dump's revision."""
     head, *rows = map(json.loads, text.splitlines())
-    with database.write() as connection:
+    with database.write_to_any_schema() as connection:
         if schema := database.dialect.schema:
             own_schema.create(connection, schema)
         migrations.run_to(connection, head["schema"])

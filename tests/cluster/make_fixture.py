@@ -7,10 +7,10 @@ either, and never change a file that has been released: every later release must
 from decimal import Decimal
 from pathlib import Path
 
-from amends import migrations
 from amends.engine.commands import SuspendCase, UndoCase
-from amends.engine.runtime.state import FORMAT
+from amends.engine.runtime import formats
 from amends.engine.testing import Kit
+from amends.models.db import releases
 from tests.cluster.dumps import dump
 from tests.support.diagrams import (
     boundary,
@@ -37,8 +37,7 @@ from tests.support.diagrams import (
 )
 
 FOLDER = Path(__file__).parent / "stored"
-_REVISION = migrations.revisions()[-1]
-PRESENT = FOLDER / f"schema-{_REVISION}-format-{FORMAT}.jsonl"
+PRESENT = FOLDER / f"schema-{releases.THIS}-format-{formats.NEWEST}.jsonl"
 LETTER = "Grüße, 日本語. " + "Long. " * 700
 VARIABLES = {"letter": LETTER, "amount": Decimal("10000.10"), "ready": False, "items": [*range(20)]}
 SCOPES = {

@@ -10,6 +10,7 @@ from amends import migrations
 from amends.engine.commands import StartCase
 from amends.engine.engine import Engine
 from amends.engine.operations import doctor, signing_in
+from amends.migrations import upgrades
 from amends.models.cases import holds, whole_database
 from amends.models.db.database import Database
 from tests.cluster.dumps import load
@@ -61,7 +62,7 @@ def test_the_upgrade_moves_the_tables_of_amends_and_no_others(url, open_node):
         with pytest.raises(migrations.UnfitDatabase, match=r"schema 0001.*amends db upgrade"):
             migrations.prepare(database)
         assert tables_in(url, "amends") == []
-        migrations.upgrade(database)
+        upgrades.upgrade(database)
     node = open_node(url)
     node.execute(StartCase("task", "new"))
     with node.database.read() as connection:
@@ -78,7 +79,7 @@ def test_an_upgrade_that_fails_moves_nothing(postgres_url):
     before = tables_in(postgres_url, "public")
     run(postgres_url, "CREATE SCHEMA amends; CREATE TABLE amends.draft_files (id int)")
     with closing(Database(postgres_url)) as database, pytest.raises(sa.exc.ProgrammingError):
-        migrations.upgrade(database)
+        upgrades.upgrade(database)
     assert tables_in(postgres_url, "public") == before
 
 
@@ -89,7 +90,7 @@ def test_installations_in_different_schemas_are_apart(postgres_url, open_node):
     with pytest.raises(migrations.UnfitDatabase, match="AMENDS_DATABASE_SCHEMA=public"):
         migrations.prepare(first.database)
     with Engine(Database(postgres_url, "public")) as second:
-        migrations.upgrade(second.database)
+        upgrades.upgrade(second.database)
         migrations.prepare(first.database)
         first.execute(StartCase("p"))
     assert run(postgres_url, "SELECT count(*) FROM public.cases WHERE process_key = 'p'") == [0]

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 import pytest
 
-from amends import migrations
 from amends.engine.commands import CompleteJob, ResumeCase, SetVariables, UndoCase
 from amends.engine.operations import doctor, holds
 from amends.engine.operations.signing_in import with_password, with_token
@@ -14,7 +13,7 @@ from amends.engine.runtime.names import attempt_id
 from amends.engine.testing import Kit
 from amends.engine.testing.kit import DEFAULT_START
 from amends.engine.views.cases import find
-from amends.migrations import own_schema
+from amends.migrations import own_schema, upgrades
 from amends.models.cases import whole_database
 from amends.models.cases.cases import cases
 from amends.models.db.database import Database
@@ -30,7 +29,7 @@ def opened(dump, url):
     with closing(Database(url, "public" if is_older else "amends")) as database:
         load(dump, database)
     with closing(Database(url)) as database:
-        migrations.upgrade(database)
+        upgrades.upgrade(database)
     return Kit(database_url=url, clock=DEFAULT_START + timedelta(minutes=3))
 
 

@@ -7,6 +7,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from amends import migrations
+from amends.migrations import upgrades
+from amends.models.db import releases
 from amends.models.db.database import Database
 from amends.models.db.schema import all_tables
 
@@ -21,7 +23,7 @@ def test_the_migrated_schema_is_the_declared_one(engine):
 
 def test_each_migration_is_named_for_its_revision():
     scripts = ScriptDirectory(Path(migrations.__file__).parent).walk_revisions()
-    assert migrations.revisions() == [script.revision for script in scripts][::-1]
+    assert [script.revision for script in scripts][::-1] == releases.REVISIONS
 
 
 def test_nodes_that_start_together_create_the_schema_once(open_node, database_url):
@@ -30,10 +32,11 @@ def test_nodes_that_start_together_create_the_schema_once(open_node, database_ur
     assert [engine.settle() for engine in engines] == [None] * 4
 
 
-@pytest.mark.parametrize("action", [migrations.prepare, migrations.upgrade])
+@pytest.mark.parametrize("action", [migrations.prepare, upgrades.upgrade])
 def test_a_newer_schema_is_refused(engine, action):
     with engine.database.write() as connection:
         connection.exec_driver_sql(f"UPDATE {migrations.VERSION_TABLE} SET version_num = '9999'")
+        releases.shut_out_older_than(connection, "9999")
     with pytest.raises(migrations.UnfitDatabase, match="newer release"):
         action(engine.database)
 

@@ -22,17 +22,20 @@ class Server:
 
     def __init__(self, database_url, engine, log, options=()):
         self.engine, self.log, self.port = engine, log, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
         self.token = create_token(engine, "tests", "admin")
         self.database_url, self.options = database_url, options
 
-    def start(self):
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def start(self, environment=None):
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
                 [*AMENDS, "serve", "--port", str(self.port), *self.options],
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"AMENDS_DATABASE_URL": self.database_url},
+                env=os.environ | {"AMENDS_DATABASE_URL": self.database_url} | (environment or {}),
             )
         wait_until(
             lambda: self.url in self.log.read_text() or self.process.poll() is not None, timeout=120

@@ -1,0 +1,51 @@
+"""Which releases may write to the database. A release is known by its newest migration."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from amends.models.db.schema import Name, metadata
+
+REVISIONS = sorted(
+    path.name.partition("_")[0]
+    for path in Path(__file__).parents[2].glob("migrations/versions/[0-9]*.py")
+)
+THIS = REVISIONS[-1]
+PREVIOUS: str | None = None
+"""The release whose nodes can run beside this one's. Those of 0.1.0 cannot."""
+
+WHY_OUTDATED = (
+    "The database has been upgraded for a newer release of Amends, so this one may no longer "
+    "write to it. Replace this node."
+)
+
+oldest_release = sa.Table("oldest_release", metadata, sa.Column("revision", Name, primary_key=True))
+
+MAY_WRITE = ~sa.exists().where(oldest_release.c.revision > sa.literal_column(f"'{THIS}'"))
+_OLDEST = sa.select(oldest_release.c.revision)
+
+
+class Outdated(sa.exc.OperationalError):
+    """To this release the database is as good as down, so callers treat the two alike."""
+
+
+def oldest(connection: sa.Connection) -> str:
+    return connection.scalar(_OLDEST) or THIS
+
+
+def check(connection: sa.Connection) -> None:
+    """Reading the table also keeps `shut_out_older_than` waiting until this transaction ends."""
+    if oldest(connection) > THIS:
+        raise Outdated(None, None, RuntimeError(WHY_OUTDATED))
+
+
+def wait_for_writers(connection: sa.Connection) -> None:
+    """Until the transaction ends, no write is under way and none can begin."""
+    if connection.dialect.name == "postgresql":  # A write transaction on SQLite is always alone.
+        connection.exec_driver_sql(f"LOCK TABLE {oldest_release.name}")
+
+
+def shut_out_older_than(connection: sa.Connection, revision: str) -> None:
+    wait_for_writers(connection)
+    connection.execute(sa.delete(oldest_release))
+    connection.execute(sa.insert(oldest_release).values(revision=revision))
