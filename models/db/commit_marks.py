@@ -56,7 +56,8 @@ def is_lost(connection: sa.Connection, mark: Mark) -> bool:
 def last_by_release_before(connection: sa.Connection, revision: str) -> datetime | None:
     """When a node that is older than this release last wrote."""
     query = sa.select(sa.func.max(commit_marks.c.at)).where(commit_marks.c.release < revision)
-    return connection.scalar(query)
+    last: datetime | None = connection.scalar(query)
+    return last
 
 
 def forget_before(connection: sa.Connection, moment: datetime) -> None:
