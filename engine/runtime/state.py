@@ -20,6 +20,7 @@ from SpiffWorkflow.bpmn.serializer.helpers.dictionary import DictionaryConverter
 from amends.client.values import encode
 from amends.engine.expressions.python.library import People
 from amends.engine.runtime.effects import PartRow
+from amends.engine.runtime.formats import FORMATS, NEWEST
 from amends.engine.runtime.renamings import Renaming
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Packed, Types
@@ -27,8 +28,6 @@ from amends.engine.runtime.work import Chain, Deadline, Delivery, Incident, Save
 
 if TYPE_CHECKING:
     from amends.engine.runtime.case import Case
-
-FORMAT = 1
 
 
 class UnknownFormat(Exception):
@@ -150,7 +149,7 @@ class CaseConverter(Converter):
 
     def to_dict(self, case: Case) -> SavedCase:
         return SavedCase(
-            FORMAT,
+            case.host.effects.case_format,
             case.token_count,
             case.entry_count,
             list(map(self.registry.convert, case.parts[0].values())),
@@ -228,9 +227,9 @@ def serialize_alone(token: Token, part: int) -> PartRow:
 
 def restore(case: Case, workflow: bytes) -> None:
     found = _read_header(workflow).format
-    if found != FORMAT:
+    if found not in FORMATS:
         raise UnknownFormat(
-            f"Case {case.id} is saved in format {found}, and this release reads format {FORMAT}."
+            f"Case {case.id} is saved in format {found}, and this release reads format {NEWEST}."
             " It needs a newer release of Amends."
         )
     serializer().from_dict(_read_case(workflow), case=case)
