@@ -196,7 +196,7 @@ class Case(BpmnWorkflow):
     def run(self) -> None:
         """Run until every token waits, or until it is the other cases' turn."""
         if self.state is CaseState.SUSPENDED:
-            self._interject()
+            self.take_in_interjections()
             self.heard = None
             return
         if self.chain is not None and self.heard is None and self.queue:
@@ -216,7 +216,7 @@ class Case(BpmnWorkflow):
     def _take_turn(self) -> None:
         for runs in range(_RUNS_PER_TURN):
             if self.written or self.interjections:
-                self._interject()
+                self.take_in_interjections()
             if not self.queue:
                 if not self.is_due_again:
                     self.steps_without_waiting = 0
@@ -229,7 +229,7 @@ class Case(BpmnWorkflow):
             if token is not None and token._state == TaskState.READY:
                 token._state = TaskState.STARTED
                 self.run_token(token)
-        self._interject()
+        self.take_in_interjections()
 
     def run_token(self, token: Token) -> None:
         if token._state == TaskState.ERROR:
@@ -259,7 +259,7 @@ class Case(BpmnWorkflow):
         kind = fault.kind if isinstance(fault, Fault) else IncidentKind.MODEL_FAULT
         open_incident(token, kind, str(fault))
 
-    def _interject(self) -> None:
+    def take_in_interjections(self) -> None:
         """Put first in the queue the listeners for a true condition or the case's own signal."""
         written, self.written = self.written, {}
         told: dict[Token, None] = {}

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 
 
 def payload_of(expression: Expression | None, token: Token) -> Values:
+    return {} if expression is None else carrying(expression.evaluate(token))
+
+
+def carrying(value: Any) -> Values:
     """The variables that carry it: its entries, if it is a map that has only names as keys."""
-    if expression is None:
-        return {}
-    value = expression.evaluate(token)
     is_map = isinstance(value, dict) and all(map(is_name, value))
     return admit_all(value if is_map else {BARE_VALUE: value})
 
@@ -47,13 +48,13 @@ class Conversation:
     properties: tuple[Property, ...]
 
     def key_in(self, payload: Mapping[str, Any], now: datetime) -> str:
-        return _key(self._values_in(payload, now).values())
+        return joined_key(self._values_in(payload, now).values())
 
     def remember(self, token: Token, payload: Values) -> str:
         """Gives the payload's key."""
         values = self._values_in(read_all(token, payload), token.now)
         token.case.correlations = token.case.correlations | values
-        return _key(values.values())
+        return joined_key(values.values())
 
     def awaited_key(self, token: Token) -> str | None:
         known, values = token.case.correlations, []
@@ -67,14 +68,14 @@ class Conversation:
                     values.append(to_text(each.in_payload.evaluate(token)))
                 except UndefinedVariable:
                     return token.business_key
-        return _key(values)
+        return joined_key(values)
 
     def _values_in(self, payload: Mapping[str, Any], now: datetime) -> dict[str, str]:
         context = Standalone(payload, now)
         return {each.id: to_text(each.in_payload.evaluate(context)) for each in self.properties}
 
 
-def _key(values: Iterable[str]) -> str:
+def joined_key(values: Iterable[str]) -> str:
     """Several are joined by `|`, and escaped so that no other values give the same key."""
     parts = list(values)
     if len(parts) > 1:
