@@ -176,6 +176,7 @@ class UndoPreview(Struct):
     without_handler: list[FinishedStep]
     in_doubt: list[str]
     points_of_no_return: list[str]
+    without_data: list[FinishedStep] = []
 
 
 class EventPage(Struct):

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from amends.cli.case import erasure, many_cases, move, showing
+from amends.cli.case import erasure, importing, many_cases, move, showing
 from amends.cli.support import arguments
 from amends.cli.support.arguments import find_case
 from amends.cli.support.environment import open_door
@@ -23,6 +23,7 @@ command = click.Group(
 )
 command.add_command(erasure.erase)
 command.add_command(erasure.erasures)
+command.add_command(importing.import_files)
 command.add_command(move.move)
 command.add_command(many_cases.start_many)
 command.add_command(many_cases.cancel_many)

@@ -95,6 +95,7 @@ def preview_undo(case: str, *, as_json: bool) -> None:
     print_table(("Would be undone, in order", "Done", "By"), plan, "Nothing would be undone.")
     notes = {
         "Stays as it is": [step.label for step in preview.without_handler],
+        "Stays, as its data was not imported": [step.label for step in preview.without_data],
         "Waits for the outcome of": preview.in_doubt,
         "Needs --override, because of": preview.points_of_no_return,
         "Can be undone until": preview.possible_until,

@@ -26,14 +26,14 @@ def lines_of(file: IO[bytes]) -> dict[int, str]:
 
 
 def execute(
-    items: Mapping[str, T], do: Callable[[list[T]], Sequence[R | Rejected]]
+    items: Mapping[str, T], do: Callable[[list[T]], Sequence[R | Rejected]], at_once: int = _BATCH
 ) -> dict[str, R | Rejected]:
     waiting, outcomes = list(items.values()), list[R | Rejected]()
     with click.progressbar(
         length=len(waiting), file=sys.stderr, show_pos=True, hidden=len(waiting) <= _BATCH
     ) as progress:
-        for start in range(0, len(waiting), _BATCH):
-            batch = waiting[start : start + _BATCH]
+        for start in range(0, len(waiting), at_once):
+            batch = waiting[start : start + at_once]
             outcomes += do(batch)
             progress.update(len(batch))
     return dict(zip(items, outcomes, strict=True))

@@ -41,6 +41,8 @@ class Permission(Enum):
     SEE_USERS = auto()
     MANAGE_USERS = auto()
     ERASE = auto()
+    IMPORT = auto()
+    """Make cases that begin in the middle of their process."""
     READ_METRICS = auto()
     REPAIR = auto()
     """Check and rebuild stored rows, and carry a migration on. No role has it."""
@@ -61,6 +63,7 @@ ROLES_WITH: dict[Permission, set[Role]] = {
     Permission.SEE_USERS: {Role.ADMIN, Role.AUDITOR},
     Permission.MANAGE_USERS: {Role.ADMIN},
     Permission.ERASE: {Role.ADMIN},
+    Permission.IMPORT: {Role.ADMIN},
     Permission.READ_METRICS: _OVERSEERS | {Role.METRICS},
     Permission.REPAIR: set(),
 }

@@ -33,6 +33,14 @@ def check_start(batch: Batch, process: Process, values: Values) -> None:
         _check_asked_for(batch, process.start_form, values, {})
 
 
+def check_import(batch: Batch, process: Process) -> None:
+    if batch.caller.four_eyes == "bound" and four_eyes.guards(batch, process):
+        raise Forbidden(
+            "This process needs four eyes, and an imported case may stand past its approvals. "
+            "Import it with `amends case import`."
+        )
+
+
 def check_at_step(batch: Batch, token: Token, values: Values) -> None:
     """For a task, a message or a signal that a waiting step takes now."""
     if _is_bound(batch) and four_eyes.is_guarded(token.case):

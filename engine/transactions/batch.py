@@ -198,17 +198,8 @@ class Batch(Reader):
         cause: Stamp | None = None,
     ) -> Case:
         """`cause` is the message, signal or timer that starts it."""
-        self.caller.limits.check_process(process.key)
-        _, is_retired = self._current(process.key)
-        if is_retired:
-            raise Conflict(
-                Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
-            )
-        case_id = case_id_prefix(self.now) + secrets.token_hex(7)
-        if business_key is not None and process.unique_key != "no":
-            self._take_key(process, business_key, case_id)
-        self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
-        self.started.add(case_id)
+        self.check_may_start(process, business_key)
+        case_id = self.add_case(process, business_key, self.now)
         with self.changing(case_id) as case:
             if cause is not None:
                 case.act_on(cause.after_signal, cause.chain)
@@ -216,6 +207,25 @@ class Batch(Reader):
         if cause is not None:
             self.holds.note_start(case_id, cause.at, cause.chain)
         return case
+
+    def check_may_start(self, process: Process, business_key: str | None) -> None:
+        self.caller.limits.check_process(process.key)
+        _, is_retired = self._current(process.key)
+        if is_retired:
+            raise Conflict(
+                Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
+            )
+        if business_key is not None and process.unique_key != "no":
+            self._check_key_is_free(process, business_key)
+
+    def add_case(self, process: Process, business_key: str | None, started_at: datetime) -> str:
+        """Gives the id of a new case that has no tokens yet. Call `check_may_start` first."""
+        case_id = case_id_prefix(started_at) + secrets.token_hex(7)
+        if business_key is not None and process.unique_key != "no":
+            self._take_key(process, business_key, case_id)
+        self.cases[case_id] = Case(case_id, process, business_key, started_at, self)
+        self.started.add(case_id)
+        return case_id
 
     def plan_new_key(self, case: Case, key: str) -> Callable[[], None]:
         """Raises a rejection now if the key is not free, or gives the change to make."""
@@ -326,7 +336,6 @@ class Batch(Reader):
         return case
 
     def _take_key(self, process: Process, key: str, case_id: str) -> None:
-        self._check_key_is_free(process, key)
         self.key_holders.set(key, (self.key_holders.get(key) or {}) | {process.key: case_id})
 
     def _check_key_is_free(self, process: Process, key: str) -> None:

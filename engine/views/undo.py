@@ -1,9 +1,10 @@
 """What undoing a case would do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from amends.client.values import decode
 from amends.engine.access.principals import Permission
 from amends.engine.door import Door, needs
 from amends.engine.runtime import lifecycle
@@ -17,6 +18,7 @@ from amends.engine.runtime.work import CaseState, JobWork, Reach
 from amends.engine.transactions import inspection
 from amends.engine.transactions.reader import Reader
 from amends.models.cases import history
+from amends.models.db.schema import Record
 
 _UNDONE = CaseState.COMPENSATING, CaseState.COMPENSATED
 
@@ -39,6 +41,8 @@ class UndoPreview:
     """In the order in which they would be undone."""
     without_handler: list[FinishedStep]
     """Finished jobs that would stay as they are."""
+    without_data: list[FinishedStep]
+    """Steps that were finished before the case was imported, and have no undo record."""
     in_doubt: list[str]
     """The labels of the jobs whose outcome the undo would wait for."""
     points_of_no_return: list[str]
@@ -55,10 +59,12 @@ def preview(door: Door, case_id: str) -> UndoPreview:
 
 
 def _preview(reader: Reader, case: Case) -> UndoPreview:
+    entries = history.of_case(reader.connection, case.id)
     return UndoPreview(
         is_possible=case.state not in _UNDONE,
         to_undo=[_recorded(reader, row) for row in lifecycle.undo_plan(case, Reach.CASE)],
-        without_handler=_without_handler(reader, case.id),
+        without_handler=_without_handler(reader, entries),
+        without_data=_without_data(reader, entries),
         in_doubt=[
             token.task_spec.label
             for token in case.all_tokens()
@@ -95,9 +101,23 @@ def _recorded(reader: Reader, row: UndoRow) -> FinishedStep:
     return FinishedStep(row.step, row.version_id, row.element, label, row.completed_at, handler)
 
 
-def _without_handler(reader: Reader, case_id: str) -> list[FinishedStep]:
+def _without_data(reader: Reader, entries: Sequence[Record]) -> list[FinishedStep]:
+    return [
+        FinishedStep(
+            entry.step,
+            entry.version_id,
+            entry.element,
+            reader.version(entry.version_id).label(entry.element),
+            entry.at,
+        )
+        for entry in entries
+        if "data_unknown" in (entry.details or "") and decode(entry.details).get("data_unknown")
+    ]
+
+
+def _without_handler(reader: Reader, entries: Sequence[Record]) -> list[FinishedStep]:
     found: list[FinishedStep] = []
-    for entry in history.of_case(reader.connection, case_id):
+    for entry in entries:
         if entry.kind not in (Happened.STEP_COMPLETED, Happened.LATE_SUCCESS):
             continue
         spec = reader.version(entry.version_id).elements[entry.element].activity

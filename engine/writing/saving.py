@@ -105,7 +105,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (messages.UNSUBSCRIBE, effects.subscriptions_gone),
         (history.APPEND, effects.history),
         (evaluations.ADD, effects.evaluations),
-        (outbox.ADD, outbox_rows(effects.history)),
+        (outbox.ADD, outbox_rows(effects.history, batch.now)),
         (incidents.OPEN, effects.incidents),
         (undo_records.SAVE, effects.undo_records),
         *batch.rows.items(),

@@ -4,12 +4,13 @@ A call is a request, a command or a function of the kit. A request's body or a c
 beside it in a tuple. `$name` is something in the world, and `$who` the caller.
 """
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
 from amends.engine.operations import holds, incidents, migrations
 from amends.engine.views.terms import Action, File
-from tests.door.world import EVERYONE, FEES, PEOPLE
+from tests.door.world import EVERYONE, FEES, PEOPLE, SERIALIZED
 from tests.support.claims import with_one_more_approval
 
 
@@ -167,6 +168,11 @@ CASES = {
     ),
     "revoke a status link": does(
         WORKERS, "POST /cases/$case/status-link/revoke", f"DELETE {A}/cases/$case/status-link"
+    ),
+    "import a case": does(
+        ADMINS,
+        (f"POST {A}/cases/import", {"workflows": [json.loads(SERIALIZED)]}),
+        "amends case import $folder/workflow.json",
     ),
     "erase a case": does(
         ADMINS, *deciding("erase", "ended_case"), "amends case erase K-4715 --reason Asked --yes"

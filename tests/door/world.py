@@ -36,6 +36,7 @@ from amends.engine.views.terms import File, Grant, step_id
 from amends.engine.views.webhooks import dead_letters
 from amends.models.cases import holds
 from amends.webapp import create_app
+from tests.spiff.programs import STOCK, Program
 from tests.support import diagrams as d
 from tests.support.admin import create_token, create_user, door_of, sign_in
 from tests.support.claims import with_one_more_approval
@@ -88,6 +89,9 @@ _WITH_A_BUTTON = d.model(
     ],
     key="buttoned",
 )
+SERIALIZED = Program(
+    STOCK, d.model(d.line(d.user("choose")), key="buttoned"), key="buttoned"
+).saved()
 _DECIDED = d.model(
     d.line(deciding("charge", "fee"), d.user("pay", candidateGroups="clerks")), key="decided"
 )
@@ -234,6 +238,7 @@ def open_world(folder, monkeypatch):
         receiver.status = 410
         (folder / "amends.toml").write_text(_SETTINGS.format(receiver.url))
         (folder / "next.bpmn").write_bytes(with_one_more_approval().content)
+        (folder / "workflow.json").write_text(SERIALIZED)
         (folder / "fee.dmn").write_bytes(FEES[2].content)
         monkeypatch.setenv("AMENDS_DATABASE_URL", f"sqlite:///{path}")
         monkeypatch.setenv("AMENDS_SETTINGS", str(folder / "amends.toml"))

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from amends.engine.errors import Rejected
 from amends.engine.operations import cases as starting
+from amends.engine.operations import imports
 from amends.engine.views import cases
 from amends.engine.views.export import export_case
 from amends.engine.views.steps import Step
@@ -55,6 +56,22 @@ class StartedCase(Struct):
     waits_at: list[Wait]
 
 
+class Workflows(Input):
+    workflows: Annotated[
+        Items[dict[str, Any]], Meta(description="As SpiffWorkflow 2 or 3 has serialized them.")
+    ]
+    version: Annotated[Number | None, Meta(description="By default the current one.")] = None
+    key_variable: Annotated[Name | None, Meta(description="It holds the business key.")] = None
+    dry_run: bool = False
+
+
+class ImportedCase(Struct):
+    id: Annotated[str | None, Meta(description="Null for one that a dry run would make.")]
+    is_new: Annotated[bool, Meta(description="False if it has been imported before.")]
+    waits_at: list[str]
+    warnings: list[str]
+
+
 class CaseFilter(Paging):
     process: list[Name] = []
     state: list[CaseState] = []
@@ -73,6 +90,24 @@ def start_many(body: NewCases) -> Results[StartedCase]:
     """Start many cases. Each is started or refused by itself."""
     outcomes = starting.start_many(door(), list(map(_new, body.cases)))
     return results_of(each if isinstance(each, Rejected) else _started(each) for each in outcomes)
+
+
+@routes.post("/cases/import", imports.import_cases)
+def import_cases(body: Workflows) -> Results[ImportedCase]:
+    """Make cases of running SpiffWorkflow workflows. Each is imported whole, or refused."""
+    outcomes = imports.import_cases(
+        door(),
+        body.workflows,
+        version=body.version,
+        key_variable=body.key_variable,
+        dry_run=body.dry_run,
+    )
+    return results_of(
+        each
+        if isinstance(each, Rejected)
+        else ImportedCase(each.case_id, each.is_new, [*each.waits_at], [*each.warnings])
+        for each in outcomes
+    )
 
 
 @routes.get("/cases", cases.find)

@@ -86,6 +86,8 @@ def _sentence(process: Model, row: Entry, details: dict[str, Any]) -> str:
     step = process.label(row.element) if row.element else ""
     handler = process.label(details["handler"]) if "handler" in details else ""
     match row.kind:
+        case Happened.CASE_STARTED if "imported" in details:
+            text = _("The case was started in SpiffWorkflow, and imported later")
         case Happened.CASE_STARTED:
             text = _("The case was started")
         case Happened.CASE_COMPLETED:

@@ -41,7 +41,8 @@ class Repeated(Element):
     def child_skipped(self, token: Token) -> None:
         token.holder.task_spec.child_skipped(token.holder)
 
-    def _start_instance(self, token: Token, work: LoopWork) -> Token:
+    def add_instance(self, token: Token) -> Token:
+        work = token.work_as(LoopWork)
         instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
         instance.data["loopCounter"] = self.first_counter + work.started
         work.started += 1
@@ -64,7 +65,7 @@ class StandardLoop(Repeated, defaults.StandardLoopTask):
             return
         token.data["loopCounter"] = work.started
         if self._goes_on(token, work.started):
-            self._start_instance(token, work)
+            self.add_instance(token)
         else:
             self.finish(token)
 
@@ -120,18 +121,22 @@ class MultiInstance(Repeated, MultiInstanceTask):
             if not self.sequential:
                 # One instance at a time runs to its first wait, then this token's turn comes again.
                 token.wake()
-            index = work.started
-            instance = self._start_instance(token, work)
-            if self.body.collected_output:
-                instance.data[self.body.collected_output] = None
-            if self.index_variable:
-                instance.data[self.index_variable] = index
-            if self.item_variable:
-                item = loop_items.item(token, index) if self.collection else index
-                instance.data[self.item_variable] = admit(self.item_variable, item)
-            self._publish_counters(token, work, work.completed)
-            if work.started == work.total:
-                loop_items.remove_from(token.data)
+            self.add_instance(token)
+
+    def add_instance(self, token: Token) -> Token:
+        work = token.work_as(LoopWork)
+        index, instance = work.started, super().add_instance(token)
+        if self.body.collected_output:
+            instance.data[self.body.collected_output] = None
+        if self.index_variable:
+            instance.data[self.index_variable] = index
+        if self.item_variable:
+            item = loop_items.item(token, index) if self.collection else index
+            instance.data[self.item_variable] = admit(self.item_variable, item)
+        self._publish_counters(token, work, work.completed)
+        if work.started == work.total:
+            loop_items.remove_from(token.data)
+        return instance
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
@@ -142,6 +147,9 @@ class MultiInstance(Repeated, MultiInstanceTask):
             chains.note_item(child)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
             work.enough = True
+        self.keep_output(token, child)
+
+    def keep_output(self, token: Token, child: Token) -> None:
         if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.start_waiting()

@@ -93,7 +93,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
     """The private variables that go in all the same."""
 
     def begin(self, token: Token) -> None:
-        called, variables = self._called_process(token), pass_variables(self.passed_in, token)
+        called, variables = self.called_process(token), pass_variables(self.passed_in, token)
         if self.keeps_to_interfaces:
             private = {*self.process.interface.private}.difference(self.lent)
             variables = _narrowed(variables, called.interface.inputs, private, "input")
@@ -114,7 +114,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
         for name, value in local.items():
             token.set_own(name, value)
 
-    def _called_process(self, token: Token) -> Process:
+    def called_process(self, token: Token) -> Process:
         key, number = to_text(self.called.evaluate(token)), None
         if self.pinned_version is not None:
             text = to_text(self.pinned_version.evaluate(token))

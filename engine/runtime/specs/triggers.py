@@ -37,9 +37,10 @@ class Timing:
     def place(self, host: Host) -> Place:
         return host.place(self.zone, self.calendar)
 
-    def deadline(self, token: Token, due_at: datetime) -> Deadline:
-        warn_at = self.warn_at.moment(token.instant, due_at, self.place(token.case.host))
-        return Deadline(start=token.instant, warn_at=warn_at, due_at=due_at)
+    def deadline(self, token: Token, due_at: datetime, start: datetime | None = None) -> Deadline:
+        start = start or token.instant
+        warn_at = self.warn_at.moment(start, due_at, self.place(token.case.host))
+        return Deadline(start=start, warn_at=warn_at, due_at=due_at)
 
 
 class Trigger(EventDefinition):

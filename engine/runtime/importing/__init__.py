@@ -1,0 +1,1 @@
+"""Makes a case of a workflow that stock SpiffWorkflow has serialized."""
