@@ -7,11 +7,12 @@ from amends.client.errors import ApiError, Unreachable
 from amends.client.handlers import BusinessError, Handler, Job, NotDone, handler, handlers_in
 
 if TYPE_CHECKING:
-    from amends.client.api import Client
+    from amends.client.api import AsyncClient, Client
     from amends.client.worker import Worker
 
 __all__ = [
     "ApiError",
+    "AsyncClient",
     "BusinessError",
     "Client",
     "Handler",
@@ -22,7 +23,11 @@ __all__ = [
     "handler",
     "handlers_in",
 ]
-_IMPORTED_ON_USE = {"Client": "amends.client.api", "Worker": "amends.client.worker"}
+_IMPORTED_ON_USE = {
+    "AsyncClient": "amends.client.api",
+    "Client": "amends.client.api",
+    "Worker": "amends.client.worker",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -144,7 +144,8 @@ class HistoryEntry(Struct):
 
 
 class Receipt(Struct):
-    outcome: Literal["delivered", "started", "kept", "repeated"]
+    outcome: Literal["delivered", "started", "kept", "repeated", "pending"]
+    """`pending` is only for one that has joined a transaction."""
     case_id: str | None
 
 

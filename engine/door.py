@@ -8,6 +8,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from msgspec.structs import replace
 
+from amends.client.values import encode
+from amends.engine import promising
 from amends.engine.access.principals import Permission, Principal, Requirement
 from amends.engine.access.visibility import Viewer
 from amends.engine.commands import Command, on_behalf_of
@@ -18,7 +20,8 @@ from amends.engine.engine import Engine
 from amends.engine.errors import Rejected
 from amends.engine.runtime.values import Types
 from amends.engine.transactions.batch import KEEP_REPLAYS
-from amends.models.cases import replays
+from amends.models.cases import promises, replays
+from amends.models.db.joining import Step
 
 __all__ = ["Door", "Key", "decoder_of", "needs", "requirement_of"]
 
@@ -37,6 +40,8 @@ class Door:
     """An idempotency key: a repeated request gets the first answer, and changes nothing."""
     types: Types | None = None
     """Of the variables that come with the request."""
+    promised: list[Step] | None = None
+    """If given, a command is only checked, and added here for the caller's own transaction."""
 
     @contextmanager
     def reading(self) -> Iterator[Viewer]:
@@ -45,6 +50,12 @@ class Door:
 
     def run(self, command: Command[R], shape: Any = None) -> R:
         """`shape` is the type of the result, as which a repeated request reads it back."""
+        if self.promised is not None:
+            result, promise = promising.promise(self.engine, self.by, command)
+            if promise is not None:
+                dialect = self.engine.database.dialect
+                self.promised.append(promises.add(dialect, encode(promise), wake=True))
+            return cast("R", result)
         if self.types:
             command = WithTypes(command, self.types)
         if self.key is not None:
@@ -62,6 +73,8 @@ class Door:
         self, commands: Sequence[Command[R]], shape: Any = None, *unkeyed: Command[Any]
     ) -> list[R | Rejected]:
         """Each stands alone, so a batch that was cut short goes on where it stopped."""
+        if self.promised is not None:
+            return [self._outcome(each) for each in commands]
         if (key := self.key) is not None:
             commands = [Once(each, replace(key, part=n), shape) for n, each in enumerate(commands)]
         sent = [on_behalf_of(self.by, each) for each in (*commands, *unkeyed)]
@@ -70,6 +83,12 @@ class Door:
             if isinstance(outcome, KeyReused):
                 raise outcome
         return outcomes
+
+    def _outcome(self, command: Command[R]) -> R | Rejected:
+        try:
+            return self.run(command)
+        except Rejected as rejection:
+            return rejection
 
     def write(
         self,

@@ -7,8 +7,8 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-FOLDERS = ("cli", "client", "engine", "migrations", "models", "samples", "webapp")
-PACKAGE_MARKERS = ("__init__.py", "py.typed")
+FOLDERS = ("cli", "client", "engine", "library", "migrations", "models", "samples", "webapp")
+TOP_LEVEL = "top_level.py"
 
 
 class BuildHook(BuildHookInterface[Any]):
@@ -24,18 +24,19 @@ class BuildHook(BuildHookInterface[Any]):
         root = Path(self.root)
         package = root / ".editable" / "amends"
         package.mkdir(parents=True, exist_ok=True)
-        for marker in PACKAGE_MARKERS:
-            (package / marker).touch()
+        (package / "py.typed").touch()
 
         if version == "editable":
             for folder in FOLDERS:
                 (package / folder).unlink(missing_ok=True)
                 (package / folder).symlink_to(Path("..", "..", folder), target_is_directory=True)
+            (package / "__init__.py").unlink(missing_ok=True)
+            (package / "__init__.py").symlink_to(Path("..", "..", TOP_LEVEL))
             return
 
         included = build_data["force_include"]
-        for marker in PACKAGE_MARKERS:
-            included[str(package / marker)] = f"amends/{marker}"
+        included[str(package / "py.typed")] = "amends/py.typed"
+        included[str(root / TOP_LEVEL)] = "amends/__init__.py"
         for folder in FOLDERS:
             # Hatchling leaves __pycache__ out of an included folder.
             included[str(root / folder)] = f"amends/{folder}"

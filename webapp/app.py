@@ -38,7 +38,9 @@ def create_app(engine: Engine, *, demo: Demo | None = None) -> Flask:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     Babel(app, locale_selector=formats.interface_locale, timezone_selector=formats.zone)
     app.jinja_env.filters.update(formats.FILTERS)
-    app.jinja_env.globals.update(rendering.GLOBALS, visitor=context.visitor, words=words)
+    app.jinja_env.globals.update(
+        rendering.GLOBALS, visitor=context.visitor, vouched=context.vouched, words=words
+    )
     security.protect(app)
     repeats.protect(app)
     errors.register(app)

@@ -1,5 +1,7 @@
 """What every request passes on its way in and out."""
 
+from urllib.parse import urlencode
+
 from flask import Flask, Response, abort, current_app, redirect, request, url_for
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
@@ -9,7 +11,7 @@ from werkzeug.datastructures import MultiDict, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from amends.engine.access.principals import Permission, Requirement
-from amends.webapp.context import is_api_request, visitor
+from amends.webapp.context import is_api_request, visitor, vouched
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
@@ -32,6 +34,9 @@ class _Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
         # Anyone can send this header, but all it does here is make their own cookie stricter.
         return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
+
+    def get_cookie_path(self, app: Flask) -> str:
+        return request.script_root or "/"
 
 
 def protect(app: Flask) -> None:
@@ -63,7 +68,7 @@ def _admit() -> ResponseReturnValue | None:
             is_script = request.headers.get("Sec-Fetch-Dest") == "empty"
             raise Unauthorized(cause, www_authenticate=_CHALLENGES[: 1 if is_script else 2])
         if by is None:
-            return _ask_to_sign_in()
+            return ask_to_sign_in()
         if not is_program:
             Requirement(Permission.USE_PAGES).check(by)
         (getattr(view, "requirement", None) or abort(403)).check(by)
@@ -79,11 +84,17 @@ def _refuse_nul(values: "MultiDict[str, str]") -> None:
         abort(400, _("Text cannot hold the NUL character."))
 
 
-def _ask_to_sign_in() -> ResponseReturnValue:
+def ask_to_sign_in() -> ResponseReturnValue:
     if "HX-Request" in request.headers:
         return "", 401, {"HX-Refresh": "true"}
     here = request.script_root + request.full_path.removesuffix("?")
-    return redirect(url_for("sessions.sign_in", next=here if request.method == "GET" else None))
+    if (host := vouched()) is None:
+        return redirect(url_for("sessions.sign_in", next=here if request.method == "GET" else None))
+    if not host.sign_in_url:
+        abort(403, _("Sign in to the application first."))
+    is_page = request.method == "GET" and request.blueprint != "sessions"
+    query = urlencode({"next": here if is_page else url_for("sessions.home")})
+    return redirect(f"{host.sign_in_url}{'&' if '?' in host.sign_in_url else '?'}{query}")
 
 
 def _add_headers(response: Response) -> Response:

@@ -1,6 +1,6 @@
 """What an ID token says about a person, in the shapes of Entra ID and Keycloak."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -27,11 +27,15 @@ def groups(settings: Oidc, claims: Claims) -> set[str]:
     given = _texts(claims, settings.groups_claim)
     if settings.groups is not None:
         return {settings.groups[each] for each in given if each in settings.groups}
-    # Keycloak writes a group as its path. One that no model could name must not block the sign-in.
+    return nameable(each.removeprefix("/") for each in given)  # Keycloak writes a group's path.
+
+
+def nameable(given: Iterable[str]) -> set[str]:
+    """A group that no model could name must not block the sign-in."""
     found = set()
     for each in given:
         with suppress(Invalid):
-            found.add(listable("A group's name", each.removeprefix("/")))
+            found.add(listable("A group's name", each))
     return found
 
 

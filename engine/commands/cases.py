@@ -41,13 +41,19 @@ class StartCase(Command[Started], frozen=True):
     request_id: str | None = None
     version: int | None = None
     """The current one, unless a number is given."""
+    case_id: str | None = None
+    """Only where the caller has been told the id already."""
 
-    def prepare(self, batch: Batch) -> Callable[[], Started]:
-        process_key = checked_name("A process's key", self.process)
-        batch.caller.limits.check_process(process_key)
+    def checked_names(self) -> tuple[str, str | None, str | None]:
+        """The process, the business key and the request."""
+        process = checked_name("A process's key", self.process)
         key = optional_name("A business key", self.business_key)
         request = optional_name("A request's id", self.request_id)
-        request = request and f"start/{process_key}/{request}"
+        return process, key, request and f"start/{process}/{request}"
+
+    def prepare(self, batch: Batch) -> Callable[[], Started]:
+        process_key, key, request = self.checked_names()
+        batch.caller.limits.check_process(process_key)
         variables = admit_all(self.variables)
         batch.versions.want(process_key)
         if key:
@@ -60,17 +66,21 @@ class StartCase(Command[Started], frozen=True):
                 return Started(earlier.case_id or "", is_new=False)
             process = batch.process(process_key, self.version)
             if process is None:
-                which = "" if self.version is None else f" in version {self.version}"
-                raise NotFound(f"The process '{process_key}' is not deployed{which}.")
+                raise not_deployed(process_key, self.version)
             alone.check_start(batch, process, variables)
             own_key = _own_key(batch, process, key, variables)
             starts = lifecycle.starts_for(process, Standalone(plain(variables), batch.now, own_key))
-            case = batch.start(process, starts, own_key, variables, self.by)
+            case = batch.start(process, starts, own_key, variables, self.by, None, self.case_id)
             if request:
                 batch.remember_request(request, case.id)
             return Started(case.id, is_new=True, waits_at=_open_steps(case))
 
         return apply
+
+
+def not_deployed(process: str, version: int | None) -> NotFound:
+    which = "" if version is None else f" in version {version}"
+    return NotFound(f"The process '{process}' is not deployed{which}.")
 
 
 def key_in(process: Process, variables: Values) -> str | None:

@@ -1,6 +1,6 @@
 """Messages."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from datetime import datetime
 from functools import partial
 from typing import Literal, NamedTuple
@@ -25,7 +25,7 @@ from amends.models.versions import processes, version_cases
 
 
 class Receipt(NamedTuple):
-    outcome: Literal["delivered", "started", "kept", "repeated"]
+    outcome: Literal["delivered", "started", "kept", "repeated", "pending"]
     case_id: str | None = None
 
 
@@ -90,9 +90,7 @@ class Route:
         batch, name, key = self._batch, self._name, self._key
         if _takers_changed(batch, name, key):
             raise Again
-        if len(self._takers) > 1:
-            cure = "" if key else " Give it a key."
-            raise Conflict(f"Several steps wait for {_describe(name, key)}.{cure}")
+        check_one_taker(self._takers, name, key)
         if not self._takers:
             return self._start_or_keep(variables, by, stamp, keep=keep)
         case_id, step = self._takers[0].case_id, self._takers[0].step
@@ -127,7 +125,7 @@ class Route:
             else:
                 return Receipt("started", case.id)
         if key is None or not keep:
-            raise NotFound(f"Nothing waits for {_describe(name, key)}.")
+            raise nothing_waits(name, key)
         return Receipt("kept")
 
 
@@ -147,7 +145,7 @@ class StartByMessage(Command[Receipt], frozen=True):
                 stamp = batch.arrivals.now()
                 case = batch.start(process, [event], self.key, variables, self.by, stamp)
                 return Receipt("started", case.id)
-            raise NotFound(f"Nothing waits for {_describe(self.name, self.key)}.")
+            raise nothing_waits(self.name, self.key)
 
         return apply
 
@@ -162,10 +160,14 @@ class SendMessage(Command[Receipt], frozen=True):
     """Whether to keep a message that has a key until a step waits for it, if none does yet."""
     from_case: str | None = None
 
-    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+    def checked_names(self) -> tuple[str, str | None, str | None]:
+        """The name, the key and the request."""
         name, key = checked_name("A message's name", self.name), optional_name("A key", self.key)
         request = optional_name("A message's id", self.message_id)
-        request = request and f"message/{name}/{request}"
+        return name, key, request and f"message/{name}/{request}"
+
+    def prepare(self, batch: Batch) -> Callable[[], Receipt]:
+        name, key, request = self.checked_names()
         variables = admit_all(self.variables)
         route = Route(batch, name, key, None)
         if request:
@@ -240,6 +242,16 @@ def _takers_changed(batch: Batch, name: str, key: str | None) -> bool:
         for case in batch.cases.values()
         for token in case.touched.values()
     )
+
+
+def check_one_taker(takers: Sized, name: str, key: str | None) -> None:
+    if len(takers) > 1:
+        cure = "" if key else " Give it a key."
+        raise Conflict(f"Several steps wait for {_describe(name, key)}.{cure}")
+
+
+def nothing_waits(name: str, key: str | None) -> NotFound:
+    return NotFound(f"Nothing waits for {_describe(name, key)}.")
 
 
 def _describe(name: str, key: str | None) -> str:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
+from math import inf
 from typing import Any
 
 import msgspec
@@ -12,6 +14,13 @@ import msgspec
 from amends.client.values import decode
 from amends.engine.commands.base import Command
 from amends.engine.commands.events import DeliverEvent, Route
+from amends.engine.commands.promises import (
+    CommittedAnswer,
+    Promise,
+    PromisedCompletion,
+    PromisedMessage,
+    PromisedStart,
+)
 from amends.engine.commands.signals import StartAtEvent
 from amends.engine.commands.throws import ThrowAgain
 from amends.engine.errors import Rejected
@@ -33,8 +42,9 @@ _DELIVERING_SECONDS = 0.04
 """Where each case does much with what it gets, the rest wait for the next sweep."""
 _SIGNAL_BYTES = 1024 * 1024
 """The most that one sweep copies of signals' small variables into their listeners."""
+_Promised = PromisedStart | PromisedMessage | PromisedCompletion | CommittedAnswer
 _read_follow_up = msgspec.json.Decoder(
-    DeliverEvent | StartAtEvent | ThrowAgain, float_hook=Decimal
+    DeliverEvent | StartAtEvent | ThrowAgain | _Promised, float_hook=Decimal
 ).decode
 
 
@@ -214,17 +224,35 @@ class RunFollowUps(Sweep, frozen=True):
     def find_work(self, batch: Batch) -> Callable[[], int]:
         found = follow_ups.lock_ready(batch.connection, _reach(batch), batch.left_out)
         prepared = {}
+
+        @cache
+        def first_held_elsewhere() -> float:
+            ready = follow_ups.ready_ids(batch.connection, _reach(batch), batch.left_out)
+            return min(set(ready) - {row.id for row in found}, default=inf)
+
         for name, row in _not_left_out(batch, {f"follow-up {r.id}": r for r in found}).items():
             with batch.chore(name):
-                prepared[name] = row.id, _read_follow_up(row.command).prepare(batch)
+                command = _read_follow_up(row.command)
+                if isinstance(command, Promise) and row.id > first_held_elsewhere():
+                    batch.news.agenda = True  # It may not overtake what another node is running.
+                else:
+                    prepared[name] = row.id, command, command.prepare(batch)
 
         def apply() -> int:
             removed = batch.rows[follow_ups.REMOVE]
-            for name, (follow_up, action) in prepared.items():
-                with batch.chore(name), suppress(Again):
-                    with suppress(Rejected):  # Nobody is left to tell.
-                        action()
-                    removed.append(messages.ById(follow_up))
+            held_up: set[str | None] = set()
+            for name, (follow_up, command, action) in prepared.items():
+                # Where one must wait, so must the later ones for its key.
+                keys = {command.key} if isinstance(command, Promise) else set()
+                if not held_up.isdisjoint(keys):
+                    continue
+                with batch.chore(name):
+                    try:
+                        with suppress(Rejected):  # Nobody is left to tell.
+                            action()
+                        removed.append(messages.ById(follow_up))
+                    except Again:
+                        held_up |= keys
             return len(removed)
 
         return apply

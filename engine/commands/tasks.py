@@ -19,6 +19,7 @@ from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage, TaskWork
 from amends.engine.transactions.batch import Batch
+from amends.engine.transactions.reader import Reader
 from amends.models.work import done_tasks
 
 
@@ -155,17 +156,18 @@ class CompleteTask(_TaskCommand, frozen=True):
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
     seen: Seen = {}
-    only_check: bool = False
-    """Refuse as usual, but do not complete it."""
+
+    def check(self, case: Case, reader: Reader) -> tuple[Token, UserTask, Actor | None, str | None]:
+        """Changes nothing. Gives the task, who does it, and for which absent person."""
+        token, audience = self.open_task(case)
+        actor = _doer(audience, self.actor)
+        absent = audience.check_may_do(Viewer(reader, actor)) if actor else None
+        check_unchanged(token, self.seen)
+        return token, audience.task, actor, absent
 
     def change(self, case: Case, batch: Batch) -> None:
-        token, audience = self.open_task(case)
-        task, actor, values = audience.task, _doer(audience, self.actor), admit_all(self.variables)
-        absent = audience.check_may_do(Viewer(batch, actor)) if actor else None
-        check_unchanged(token, self.seen)
+        (token, task, actor, absent), values = self.check(case, batch), admit_all(self.variables)
         alone.check_at_step(batch, token, values)
-        if self.only_check:
-            return
         through = self.actor and (self.actor.through if actor is self.actor else self.actor.name)
         task.complete(
             token, values, actor.name if actor else None, in_place_of=absent, through=through

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from amends.engine.access.principals import Permission
-from amends.engine.commands import DeliverEvent, Receipt, RedirectMessage, SendMessage, SendSignal
+from amends.engine.commands import DeliverEvent, Receipt, SendMessage, SendSignal
 from amends.engine.commands.cases import optional_name
 from amends.engine.commands.events import StartByMessage
+from amends.engine.commands.promises import SendAgain
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.forms.entries import Entered, Typed
@@ -102,7 +103,7 @@ def record(door: Door, case_id: str, step: int, entered: Entered) -> None:
 @needs(Permission.STEER, unlimited=True)
 def redirect(door: Door, message_id: int, key: str) -> Receipt:
     """Sends a message that has found no case again, under a corrected key."""
-    return door.run(RedirectMessage(message_id, key, door.by.name), Receipt)
+    return door.run(SendAgain(message_id, key, door.by.name), Receipt)
 
 
 @needs(Permission.SEND_DATA, unlimited=True)

@@ -5,7 +5,7 @@ Accounts and tokens are read afresh each time, so that a change holds at once on
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -59,6 +59,26 @@ def with_id_token(engine: Engine, settings: Oidc, claims: Mapping[str, Any]) -> 
         oidc_claims.name(settings, claims),
     )
     roles, groups = oidc_claims.roles(settings, claims), oidc_claims.groups(settings, claims)
+    return _as_told(engine, identity, name, roles, groups)
+
+
+def with_host(
+    engine: Engine, subject: str, name: str, roles: Collection[str], groups: Collection[str]
+) -> Principal:
+    """For each request of someone whom the application around Amends has signed in."""
+    identity = json.dumps(["host", subject])
+    groups = oidc_claims.nameable(groups)
+    row = engine.database.read_once(lambda connection: users.with_identity(connection, identity))
+    known = None if row is None or row.disabled else accounts.account_of(row)
+    if not (known and roles and (set(known.roles), set(known.groups)) == (set(roles), groups)):
+        known = _as_told(engine, identity, name, roles, groups)
+    return principals.of_account(known)
+
+
+def _as_told(
+    engine: Engine, identity: str, name: str, roles: Collection[str], groups: Collection[str]
+) -> Account:
+    """Makes the account of someone who signs in elsewhere, or brings it up to date."""
     no_role = Forbidden(Phrase("Your identity provider gives you no role here. Ask an admin."))
     with engine.database.write() as connection:
         engine.database.dialect.lock(connection, accounts.LOCK)

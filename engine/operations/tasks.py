@@ -18,6 +18,7 @@ from amends.engine.operations.entering import held_to_form
 from amends.engine.operations.staffing import check_years
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.seen import Seen
+from amends.engine.transactions import inspection
 from amends.engine.views import tasks
 from amends.engine.views.steps import Step
 
@@ -101,7 +102,8 @@ def complete(
         variables, rests_on = held_to_form(door, case_id, step, entered)
     except FormRefused:
         # Whoever may not do the task, or has a stale page, must hear that first.
-        door.engine.execute(replace(command, only_check=True))
+        with door.reading() as viewer:
+            command.check(inspection.load(viewer, case_id), viewer)
         raise
     door.run(replace(command, variables=variables, seen={**rests_on, **command.seen}))
 

@@ -1,6 +1,7 @@
 """Ids and names that leave the case: in rows, to workers and in addresses."""
 
 import re
+import secrets
 from datetime import datetime
 
 from amends.engine.errors import Invalid, NotFound
@@ -28,6 +29,10 @@ def checked_name(what: str, text: str) -> str:
 def case_id_prefix(started_at: datetime) -> str:
     """The start of a case's id, which makes ids sort by when their cases started."""
     return f"{int(started_at.timestamp() * 1000):012x}"
+
+
+def new_case_id(now: datetime) -> str:
+    return case_id_prefix(now) + secrets.token_hex(7)
 
 
 def step_id(case_id: str, step: int) -> str:

@@ -31,6 +31,7 @@ from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
+from amends.engine.transactions import inspection
 from amends.engine.views import decisions
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
@@ -158,8 +159,9 @@ class Kit(Observer):
                 operation(self._door_of(actor), step.case_id, step.step, variables)
             except NotFound:
                 if step.kind == StepKind.TASK:  # Its refusal says whom the task is for.
-                    place = step.case_id, step.step
-                    self.engine.execute(commands.CompleteTask(*place, {}, actor, only_check=True))
+                    command = commands.CompleteTask(step.case_id, step.step, {}, actor)
+                    with self.engine.reading() as reader:
+                        command.check(inspection.load(reader, step.case_id), reader)
                 raise Forbidden(f"{actor.name} may not see this case. Name their groups.") from None
             self._settle()
         elif step.kind == StepKind.TASK:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -19,7 +18,7 @@ from amends.engine.actors import THE_ENGINE, no_such_case
 from amends.engine.errors import Conflict, Phrase, Rejected
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
-from amends.engine.runtime.names import case_id_prefix
+from amends.engine.runtime.names import new_case_id
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.search import folded
 from amends.engine.runtime.specs.element import Element
@@ -194,15 +193,14 @@ class Batch(Reader):
         variables: Values,
         by: str | None,
         cause: Stamp | None = None,
+        case_id: str | None = None,
     ) -> Case:
         """`cause` is the message, signal or timer that starts it."""
         self.caller.limits.check_process(process.key)
         _, is_retired = self._current(process.key)
         if is_retired:
-            raise Conflict(
-                Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
-            )
-        case_id = case_id_prefix(self.now) + secrets.token_hex(7)
+            raise retired(process)
+        case_id = case_id or new_case_id(self.now)
         if business_key is not None and process.unique_key != "no":
             self._take_key(process, business_key, case_id)
         self.cases[case_id] = Case(case_id, process, business_key, self.now, self)
@@ -331,23 +329,26 @@ class Batch(Reader):
         holder = (self.key_holders.get(key) or {}).get(process.key)
         if process.unique_key == "ever":
             if holder or cases.any_with_key(self.connection, process.key, key):
-                raise Conflict(
-                    Phrase(
-                        "'%(process)s' has already had a case with the key %(key)s.",
-                        process=process.name,
-                        key=key,
-                    )
-                )
+                raise key_is_taken(process, key)
         elif holder in self.cases and not holds_key(self.cases[holder]):
             raise Again
         elif holder:
-            raise Conflict(
-                Phrase(
-                    "'%(process)s' already has a running case with the key %(key)s.",
-                    process=process.name,
-                    key=key,
-                )
-            )
+            raise key_is_taken(process, key)
+
+
+def retired(process: Process) -> Conflict:
+    return Conflict(
+        Phrase("'%(process)s' is retired, so no new case can start.", process=process.name)
+    )
+
+
+def key_is_taken(process: Process, key: str) -> Conflict:
+    names = {"process": process.name, "key": key}
+    return Conflict(
+        Phrase("'%(process)s' has already had a case with the key %(key)s.", **names)
+        if process.unique_key == "ever"
+        else Phrase("'%(process)s' already has a running case with the key %(key)s.", **names)
+    )
 
 
 def holds_key(case: Case) -> bool:

@@ -15,6 +15,7 @@ from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.work import CaseState
 from amends.engine.transactions.reader import Reader
+from amends.engine.views.messages import refused_promises
 from amends.engine.views.processes import Version, versions_from
 from amends.engine.views.rows import Model, Paged, Position, from_row, model_of, named, paged
 from amends.models.cases import case_lists, proposals
@@ -91,6 +92,9 @@ class Overview(Struct):
     open_incidents: int
     dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
     waiting_changes: Annotated[int, Meta(description="They wait for a second lead.")]
+    refused_promises: Annotated[
+        int, Meta(description="Of what applications have committed, in the last week.")
+    ]
     elements: list[ElementFigures]
     processes: Annotated[list[Version], Meta(description="Also those that theirs have called.")]
 
@@ -129,6 +133,7 @@ def overview(door: Door) -> Overview:
             incident_groups.open_count(connection, limit),
             deliveries.dead_count(connection) if door.by.limits == NO_LIMITS else 0,
             proposals.count(connection, limit),
+            refused_promises(viewer),
             elements,
             versions_from(row for row in current if row.process_key in shown),
         )

@@ -1,6 +1,7 @@
 """Commands that follow a commit, each to run once."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -37,10 +38,17 @@ IS_READY = follow_ups.c.held_for.is_(None)
 def lock_ready(
     connection: sa.Connection, limit: int, left_out: Collection[str]
 ) -> Sequence[Record]:
+    query = _ready(left_out).limit(limit)
+    return connection.execute(query.with_for_update(skip_locked=True)).all()
+
+
+def ready_ids(connection: sa.Connection, limit: int, left_out: Collection[str]) -> Sequence[int]:
+    """Also those that another node has locked."""
+    query = _ready(left_out).with_only_columns(follow_ups.c.id)
+    return connection.scalars(query.limit(limit)).all()
+
+
+def _ready(left_out: Collection[str]) -> sa.Select[Any]:
     taker = follow_ups.c.case_id
-    query = (
-        sa.select(follow_ups)
-        .where(IS_READY, sa.or_(taker.is_(None), taker.not_in(left_out)))
-        .order_by(follow_ups.c.id)
-    )
-    return connection.execute(query.limit(limit).with_for_update(skip_locked=True)).all()
+    is_wanted = sa.or_(taker.is_(None), taker.not_in(left_out))
+    return sa.select(follow_ups).where(IS_READY, is_wanted).order_by(follow_ups.c.id)

@@ -42,9 +42,10 @@ messages = sa.Table(
     sa.Column("after_signal", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("chain", sa.Text),  # JSON
     sa.Column("only_for", Name),
-    # Of what came in an application's transaction and was refused: start or task, and its command.
+    # Of what came in an application's transaction and was refused: start, message or task.
     sa.Column("kind", sa.Text),
-    sa.Column("command", sa.LargeBinary),
+    sa.Column("command", sa.LargeBinary),  # Of such a start, so that it can be sent again.
+    partial_index("messages_promised", "sent_at", where="kind IS NOT NULL"),
     partial_index("messages_kept", "expires_at", where="expires_at IS NOT NULL"),
     partial_index("messages_in_order", "name", "key", "id", where="expires_at IS NOT NULL"),
     partial_index("messages_thrown", "id", where="state = 'thrown'"),
@@ -66,6 +67,19 @@ class MessageRow(Struct):
     only_for: str | None = None
 
 
+class RefusedPromise(Struct):
+    name: str
+    key: str | None
+    variables: bytes
+    sent_at: datetime
+    sent_by: str
+    refusal: str
+    sender: str | None
+    kind: str
+    command: bytes | None
+    state: str = "refused"
+
+
 class Settled(Struct):
     id: int
     state: str
@@ -80,6 +94,7 @@ class ById(Struct):
 SUBSCRIBE = Bulk(subscriptions, "upsert")
 UNSUBSCRIBE = Bulk(subscriptions, "delete")
 KEEP = Bulk(messages, "insert")
+LIST_REFUSED = Bulk(messages, "insert")
 REMOVE = Bulk(messages, "delete")
 SETTLE = Bulk(messages, "update")
 

@@ -104,6 +104,10 @@ class Dialect:
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
 
+    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
+        """Once it is evaluated and committed, the nodes that listen hear this fixed text."""
+        return sa.null()
+
     def dedicate(self, connection: sa.Connection) -> int | None:
         """Sets up the writer's connection. Returns its socket if `write` can commit by itself."""
         return None
@@ -237,6 +241,9 @@ class Postgres(Dialect):
     def lock(self, connection: sa.Connection, name: str) -> None:
         key = sa.literal(zlib.crc32(f"{self.schema}.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
+        return sa.literal_column(f"pg_notify('{self.channel}', '{news}')")
 
     def dedicate(self, connection: sa.Connection) -> int | None:
         if connection.info["is_pooled"]:

@@ -1,10 +1,11 @@
 """Messages and signals."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from amends.engine.operations import messages
+from amends.engine.views import terms
 from amends.engine.views.messages import KeptMessage, find
 from amends.webapp.api.cases import ONE_CASE
 from amends.webapp.api.routing import Routes
@@ -47,8 +48,8 @@ class SignalReceipt(Struct):
 @routes.post("/messages", messages.send)
 def send(body: NewMessage) -> Receipt:
     """Send a message. It moves one waiting step, starts a case, or is kept."""
-    return Receipt(
-        *messages.send(door(), body.name, body.key, body.variables, body.id, keep=body.keep)
+    return _receipt(
+        messages.send(door(), body.name, body.key, body.variables, body.id, keep=body.keep)
     )
 
 
@@ -67,10 +68,15 @@ def index(query: Paging) -> Listing[KeptMessage]:
 @routes.post("/messages/<serial:message_id>/redirect", messages.redirect)
 def redirect(message_id: int, body: CorrectedKey) -> Receipt:
     """Send such a message again, under a corrected key."""
-    return Receipt(*messages.redirect(door(), message_id, body.key))
+    return _receipt(messages.redirect(door(), message_id, body.key))
 
 
 @routes.post("/signals", messages.signal)
 def signal(body: NewSignal) -> SignalReceipt:
     """Send a signal to every listener."""
     return SignalReceipt(messages.signal(door(), body.name, body.variables))
+
+
+def _receipt(receipt: terms.Receipt) -> Receipt:
+    outcome: Any = receipt.outcome  # Only the library can get `pending`, so the API leaves it out.
+    return Receipt(outcome, receipt.case_id)

@@ -1,11 +1,11 @@
 """Comments, attachments and the customer's status link."""
 
-from flask import Response, request
+from flask import Response
 from msgspec import Struct
 
 from amends.engine.operations import notes
 from amends.engine.views import cases
-from amends.engine.views.terms import MAX_FILE_BYTES, File
+from amends.webapp import context
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Input, Listing
 from amends.webapp.context import door
@@ -44,13 +44,9 @@ def files(case_id: str) -> Listing[cases.Attachment]:
 @routes.post(f"{_CASE}/files", notes.attach, status=201, takes_files=True)
 def attach(case_id: str) -> Added:
     """Attach one file to a case."""
-    if len(sent := request.files.getlist("files")) != 1:
+    if len(sent := context.files("")) != 1:
         refuse_field(["files"], "Send one file, as multipart/form-data.")
-    return Added(
-        notes.attach(
-            door(), case_id, File(sent[0].filename or "", sent[0].read(MAX_FILE_BYTES + 1))
-        )
-    )
+    return Added(notes.attach(door(), case_id, sent[0]))
 
 
 @routes.get(f"{_CASE}/files/<serial:number>", cases.file)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flask import Response, request
+from flask import Response
 from msgspec import Struct
 
 from amends.engine.operations.versions import deploy as deploy_files
@@ -11,7 +11,7 @@ from amends.engine.views.checks import Preview
 from amends.engine.views.terms import Deployment, File
 from amends.webapp.api.routing import Routes, refuse_field
 from amends.webapp.api.shapes import Listing
-from amends.webapp.context import door
+from amends.webapp.context import door, files
 from amends.webapp.rendering import as_download
 
 routes = Routes("processes")
@@ -41,9 +41,9 @@ def check(query: Marking) -> Preview:
 
 
 def sent_files() -> Iterator[File]:
-    if not (sent := request.files.getlist("files")):
+    if not (sent := files("model.bpmn")):
         refuse_field(["files"], "Send one or more files, as multipart/form-data.")
-    return (File(each.filename or "model.bpmn", each.read()) for each in sent)
+    return iter(sent)
 
 
 @routes.get("/processes", processes.current)

@@ -4,7 +4,7 @@ Besides the arguments in its path, a function may take `body` and `query`, each 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, wraps
 from types import NoneType, UnionType
@@ -122,6 +122,10 @@ def _read_body(shape: Any) -> Any:
     content = request.get_data()
     if content and not request.is_json:
         abort(415, f"Send the body as {JSON}.")
+    return checked_body(shape, content)
+
+
+def checked_body(shape: Any, content: bytes) -> Any:
     try:
         return decoder_of(shape)(content or b"{}")
     except msgspec.ValidationError as error:
@@ -136,13 +140,18 @@ def _read_body(shape: Any) -> Any:
 
 
 def _read_query(shape: Any) -> Any:
+    # A single value that is given twice stays a list, and is refused.
+    given = {name: texts if texts[1:] else texts[0] for name, texts in request.args.lists()}
+    return checked_query(shape, given)
+
+
+def checked_query(shape: Any, given: Mapping[str, Any]) -> Any:
     lists = {
         field.name for field in msgspec.structs.fields(shape) if get_origin(field.type) is list
     }
-    # A single value that is given twice stays a list, and is refused.
     given = {
-        name: texts if name in lists or len(texts) > 1 else texts[0]
-        for name, texts in request.args.lists()
+        name: [value] if name in lists and isinstance(value, str) else value
+        for name, value in given.items()
     }
     try:
         return msgspec.convert(given, shape, strict=False)

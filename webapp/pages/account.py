@@ -52,12 +52,14 @@ def display() -> ResponseReturnValue:
             "account/display.html",
             zones=[(name, name.replace("_", " ")) for name in sorted(choices["chosen_zone"])],
         )
-    response = redirect_to_next()
+    response, path = redirect_to_next(), request.script_root or "/"
     for name, allowed in choices.items():
         if (chosen := request.form.get(name, "")) in allowed:
-            response.set_cookie(name, chosen, max_age=_A_YEAR, samesite="Lax", httponly=True)
+            response.set_cookie(
+                name, chosen, max_age=_A_YEAR, path=path, samesite="Lax", httponly=True
+            )
         elif name in request.form:
-            response.delete_cookie(name)
+            response.delete_cookie(name, path=path)
     return response
 
 

@@ -15,9 +15,10 @@ from amends.engine.access.principals import Permission
 from amends.engine.errors import Forbidden, Invalid
 from amends.engine.operations import passwords, signing_in
 from amends.webapp import oidc
-from amends.webapp.context import door, end_session, engine, start_session
+from amends.webapp.context import door, end_session, engine, start_session, visitor, vouched
 from amends.webapp.rendering import Submission
 from amends.webapp.routes import public, signed_in
+from amends.webapp.security import ask_to_sign_in
 
 if TYPE_CHECKING:
     from amends.webapp.oidc_provider import Provider
@@ -60,6 +61,14 @@ def new_password() -> str:
 def _provider() -> "Provider":
     settings = engine().settings.oidc
     return (oidc.provider() if settings and settings.client_id else None) or abort(404)
+
+
+@blueprint.before_request
+def _leave_it_to_the_host() -> ResponseReturnValue | None:
+    """Where the host signs people in, Amends opens no second way in."""
+    if vouched() is None or request.endpoint == "sessions.home":
+        return None
+    return redirect(url_for(".home"), 303) if visitor() else ask_to_sign_in()
 
 
 @blueprint.get("/")

@@ -1,6 +1,7 @@
 // The server writes times in the viewer's zone.
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-document.cookie = `zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+const root = new URL("..", import.meta.url).pathname;
+document.cookie = `zone=${encodeURIComponent(zone)}; path=${root}; max-age=31536000; samesite=lax`;
 
 document.querySelector(".is-invalid")?.focus();
 

@@ -1,0 +1,79 @@
+"""The engine behind an `Amends`, in one process."""
+
+import asyncio
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flask import Flask
+
+from amends import migrations
+from amends.client import Handler
+from amends.client.twins import Request
+from amends.engine.access.principals import operator
+from amends.engine.background import Background
+from amends.engine.door import Door
+from amends.engine.engine import Engine
+from amends.engine.settings import Settings
+from amends.engine.telemetry.logs import log_incidents
+from amends.models.db.database import Database
+from amends.models.db.joining import Step
+from amends.webapp import create_app
+from amends.webapp.api import direct
+
+
+@dataclass(frozen=True)
+class Options:
+    url: str
+    schema: str
+    settings: Settings
+    name: str
+    handlers: Mapping[str, Handler]
+    threads: int
+
+
+class Node:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        database = Database(options.url, options.schema)
+        try:
+            migrations.prepare(database)
+        except BaseException:
+            database.close()
+            raise
+        self.engine = Engine(database, settings=options.settings)
+        self.engine.writer.watchers += (log_incidents,)
+        self._door = Door(self.engine, operator(options.name))
+        self._lock = threading.Lock()
+        self._background: Background | None = None
+        self._app: Flask | None = None
+
+    def run_background(self, loop: asyncio.AbstractEventLoop | None) -> None:
+        """Async handlers run on `loop`, if one is given."""
+        with self._lock:
+            if self._background is None:
+                handlers, threads = self._options.handlers, self._options.threads
+                self._background = Background(self.engine, handlers, threads=threads).start()
+
+    def answer(self, request: Request[Any]) -> tuple[bytes, list[Step]]:
+        """The answer as JSON, and what is to run in the caller's transaction."""
+        steps: list[Step] = []
+        door = self._door if request.within is None else replace(self._door, promised=steps)
+        return direct.call(door, request), steps
+
+    def app(self) -> Flask:
+        with self._lock:
+            self._app = self._app or create_app(self.engine)
+            return self._app
+
+    def stop_background(self) -> None:
+        with self._lock:
+            background, self._background = self._background, None
+        if background is not None:
+            background.stop()
+
+    def close(self) -> None:
+        if self._app is not None:
+            self._app.extensions["amends.polls"].close()
+        self.engine.close()

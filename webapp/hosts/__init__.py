@@ -1,0 +1,1 @@
+"""Serves the pages and APIs under a prefix of another web application, the host."""
