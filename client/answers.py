@@ -51,7 +51,7 @@ Answer = Completion | Failure | Refusal
 def call(handler: Callable[[Job], Any], job: Job) -> Answer:
     """It never raises: neither sys.exit() nor a broken exception may cost a thread."""
     try:
-        return _returned(job, handler(job))
+        return returned(job, handler(job))
     except BaseException as error:
         return _raised(job, error)
 
@@ -61,7 +61,7 @@ async def wait_for(handler: Callable[[Job], Any], job: Job) -> Answer:
     limit = asyncio.timeout(job.timeout_seconds)
     try:
         async with limit:
-            return _returned(job, await handler(job))
+            return returned(job, await handler(job))
     except BaseException as error:
         if limit.expired() and isinstance(error, TimeoutError):
             cause = "The handler was past its time-out, and was cancelled."
@@ -69,7 +69,7 @@ async def wait_for(handler: Callable[[Job], Any], job: Job) -> Answer:
         return _raised(job, error)
 
 
-def _returned(job: Job, result: Any) -> Answer:
+def returned(job: Job, result: Any) -> Answer:
     if result is None or isinstance(result, Mapping):
         return Completion(job.id, dict(result or {}))
     if typed.is_model(type(result)) and isinstance(fields := typed.plain(result), dict):

@@ -13,7 +13,7 @@ import msgspec
 
 from amends.client.errors import ApiError, Unreachable
 from amends.client.shapes import Problem
-from amends.client.twins import decoder
+from amends.client.twins import decode
 from amends.client.values import encode
 
 Token = str | Callable[[], str]
@@ -57,7 +57,10 @@ class _Endpoint:
         self._token = token or os.environ.get("AMENDS_TOKEN", "")
         if not self._token:
             raise ValueError("There is no token. Set AMENDS_TOKEN.")
-        self._options = {"base_url": f"{url.rstrip('/')}/api/v1", "timeout": 30} | options
+        self._options: dict[str, Any] = {
+            "base_url": f"{url.rstrip('/')}/api/v1",
+            "timeout": 30,
+        } | options
 
     def _headers_and_content(self, body: Any, key: str) -> dict[str, Any]:
         token = (self._token if isinstance(self._token, str) else self._token()).strip()
@@ -136,7 +139,7 @@ def _answer(response: httpx.Response, shape: Any) -> Any:
     if not response.is_success:
         raise _error(response)
     try:
-        return decoder(shape)(response.content or b"null")
+        return decode(response.content or b"null", shape)
     except msgspec.DecodeError as error:  # A proxy may end a long poll in mid-answer.
         raise Unreachable(f"The answer is not the API's: {error}", may_have_arrived=True) from None
 

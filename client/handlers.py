@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from types import ModuleType
@@ -111,6 +112,8 @@ Result = Mapping[str, Any] | _Dataclass | _Struct | _PydanticModel | None
 Handler = Callable[..., Result | Awaitable[Result]]
 """Its parameters are the job, models that are filled from the variables, or both."""
 HandlerT = TypeVar("HandlerT", bound=Handler)
+Begin = Callable[[], AbstractContextManager[Any] | AbstractAsyncContextManager[Any]]
+"""Such as `Session.begin`. It gives a transaction, and commits it at the end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +124,7 @@ class Terms:
     rate: int | None = None
     per: timedelta = timedelta(seconds=1)
     variables: tuple[str, ...] | None = None
+    transaction: Begin | None = None
 
 
 _NO_TERMS = Terms()
@@ -133,11 +137,15 @@ def handler(
     rate: int | None = None,
     per: timedelta = _NO_TERMS.per,
     variables: Collection[str] | None = None,
+    transaction: Begin | None = None,
 ) -> Callable[[HandlerT], HandlerT]:
     """Mark a function as the handler of `topic`. It returns the variables to set, if any.
 
     Each node or worker runs at most `concurrency` of its jobs at once, and starts at most `rate`
     of them in any span of `per`. If `variables` names some, the handler gets only those.
+
+    With `transaction`, its first parameter is one on the database of Amends. Its writes there and
+    its answer commit together, exactly once.
     """
     if not isinstance(topic, str):
         raise TypeError('Name the topic: @handler("my-topic").')
@@ -149,10 +157,12 @@ def handler(
     names = None if variables is None else tuple(variables)
     if isinstance(variables, str) or not all(isinstance(name, str) for name in names or ()):
         raise TypeError('variables takes a list of names, such as ["amount"].')
+    if not (transaction is None or callable(transaction)):
+        raise TypeError("transaction takes a function that begins one, such as Session.begin.")
 
     def mark(function: HandlerT) -> HandlerT:
         setattr(function, _TOPIC_ATTRIBUTE, topic)
-        setattr(function, _TERMS_ATTRIBUTE, Terms(concurrency, rate, per, names))
+        setattr(function, _TERMS_ATTRIBUTE, Terms(concurrency, rate, per, names, transaction))
         return function
 
     return mark

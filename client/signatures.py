@@ -18,8 +18,8 @@ _VALUES = (bool, int, float, Decimal, str, list, dict)
 
 
 class Prepared(NamedTuple):
-    call: Callable[[Job], Any]
-    """Takes only the job. For a handler that does too, it is the handler itself."""
+    call: Callable[..., Any]
+    """Takes the job, and a transaction if its terms have one. It may be the handler itself."""
     terms: Terms
     is_async: bool
 
@@ -44,7 +44,7 @@ def by_kind(handlers: Mapping[str, Handler]) -> tuple[dict[str, Prepared], dict[
 
 def _prepare(function: Handler) -> Prepared:
     terms = terms_of(function)
-    call, names = _filling(function)
+    call, names = _filling(function, has_transaction=terms.transaction is not None)
     if terms.variables is not None:
         if missing := [name for name in names or () if name not in terms.variables]:
             raise TypeError(f"Its input has {missing[0]!r}, which its `variables` leave out.")
@@ -55,7 +55,9 @@ def _prepare(function: Handler) -> Prepared:
     return Prepared(call, terms, is_async)
 
 
-def _filling(function: Handler) -> tuple[Callable[[Job], Any], tuple[str, ...] | None]:
+def _filling(
+    function: Handler, *, has_transaction: bool
+) -> tuple[Callable[..., Any], tuple[str, ...] | None]:
     """How to call it with a job, and the variables that it reads, if that can be known."""
     try:
         outer = inspect.signature(function, follow_wrapped=False)
@@ -66,16 +68,22 @@ def _filling(function: Handler) -> tuple[Callable[[Job], Any], tuple[str, ...] |
         for each in inspect.signature(function).parameters.values()
         if each.default is each.empty and each.kind not in _VARIADIC
     ]
+    if has_transaction:
+        first = needed.pop(0) if needed else None
+        if first is None or first.kind is first.KEYWORD_ONLY or first.name == "job":
+            raise TypeError("Its first parameter must take the transaction.")
     placed = [each for each in needed if each.kind is not each.KEYWORD_ONLY]
     named = [each for each in needed if each.kind is each.KEYWORD_ONLY]
-    if not _accepts(outer, len(placed), *(each.name for each in named)):
+    if not _accepts(outer, has_transaction + len(placed), *(each.name for each in named)):
+        if has_transaction:
+            raise TypeError("What wraps it must take the same parameters.")
         return function, None  # A decorator supplies the other arguments.
     kinds = {each.name: _annotation(function, each) for each in needed}
     readers = {name: typed.reader_of(kind) for name, kind in kinds.items() if _is_input(kind)}
     is_decorated = hasattr(function, "__wrapped__")
     wants_a_value = any(kind in _VALUES and name != "job" for name, kind in kinds.items())
     is_plain = is_decorated or (len(needed) <= 1 and not wants_a_value)
-    if is_plain and not readers and _accepts(outer, 1):
+    if is_plain and not readers and not has_transaction and _accepts(outer, 1):
         return function, None
     others = [name for name in kinds if name not in readers]
     if unknown := [name for name in others if not _is_job(name, kinds[name])]:
@@ -93,9 +101,11 @@ def _filling(function: Handler) -> tuple[Callable[[Job], Any], tuple[str, ...] |
     by_place = [filler(each.name) for each in placed]
     by_name = {each.name: filler(each.name) for each in named}
 
-    def call(job: Job) -> Any:
+    def call(job: Job, *transaction: Any) -> Any:
         return function(
-            *[fill(job) for fill in by_place], **{n: f(job) for n, f in by_name.items()}
+            *transaction,
+            *[fill(job) for fill in by_place],
+            **{n: f(job) for n, f in by_name.items()},
         )
 
     if others or any(each.names is None for each in readers.values()):
@@ -138,10 +148,10 @@ def _is_input(kind: Any) -> bool:
     return typed.is_model(kind) and not _is_job("", kind)
 
 
-def _narrowed(call: Callable[[Job], Any], names: tuple[str, ...]) -> Callable[[Job], Any]:
-    def call_with_fewer(job: Job) -> Any:
+def _narrowed(call: Callable[..., Any], names: tuple[str, ...]) -> Callable[..., Any]:
+    def call_with_fewer(job: Job, *transaction: Any) -> Any:
         job = copy(job)
         job.variables = {name: job.variables[name] for name in names if name in job.variables}
-        return call(job)
+        return call(job, *transaction)
 
     return call_with_fewer

@@ -32,8 +32,12 @@ class Request(Generic[T]):
     """The caller's database transaction."""
 
 
+def decode(content: bytes, shape: Any) -> Any:
+    return _decoder(shape)(content)
+
+
 @cache
-def decoder(shape: Any) -> Callable[[bytes], Any]:
+def _decoder(shape: Any) -> Callable[[bytes], Any]:
     if shape is NoneType:
         return _dropped
     return msgspec.json.Decoder(shape, float_hook=Decimal).decode

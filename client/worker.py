@@ -39,6 +39,12 @@ class Worker:
             raise ValueError("A worker needs at least one handler and one thread.")
         self.name = name or f"{socket.gethostname()}:{os.getpid()}"
         plain, awaited = by_kind(handlers)
+        for topic, each in (plain | awaited).items():
+            if each.terms.transaction:
+                raise ValueError(
+                    f"The handler of '{topic}' has a transaction, so it must run in a node: "
+                    "over HTTP its answer could not commit with its writes."
+                )
         self._connection = Connection(url, token, options)
         self._drain = drain.total_seconds()
         self._lanes: list[Lane] = []

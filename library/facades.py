@@ -15,7 +15,8 @@ from flask import Flask
 
 from amends.client import Handler, handlers_in
 from amends.client.calls import Calls
-from amends.client.twins import Async, Blocking, Request, decoder
+from amends.client.signatures import prepare_all
+from amends.client.twins import Async, Blocking, Request, decode
 from amends.engine.background.runner import DEFAULT_THREADS
 from amends.engine.settings import named_settings, read_settings
 from amends.engine.views.terms import checked_name
@@ -71,6 +72,7 @@ class _Embedded(Calls):
             _by_topic(handlers),
             threads,
         )
+        prepare_all(self._options.handlers)  # So that one that cannot be used is refused now.
         self._has_background, self._is_closed = background, False
         self._loop: asyncio.AbstractEventLoop | None = None
         # A parent's stay here untouched: to close its connections would close them for it too.
@@ -164,7 +166,7 @@ class Amends(Blocking, _Embedded):
         answer, steps = self._node().answer(request)
         if request.within is not None:
             joining.run(request.within, steps)
-        return cast("T", decoder(request.shape)(answer))
+        return cast("T", decode(answer, request.shape))
 
 
 class AsyncAmends(Async, _Embedded):
@@ -192,7 +194,7 @@ class AsyncAmends(Async, _Embedded):
         answer, steps = await self._in_a_thread(lambda: self._node().answer(request))
         if request.within is not None:
             await joining.run_async(request.within, steps)
-        return cast("T", decoder(request.shape)(answer))
+        return cast("T", decode(answer, request.shape))
 
     async def _in_a_thread(self, work: Callable[[], T]) -> T:
         self._loop = asyncio.get_running_loop()

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from flask import Flask
+from sqlalchemy.exc import OperationalError
 
 from amends import migrations
-from amends.client import Handler
+from amends.client import Handler, Unreachable
 from amends.client.twins import Request
 from amends.engine.access.principals import operator
 from amends.engine.background import Background
@@ -39,8 +40,10 @@ class Node:
         database = Database(options.url, options.schema)
         try:
             migrations.prepare(database)
-        except BaseException:
+        except BaseException as error:
             database.close()
+            if isinstance(error, OperationalError):
+                raise Unreachable(str(error.orig), may_have_arrived=False) from error
             raise
         self.engine = Engine(database, settings=options.settings)
         self.engine.writer.watchers += (log_incidents,)
@@ -54,7 +57,8 @@ class Node:
         with self._lock:
             if self._background is None:
                 handlers, threads = self._options.handlers, self._options.threads
-                self._background = Background(self.engine, handlers, threads=threads).start()
+                self._background = Background(self.engine, handlers, threads=threads, loop=loop)
+                self._background.start()
 
     def answer(self, request: Request[Any]) -> tuple[bytes, list[Step]]:
         """The answer as JSON, and what is to run in the caller's transaction."""

@@ -7,6 +7,7 @@ from typing import Self
 from amends.client import Handler
 from amends.client.signatures import by_kind
 from amends.engine.background.async_runner import AsyncRunner
+from amends.engine.background.atomic import in_their_transactions
 from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
 from amends.engine.background.preloader import Preloader
@@ -28,7 +29,7 @@ class Background:
         loop: AbstractEventLoop | None = None,
     ) -> None:
         """Async handlers run on `loop`, by default one of their own. Never stop on its thread."""
-        plain, awaited = by_kind(handlers or {})
+        plain, awaited = (in_their_transactions(each, engine) for each in by_kind(handlers or {}))
         self._loops: list[Loop] = [Scheduler(engine), Statistician(engine), *publishers(engine)]
         self._loops += [Cleaner(engine), Preloader(engine)]
         if engine.database.dialect.can_listen:

@@ -89,6 +89,7 @@ class JobRunner(Loop):
 
     def serve(self, terms: Mapping[str, Terms]) -> None:
         self.topics: Collection[str] = terms.keys()
+        self.atomic_topics = {topic for topic, each in terms.items() if each.transaction}
         self._shares = Shares(terms, self._threads)
 
     def start(self) -> None:
@@ -210,7 +211,10 @@ class JobRunner(Loop):
             shares = self._shares
             in_turn = sorted(set(topics) - self._full, key=shares.running)
             limits = shares.reserve(in_turn[:MAX_TOPICS], free)
-            wanted = [Wanted(t, limit=n, running=shares.running(t)) for t, n in limits.items()]
+            wanted = [
+                Wanted(t, limit=n, running=shares.running(t), is_atomic=t in self.atomic_topics)
+                for t, n in limits.items()
+            ]
             free = min(free, sum(limits.values()))
             self._busy += free
         jobs: list[Job] = []

@@ -55,13 +55,18 @@ class HttpJob(ClaimedJob):
 
 
 def claim_job(
-    batch: Batch, token: Token, worker: str, lease: timedelta, names: Sequence[str] | None = None
+    batch: Batch,
+    token: Token,
+    worker: str,
+    lease: timedelta,
+    names: Sequence[str] | None = None,
+    is_atomic: bool = False,
 ) -> ClaimedJob:
     """`names` are the variables that the worker wants, if not all."""
     values = token.visible()
     if names is not None:
         values = {name: values[name] for name in names if name in values}
-    lease_ends_at = attempts.claim(token, worker, lease)
+    lease_ends_at = attempts.claim(token, worker, lease, is_atomic)
     batch.claimed += 1
     case, spec, work = token.case, cast("JobTask", token.task_spec), token.work_as(JobWork)
     batch.sends_never_job |= not spec.safe_to_repeat
@@ -115,6 +120,8 @@ class Wanted(Struct, frozen=True):
     running: int = 0
     """How many of this topic's jobs the worker has now. Topics with fewer are served first."""
     variables: Sequence[str] | None = None
+    is_atomic: bool = False
+    """The handler commits its writes together with its answer."""
 
 
 class ClaimJobs(Command[list[Job]], frozen=True):
@@ -193,7 +200,8 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                 return None
             if batch.memory.restore and batch.holds.hold([token]):
                 return None
-            return claim_job(batch, token, worker, wanted.lease or self.lease, wanted.variables)
+            lease = wanted.lease or self.lease
+            return claim_job(batch, token, worker, lease, wanted.variables, wanted.is_atomic)
 
 
 @dataclass(slots=True)

@@ -60,7 +60,7 @@ class Promise(Command[None], frozen=True):
         raise NotImplementedError
 
     def _list_as_refused(self, batch: Batch, rejection: Rejected) -> None:
-        kind = str(self.__struct_config__.tag)
+        kind = str(self.__struct_config__.tag).removeprefix("promised_")
         log.warning("A %s that an application has committed is refused: see the messages.", kind)
         row = messages.RefusedPromise(
             name=self.name,
@@ -76,7 +76,7 @@ class Promise(Command[None], frozen=True):
         batch.rows[messages.LIST_REFUSED].append(row)
 
 
-class PromisedStart(Promise, frozen=True, tag="start"):
+class PromisedStart(Promise, frozen=True, tag="promised_start"):
     case_id: str
     request_id: str | None
     version: int | None
@@ -97,7 +97,7 @@ class PromisedStart(Promise, frozen=True, tag="start"):
         return apply
 
 
-class PromisedMessage(Promise, frozen=True, tag="message"):
+class PromisedMessage(Promise, frozen=True, tag="promised_message"):
     message_id: str | None
 
     def keep(self, batch: Batch) -> Callable[[], None]:
@@ -111,7 +111,7 @@ class PromisedMessage(Promise, frozen=True, tag="message"):
         return apply
 
 
-class PromisedCompletion(Promise, frozen=True, tag="task"):
+class PromisedCompletion(Promise, frozen=True, tag="promised_task"):
     case_id: str
     step: int
     seen: Seen

@@ -48,9 +48,10 @@ def is_available(token: Token) -> bool:
     )
 
 
-def claim(token: Token, worker: str, lease: timedelta) -> datetime:
+def claim(token: Token, worker: str, lease: timedelta, is_atomic: bool = False) -> datetime:
     """Start the next attempt. Returns when its lease ends."""
     work = token.work_as(JobWork)
+    work.is_atomic = is_atomic and (work.is_atomic or not (work.unsettled or work.dismissed))
     work.attempt += 1
     work.unsettled.append(work.attempt)
     work.available_at, work.worker, work.sent_at, work.silent = None, worker, token.instant, True
@@ -214,7 +215,7 @@ def _after_failure(
     token.touch()
     if work.aftermath is not None:
         doubts.ask_a_person(token)
-    elif outcome is Outcome.UNKNOWN and not spec.may_repeat(token):
+    elif outcome is Outcome.UNKNOWN and not (work.is_atomic or spec.may_repeat(token)):
         open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
     elif not retry:
         open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)

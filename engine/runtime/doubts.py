@@ -55,9 +55,13 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
     """
     work = token.work_as(JobWork)
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
-    if not later or cast("JobTask", token.task_spec).may_repeat(token):
+
+    def are_others_harmless() -> bool:
+        return work.is_atomic or cast("JobTask", token.task_spec).may_repeat(token)
+
+    if not later or are_others_harmless():
         settle(work, Aftermath.DONE, succeeded)
-        if work.dismissed and succeeded and cast("JobTask", token.task_spec).may_repeat(token):
+        if work.dismissed and succeeded and are_others_harmless():
             work.dismissed = []
         return
     earlier = [each for each in work.unsettled if each not in later]

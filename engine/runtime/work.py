@@ -171,6 +171,8 @@ class JobWork(Saved, tag="job"):
     """One of several that its case offers at once. They take turns with other cases' jobs."""
     held_after: int = 0
     """The number of the last restore after which it was held."""
+    is_atomic: bool = False
+    """Each attempt in doubt commits together with its answer, and only one of them can."""
 
 
 class LoopWork(Saved, tag="loop"):

@@ -19,6 +19,7 @@ from amends.engine.access import principals
 from amends.engine.access.principals import Account, Permission, Role
 from amends.engine.actors import Actor
 from amends.engine.background.answers import command_of, unusable_answer
+from amends.engine.background.atomic import in_their_transactions
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
@@ -103,9 +104,8 @@ class Kit(Observer):
     def use(self, *handlers: ModuleType | Mapping[str, Handler]) -> None:
         """From now on these do the jobs of their topics: modules of handlers, or some by topic."""
         for each in handlers:
-            self._handlers |= prepare_all(
-                handlers_in(each) if isinstance(each, ModuleType) else each
-            )
+            prepared = prepare_all(handlers_in(each) if isinstance(each, ModuleType) else each)
+            self._handlers |= in_their_transactions(prepared, None)
         self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:

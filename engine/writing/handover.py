@@ -14,6 +14,8 @@ from amends.engine.transactions.batch import Batch
 class LocalWorker(Protocol):
     name: str
     lease: timedelta
+    atomic_topics: set[str]
+    """Those whose handlers commit their writes together with their answers."""
 
     def serves(self, topic: str) -> bool: ...
 
@@ -53,7 +55,9 @@ class Handover:
                         and worker.reserve(topic, may_overtake=may_overtake)
                     ):
                         self._reserved.append((worker, topic))
-                        self._jobs.append(claim_job(batch, token, worker.name, worker.lease))
+                        is_atomic = topic in worker.atomic_topics
+                        job = claim_job(batch, token, worker.name, worker.lease, None, is_atomic)
+                        self._jobs.append(job)
 
     def deliver(self) -> None:
         for (worker, _), job in zip(self._reserved, self._jobs, strict=True):

@@ -60,6 +60,6 @@ def _insert(dialect: Dialect, table: sa.Table, *names: str) -> sa.Insert:
     """With the schema's name, since the application has a search path of its own."""
     columns = [sa.Column(name, table.c[name].type) for name in names]
     named = sa.Table(table.name, sa.MetaData(), *columns, schema=dialect.schema)
-    values = {name: sa.bindparam(f"new_{name}") for name in names}
+    values: dict[str, object] = {name: sa.bindparam(f"new_{name}") for name in names}
     insert: sa.Insert = dialect.insert(named).values(values)
     return insert

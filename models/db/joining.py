@@ -56,6 +56,24 @@ async def run_async(transaction: Any, steps: Sequence[Step]) -> bool:
     return bool(await transaction.run_sync(run, steps))
 
 
+def check_is_begun(transaction: Any) -> None:
+    """At its end, `with Session()` takes back what `with Session.begin()` would commit."""
+    is_begun = getattr(transaction, "in_transaction", None)
+    if callable(is_begun) and not is_begun():
+        raise TypeError("Its transaction would never commit. Give Session.begin or engine.begin.")
+
+
+def flush(transaction: Any) -> None:
+    """So that what a session's rows break is known before the commit."""
+    if _is_a(transaction, "sqlalchemy.orm", "Session"):
+        transaction.flush()
+
+
+async def flush_async(transaction: Any) -> None:
+    if _is_a(transaction, "sqlalchemy.ext.asyncio", "AsyncSession"):
+        await transaction.flush()
+
+
 def _is_async(transaction: object) -> bool:
     kinds = "AsyncSession", "AsyncConnection", "async_scoped_session"
     return _is_a(transaction, "psycopg", "AsyncConnection") or any(

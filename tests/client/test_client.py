@@ -1,10 +1,14 @@
+import asyncio
+import secrets
 import subprocess
 import sys
 from decimal import Decimal
+from inspect import iscoroutine
 
 import pytest
 
-from amends.client import ApiError, Client, Unreachable
+from amends import Amends, AsyncAmends
+from amends.client import ApiError, AsyncClient, Client, Unreachable
 from amends.client.shapes import NewCase
 from tests.support.decisions import APPLICATION, LOAN
 from tests.support.diagrams import catch, inline, line, model, receive, signal, user
@@ -12,18 +16,46 @@ from tests.support.ports import free_port
 from tests.support.waiting import wait_until
 
 
-def test_a_case_from_start_to_undo(client, tmp_path):
+class Awaited:
+    """Makes the calls of an async client look like plain ones."""
+
+    def __init__(self, client, runner):
+        self._client, self._run = client, runner.run
+
+    def __getattr__(self, name):
+        async def call(*arguments, **options):
+            result = getattr(self._client, name)(*arguments, **options)
+            return await result if iscoroutine(result) else iter([each async for each in result])
+
+        return lambda *arguments, **options: self._run(call(*arguments, **options))
+
+
+@pytest.fixture(params=[Client, AsyncClient, Amends, AsyncAmends])
+def any_client(request, server):
+    kind = request.param
+    is_remote = kind in (Client, AsyncClient)
+    made = (
+        kind(server.url, server.token) if is_remote else kind(server.database_url, background=False)
+    )
+    with asyncio.Runner() as runner:
+        client = Awaited(made, runner) if kind in (AsyncClient, AsyncAmends) else made
+        yield client
+        client.close()
+
+
+def test_a_case_from_start_to_undo(any_client, tmp_path):
+    client, key = any_client, f"tour{secrets.token_hex(4)}"
     steps = (
         receive("wait", "go"),
         user("check"),
         inline("sum", "${absent}"),
         catch("c", signal("s")),
     )
-    (path := tmp_path / "tour.bpmn").write_bytes(model(line(*steps), key="tour").content)
-    assert [(each.key, each.number) for each in client.deploy(path).processes] == [("tour", 1)]
-    case = client.start_case("tour", "4711", {"price": 0.1}).id
+    (path := tmp_path / "tour.bpmn").write_bytes(model(line(*steps), key=key).content)
+    assert [(each.key, each.number) for each in client.deploy(path).processes] == [(key, 1)]
+    case = client.start_case(key, "4711", {"price": 0.1}).id
     client.suspend(case, "Wait")
-    assert [each.id for each in client.cases("tour", states=["suspended"])] == [case]
+    assert [each.id for each in client.cases(key, states=["suspended"])] == [case]
     client.resume(case, "Go on")
     assert client.send_message("go", "4711").case_id == case
 

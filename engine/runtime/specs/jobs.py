@@ -141,7 +141,7 @@ class JobTask(Element):
         work = token.work
         if not (isinstance(work, JobWork) and (work.unsettled or work.dismissed)):
             return False
-        return not self.may_repeat(token)
+        return not (work.is_atomic or self.may_repeat(token))
 
 
 def _is_crowded(token: Token, work: JobWork) -> bool:
