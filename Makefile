@@ -26,6 +26,8 @@ check-deploy: .venv/dev.installed
 bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
 	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/compare.py --only amends library dbos
+	$(BIN)/python -m benchmarks.within
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.checking
 	$(BIN)/python -m benchmarks.decisions

@@ -14,8 +14,10 @@ from benchmarks.contenders import STEPS
 from benchmarks.teams import Run, team
 from tests.support.postgres import temporary_postgres
 
-CALLERS = {"amends": (16, 64), "dbos": (1, 4, 16), "spiff": (1, 4, 16)}
+CALLERS = {"amends": (16, 64), "library": (16, 64), "dbos": (1, 4, 16), "spiff": (1, 4, 16)}
 """Threads in each process. The peers' callers run their cases; Amends' only start them."""
+OURS = ("amends", "library")
+"""The engine by itself, and behind `from amends import Amends`."""
 
 
 def report(line: str) -> None:
@@ -54,17 +56,16 @@ def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[s
     medians = {name: statistics.median(speeds[name]) for name in names}
     for name in names:
         report(
-            f"{workload:9}{name:7}{medians[name]:6.0f} cases/s "
+            f"{workload:9}{name:8}{medians[name]:6.0f} cases/s "
             f"({min(speeds[name]):.0f} to {max(speeds[name]):.0f}), "
             f"{statistics.median(run.cpu_ms_per_case for run in runs[name]):5.2f} ms CPU and "
             f"{statistics.median(run.writes_per_case for run in runs[name]):4.2f} writes a case, "
             f"{1000 * statistics.median(alone[name]):5.2f} ms alone; "
             f"{shapes[name][0]} processes with {shapes[name][1]} callers each"
         )
-    if peers := [medians[name] for name in names if name != "amends"]:
-        report(
-            f"{workload:9}Amends is {medians['amends'] / max(peers):.1f} times the faster peer\n"
-        )
+    if peers := [medians[name] for name in names if name not in OURS]:
+        for name in (name for name in names if name in OURS):
+            report(f"{workload:9}{name} is {medians[name] / max(peers):.1f} times the faster peer")
     return {name: round(speed, 1) for name, speed in medians.items()}
 
 
@@ -74,8 +75,9 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="fewer and shorter runs")
     parser.add_argument("--json", action="store_true", help="also print the medians as JSON")
     parser.add_argument("--no-peers", action="store_true", help="time Amends alone")
+    parser.add_argument("--only", nargs="+", choices=CALLERS, help="time these alone")
     options = parser.parse_args()
-    names = ["amends"] if options.no_peers else list(CALLERS)
+    names = options.only or (["amends"] if options.no_peers else ["amends", "dbos", "spiff"])
     with temporary_postgres(fsync=True) as server:
         results = {
             workload: compare(server, workload, names, options.quick)

@@ -58,9 +58,11 @@ def steps_run(engine: Engine) -> Counter[str]:
 
 class Contender:
     def __init__(self, url: str, workload: str) -> None:
-        self.workload = workload
-        self.engine = open_engine(url, workload)
+        self.watch(open_engine(url, workload), workload)
         self.background = Background(self.engine, HANDLERS).start()
+
+    def watch(self, engine: Engine, workload: str) -> None:
+        self.engine, self.workload = engine, workload
         self.has_committed, self.has_ended_a_case = False, threading.Event()
         self.engine.writer.watchers += (self.note_commit,)
 

@@ -1,0 +1,1 @@
+"""A small FastAPI shop with Amends inside it."""
