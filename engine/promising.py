@@ -53,7 +53,9 @@ def promise(engine: Engine, by: Actor, command: Command[Any]) -> Promised:
         case Settled(rejection) if rejection:
             raise rejection
         case _:
-            raise Invalid("Only a start, a message or a task's completion joins a transaction.")
+            raise Invalid(
+                "Only a start, a message or a completion with no files joins a transaction."
+            )
     now, actor = engine.clock.now(), msgspec.convert(by, Actor, from_attributes=True)
 
     def read(connection: Connection) -> Promised:
@@ -96,7 +98,10 @@ def _message(command: SendMessage, reader: Reader, by: Actor) -> Promised:
     variables = plain(admit_all(command.variables))
     if request and (earlier := cases.earlier_requests(connection, [request])):
         return Promised(Receipt("repeated", earlier[request].case_id), None)
-    takers = messages.listeners(connection, "message", name, key, 2)
+    if key is None:
+        takers = messages.listeners(connection, "message", name, limit=2)
+    else:
+        takers = promises.takers(connection, name, key)
     check_one_taker(takers, name, key)
     if not (key or takers or processes.starts_on(connection, "message", name)):
         raise nothing_waits(name, key)

@@ -8,7 +8,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor
 from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase, Rejected
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
@@ -151,19 +151,27 @@ def _set_follow_up(token: Token, at: datetime | None, by: str | None) -> None:
         token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
 
 
+class HasForm(Rejected):
+    """Only `operations.tasks.complete` hears it."""
+
+
 class CompleteTask(_TaskCommand, frozen=True):
     variables: Variables = {}
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
     seen: Seen = {}
+    unless_form: bool = False
+    """Raise HasForm if the task has one, since the variables have not been held to it."""
 
     def check(self, case: Case, reader: Reader) -> tuple[Token, UserTask, Actor | None, str | None]:
         """Changes nothing. Gives the task, who does it, and for which absent person."""
         token, audience = self.open_task(case)
-        actor = _doer(audience, self.actor)
+        task, actor = audience.task, _doer(audience, self.actor)
+        if self.unless_form and task.process.elements[task.bpmn_id].activity.form is not None:
+            raise HasForm
         absent = audience.check_may_do(Viewer(reader, actor)) if actor else None
         check_unchanged(token, self.seen)
-        return token, audience.task, actor, absent
+        return token, task, actor, absent
 
     def change(self, case: Case, batch: Batch) -> None:
         (token, task, actor, absent), values = self.check(case, batch), admit_all(self.variables)

@@ -11,9 +11,11 @@ from amends.engine import commands
 from amends.engine.access import accounts, principals
 from amends.engine.access.principals import Permission, Principal
 from amends.engine.actors import Actor
+from amends.engine.commands.notes import with_files
+from amends.engine.commands.tasks import HasForm
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, Forbidden, Rejected
-from amends.engine.forms.entries import Entered, FormRefused
+from amends.engine.forms.entries import Entered, FormRefused, Typed
 from amends.engine.operations.entering import held_to_form
 from amends.engine.operations.staffing import check_years
 from amends.engine.runtime.names import checked_name
@@ -98,14 +100,19 @@ def complete(
 ) -> None:
     """They must be one to do it, the case must be as they saw it, and the form must fit."""
     command = commands.CompleteTask(case_id, step, {}, door.by, seen or {})
+    if door.by.four_eyes == "exempt" and not isinstance(entered, Typed):
+        with suppress(HasForm):  # They may send any variables, so with no form nothing is read.
+            door.run(replace(command, variables=entered, unless_form=True))
+            return
     try:
-        variables, rests_on = held_to_form(door, case_id, step, entered)
+        (variables, files), rests_on = held_to_form(door, case_id, step, entered)
     except FormRefused:
         # Whoever may not do the task, or has a stale page, must hear that first.
         with door.reading() as viewer:
             command.check(inspection.load(viewer, case_id), viewer)
         raise
-    door.run(replace(command, variables=variables, seen={**rests_on, **command.seen}))
+    command = replace(command, variables=variables, seen={**rests_on, **command.seen})
+    door.run(with_files(command, case_id, door.by.name, files))
 
 
 @needs(Permission.SEND_DATA)

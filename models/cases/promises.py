@@ -1,5 +1,6 @@
 """What an application writes into the tables of Amends, inside a transaction of its own."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 
 from amends.models.cases.cases import case_keys, digest_of, requests
 from amends.models.cases.follow_ups import follow_ups
+from amends.models.cases.messages import subscriptions
 from amends.models.db.dialects import Dialect
 from amends.models.db.joining import Step
 from amends.models.db.schema import Record
@@ -22,6 +24,20 @@ _BEFORE_A_START = sa.select(
     .label("is_key_taken"),
     _REQUEST.scalar_subquery().label("earlier_case"),
 ).where(processes.c.key == sa.bindparam("process"))
+_TAKERS = (
+    sa.select(subscriptions.c.case_id)
+    .where(
+        subscriptions.c.kind == "message",
+        subscriptions.c.name == sa.bindparam("name"),
+        subscriptions.c.key == sa.bindparam("key"),
+    )
+    .limit(2)
+)
+
+
+def takers(connection: sa.Connection, name: str, key: str) -> Sequence[Record]:
+    """Up to two steps that wait for this message."""
+    return connection.execute(_TAKERS, {"name": name, "key": key}).all()
 
 
 def before_a_start(

@@ -122,12 +122,12 @@ def test_the_installed_shop(installed, launch, postgres, postgres_url, page, mon
         wait_until(lambda: "Pack the parcel" in shop.get("/amends/tasks", headers=manager).text)
         page.goto(f"{url}/amends/tasks")
         page.get_by_role("link", name="Pack the parcel").click()
-        page.get_by_role("button", name="Complete").click()
+        page.get_by_role("button", name="Complete", exact=True).click()
         comes_to(lamp, "shipped")
         page.goto(f"{url}/amends/cases/{piano['case_id']}")
         expect(page.locator("[data-element-id=payment]").first).to_be_visible(timeout=30_000)
         assert missing == []
 
-        run(installed / "amends", "case", "undo", piano["case_id"], "--reason", "Not paid", "--yes")
+        run(installed / "amends", "case", "cancel", piano["case_id"], "--undo", "--reason", "Why")
         comes_to(piano, "cancelled")
         assert [shop.get(f"/items/{name}").json() for name in ("piano", "lamp")] == [1, 99]

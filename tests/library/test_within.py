@@ -201,3 +201,16 @@ def test_what_is_no_transaction_is_refused(url, application, amends, deploy):
     with Client("http://127.0.0.1:9", "token") as client, pytest.raises(TypeError, match="HTTP"):
         client.start_case(process, within=object())
     assert keys(amends, process) == []
+
+
+def test_a_completion_is_held_to_its_form_at_once(application, amends, deploy):
+    form = '<camunda:formData><camunda:formField id="n" label="N" type="long"/></camunda:formData>'
+    case = amends.start_case(deploy(line(user("check", extensions=form))))
+    task = case.id, case.waits_at[0].step
+    with application.begin() as own:
+        for within in (None, own):
+            with pytest.raises(ApiError) as refusal:
+                amends.complete_task(*task, {"n": "many"}, within=within)
+            assert refusal.value.code == "form-refused"
+        amends.complete_task(*task, {"n": 3}, within=own)
+    wait_until(lambda: amends.variables(case.id) == {"n": 3})
