@@ -162,6 +162,12 @@ class Calls:
         body = {"variables": checked_all(variables), "seen": dict(seen or {})}
         return _post(f"{_task(case_id, step)}/complete", within, **body)
 
+    @single
+    def press_button(
+        self, case_id: str, step: int, button: str, *, seen: Variables = None
+    ) -> Request[None]:
+        return _post(f"{_task(case_id, step)}/press", button=button, seen=dict(seen or {}))
+
     @paged
     def incidents(
         self, process: str | None = None, *, case_id: str | None = None
