@@ -101,6 +101,7 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
         spiff_elements.read_element(node, element, loop)
     for each in filter(None, (element, loop)):
         each.tag, each.label = node.tag, node.label
+        each.bpmn_name = node.get("name")
         each.documentation = node.child_text("documentation")
     return loop or element
 
