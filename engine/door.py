@@ -43,6 +43,15 @@ class Door:
         with self.engine.reading() as reader:
             yield Viewer(reader, self.by)
 
+    def report(self, read: Callable[[Viewer], R]) -> R:
+        """A long read, on the standby if there is one. It may run twice."""
+        engine = self.engine
+        if engine.standby is None:
+            with self.reading() as viewer:
+                return read(viewer)
+        now = engine.clock.now()
+        return engine.standby.read(lambda each: read(Viewer(engine.reader(each, now), self.by)))
+
     def run(self, command: Command[R], shape: Any = None) -> R:
         """`shape` is the type of the result, as which a repeated request reads it back."""
         if self.types:

@@ -26,6 +26,7 @@ from amends.engine.wakeups import News, Wakeups
 from amends.engine.writing.reply import Reply
 from amends.engine.writing.writer import Writer
 from amends.models.db.database import Database
+from amends.models.db.standby import Standby
 from amends.models.work import agenda
 
 R = TypeVar("R")
@@ -45,8 +46,9 @@ class Engine:
         clock: Clock | None = None,
         default_properties: Mapping[str, str] | None = None,
         cache_bytes: int = DEFAULT_BYTES,
+        standby: Standby | None = None,
     ) -> None:
-        self.database = database
+        self.database, self.standby = database, standby
         self.settings = settings or Settings()
         self.clock = clock or DatabaseClock(database)
         self.catalog = Catalog(default_properties or {})
@@ -64,6 +66,8 @@ class Engine:
     def close(self) -> None:
         self.writer.close()
         self.database.close()
+        if self.standby is not None:
+            self.standby.close()
 
     def deploy(
         self,

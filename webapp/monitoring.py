@@ -12,6 +12,7 @@ from amends.webapp.routes import opens, public
 
 def register(app: Flask, engine: Engine) -> None:
     blueprint, figures = Blueprint("monitoring", __name__), Metrics(engine)
+    app.extensions["amends.metrics"] = figures
     is_public = engine.settings.public_metrics
 
     @blueprint.get("/healthz")

@@ -61,8 +61,9 @@ def free_address(host: str, port: int) -> Address:
 
 def serve(app: Flask, background: Background, address: Address, ready: Callable[[], None]) -> None:
     """Serves until SIGTERM or Ctrl-C, and then lets running requests and jobs finish."""
-    threading.Thread(target=_when_listening, args=(address, ready), daemon=True).start()
     server = _Server(background, app.extensions["amends.polls"], address)
+    waiter = threading.Thread(target=_when_listening, args=(address, ready), daemon=True)
+    server.on_startup(waiter.start)
     server.serve(target_loader=lambda: app, wrap_loader=False)
 
 

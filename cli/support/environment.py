@@ -14,12 +14,17 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from amends import migrations
 from amends.cli.support.output import printable
 from amends.models.db.database import Database, named_schema
+from amends.models.db.standby import Standby
 
 if TYPE_CHECKING:
     from amends.engine.door import Door
     from amends.engine.engine import Engine
 
 DEFAULT_URL = "sqlite:///amends.db"
+
+
+def named_url() -> str:
+    return os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
 
 
 def checked_database(url: str, source: str) -> Database:
@@ -55,8 +60,7 @@ def database_errors_in_plain_words() -> Iterator[None]:
 @contextmanager
 def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
     """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
-    url = os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
-    with closing(checked_database(url, "AMENDS_DATABASE_URL")) as database:
+    with closing(checked_database(named_url(), "AMENDS_DATABASE_URL")) as database:
         if not create and database.url.get_backend_name() == "sqlite":
             _require_file(Path(database.url.database or ""))
         try:
@@ -86,10 +90,20 @@ def open_engine(*, create: bool = False) -> Iterator["Engine"]:
     chosen = named_settings()
     with (
         open_database(create=create) as database,
-        Engine(database, settings=chosen) as engine,
+        Engine(database, settings=chosen, standby=_named_standby(database)) as engine,
         _tracing(engine),
     ):
         yield engine
+
+
+def _named_standby(primary: Database) -> Standby | None:
+    """Nothing connects to it yet, so a node starts while it is down."""
+    if not (url := os.environ.get("AMENDS_STANDBY_URL")):
+        return None
+    try:
+        return Standby(checked_database(url, "AMENDS_STANDBY_URL"), primary)
+    except ValueError as error:
+        raise click.ClickException(f"AMENDS_STANDBY_URL: {error}") from None
 
 
 def _tracing(engine: "Engine") -> AbstractContextManager[None]:

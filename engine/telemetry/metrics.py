@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from datetime import datetime
 from operator import attrgetter
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -13,6 +15,7 @@ from sqlalchemy import exc
 from amends.engine.engine import Engine
 from amends.engine.feed.following import follower_names
 from amends.engine.runtime.effects import Happened
+from amends.engine.telemetry.siblings import Siblings
 from amends.engine.transactions.reader import Reader
 from amends.engine.writing.commit import Commit
 from amends.models.cases import holds
@@ -26,7 +29,32 @@ _kind_of = attrgetter("kind")
 class Metrics(Collector):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._registry = registry = CollectorRegistry()
+        self._own = _NodeFigures(engine).registry
+        self._nodes: CollectorRegistry | Siblings = self._own
+
+    def shared(self, folder: Path, number: int) -> AbstractContextManager[None]:
+        """Inside it, the figures are those of all the nodes that name this folder."""
+        self._nodes = Siblings(folder, number, self._own)
+        return self._nodes.sharing()
+
+    def as_text(self) -> bytes:
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._nodes.collect()
+        try:
+            with self._engine.reading() as reader:
+                found = [*_delays(reader), *_work(reader), *_receivers(reader)]
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
+            found = []
+        yield GaugeMetricFamily("amends_database_up", "Whether the database answers.", bool(found))
+        yield from found
+
+
+class _NodeFigures(Collector):
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.registry = registry = CollectorRegistry()
         self._events: Counter[str] = Counter(dict.fromkeys(Happened, 0))
         self._size = Histogram(
             "amends_commit_commands",
@@ -47,9 +75,6 @@ class Metrics(Collector):
         registry.register(self)
         engine.writer.watchers += (self._count,)
 
-    def as_text(self) -> bytes:
-        return generate_latest(self._registry)
-
     def _count(self, commit: Commit) -> None:
         self._size.observe(commit.commands)
         self._seconds.observe(commit.seconds)
@@ -68,13 +93,6 @@ class Metrics(Collector):
             "Cases that this node cannot run or save, and passes over. Its log names them.",
             len(self._engine.writer.quarantine.names()),
         )
-        try:
-            with self._engine.reading() as reader:
-                found = [*_delays(reader), *_work(reader), *_receivers(reader)]
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
-            found = []
-        yield GaugeMetricFamily("amends_database_up", "Whether the database answers.", bool(found))
-        yield from found
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

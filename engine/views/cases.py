@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -255,17 +256,20 @@ def every_one(
     It reads a piece at a time, so no connection is held while a slow client downloads.
     """
     started = [] if since is None else [Criterion("id", "at least", case_id_prefix(since))]
+
+    def read(after: str, viewer: Viewer) -> tuple[list[tuple[Case, dict[str, Any]]], str | None]:
+        page = _page(viewer, Cursor(after, ROWS_AT_ONCE), processes, states, text, started)
+        values: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        for row in case_lists.search_rows(viewer.connection, (row.id for row in page.rows)):
+            values[row.case_id][row.name] = Decimal(row.value) if row.is_number else row.value
+        standing = still_standing(viewer, page.rows)
+        piece = (named(Case, viewer, row, stands=standing.get(row.id, [])) for row in page.rows)
+        return [(case, values[case.id]) for case in piece], page.next
+
     after: str | None = ""
     while after is not None:
-        with door.reading() as viewer:
-            page = _page(viewer, Cursor(after, ROWS_AT_ONCE), processes, states, text, started)
-            values: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-            for row in case_lists.search_rows(viewer.connection, (row.id for row in page.rows)):
-                values[row.case_id][row.name] = Decimal(row.value) if row.is_number else row.value
-            standing = still_standing(viewer, page.rows)
-            piece = [named(Case, viewer, r, stands=standing.get(r.id, [])) for r in page.rows]
-        yield from ((case, values[case.id]) for case in piece)
-        after = page.next
+        piece, after = door.report(partial(read, after))
+        yield from piece
 
 
 def _page(

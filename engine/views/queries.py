@@ -21,6 +21,7 @@ from amends.engine.views.rows import Model, Paged, Part, model_of, named, paged
 from amends.engine.views.steps import Step
 from amends.models.db.filters import Criterion, Filter
 from amends.models.work import queryables, steps
+from amends.models.work.offers import Candidate
 from amends.models.work.queries import Order, Queryable
 
 T = TypeVar("T")
@@ -122,10 +123,13 @@ def _narrowed(
         return queryable, Filter(None, [*others, Criterion("key", "in", sorted(keys))])
     if subject is JOBS and topics is not None:
         others.append(Criterion("topic", "in", sorted(topics)))
+    if subject is CASES and viewer.limit is None and any(each.field == "state" for each in others):
+        # The index of states begins with the process.
+        others.append(Criterion("process_key", "in", [r.process_key for r in viewer.deployed()]))
     for name in (each.value for each in criteria if each.field == "candidate_user"):
         account = accounts.find(viewer.connection, name)
-        queryable = queryables.tasks_open_to(
-            viewer.connection, name, account.groups if account else ()
+        others.append(
+            Criterion("candidate", "is", Candidate(name, account.groups if account else ()))
         )
     wanted = Filter(viewer.limit, others)
     for each in criteria:

@@ -188,12 +188,18 @@ def chosen(
 @needs(Permission.OVERSEE)
 def every_one(door: Door, selection: Selection) -> Iterator[tuple[Step, Model]]:
     """A piece at a time: no connection is held while a slow client downloads."""
-    wanted, last = _filter(door, selection, door.engine.clock.now()), None
+    wanted = _filter(door, selection, door.engine.clock.now())
+    last: Record | None = None
+
+    def next_piece(viewer: Reader) -> tuple[Paged[Step], Record | None]:
+        rows = step_lists.after(viewer.connection, wanted, last, ROWS_AT_ONCE)
+        piece = paged(viewer, rows, (named(Step, viewer, row) for row in rows))
+        return piece, rows[-1] if rows else None
+
     while True:
-        with door.reading() as viewer:
-            if not (rows := step_lists.after(viewer.connection, wanted, last, ROWS_AT_ONCE)):
-                return
-            piece, last = paged(viewer, rows, (named(Step, viewer, row) for row in rows)), rows[-1]
+        piece, last = door.report(next_piece)
+        if last is None:
+            return
         yield from ((step, piece.models[step.version_id]) for step in piece.rows)
 
 

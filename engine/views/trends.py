@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from amends.engine.access.principals import Permission
+from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.feed.roll_ups import roll_up
 from amends.engine.runtime.process import Process
@@ -69,7 +70,8 @@ class Trends(Struct):
 def read(door: Door, process_key: str | None, length: int) -> Trends:
     """The last `length` days, today included, in the installation's time zone."""
     is_behind = roll_up(door.engine)
-    with door.reading() as reader:
+
+    def sum_up(reader: Viewer) -> Trends:
         process = None if process_key is None else reader.model(process_key)
         first = period_start(door, length).date()
         dates = [first + timedelta(days=later) for later in range(length)]
@@ -80,7 +82,9 @@ def read(door: Door, process_key: str | None, length: int) -> Trends:
             if row.figure != Figure.STEPS:
                 figures[row.day][row.figure] = row.number
         steps = [] if process is None else _step_times(reader, process, dates[0], last)
-    return Trends([Day(day, **figures[day]) for day in dates], steps, not is_behind)
+        return Trends([Day(day, **figures[day]) for day in dates], steps, not is_behind)
+
+    return door.report(sum_up)
 
 
 @needs(Permission.OVERSEE)
@@ -93,11 +97,14 @@ def counted(
     element: str | None = None,
 ) -> Paged[Counted]:
     """What a figure of `read` has counted, less the cases that have been removed since."""
-    with door.reading() as viewer:
+
+    def find(viewer: Viewer) -> Paged[Counted]:
         criteria = equal(process=process_key and viewer.model(process_key).key, element=element)
         wanted, since = Filter(viewer.limit, criteria), period_start(door, length)
         page = daily_figures.entries_behind(viewer.connection, figure, since, wanted, position)
         return paged(viewer, page, (named(Counted, viewer, row) for row in page.rows))
+
+    return door.report(find)
 
 
 def period_start(door: Door, length: int) -> datetime:

@@ -23,10 +23,14 @@ def has_more_than(connection: sa.Connection, query: sa.Select[Any], rows: int) -
     return connection.execute(query.offset(rows).limit(1)).first() is not None
 
 
+def has_few(connection: sa.Connection, query: sa.Select[Any]) -> bool:
+    return not has_more_than(connection, query, _FEW_CASES)
+
+
 def among_few(
     connection: sa.Connection, case_id: sa.ColumnElement[str], found: sa.Select[Any]
 ) -> sa.ColumnElement[bool]:
     """If `found` has few cases, lists their ids, for the index that `only_filters` gives up."""
-    if has_more_than(connection, found, _FEW_CASES):
+    if not has_few(connection, found):
         return sa.true()
     return case_id.in_(connection.scalars(found).all())

@@ -1,6 +1,6 @@
 """Lists whose caller chooses the filters, the order and the window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Queryable:
     related: Related = field(default_factory=dict)
     looks_up_owner: bool = False
     """Whether each row's `owner` is that of the case in its `case_id`, and is found by that key."""
+    count_without_cases: Callable[[sa.Connection, Filter], int] | None = None
+    """For criteria that name no case and no business key."""
 
     def rows(
         self,
@@ -50,6 +52,9 @@ class Queryable:
         return connection.execute(query.offset(first).limit(most)).all()
 
     def count(self, connection: sa.Connection, wanted: Filter) -> int:
+        of_cases = (_names_cases(each) or each.field == "business_key" for each in wanted.criteria)
+        if self.count_without_cases is not None and not any(of_cases):
+            return self.count_without_cases(connection, wanted)
         matching = self._matching(connection, wanted).subquery()
         return connection.execute(sa.select(sa.func.count()).select_from(matching)).scalar_one()
 

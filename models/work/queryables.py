@@ -1,7 +1,6 @@
 """What can be queried freely: versions, cases, jobs, tasks, incidents and steps."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -9,10 +8,12 @@ import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
+from amends.models.db.filters import Criterion
 from amends.models.db.planning import among_few, only_filters
 from amends.models.db.schema import Moment
 from amends.models.versions import decisions
 from amends.models.versions.processes import processes, versions
+from amends.models.work import offers, step_counts
 from amends.models.work.incidents import incidents
 from amends.models.work.queries import Queryable
 from amends.models.work.steps import candidates, steps
@@ -27,18 +28,25 @@ def _of_cases(table: sa.FromClause, *more: Any) -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def _step_of_case(*conditions: Any) -> sa.Exists:
-    return sa.exists().where(steps.c.case_id == cases.c.id, *conditions)
+def _has_step(condition: sa.ColumnElement[bool]) -> sa.Exists:
+    return sa.exists().where(steps.c.case_id == cases.c.id, only_filters(condition))
 
 
-def _has_candidate(*conditions: Any) -> sa.Exists:
-    of_step = candidates.c.case_id == steps.c.case_id, candidates.c.step == steps.c.step
-    return sa.exists().where(*of_step, only_filters(sa.and_(*conditions)))
+def _waits_at(connection: sa.Connection, criterion: Criterion) -> sa.ColumnElement[bool]:
+    """Every process is named, because the index of elements begins with the process."""
+    of_any = steps.c.process_key.in_(connection.scalars(sa.select(processes.c.key)).all())
+    found = sa.select(steps.c.case_id).where(of_any, is_there := criterion.on(steps.c.element))
+    return _has_step(is_there) & among_few(connection, cases.c.id, found)
 
 
-def _offered_to(connection: sa.Connection, *conditions: Any) -> sa.ColumnElement[bool]:
-    found = sa.select(candidates.c.case_id).where(*conditions)
-    return _has_candidate(*conditions) & among_few(connection, steps.c.case_id, found)
+def _has_incident(connection: sa.Connection, _is_set: Criterion) -> sa.ColumnElement[bool]:
+    found = sa.select(incidents.c.case_id).where(incidents.c.resolved_at.is_(None))
+    return _has_step(steps.c.incident.is_not(None)) & among_few(connection, cases.c.id, found)
+
+
+def _offered(connection: sa.Connection, criterion: Criterion) -> sa.ColumnElement[bool]:
+    found = sa.select(candidates.c.case_id).where(offers.names(criterion))
+    return offers.is_offered(criterion) & among_few(connection, steps.c.case_id, found)
 
 
 def _entries_of_step(column: sa.Column[Any], kind: str) -> sa.ScalarSelect[Any]:
@@ -74,19 +82,16 @@ CASES = Queryable(
     ),
     key=["id"],
     related={
-        "waits_at": lambda _, criterion: _step_of_case(criterion.on(steps.c.element)),
-        "incident": lambda _, criterion: _step_of_case(criterion.on(steps.c.incident)),
+        "waits_at": _waits_at,
+        "incident": _has_incident,
     },
 )
 
 TASKS = Queryable(
     _of_cases(steps).where(IS_TASK),
     key=["case_id", "step"],
-    related={
-        "candidate_group": lambda connection, criterion: _offered_to(
-            connection, candidates.c.kind == "group", criterion.on(candidates.c.name)
-        ),
-    },
+    related=dict.fromkeys(offers.FIELDS, _offered),
+    count_without_cases=step_counts.of_tasks,
     looks_up_owner=True,
 )
 
@@ -108,18 +113,9 @@ JOBS = Queryable(
         ),
     ).where(steps.c.kind == "job"),
     key=["case_id", "step"],
+    count_without_cases=step_counts.of_jobs,
     looks_up_owner=True,
 )
-
-
-def tasks_open_to(connection: sa.Connection, name: str, groups: Collection[str]) -> Queryable:
-    """Those for which they are a candidate, by name or by group, and are not barred."""
-    named = sa.or_(
-        sa.and_(candidates.c.kind == "user", candidates.c.name == name),
-        sa.and_(candidates.c.kind == "group", candidates.c.name.in_(groups)),
-    )
-    barred = _has_candidate(candidates.c.kind == "barred", candidates.c.name == name)
-    return replace(TASKS, query=TASKS.query.where(_offered_to(connection, named), ~barred))
 
 
 def steps_ever(endings: Collection[str]) -> Queryable:

@@ -11,6 +11,9 @@ from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import as_list, text_list
 from amends.models.db.schema import Moment, Name, Record, metadata, partial_index, step_key
 
+JOB_SET_ASIDE = "kind = 'job' AND available_at IS NULL AND wake_at IS NULL"
+"""Neither on offer nor with a worker: at an incident, for example, or suspended."""
+
 steps = sa.Table(
     "steps",
     metadata,
@@ -55,6 +58,8 @@ steps = sa.Table(
         where="available_at IS NOT NULL AND crowded IS NOT NULL",
     ),
     partial_index("jobs_leased", "wake_at", where="wake_at IS NOT NULL"),
+    partial_index("jobs_set_aside", "topic", where=JOB_SET_ASIDE),
+    partial_index("steps_by_caller", "called_from", where="called_from IS NOT NULL"),
     partial_index(
         "tasks_put_off", "follow_up_at", where="kind = 'task' AND follow_up_at IS NOT NULL"
     ),

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 import sqlalchemy as sa
 
-from amends.engine.commands import StartCase
+from amends.engine.commands import StartCase, SuspendCase
 from amends.engine.testing import Kit
 from amends.models.db import planning
 from amends.models.db.schema import all_tables
@@ -28,7 +28,29 @@ PATHS = [
     "/overview/steps?free&group=clerks",
     "/incidents",
     "/engine-rest/task/count?candidateGroup=clerks&processDefinitionKey=p",
+    "/engine-rest/task/count?candidateUser=lead",
+    "/engine-rest/external-task/count",
+    "/engine-rest/process-instance/count?withIncident=true",
+    "/engine-rest/process-instance/count?activityIdIn=ask",
     "/engine-rest/incident/count?processDefinitionKeyIn=p",
+]
+
+COUNTS = [
+    ("/task/count?candidateGroup=rare", [], 5),
+    ("/task/count?candidateGroups=rare,none&active=true", [], 4),
+    ("/task/count?candidateUser=ann", [], 5),
+    ("/task/count?candidateUser=ann", ["small"], 3),
+    ("/task/count?candidateUser=nobody&candidateGroup=rare", [], 0),
+    ("/task/count?candidateGroup=clerks&assignee=ann&includeAssignedTasks=true", [], 0),
+    ("/task/count", ["small"], 3),
+    ("/task/count", ["caller"], 2),
+    ("/external-task/count", [], 5),
+    ("/external-task/count?topicName=work", [], 5),
+    ("/external-task/count?suspended=true", [], 1),
+    ("/external-task/count", ["small"], 3),
+    ("/process-instance/count?withIncident=true", [], 1),
+    ("/process-instance/count?activityIdIn=ask_small", [], 5),
+    ("/process-instance/count?suspended=true", [], 1),
 ]
 
 
@@ -60,33 +82,38 @@ def test_no_list_reads_all_rows_again_for_each_row(postgres_url, monkeypatch, an
     assert {path: count for path, count in rows.items() if count > 20 * CASES} == {}
 
 
-@pytest.mark.parametrize(
-    ("path", "processes"),
-    [
-        ("/task/count?candidateGroup=rare", []),
-        ("/task/count?candidateUser=ann", []),
-        ("/task/count", ["small"]),
-        ("/external-task/count", ["small"]),
-    ],
-)
-def test_a_few_among_many_are_found_without_reading_the_others(postgres_url, path, processes):
-    def offered_to(group, key):
-        fork = [d.start(), d.parallel("fork"), d.user("ask", candidateGroups=group)]
-        return d.model(fork, ["fork", d.job("work")], key=key)
+def test_a_count_reads_what_it_counts_and_not_every_open_step(postgres_url, monkeypatch):
+    def waiting(key, group, job):
+        fork = [d.start(), d.parallel("fork"), d.user(f"ask_{key}", candidateGroups=group)]
+        return d.model(fork, ["fork", job], key=key)
 
-    with Kit(offered_to("clerks", "p"), database_url=postgres_url) as kit:
-        kit.deploy(offered_to("rare", "small"))
-        kit.engine.execute_all([StartCase("p")] * CASES + [StartCase("small")] * 3)
+    monkeypatch.setattr(planning, "_FEW_CASES", 10)
+    with Kit(waiting("p", "clerks", d.receive("wait", "go")), database_url=postgres_url) as kit:
+        kit.deploy(waiting("small", "rare", d.job("work")))
+        kit.deploy(d.model(d.line(d.call("call", "small")), key="caller"))
+        kit.deploy(d.model(d.line(d.inline("fail", "${missing}")), key="failing"))
+        kit.engine.execute_all([StartCase("p")] * 2 * CASES + [StartCase("small")] * 3)
+        kit.engine.execute_all([StartCase("caller"), StartCase("failing")])
+        kit.execute(SuspendCase(kit.start("caller"), "lead", "Its job is not on offer"))
         database = kit.engine.database
         with database.pool.connect() as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")
         create_user(kit.engine, "ann", roles=["staff"], groups=["rare"])
-        token = create_token(kit.engine, "lead", "lead", processes=processes)
-        with plans(database) as found:
-            client = create_app(kit.engine).test_client()
-            answer = client.get(f"/engine-rest{path}", headers={"Authorization": f"Bearer {token}"})
-    assert answer.json == {"count": 3}
-    assert max(map(most_rows, found)) < CASES / 10
+        client = create_app(kit.engine).test_client()
+        for number, (path, processes, count) in enumerate(COUNTS):
+            token = create_token(kit.engine, f"lead{number}", "lead", processes=processes)
+            bearer = {"Authorization": f"Bearer {token}"}
+            with plans(database) as found:
+                answer = client.get(f"/engine-rest{path}", headers=bearer)
+            assert (path, answer.json["count"]) == (path, count)
+            assert max(map(most_rows, found)) < CASES / 10, path
+            with monkeypatch.context() as patch:
+                patch.setattr(planning, "_FEW_CASES", 1)
+                with plans(database) as found:
+                    assert client.get(f"/engine-rest{path}", headers=bearer).json == answer.json
+            assert "task" not in path or max(map(most_rows, found)) < CASES / 10, path
+            listed = client.get(f"/engine-rest{path.replace('/count', '')}", headers=bearer)
+            assert len(listed.json) == count, path
 
 
 def test_a_limited_token_reads_one_task_without_listing_its_cases(postgres_url):
