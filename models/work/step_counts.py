@@ -33,7 +33,7 @@ def of_tasks(connection: sa.Connection, wanted: Filter) -> int:
     owned = _owned(wanted.limit)
     tests = [IS_TASK, *owned, *(each.on(steps.c[each.field]) for each in plain)]
     indexed = [*owned, *(each.on(steps.c[each.field]) for each in plain if each[:2] in _INDEXED)]
-    if not offered or (indexed and has_few(connection, _STEPS.where(*indexed))):
+    if not offered or (indexed and has_few(connection, _STEPS.where(IS_TASK, *indexed))):
         return _count(connection, _STEPS.where(*tests, *map(offers.is_offered, offered)))
 
     first, *others = offered
