@@ -8,7 +8,7 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor
 from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase, Rejected
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
@@ -20,6 +20,7 @@ from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage, TaskWork
 from amends.engine.transactions.batch import Batch
+from amends.engine.transactions.reader import Reader
 from amends.models.work import done_tasks
 
 
@@ -151,22 +152,31 @@ def _set_follow_up(token: Token, at: datetime | None, by: str | None) -> None:
         token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
 
 
+class HasForm(Rejected):
+    """Only `operations.tasks.complete` hears it."""
+
+
 class CompleteTask(_TaskCommand, frozen=True):
     variables: Variables = {}
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
     seen: Seen = {}
-    only_check: bool = False
-    """Refuse as usual, but do not complete it."""
+    unless_form: bool = False
+    """Raise HasForm if the task has one, since the variables have not been held to it."""
+
+    def check(self, case: Case, reader: Reader) -> tuple[Token, UserTask, Actor | None, str | None]:
+        """Changes nothing. Gives the task, who does it, and for which absent person."""
+        token, audience = self.open_task(case)
+        task, actor = audience.task, _doer(audience, self.actor)
+        if self.unless_form and task.process.elements[task.bpmn_id].activity.form is not None:
+            raise HasForm
+        absent = audience.check_may_do(Viewer(reader, actor)) if actor else None
+        check_unchanged(token, self.seen)
+        return token, task, actor, absent
 
     def change(self, case: Case, batch: Batch) -> None:
-        token, audience = self.open_task(case)
-        task, actor, values = audience.task, _doer(audience, self.actor), admit_all(self.variables)
-        absent = audience.check_may_do(Viewer(batch, actor)) if actor else None
-        check_unchanged(token, self.seen)
+        (token, task, actor, absent), values = self.check(case, batch), admit_all(self.variables)
         alone.check_at_step(batch, token, values)
-        if self.only_check:
-            return
         through = self.actor and (self.actor.through if actor is self.actor else self.actor.name)
         task.complete(
             token, values, actor.name if actor else None, in_place_of=absent, through=through

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Self, cast
@@ -19,6 +19,7 @@ from amends.engine.runtime import attempts, doubts, lifecycle, turns
 from amends.engine.runtime.case import Case, NoScriptEngine
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.resolution import Action, plan_resolution
+from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.token import Token
@@ -31,6 +32,7 @@ from amends.engine.spiff.tasks import AmendsTask, is_open_work, is_shown
 
 Callback = Callable[[AmendsTask], object] | None
 _NEVER_KEPT = TaskState.COMPLETED | TaskState.CANCELLED
+_AWAITED = ("message", "signal", "timer")
 _SANDBOX = "scripts run in its sandbox, and service tasks are left for the program to run"
 _ONE_TREE = "the tasks of a subprocess are the children of its task"
 
@@ -46,6 +48,7 @@ class AmendsWorkflow(BpmnWorkflow):
         script_engine: object = None,
         *,
         data: Mapping[str, Any] | None = None,
+        start_event: str | None = None,
         business_key: str | None = None,
         timezone: str = "UTC",
     ) -> None:
@@ -56,7 +59,8 @@ class AmendsWorkflow(BpmnWorkflow):
         with self._acting():
             variables = admit_all(data or {})
             context = Standalone(plain(variables), host.now, business_key)
-            lifecycle.start(self.case, lifecycle.starts_for(spec.process, context), variables, None)
+            starts = _named_start(spec, start_event) or _own_starts(spec, context)
+            lifecycle.start(self.case, starts, variables, None)
 
     @classmethod
     def around(cls, case: Case, host: MemoryHost) -> Self:
@@ -371,6 +375,20 @@ def host_for(spec: ScopeSpec, called: Mapping[str, ScopeSpec | None], zone: str)
     if any(each.models is not spec.models for each in specs):
         raise NotSupported("specs of different parsers", "add all files, and then get the specs")
     return MemoryHost((each.process for each in specs), spec.models.decisions, zone)
+
+
+def _named_start(spec: ScopeSpec, name: str | None) -> Sequence[Element]:
+    found = [event for event in spec.start_events if event.bpmn_id == name]
+    if name is not None and not found:
+        raise WorkflowException(f"'{spec.name}' has no start event '{name}'")
+    return found
+
+
+def _own_starts(spec: ScopeSpec, context: Standalone) -> Sequence[Element]:
+    if spec.start_events and all(each.trigger_kind in _AWAITED for each in spec.start_events):
+        why = "make the workflow once the event has come, with start_event and data"
+        raise NotSupported("a workflow that waits at its start event", why)
+    return lifecycle.starts_for(spec.process, context)
 
 
 def _waits_to_be_told(token: Token) -> bool:

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -17,7 +18,7 @@ from SpiffWorkflow.bpmn.specs.event_definitions import ErrorEventDefinition, Sig
 from SpiffWorkflow.exceptions import WorkflowException
 
 from amends.engine.spiff import AmendsParser, AmendsSerializer, AmendsWorkflow, NotSupported
-from tests.spiff.programs import AMENDS, STOCK, Program
+from tests.spiff.programs import AMENDS, STOCK, Program, for_spiff
 from tests.support import diagrams as d
 
 SAMPLES = Path(__file__).resolve().parents[2] / "samples"
@@ -240,6 +241,44 @@ def test_the_parser_names_every_fault_of_the_process_that_is_asked_for():
         parser.get_subprocess_specs("caller")
     with pytest.raises(ValidationException, match="unknown"):
         AmendsParser(validator=BpmnValidator()).add_bpmn_str(d.file("<unknown/>").content)
+
+
+def test_a_workflow_does_not_pass_a_start_event_that_has_not_come():
+    parser = AmendsParser()
+    parser.add_bpmn_str(d.model([d.start("ordered", d.message("Order")), d.user("a")]).content)
+    with pytest.raises(NotSupported, match="start_event"):
+        AmendsWorkflow(parser.get_spec("p"))
+    workflow = AmendsWorkflow(parser.get_spec("p"), start_event="ordered", data={"n": 1})
+    workflow.do_engine_steps()
+    assert workflow.get_next_task(state=TaskState.READY).data == {"n": 1}
+
+
+def test_a_message_finds_its_step_by_correlations_or_by_its_payload(run):
+    retrieval = d.tag(
+        "correlationPropertyRetrievalExpression",
+        d.tag("formalExpression", "item"),
+        messageRef=f"message_{b'Sent'.hex()}",
+    )
+    each = d.sub("s", d.line(d.catch("c", d.message("Sent")), d.user("a")), loop=d.many(3, "item"))
+    model = d.file(
+        d.tag("correlationProperty", retrieval, id="which"), d.process("p", d.line(each))
+    )
+    program = run(for_spiff(model)).send("Sent", {"item": 2})
+    first = program.workflow.waiting_events()[0]
+    program.send("Sent", correlations=first.correlations)
+    assert [task.data["item"] for task in program.ready()] == [0, 2]
+    with pytest.raises(WorkflowException, match="Nothing waits"):
+        program.send("Sent", {"item": 7})
+
+
+def test_the_guides_program_runs(tmp_path, monkeypatch, capsys):
+    guide = (SAMPLES.parent / "docs" / "guides" / "spiffworkflow.md").read_text()
+    program, printed = re.findall(r"```(?:python|text)\n(.*?)```", guide, re.DOTALL)[:2]
+    monkeypatch.chdir(tmp_path)
+    steps = [d.job(name, undo=f"cancel_{name}") for name in ("flight", "hotel")]
+    Path("trip.bpmn").write_bytes(d.model(d.line(*steps, d.user("confirm")), key="trip").content)
+    exec(program, {})
+    assert capsys.readouterr().out == printed
 
 
 def _without_a_variable(workflow, task):
