@@ -10,7 +10,7 @@ demo: .venv/runtime.installed
 	$(BIN)/amends demo
 
 test: lint tests/node_modules/.installed
-	$(BIN)/python -m scripts.system_packages postgresql pgbouncer chromium sqlite3
+	$(BIN)/python -m scripts.system_packages postgresql pgbouncer chromium sqlite3 rabbitmq-server
 	$(BIN)/pytest --numprocesses=2
 
 lint: .venv/dev.installed
@@ -24,7 +24,7 @@ check-deploy: .venv/dev.installed
 	$(BIN)/pytest deploy/checks
 
 bench: .venv/bench.installed
-	$(BIN)/python -m scripts.system_packages postgresql
+	$(BIN)/python -m scripts.system_packages postgresql rabbitmq-server
 	$(BIN)/python benchmarks/compare.py
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.checking
@@ -32,6 +32,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.async_jobs
+	$(BIN)/python -m benchmarks.broker
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python -m benchmarks.pages
@@ -42,8 +43,9 @@ soak: .venv/bench.installed
 	$(BIN)/python -m benchmarks.soak
 
 chaos: .venv/dev.installed
-	$(BIN)/python -m scripts.system_packages postgresql
+	$(BIN)/python -m scripts.system_packages postgresql rabbitmq-server
 	$(BIN)/python -m tests.chaos
+	$(BIN)/python -m tests.chaos --broker
 
 translations: .venv/dev.installed
 	$(BIN)/python -m scripts.translations

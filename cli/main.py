@@ -28,6 +28,7 @@ COMMANDS = {
     "topic": "Pause and resume the jobs of a topic.",
     "hold": "List and release the cases that are on hold after a restore.",
     "webhook": "List dead letters, and send them again or discard them.",
+    "broker": "List what came from a broker and was not taken; send it again or discard it.",
     "user": "Manage accounts.",
     "token": "Manage the tokens of the API.",
     "doctor": "Check that every case's rows agree with its state, and rebuild them.",

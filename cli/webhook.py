@@ -11,9 +11,6 @@ from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.engine.operations import webhooks
 from amends.engine.views.webhooks import backlogs, dead_letters
 
-_number = click.argument("number", required=False, type=click.IntRange(1, 2**63 - 1))
-_all = click.option("--all", "is_all", is_flag=True, help="Every dead letter of this webhook.")
-
 command = click.Group()
 
 
@@ -53,26 +50,21 @@ def dead(webhook: str | None, limit: int, as_json: bool) -> None:
 
 @command.command("send-again")
 @click.argument("webhook")
-@_number
-@_all
+@arguments.letter_number
+@arguments.all_letters
 def send_again(webhook: str, number: int | None, is_all: bool) -> None:
     """Give a dead letter a new set of attempts. A running node sends it."""
-    _require_one(number, is_all)
+    arguments.require_number_or_all(number, is_all)
     with open_door() as door:
         say(f"To be sent again: {webhooks.send_again(door, webhook, number)}")
 
 
 @command.command()
 @click.argument("webhook")
-@_number
-@_all
+@arguments.letter_number
+@arguments.all_letters
 def discard(webhook: str, number: int | None, is_all: bool) -> None:
     """Never send a dead letter. Its event stays in the feed."""
-    _require_one(number, is_all)
+    arguments.require_number_or_all(number, is_all)
     with open_door() as door:
         say(f"Discarded: {webhooks.discard(door, webhook, number)}")
-
-
-def _require_one(number: int | None, is_all: bool) -> None:
-    if is_all == (number is not None):
-        raise click.UsageError("Give either a dead letter's number or --all.")

@@ -68,3 +68,12 @@ groups:
         expr: max by (webhook) (amends_dead_letters) > 0
         labels: {severity: warning}
         annotations: {summary: "The webhook {{ $labels.webhook }} has dead letters."}
+      - alert: AmendsBrokerDown
+        expr: min by (connection) (amends_broker_up) == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: "A node cannot use the broker for {{ $labels.connection }}."}
+      - alert: AmendsBrokerDeadLetters
+        expr: max by (source) (amends_broker_dead_letters) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Messages from {{ $labels.source }} could not be taken."}

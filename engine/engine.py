@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from sqlalchemy import Connection
 
@@ -30,6 +30,17 @@ from amends.models.work import agenda
 R = TypeVar("R")
 
 
+class BrokerLink(Protocol):
+    """One of this node's connections to a broker, as readiness and the metrics see it."""
+
+    name: str
+    is_ready: bool
+    is_needed: bool
+    """Whether the node is ready only with it."""
+    connections: int
+    """How often it has been opened."""
+
+
 class Engine:
     """One node's engine, safe to share between threads. It needs an up-to-date schema.
 
@@ -50,6 +61,7 @@ class Engine:
         self.clock = clock or DatabaseClock(database)
         self.catalog = Catalog(default_properties or {})
         self.wakeups = Wakeups()
+        self.broker_links: tuple[BrokerLink, ...] = ()
         self.served_topics = ServedTopics(database)
         self._sources = Sources(database, self.catalog, self.settings)
         self.writer = Writer(self._sources, self.clock, self.wakeups, CaseCache(cache_bytes))

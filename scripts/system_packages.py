@@ -8,10 +8,12 @@ from tests.support.programs import (
     NO_CHROMIUM,
     NO_PGBOUNCER,
     NO_POSTGRES,
+    NO_RABBITMQ,
     NO_SQLITE,
     find_chromium,
     find_pgbouncer,
     find_postgres,
+    find_rabbitmq,
     find_sqlite,
     is_root,
 )
@@ -20,6 +22,7 @@ PACKAGES = {
     "postgresql": (find_postgres, NO_POSTGRES),
     "pgbouncer": (find_pgbouncer, NO_PGBOUNCER),
     "chromium": (find_chromium, NO_CHROMIUM),
+    "rabbitmq-server": (find_rabbitmq, NO_RABBITMQ),
     "sqlite3": (find_sqlite, NO_SQLITE),
 }
 

@@ -42,3 +42,12 @@ def find_step(
         choices = "".join(f"\n  {row.step}  {row.element}" for row in rows[:20])
         raise Conflict(f"Name one open step {how}:{choices}" if rows else "No such step is open.")
     return chosen[0]
+
+
+letter_number = click.argument("number", required=False, type=click.IntRange(1, 2**63 - 1))
+all_letters = click.option("--all", "is_all", is_flag=True, help="Every such dead letter.")
+
+
+def require_number_or_all(number: int | None, is_all: bool) -> None:
+    if is_all == (number is not None):
+        raise click.UsageError("Give either a dead letter's number or --all.")

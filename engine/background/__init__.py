@@ -10,7 +10,7 @@ from amends.engine.background.async_runner import AsyncRunner
 from amends.engine.background.cleaner import Cleaner
 from amends.engine.background.listener import Listener
 from amends.engine.background.preloader import Preloader
-from amends.engine.background.publishers import publishers
+from amends.engine.background.publishers import publishers, service_loops
 from amends.engine.background.runner import DEFAULT_THREADS, JobRunner
 from amends.engine.background.scheduler import Scheduler
 from amends.engine.background.statistician import Statistician
@@ -33,10 +33,7 @@ class Background:
         self._loops += [Cleaner(engine), Preloader(engine)]
         if engine.database.dialect.can_listen:
             self._loops.append(Listener(engine))
-        if engine.settings.services:
-            from amends.engine.background.service_runner import ServiceRunner  # Loads httpx.
-
-            self._loops += [ServiceRunner(engine, name) for name in engine.settings.services]
+        self._loops += service_loops(engine)
         if plain:
             self._loops.append(JobRunner(engine, plain, threads))
         if awaited:

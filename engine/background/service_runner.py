@@ -1,4 +1,4 @@
-"""Runs the HTTP steps of one service, on threads that no other service shares."""
+"""Runs the steps of one service, in places that no other service shares."""
 
 import logging
 
@@ -16,8 +16,18 @@ log = logging.getLogger("amends.engine")
 
 class ServiceRunner(JobRunner):
     def __init__(self, engine: Engine, service: str) -> None:
-        super().__init__(engine, {}, engine.settings.services[service].concurrency)
+        super().__init__(engine, {}, engine.settings.services[service].at_once)
         self.serve({topic_of(service): Terms()})
+
+
+def not_for_a_service(job: Job) -> FailJob:
+    cause = f"The topic '{job.topic}' is for HTTP steps, and this step is not one."
+    return FailJob(job.id, Outcome.NOT_DONE, cause)
+
+
+class HttpRunner(ServiceRunner):
+    def __init__(self, engine: Engine, service: str) -> None:
+        super().__init__(engine, service)
         self._caller = Caller(engine, service)
 
     def stop(self) -> None:
@@ -26,8 +36,7 @@ class ServiceRunner(JobRunner):
 
     def answer(self, job: Job) -> Command[bool]:
         if not isinstance(job, HttpJob):
-            cause = f"The topic '{job.topic}' is for HTTP steps, and this step is not one."
-            return FailJob(job.id, Outcome.NOT_DONE, cause)
+            return not_for_a_service(job)
         try:
             return self._caller.call(job)
         except Exception as error:

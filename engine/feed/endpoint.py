@@ -12,6 +12,7 @@ from amends.engine.errors import Invalid
 from amends.engine.outbound import NoReply, Outbound, Reply
 from amends.engine.settings.receivers import Webhook, from_environment, length_of
 
+CONTENT_TYPE = "application/cloudevents+json; charset=utf-8"
 _MIN_KEY_BYTES = 24
 _MAX_REPLY_BYTES = 64 * 1024
 """The body is ignored, but reading it lets the connection be used again."""
@@ -26,12 +27,18 @@ class Failure:
 
 
 class Endpoint:
+    is_ready = True
+
     def __init__(self, name: str, webhook: Webhook) -> None:
-        secrets = from_environment(webhook.secret_env, f"The webhook '{name}'")
-        self._keys = [_key(secret, webhook.secret_env) for secret in secrets.split()]
+        variable = webhook.secret_env or ""
+        secrets = from_environment(variable, f"The webhook '{name}'")
+        self._keys = [_key(secret, variable) for secret in secrets.split()]
         self._url = httpx.URL(webhook.url)
         self._timeout = length_of(webhook.timeout).total_seconds()
         self._outbound = Outbound(self._timeout, _MAX_REPLY_BYTES, use_proxy=True)
+
+    def open(self) -> None:
+        """A request connects by itself."""
 
     def close(self) -> None:
         self._outbound.close()
@@ -42,7 +49,7 @@ class Endpoint:
         signed = f"{event_id}.{timestamp}.".encode() + body
         digests = (hmac.digest(key, signed, "sha256") for key in self._keys)
         headers = {
-            "content-type": "application/cloudevents+json; charset=utf-8",
+            "content-type": CONTENT_TYPE,
             "accept": "*/*",
             "webhook-id": event_id,
             "webhook-timestamp": timestamp,

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from sqlalchemy.exc import DBAPIError
@@ -25,6 +26,9 @@ from amends.models.db.schema import Record
 from amends.models.feed import deliveries, outbox
 from amends.models.feed.deliveries import DeliveryKey, DeliveryRow
 
+if TYPE_CHECKING:
+    from amends.engine.feed.exchange import Exchange
+
 log = logging.getLogger("amends.webhooks")
 
 _CLAIMED_AT_ONCE = 128
@@ -40,7 +44,13 @@ class WebhookSender(Loop):
         super().__init__(engine)
         self._name = name
         self._webhook = webhook = engine.settings.webhooks[name]
-        self._endpoint = Endpoint(name, webhook)
+        self._endpoint: Endpoint | Exchange
+        if webhook.is_broker:
+            from amends.engine.feed import exchange  # Loads pika.
+
+            self._endpoint = exchange.Exchange(engine, name, self.woken.set)
+        else:
+            self._endpoint = Endpoint(name, webhook)
         self._disclosure = Disclosure(webhook.variables, webhook.free_text)
         self._lease = 2 * _TURN + length_of(webhook.timeout)
         self._pool = ThreadPoolExecutor(webhook.concurrency, f"amends-webhook-{name}")
@@ -50,6 +60,10 @@ class WebhookSender(Loop):
     def hear(self, news: News) -> None:
         if news.any_topic and news.agenda:  # Engine.wake. Commits are found by polling, in bulk.
             self.woken.set()
+
+    def start(self) -> None:
+        self._endpoint.open()
+        super().start()
 
     def stop(self) -> None:
         super().stop()
@@ -63,7 +77,8 @@ class WebhookSender(Loop):
         more = self._follower.follow()
         now = self.engine.clock.now()
         leased_until = now + self._lease
-        claimed = self._claim(now, leased_until)
+        # While a broker is away, its events wait and use up no attempts.
+        claimed = self._claim(now, leased_until) if self._endpoint.is_ready else []
         if claimed:
             outcomes = self._send(claimed)
             self._record(claimed, outcomes, leased_until)
@@ -105,6 +120,8 @@ class WebhookSender(Loop):
         def send_in_order(events: list[tuple[DeliveryRow, bytes]]) -> None:
             for row, body in events:
                 if self.stopped.is_set() or (outcomes and time.monotonic() > turn_ends):
+                    return
+                if not self._endpoint.is_ready:
                     return
                 outcomes[row.position] = self._endpoint.post(
                     event_id(row.case_id, row.number), body

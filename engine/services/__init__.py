@@ -1,1 +1,1 @@
-"""HTTP steps: the services that an admin defines, the calls to them, and their callbacks."""
+"""The services that an admin defines: the calls to them, and what comes back."""

@@ -1,7 +1,8 @@
-"""What services answer after a 202. Any node can check it: the key is in the database."""
+"""What services answer after a 202, or over a broker. Any node can check its signature."""
 
 import hmac
 import re
+from codecs import BOM_UTF8
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -58,16 +59,23 @@ class Callbacks:
         fingerprint = f"{len(token)}.{self._mac('token', token)[:16]}"
         return f"{fingerprint}.{self._mac(job_id, fingerprint)}"
 
+    def is_signed(self, job_id: str, signature: str) -> bool:
+        fingerprint, _, given = signature.rpartition(".")
+        return hmac.compare_digest(given.encode(), self._mac(job_id, fingerprint).encode())
+
     def receive(self, job_id: str, signature: str, body: bytes) -> bool:
         """False if the answer has no effect, as when it is repeated."""
-        fingerprint, _, given = signature.rpartition(".")
-        if not hmac.compare_digest(given.encode(), self._mac(job_id, fingerprint).encode()):
+        if not self.is_signed(job_id, signature):
             raise Forbidden(f"Send back the {SIGNATURE_HEADER} header of this attempt's request.")
+        return self._engine.execute(self.answer(job_id, signature, body))
+
+    def answer(self, job_id: str, signature: str, body: bytes) -> Command[bool]:
+        """What a body says whose signature has been checked. Raises Invalid."""
         try:
-            report = _read_report(body)
+            report = _read_report(body.removeprefix(BOM_UTF8))
         except UNREADABLE as error:
-            raise Invalid(f"The callback's body cannot be read: {error}") from None
-        return self._engine.execute(_answer(job_id, report, self._hiding(signature)))
+            raise Invalid(f"The body cannot be read: {error}") from None
+        return _answer(job_id, report, self._hiding(signature))
 
     def _hiding(self, signature: str) -> Hide:
         length, mark, _ = signature.split(".")

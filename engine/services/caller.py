@@ -3,7 +3,6 @@
 import httpx
 
 from amends.client import NotDone
-from amends.client.values import encode
 from amends.engine.commands import Command, FailJob, Outcome
 from amends.engine.commands.claims import HttpJob
 from amends.engine.engine import Engine
@@ -12,6 +11,7 @@ from amends.engine.services.callbacks import ADDRESS_HEADER, SIGNATURE_HEADER, C
 from amends.engine.services.credentials import credentials_for
 from amends.engine.services.hiding import hiding
 from amends.engine.services.replies import answer_to
+from amends.engine.services.requests import body_of, headers_of
 
 
 class Caller:
@@ -50,9 +50,7 @@ class Caller:
 
     def _request(self, job: HttpJob, token: str) -> httpx.Request:
         call, body = job.call, None
-        headers = {"Idempotency-Key": job.idempotency_key, "traceparent": job.traceparent}
-        if job.undoes_key:
-            headers["Amends-Undoes-Key"] = job.undoes_key
+        headers = headers_of(job)
         if token:
             headers["Authorization"] = f"Bearer {token}"
         if address := self._callbacks.address(job.id):
@@ -60,6 +58,6 @@ class Caller:
             headers[SIGNATURE_HEADER] = self._callbacks.sign(job.id, token)
         if call.method != "GET" and (call.inputs or call.method != "DELETE"):
             headers["Content-Type"] = "application/json"
-            body = encode({name: job.variables[name] for name in call.inputs})
+            body = body_of(job)
         url = self._service.url.rstrip("/") + call.path
         return httpx.Request(call.method, url, headers=headers, content=body)

@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from amends.engine.errors import Invalid
+from amends.engine.settings.brokers import Inbox
 from amends.engine.settings.oidc import Oidc
 from amends.engine.settings.receivers import Alert, ReceiverName, TaskMail, Webhook
 from amends.engine.settings.retention import Retention
@@ -20,6 +21,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     calendars: dict[str, WorkingCalendar] = {}
     services: dict[ServiceName, Service] = {}
     webhooks: dict[ReceiverName, Webhook] = {}
+    inboxes: dict[ReceiverName, Inbox] = {}
     alerts: dict[ReceiverName, Alert] = {}
     task_mail: TaskMail | None = None
     oidc: Oidc | None = None
@@ -38,6 +40,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             check_url("public_url", self.public_url)
         elif self.oidc is not None and self.oidc.client_id is not None:
             raise ValueError("Signing in through [oidc] needs public_url, to come back to")
+
+    @property
+    def takes_from_a_broker(self) -> bool:
+        return bool(self.inboxes) or any(each.is_broker for each in self.services.values())
 
     def place(self, zone: str | None, calendar: str | None) -> Place:
         if calendar is not None and calendar not in self.calendars:

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from amends.engine.errors import Invalid
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.event_types import event_type
+from amends.engine.settings.brokers import BrokerName, Peer
 from amends.engine.settings.services import check_url
 from amends.engine.timing import parse_retry
 
@@ -17,9 +18,8 @@ ReceiverName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z"
 Concern = Literal["incidents", "deadlines", "jobs"]
 
 
-class Webhook(Struct, frozen=True, forbid_unknown_fields=True):
-    url: str
-    secret_env: str
+class Webhook(Peer, frozen=True):
+    secret_env: str | None = None
     types: Annotated[tuple[str, ...], Meta(min_length=1)] = ("*",)
     processes: tuple[str, ...] = ()
     elements: tuple[str, ...] = ()
@@ -28,9 +28,17 @@ class Webhook(Struct, frozen=True, forbid_unknown_fields=True):
     retry: str = "PT5S,PT1M,PT5M,PT30M,PT2H,PT5H,PT10H,PT14H,PT20H,PT24H"
     timeout: str = "PT15S"
     concurrency: Annotated[int, Meta(ge=1, le=64)] = 4
+    exchange: BrokerName | None = None
 
     def __post_init__(self) -> None:
-        check_url("url", self.url)
+        if self.is_broker:
+            self.check_broker()
+            self.refuse_settings("secret_env")
+        else:
+            check_url("url", self.url)
+            self.refuse_settings("password_env", "exchange")
+        if getattr(self, needed := "exchange" if self.is_broker else "secret_env") is None:
+            raise ValueError(f"A webhook with this address needs {needed}")
         for pattern in self.types:
             if not _kinds_matching(pattern):
                 raise ValueError(f"No type of event matches {pattern!r}. Try 'amends.step.*'")

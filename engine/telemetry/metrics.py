@@ -16,7 +16,7 @@ from amends.engine.runtime.effects import Happened
 from amends.engine.transactions.reader import Reader
 from amends.engine.writing.commit import Commit
 from amends.models.cases import holds
-from amends.models.feed import deliveries, outbox
+from amends.models.feed import broker_letters, deliveries, outbox
 from amends.models.work import abandoned_threads, agenda, gauges, heartbeat, topics
 
 _SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10
@@ -68,6 +68,7 @@ class Metrics(Collector):
             "Cases that this node cannot run or save, and passes over. Its log names them.",
             len(self._engine.writer.quarantine.names()),
         )
+        yield from _brokers(self._engine)
         try:
             with self._engine.reading() as reader:
                 found = [*_delays(reader), *_work(reader), *_receivers(reader)]
@@ -82,6 +83,17 @@ def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> 
     for text, value in values.items():
         gauge.add_metric([text], value)
     return gauge
+
+
+def _brokers(engine: Engine) -> Iterator[Metric]:
+    up = {each.name: float(each.is_ready) for each in engine.broker_links}
+    yield _gauge("broker_up", "Whether this node can use the broker.", "connection", up)
+    opened = CounterMetricFamily(
+        "amends_broker_connections", "How often it has connected.", labels=["connection"]
+    )
+    for each in engine.broker_links:
+        opened.add_metric([each.name], each.connections)
+    yield opened
 
 
 def _age(moment: datetime | None, now: datetime) -> float:
@@ -140,3 +152,5 @@ def _receivers(reader: Reader) -> Iterator[Metric]:
     waiting, dead = ({row.webhook: row[column] for row in tally} for column in (1, 2))
     yield _gauge("deliveries_waiting", "Events that a webhook has yet to take.", "webhook", waiting)
     yield _gauge("dead_letters", "Events that were given up on.", "webhook", dead)
+    kept = broker_letters.counts(connection)
+    yield _gauge("broker_dead_letters", "Messages that could not be taken.", "source", kept)

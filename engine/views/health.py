@@ -19,6 +19,8 @@ def why_not_alive(engine: Engine) -> str | None:
 def why_not_ready(engine: Engine) -> str | None:
     with engine.database.read() as connection:
         heartbeat.last(connection)
+    if down := [each.name for each in engine.broker_links if each.is_needed and not each.is_ready]:
+        return f"The broker cannot be used: {', '.join(sorted(down))}."
     return "A commit does not finish." if engine.writer.is_stuck else why_not_alive(engine)
 
 

@@ -20,7 +20,7 @@ from amends.engine.views.rows import Model, Paged, Position, from_row, model_of,
 from amends.models.cases import case_lists, proposals
 from amends.models.db.filters import Criterion, Filter, equal
 from amends.models.db.schema import Record
-from amends.models.feed import deliveries
+from amends.models.feed import broker_letters, deliveries
 from amends.models.versions import processes
 from amends.models.work import incident_groups, step_lists, topics
 from amends.models.work import overview as counts
@@ -90,6 +90,7 @@ class Overview(Struct):
     suspended_cases: dict[str, int]
     open_incidents: int
     dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
+    broker_dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
     waiting_changes: Annotated[int, Meta(description="They wait for a second lead.")]
     elements: list[ElementFigures]
     processes: Annotated[list[Version], Meta(description="Also those that theirs have called.")]
@@ -128,6 +129,7 @@ def overview(door: Door) -> Overview:
             counts.case_counts(connection, keys, [CaseState.SUSPENDED]),
             incident_groups.open_count(connection, limit),
             deliveries.dead_count(connection) if door.by.limits == NO_LIMITS else 0,
+            sum(broker_letters.counts(connection).values()) if door.by.limits == NO_LIMITS else 0,
             proposals.count(connection, limit),
             elements,
             versions_from(row for row in current if row.process_key in shown),

@@ -13,7 +13,7 @@ STORIES = {
     "trip": {"booked": 3, "other hotel": 1, "failed": 3, "overdue": 1.5, "undone": 1, "stuck": 0.5},
 }
 TIMER_SECONDS = 2
-_RETRY = '<camunda:property name="amends.retry" value="R50/PT1S"/>'
+RETRY = '<camunda:property name="amends.retry" value="R50/PT1S"/>'
 
 
 @dataclass
@@ -57,7 +57,7 @@ def hurried_sample(name, folder):
     for days in ("P10D", "P2D"):
         text = text.replace(f">{days}<", f">PT{TIMER_SECONDS}S<")
     path = folder / f"{name}.bpmn"
-    path.write_text(text.replace("<camunda:properties>", f"<camunda:properties>{_RETRY}", 1))
+    path.write_text(text.replace("<camunda:properties>", f"<camunda:properties>{RETRY}", 1))
     return path
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from amends.engine.operations import holds, incidents, migrations
 from amends.engine.views.terms import Action, File
-from tests.door.world import EVERYONE, FEES, PEOPLE
+from tests.door.world import EVERYONE, FEES, PEOPLE, with_broker_letter
 from tests.support.claims import with_one_more_approval
 
 
@@ -621,6 +621,25 @@ OVERSIGHT = {
             f"POST /webhooks/mail/$letter/{action}",
             (f"POST {A}/dead-letters/{action}", {"webhook": "mail", "number": "$letter"}),
             f"amends webhook {action} mail $letter",
+        )
+        for action in ("send-again", "discard")
+    },
+    "list a broker's dead letters": sees(
+        OVERSEERS - {"payer"},
+        "GET /broker",
+        f"GET {A}/broker/dead-letters",
+        "amends broker dead",
+        shows="orders",
+        given=with_broker_letter,
+    ),
+    **{
+        f"{action} a broker's dead letter": does(
+            LEADS,
+            f"POST /broker/{action}",
+            f"POST /broker/1/{action}",
+            (f"POST {A}/broker/dead-letters/{action}", {"number": 1}),
+            f"amends broker {action} 1",
+            given=with_broker_letter,
         )
         for action in ("send-again", "discard")
     },

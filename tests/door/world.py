@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 
 from click.testing import CliRunner
+from msgspec.structs import asdict
 
 from amends.cli.main import main
 from amends.client.values import encode
@@ -35,6 +36,7 @@ from amends.engine.views import messages as kept
 from amends.engine.views.terms import File, Grant, step_id
 from amends.engine.views.webhooks import dead_letters
 from amends.models.cases import holds
+from amends.models.feed import broker_letters
 from amends.webapp import create_app
 from tests.support import diagrams as d
 from tests.support.admin import create_token, create_user, door_of, sign_in
@@ -84,7 +86,22 @@ _SETTINGS = """
 url = "{}"
 secret_env = "HOOK_SECRET"
 types = ["amends.case.cancelled"]
+
+[inboxes.orders]
+url = "amqp://amends@127.0.0.1:1"  # No node runs here, so nothing connects.
+password_env = "HOOK_SECRET"
+queue = "orders"
 """
+
+
+def with_broker_letter(kit):
+    """The first, and one that is taken when it is sent again."""
+    body = b'{"message": "report", "key": "K-unknown"}'
+    row = broker_letters.LetterRow(
+        "d", "inbox", "orders", b"1", None, "", body, "No.", kit.clock.now()
+    )
+    with kit.engine.database.write() as connection:
+        connection.execute(broker_letters.broker_letters.insert().values(number=1, **asdict(row)))
 
 
 class World:

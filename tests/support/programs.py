@@ -24,6 +24,7 @@ NO_POSTGRES = "PostgreSQL is not installed: install your system's package `postg
 NO_CHROMIUM = "Chromium is not installed: install your system's package `chromium`."
 NO_SQLITE = "The SQLite shell is not installed: install your system's package `sqlite3`."
 NO_PGBOUNCER = "PgBouncer is not installed: install your system's package `pgbouncer`."
+NO_RABBITMQ = "RabbitMQ is not installed: install your system's package `rabbitmq-server`."
 NO_NODE = "The npm packages of the tests are not installed: run `make test`."
 NODE_MODULES = Path(__file__).parents[1] / "node_modules"
 
@@ -53,6 +54,12 @@ def find_sqlite():
 
 def find_pgbouncer():
     return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+def find_rabbitmq():
+    """Debian's own script, since the one on the PATH changes to the system's user and folders."""
+    name = "rabbitmq-server"
+    return shutil.which(name, path="/usr/lib/rabbitmq/bin") or shutil.which(name)
 
 
 def find_node():

@@ -5,6 +5,7 @@ from flask import url_for
 from amends.engine.commands import CancelCase, ResolveIncident, SendMessage
 from amends.engine.deployment.files import File
 from amends.engine.operations import accounts, drafting, groups, jobs, migrations
+from amends.engine.services.intake import Intake, Kind, Letter
 from amends.engine.views import cases
 from amends.models.cases import holds
 from amends.models.versions import processes
@@ -67,6 +68,7 @@ def fill(office):
     """Gives the arguments of each page that needs some, by its endpoint."""
     engine = office.engine
     office.deploy_samples()
+    Intake(engine).take([Letter(Kind.REPLY, "airline", "", body) for body in (b"<b>", b"x" * 600)])
     engine.deploy(review_files())
     groups.set_members(
         door(engine), "clerks", ["admin", "clerk"]

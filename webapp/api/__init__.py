@@ -3,6 +3,7 @@
 from flask import Flask
 
 from amends.webapp.api import (
+    broker,
     cases,
     decisions,
     description,
@@ -47,6 +48,7 @@ SUBJECTS = (
     steps,
     events,
     webhooks,
+    broker,
     users,
     groups,
 )

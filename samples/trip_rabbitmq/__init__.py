@@ -1,0 +1,1 @@
+"""The trip, with its airline and its hotel as separate consumers on RabbitMQ."""
