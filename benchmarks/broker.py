@@ -74,7 +74,7 @@ def main() -> None:
         client = enter(Client(server.url, server.token))
         mapped = {"inputs": {"amount": "${amount}"}}
         steps = (
-            http(name, f"POST /{name}", "safe", SERVICE, outputs={name: "${response}"}, **mapped)
+            http(f"send_{name}", "POST /", "safe", SERVICE, outputs={name: "${response}"}, **mapped)
             for name in STEPS["straight"]
         )
         (folder / "sent.bpmn").write_bytes(model(line(*steps), key="sent").content)
@@ -90,8 +90,10 @@ def main() -> None:
         counts = [warm_up] + [options.cases] * options.runs
         turns = [[cases_a_second(client, key, n) for key in ("sent", "straight")] for n in counts]
         runs = steps_run(server.engine)
-    if any(runs[step] != 2 * sum(counts) for step in STEPS["straight"]):
-        raise RuntimeError(f"Each step should have run {2 * sum(counts)} times: {runs}")
+    if any(
+        runs[kind + step] != sum(counts) for kind in ("", "send_") for step in STEPS["straight"]
+    ):
+        raise RuntimeError(f"Each step should have run {sum(counts)} times: {runs}")
     ours, theirs = zip(*turns[1:], strict=True)
     for name, speeds in (("Over RabbitMQ", ours), ("Remote workers over HTTP", theirs)):
         spread = f"{min(speeds):.0f} to {max(speeds):.0f}"

@@ -14,6 +14,7 @@ _PLACES = (
     *("access", "bpmn", "commands", "decisions", "deployment", "forms", "operations", "retention"),
     *("runtime", "timing", "versions", "views", "xml_files.py"),
 )
+_ALSO_FOR_PAGES = {"intake.py"}
 _NOT_FOR_PAGES = {"doctor.py", "element_templates.py", "jobs.py", "long_polls.py", "claims.py"}
 _MARKED_OR_UNSEEN = re.compile(r"Phrase|gettext|Meta|log\.\w+")
 _SENTENCE = re.compile(
@@ -29,7 +30,7 @@ def in_engine(root: Path) -> Iterator[tuple[Path, str]]:
     for path in sorted((root / "engine").rglob("*.py")):
         place = path.relative_to(root)
         is_excepted = path.name in _NOT_FOR_PAGES and place.parts[1] != "runtime"
-        if place.parts[1] in _PLACES and not is_excepted:
+        if (place.parts[1] in _PLACES and not is_excepted) or path.name in _ALSO_FOR_PAGES:
             yield from ((place, text) for text in _sentences(ast.parse(path.read_text())))
 
 
