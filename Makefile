@@ -26,6 +26,8 @@ check-deploy: .venv/dev.installed
 bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql rabbitmq-server
 	$(BIN)/python benchmarks/compare.py
+	$(BIN)/python benchmarks/compare.py --only amends library dbos
+	$(BIN)/python -m benchmarks.within
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.checking
 	$(BIN)/python -m benchmarks.decisions
@@ -37,6 +39,7 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python -m benchmarks.pages
 	$(BIN)/python -m benchmarks.features
+	$(BIN)/python -m benchmarks.upgrade
 
 soak: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql
@@ -55,6 +58,8 @@ lock: | $(BIN)/pip
 	$(COMPILE) --output-file requirements/runtime.txt
 	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
 	$(COMPILE) --output-file requirements/bench.txt --extra bench --constraints requirements/dev.txt
+	$(COMPILE) --output-file requirements/container.txt --constraints requirements/dev.txt \
+		--extra alerts --extra rabbitmq --extra traces
 
 .venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py $(CATALOGUES) | $(BIN)/pip
 	@echo "Installing Amends into .venv"

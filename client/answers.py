@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from amends.client import typed
 from amends.client.handlers import BusinessError, Job, NotDone
+from amends.client.values import BARE_VALUE, TAKES_ANY_VALUE
 
 log = logging.getLogger("amends.handlers")
 _LONGEST_DELAY = 86_400.0
@@ -51,7 +52,7 @@ Answer = Completion | Failure | Refusal
 def call(handler: Callable[[Job], Any], job: Job) -> Answer:
     """It never raises: neither sys.exit() nor a broken exception may cost a thread."""
     try:
-        return _returned(job, handler(job))
+        return returned(job, handler(job))
     except BaseException as error:
         return _raised(job, error)
 
@@ -61,7 +62,7 @@ async def wait_for(handler: Callable[[Job], Any], job: Job) -> Answer:
     limit = asyncio.timeout(job.timeout_seconds)
     try:
         async with limit:
-            return _returned(job, await handler(job))
+            return returned(job, await handler(job))
     except BaseException as error:
         if limit.expired() and isinstance(error, TimeoutError):
             cause = "The handler was past its time-out, and was cancelled."
@@ -69,7 +70,7 @@ async def wait_for(handler: Callable[[Job], Any], job: Job) -> Answer:
         return _raised(job, error)
 
 
-def _returned(job: Job, result: Any) -> Answer:
+def returned(job: Job, result: Any) -> Answer:
     if result is None or isinstance(result, Mapping):
         return Completion(job.id, dict(result or {}))
     if typed.is_model(type(result)) and isinstance(fields := typed.plain(result), dict):
@@ -77,6 +78,8 @@ def _returned(job: Job, result: Any) -> Answer:
     if isinstance(result, Coroutine):
         result.close()
         return unusable(job.id, "It returned a coroutine. What wraps it must be an async def too.")
+    if TAKES_ANY_VALUE in job.headers:
+        return Completion(job.id, {BARE_VALUE: result})
     return unusable(job.id, f"It returned a {type(result).__name__}, not a dict of variables.")
 
 

@@ -3,7 +3,7 @@
 import getpass
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,12 +14,18 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from amends import migrations
 from amends.cli.support.output import printable
 from amends.models.db.database import Database, named_schema
+from amends.models.db.dialects import InUse
+from amends.models.db.standby import Standby
 
 if TYPE_CHECKING:
     from amends.engine.door import Door
     from amends.engine.engine import Engine
 
 DEFAULT_URL = "sqlite:///amends.db"
+
+
+def named_url() -> str:
+    return os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
 
 
 def checked_database(url: str, source: str) -> Database:
@@ -53,15 +59,16 @@ def database_errors_in_plain_words() -> Iterator[None]:
 
 
 @contextmanager
-def open_database(*, create: bool = False, upgrade: bool = False) -> Iterator[Database]:
+def open_database(
+    *, create: bool = False, prepare: Callable[[Database], None] = migrations.prepare
+) -> Iterator[Database]:
     """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
-    url = os.environ.get("AMENDS_DATABASE_URL") or DEFAULT_URL
-    with closing(checked_database(url, "AMENDS_DATABASE_URL")) as database:
+    with closing(checked_database(named_url(), "AMENDS_DATABASE_URL")) as database:
         if not create and database.url.get_backend_name() == "sqlite":
             _require_file(Path(database.url.database or ""))
         try:
-            (migrations.upgrade if upgrade else migrations.prepare)(database)
-        except migrations.UnfitDatabase as error:
+            prepare(database)
+        except (migrations.UnfitDatabase, InUse) as error:
             raise click.ClickException(str(error)) from None
         except DBAPIError as error:
             cause = printable(str(error.orig), lines=True)
@@ -86,10 +93,20 @@ def open_engine(*, create: bool = False) -> Iterator["Engine"]:
     chosen = named_settings()
     with (
         open_database(create=create) as database,
-        Engine(database, settings=chosen) as engine,
+        Engine(database, settings=chosen, standby=_named_standby(database)) as engine,
         _tracing(engine),
     ):
         yield engine
+
+
+def _named_standby(primary: Database) -> Standby | None:
+    """Nothing connects to it yet, so a node starts while it is down."""
+    if not (url := os.environ.get("AMENDS_STANDBY_URL")):
+        return None
+    try:
+        return Standby(checked_database(url, "AMENDS_STANDBY_URL"), primary)
+    except ValueError as error:
+        raise click.ClickException(f"AMENDS_STANDBY_URL: {error}") from None
 
 
 def _tracing(engine: "Engine") -> AbstractContextManager[None]:

@@ -8,17 +8,19 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.actors import Actor
 from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, Variables, find_step
-from amends.engine.errors import Conflict, Invalid, NotFound, Phrase
+from amends.engine.errors import Conflict, Invalid, NotFound, Phrase, Rejected
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.seen import Seen, check_unchanged
+from amends.engine.runtime.specs.events import hearers, signal_within
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage, TaskWork
 from amends.engine.transactions.batch import Batch
+from amends.engine.transactions.reader import Reader
 from amends.models.work import done_tasks
 
 
@@ -150,22 +152,31 @@ def _set_follow_up(token: Token, at: datetime | None, by: str | None) -> None:
         token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
 
 
+class HasForm(Rejected):
+    """Only `operations.tasks.complete` hears it."""
+
+
 class CompleteTask(_TaskCommand, frozen=True):
     variables: Variables = {}
     actor: Actor | None = None
     """Without one, the task's assignment is not checked."""
     seen: Seen = {}
-    only_check: bool = False
-    """Refuse as usual, but do not complete it."""
+    unless_form: bool = False
+    """Raise HasForm if the task has one, since the variables have not been held to it."""
+
+    def check(self, case: Case, reader: Reader) -> tuple[Token, UserTask, Actor | None, str | None]:
+        """Changes nothing. Gives the task, who does it, and for which absent person."""
+        token, audience = self.open_task(case)
+        task, actor = audience.task, _doer(audience, self.actor)
+        if self.unless_form and task.process.elements[task.bpmn_id].activity.form is not None:
+            raise HasForm
+        absent = audience.check_may_do(Viewer(reader, actor)) if actor else None
+        check_unchanged(token, self.seen)
+        return token, task, actor, absent
 
     def change(self, case: Case, batch: Batch) -> None:
-        token, audience = self.open_task(case)
-        task, actor, values = audience.task, _doer(audience, self.actor), admit_all(self.variables)
-        absent = audience.check_may_do(Viewer(batch, actor)) if actor else None
-        check_unchanged(token, self.seen)
+        (token, task, actor, absent), values = self.check(case, batch), admit_all(self.variables)
         alone.check_at_step(batch, token, values)
-        if self.only_check:
-            return
         through = self.actor and (self.actor.through if actor is self.actor else self.actor.name)
         task.complete(
             token, values, actor.name if actor else None, in_place_of=absent, through=through
@@ -175,6 +186,32 @@ class CompleteTask(_TaskCommand, frozen=True):
             place = task.process.version_id, task.process.key, task.bpmn_id
             row = done_tasks.DoneRow(self.case_id, self.step, *place, actor.name, batch.now)
             batch.rows[done_tasks.ADD].append(row)
+
+
+class PressButton(_TaskCommand, frozen=True):
+    """Sets off a signal on the task's boundary. Only the task's own case hears it."""
+
+    button: str
+    actor: Actor | None = None
+    seen: Seen = {}
+
+    def change(self, case: Case, batch: Batch) -> None:
+        token, audience = self.open_task(case)
+        if (actor := _doer(audience, self.actor)) is not None:
+            audience.check_may_do(Viewer(batch, actor))
+        signals = {each.id: each.signal for each in audience.task.buttons(token)}
+        if self.button not in signals:
+            raise NotFound(Phrase("This task has no such button."))
+        check_unchanged(token, self.seen)
+        # The model gives this button to the task's doer. That does not hold for other hearers.
+        for hearer in hearers(case, signals[self.button]):
+            if hearer.task_spec.bpmn_id != self.button:
+                alone.check_at_step(batch, hearer, {})
+        by = actor.name if actor else None
+        audience.task.note_acting(token, by)
+        signal_within(case, signals[self.button], {}, by)
+        for name in (actor.name, actor.made_by) if actor else ():
+            audience.task.remember(token, name)
 
 
 class ReportTaskError(_TaskCommand, frozen=True):

@@ -55,9 +55,13 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
     """
     work = token.work_as(JobWork)
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
-    if not later or cast("JobTask", token.task_spec).may_repeat(token):
+
+    def are_others_harmless() -> bool:
+        return work.is_atomic or cast("JobTask", token.task_spec).may_repeat(token)
+
+    if not later or are_others_harmless():
         settle(work, Aftermath.DONE, succeeded)
-        if work.dismissed and succeeded and cast("JobTask", token.task_spec).may_repeat(token):
+        if work.dismissed and succeeded and are_others_harmless():
             work.dismissed = []
         return
     earlier = [each for each in work.unsettled if each not in later]
@@ -102,6 +106,7 @@ def move_to_root(token: Token) -> None:
     remnant = case.place(case.task_tree, token.task_spec, token.id, token.since)
     remnant.stage, remnant.work = Stage.WAIT, work
     remnant.row_kinds, remnant.incident = token.row_kinds, token.incident
+    remnant.take_state()
     remnant.touch()
     case.remnants.setdefault(remnant.id, False)
     if keeps_incident:
@@ -192,7 +197,7 @@ def _undo(token: Token, results: Values) -> None:
 
 def _with_results(token: Token, data: UndoData, results: Values) -> UndoData:
     """Add a late success's results and outputs to the undo data. The case never gets them."""
-    variables = data.variables.unpack() | results
+    variables = data.variables.unpack() | token.task_spec.as_variables(token, results)
     own_data = token.data
     for name, expression in cast("JobTask", token.task_spec).late_outputs(results):
         token.data = data.process_variables.unpack() | variables

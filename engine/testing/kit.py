@@ -19,10 +19,12 @@ from amends.engine.access import principals
 from amends.engine.access.principals import Account, Permission, Role
 from amends.engine.actors import Actor
 from amends.engine.background.answers import command_of, unusable_answer
+from amends.engine.background.atomic import in_their_transactions
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
 from amends.engine.deployment.files import File
+from amends.engine.deployment.folders import files_below, names_for
 from amends.engine.door import Door
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid, NotFound
@@ -34,6 +36,7 @@ from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
+from amends.engine.transactions import inspection
 from amends.engine.views import decisions
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
@@ -102,15 +105,13 @@ class Kit(Observer):
     def use(self, *handlers: ModuleType | Mapping[str, Handler]) -> None:
         """From now on these do the jobs of their topics: modules of handlers, or some by topic."""
         for each in handlers:
-            self._handlers |= prepare_all(
-                handlers_in(each) if isinstance(each, ModuleType) else each
-            )
+            prepared = prepare_all(handlers_in(each) if isinstance(each, ModuleType) else each)
+            self._handlers |= in_their_transactions(prepared, None)
         self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:
-        read = [
-            f if isinstance(f, File) else File(Path(f).name, Path(f).read_bytes()) for f in files
-        ]
+        """A folder stands for the models in it, with their decisions, forms and schemas."""
+        read = [each for file in files for each in _read(file)]
         deployment = self.engine.deploy(read)
         self._settle()
         return deployment
@@ -166,14 +167,20 @@ class Kit(Observer):
                 operation(self._door_of(actor), step.case_id, step.step, variables)
             except NotFound:
                 if step.kind == StepKind.TASK:  # Its refusal says whom the task is for.
-                    place = step.case_id, step.step
-                    self.engine.execute(commands.CompleteTask(*place, {}, actor, only_check=True))
+                    command = commands.CompleteTask(step.case_id, step.step, {}, actor)
+                    with self.engine.reading() as reader:
+                        command.check(inspection.load(reader, step.case_id), reader)
                 raise Forbidden(f"{actor.name} may not see this case. Name their groups.") from None
             self._settle()
         elif step.kind == StepKind.TASK:
             self.execute(commands.CompleteTask(step.case_id, step.step, variables))
         else:
             self.execute(commands.DeliverEvent(step.case_id, step.step, variables))
+
+    def press(self, element: str, button: str, by: str | Actor | None = None) -> None:
+        """`button` is the id of a signal event on the task's boundary."""
+        step, actor = self._oldest_ready(element, None, (StepKind.TASK,)), _actor(by)
+        self.execute(commands.PressButton(step.case_id, step.step, button, actor))
 
     def fail(self, element: str, outcome: Outcome | str, where: Variables = None) -> None:
         job = self._claim(self._oldest_ready(element, where, (StepKind.JOB,)))
@@ -331,6 +338,13 @@ class Kit(Observer):
 
     def _claim(self, step: Record) -> Job:
         return self.engine.execute(commands.ClaimJob(step.case_id, step.step, self._worker))
+
+
+def _read(file: str | Path | File) -> list[File]:
+    if isinstance(file, File):
+        return [file]
+    paths = files_below(Path(file)) if Path(file).is_dir() else [Path(file)]
+    return list(map(File, names_for(paths), map(Path.read_bytes, paths)))
 
 
 def _actor(by: str | Actor | None) -> Actor | None:

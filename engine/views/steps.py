@@ -15,6 +15,7 @@ from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.lifecycle import OPEN_STATES
 from amends.engine.runtime.work import CaseState
 from amends.engine.transactions.reader import Reader
+from amends.engine.views.messages import refused_promises
 from amends.engine.views.processes import Version, versions_from
 from amends.engine.views.rows import Model, Paged, Position, from_row, model_of, named, paged
 from amends.models.cases import case_lists, proposals
@@ -92,6 +93,9 @@ class Overview(Struct):
     dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
     broker_dead_letters: Annotated[int, Meta(description="Always 0 for a caller with a limit.")]
     waiting_changes: Annotated[int, Meta(description="They wait for a second lead.")]
+    refused_promises: Annotated[
+        int, Meta(description="Of what applications have committed, in the last week.")
+    ]
     elements: list[ElementFigures]
     processes: Annotated[list[Version], Meta(description="Also those that theirs have called.")]
 
@@ -131,6 +135,7 @@ def overview(door: Door) -> Overview:
             deliveries.dead_count(connection) if door.by.limits == NO_LIMITS else 0,
             sum(broker_letters.counts(connection).values()) if door.by.limits == NO_LIMITS else 0,
             proposals.count(connection, limit),
+            refused_promises(viewer),
             elements,
             versions_from(row for row in current if row.process_key in shown),
         )
@@ -190,12 +195,18 @@ def chosen(
 @needs(Permission.OVERSEE)
 def every_one(door: Door, selection: Selection) -> Iterator[tuple[Step, Model]]:
     """A piece at a time: no connection is held while a slow client downloads."""
-    wanted, last = _filter(door, selection, door.engine.clock.now()), None
+    wanted = _filter(door, selection, door.engine.clock.now())
+    last: Record | None = None
+
+    def next_piece(viewer: Reader) -> tuple[Paged[Step], Record | None]:
+        rows = step_lists.after(viewer.connection, wanted, last, ROWS_AT_ONCE)
+        piece = paged(viewer, rows, (named(Step, viewer, row) for row in rows))
+        return piece, rows[-1] if rows else None
+
     while True:
-        with door.reading() as viewer:
-            if not (rows := step_lists.after(viewer.connection, wanted, last, ROWS_AT_ONCE)):
-                return
-            piece, last = paged(viewer, rows, (named(Step, viewer, row) for row in rows)), rows[-1]
+        piece, last = door.report(next_piece)
+        if last is None:
+            return
         yield from ((step, piece.models[step.version_id]) for step in piece.rows)
 
 

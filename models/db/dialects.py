@@ -30,6 +30,10 @@ _CONNECTION_DEFAULTS = {
 }
 
 
+class InUse(ValueError):
+    """Another program has the SQLite file open."""
+
+
 class Dialect:
     """SQLite, where one writer at a time holds the whole database."""
 
@@ -87,7 +91,7 @@ class Dialect:
                 try:
                     connection.exec_driver_sql("BEGIN EXCLUSIVE")
                 except sa.exc.OperationalError:
-                    raise ValueError("The database is in use. Stop every node first.") from None
+                    raise InUse("The database is in use. Stop every node first.") from None
                 yield connection
                 connection.commit()
             finally:
@@ -103,6 +107,10 @@ class Dialect:
 
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
+
+    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
+        """Once it is evaluated and committed, the nodes that listen hear this fixed text."""
+        return sa.null()
 
     def dedicate(self, connection: sa.Connection) -> int | None:
         """Sets up the writer's connection. Returns its socket if `write` can commit by itself."""
@@ -237,6 +245,9 @@ class Postgres(Dialect):
     def lock(self, connection: sa.Connection, name: str) -> None:
         key = sa.literal(zlib.crc32(f"{self.schema}.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
+        return sa.literal_column(f"pg_notify('{self.channel}', '{news}')")
 
     def dedicate(self, connection: sa.Connection) -> int | None:
         if connection.info["is_pooled"]:

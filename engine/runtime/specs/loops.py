@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from SpiffWorkflow.bpmn.specs import defaults
+from SpiffWorkflow.bpmn.specs.mixins.multiinstance_task import MultiInstanceTask
+
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import chains, loop_items
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.values import admit
-from amends.engine.runtime.work import Fault, LoopWork, Stage
+from amends.engine.runtime.work import Fault, LoopWork
 
 if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
@@ -46,10 +49,11 @@ class Repeated(Element):
         return instance
 
 
-class StandardLoop(Repeated):
-    condition: Expression | None = None
-    test_before = False
-    maximum: int | None = None
+class StandardLoop(Repeated, defaults.StandardLoopTask):
+    _stock_arguments = {"task_spec": None, "maximum": None, "condition": None, "test_before": False}
+    condition: Expression | None
+    test_before: bool
+    maximum: int | None
 
     def begin(self, token: Token) -> None:
         token.work = LoopWork()
@@ -78,14 +82,17 @@ class CollectedOutput(Element):
     is_recorded = False
 
 
-class MultiInstance(Repeated):
-    cardinality: Expression | None = None
+class MultiInstance(Repeated, MultiInstanceTask):
+    _stock_arguments = {"task_spec": None}
+    cardinality: Expression | None
     collection: Expression | None = None
     item_variable: str | None = None
     index_variable: str | None = None
     completion_condition: Expression | None = None
     output_collection: str | None = None
     collected: CollectedOutput
+    keeps_keys = False
+    """Over a map, its output is a map with the same keys."""
 
     def has_parts(self, token: Token) -> bool:
         return isinstance(token.work, LoopWork) and token.work.total > SAVED_TOGETHER
@@ -137,8 +144,10 @@ class MultiInstance(Repeated):
             work.enough = True
         if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
-            kept.stage = Stage.WAIT
+            kept.start_waiting()
             kept.data = {"order": child.id, "value": child.data[self.body.collected_output]}
+            if self.keeps_keys:
+                kept.data["index"] = child.data.get("loopCounter")
 
     def _publish_counters(self, token: Token, work: LoopWork, completed: int) -> None:
         begun = work.started if self.sequential else work.total
@@ -161,7 +170,19 @@ class MultiInstance(Repeated):
         if self.output_collection:
             kept = [child.data for child in token.below() if child.task_spec is self.collected]
             kept.sort(key=lambda data: data["order"])
-            token.assign(self.output_collection, [token.case.read(data["value"]) for data in kept])
+            values = [token.case.read(data["value"]) for data in kept]
+            keys = self._keys(token, [data.get("index") for data in kept])
+            output = values if keys is None else dict(zip(keys, values, strict=True))
+            token.assign(self.output_collection, output)
+
+    def _keys(self, token: Token, places: list[Any]) -> list[str] | None:
+        items = self.collection.evaluate(token) if self.keeps_keys and self.collection else None
+        if not isinstance(items, dict) or None in places:
+            return None
+        keys = list(items)
+        if not all(type(place) is int and 0 <= place < len(keys) for place in places):
+            raise Fault("Its collection or its loopCounter has changed, so an output has no key.")
+        return [keys[place] for place in places]
 
     @staticmethod
     def _count(token: Token, cardinality: Expression) -> int:
@@ -201,7 +222,7 @@ class ForEach(MultiInstance):
                 raise Fault("Its loopCounter has been changed, so its output has no place.")
             value = admit(self.output_collection, self.output_element.evaluate(child))
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
-            kept.stage = Stage.WAIT
+            kept.start_waiting()
             kept.data = {"order": counter, "value": value}
             self._show_outputs(token)
         if self.completion_condition is None:

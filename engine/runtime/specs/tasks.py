@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from SpiffWorkflow.bpmn.specs import defaults
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
 from amends.engine.expressions.compiled import Constant
+from amends.engine.expressions.python.library import People
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.events import TriggeredEvent, awaited_by
 from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.watchers import PERFORMERS, watch, watching
-from amends.engine.runtime.work import FAULTS, Fault, Stage, TaskWork
+from amends.engine.runtime.work import FAULTS, Fault, Stage, Subscription, TaskWork
 from amends.engine.timing import parse_moment
 
 if TYPE_CHECKING:
@@ -31,7 +35,13 @@ CORRECTIONS = "taskCorrections"
 """The task's own variable that holds what its listeners have corrected, until it opens."""
 
 
-class UserTask(Element):
+class Button(NamedTuple):
+    id: str
+    label: str
+    signal: str
+
+
+class UserTask(Element, defaults.UserTask):
     assignee: Expression | None = None
     candidate_users: Expression | None = None
     candidate_groups: Expression | None = None
@@ -40,6 +50,10 @@ class UserTask(Element):
     follow_up: Expression | None = None
     title: Expression | None = None
     description: Expression | None = None
+    instructions: Expression | None = None
+    """Gives Markdown. It is evaluated whenever the task is shown."""
+    is_for_initiator = False
+    """Its one candidate is whoever started the case, if anyone did."""
     not_same_as: Sequence[str] = ()
     timing: Timing
 
@@ -52,6 +66,8 @@ class UserTask(Element):
             title=_shown(token, self.title, MAX_NAME_LENGTH),
             description=_shown(token, self.description, _LONGEST_DESCRIPTION),
         )
+        if self.is_for_initiator and (people := token.people) and people.initiator:
+            work.users = [people.initiator]
         if assignee is not None and (name := to_text(assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
         if priority is not None:
@@ -94,6 +110,19 @@ class UserTask(Element):
         row.assignee, row.priority = work.assignee, work.priority
         row.follow_up_at, row.title = work.follow_up_at, work.title
 
+    def buttons(self, token: Token) -> list[Button]:
+        """The signals on its boundary, or on that of its loop, that its doer may set off."""
+        hosts = [token, token.holder] if token.holder.task_spec.activity is self else [token]
+        return [
+            Button(event.bpmn_id, event.button, work.name)
+            for host in hosts
+            if host.task_spec.listeners
+            for child in host.loaded_children.values()
+            if isinstance(event := getattr(child.task_spec, "event", None), TriggeredEvent)
+            and event.button
+            and isinstance(work := awaited_by(child), Subscription)
+        ]
+
     def barred(self, token: Token) -> list[str]:
         return self.barred_among(token.case.performers)
 
@@ -126,8 +155,17 @@ class UserTask(Element):
         self, token: Token, results: Values, by: str | None = None, **details: object
     ) -> None:
         performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
+        if people := self.note_acting(token, performer):
+            people.doers[self._key(self.bpmn_id)] = performer or ""
         super().complete(token, results, by, **details)
         self.remember(token, performer)
+
+    def note_acting(self, token: Token, name: str | None) -> People | None:
+        if name is None or not self.process.remembers_people:
+            return None
+        people = token.case.people = token.people or People()
+        people.latest = name
+        return people
 
     def remember(self, token: Token, performer: str | None) -> None:
         """Bar the performer from the tasks whose `amends.notSameAs` names this one."""

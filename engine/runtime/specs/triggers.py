@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from SpiffWorkflow.bpmn.specs import event_definitions as stock
+from SpiffWorkflow.bpmn.specs.event_definitions.base import EventDefinition
+from SpiffWorkflow.bpmn.specs.event_definitions.item_aware_event import CodeEventDefinition
+from SpiffWorkflow.bpmn.specs.event_definitions.timer import TimerEventDefinition
+
 from amends.engine.expressions import Expression, UndefinedVariable, to_text
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.watchers import ANY_VARIABLE, signal_topic, variable_topic, watch
@@ -15,6 +20,7 @@ from amends.engine.timing import Place, WarnAt, parse_timer
 
 if TYPE_CHECKING:
     from amends.engine.runtime.host import Host
+    from amends.engine.runtime.payloads import Conversation
     from amends.engine.runtime.token import Token
 
 TimerKind = Literal["date", "duration", "cycle"]
@@ -36,7 +42,7 @@ class Timing:
         return Deadline(start=token.instant, warn_at=warn_at, due_at=due_at)
 
 
-class Trigger:
+class Trigger(EventDefinition):
     kind: ClassVar[str] = "none"
 
     def arm(self, token: Token) -> None:
@@ -50,7 +56,7 @@ class Trigger:
 
 
 @dataclass(frozen=True)
-class TimerTrigger(Trigger):
+class TimerTrigger(Trigger, TimerEventDefinition):
     kind = "timer"
     form: TimerKind
     expression: Expression
@@ -83,10 +89,11 @@ def _subscribe(token: Token, kind: str, name: str, key: str | None) -> None:
 
 
 @dataclass(frozen=True)
-class MessageTrigger(Trigger):
+class MessageTrigger(Trigger, stock.MessageEventDefinition):
     kind = "message"
     name: Expression
     correlation_key: Expression | None = None
+    conversation: Conversation | None = None
 
     def arm(self, token: Token) -> None:
         _subscribe(token, self.kind, self.name_for(token), self.key_for(token))
@@ -95,13 +102,15 @@ class MessageTrigger(Trigger):
         return checked_name("A message's name", to_text(self.name.evaluate(token)))
 
     def key_for(self, token: Token) -> str | None:
+        if self.conversation is not None:
+            return self.conversation.awaited_key(token)
         if self.correlation_key is None:
             return token.business_key
         return checked_name("A correlation key", to_text(self.correlation_key.evaluate(token)))
 
 
 @dataclass(frozen=True)
-class SignalTrigger(Trigger):
+class SignalTrigger(Trigger, stock.SignalEventDefinition):
     kind = "signal"
     name: Expression
 
@@ -115,7 +124,7 @@ class SignalTrigger(Trigger):
 
 
 @dataclass(frozen=True)
-class ConditionTrigger(Trigger):
+class ConditionTrigger(Trigger, stock.ConditionalEventDefinition):
     """Fires when it comes true, and again when a variable that it reads is written and it holds."""
 
     kind = "condition"
@@ -183,8 +192,8 @@ class _Reader:
         return getattr(self._context, name)
 
 
-@dataclass(frozen=True)
-class CodedTrigger(Trigger):
+@dataclass(frozen=True, eq=False)  # The stock `catches` goes by the stock equality.
+class CodedTrigger(Trigger, CodeEventDefinition):
     """Catches an error, escalation or cancel with its code. With no code, it catches any."""
 
     code: str | None = None
@@ -198,15 +207,15 @@ class CodedTrigger(Trigger):
             yield self.message_variable, message or None
 
 
-class ErrorTrigger(CodedTrigger):
+class ErrorTrigger(CodedTrigger, stock.ErrorEventDefinition):
     kind = "error"
 
 
-class EscalationTrigger(CodedTrigger):
+class EscalationTrigger(CodedTrigger, stock.EscalationEventDefinition):
     kind = "escalation"
 
 
-class CancelTrigger(CodedTrigger):
+class CancelTrigger(CodedTrigger, stock.CancelEventDefinition):
     kind = "cancel"
 
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0009"
-down_revision = "0008"
+revision = "0012"
+down_revision = "0011"
 
 NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
