@@ -433,5 +433,5 @@ def _is_kept_apart(near: Element, task: StockTask) -> bool:
 
 
 def _has_started(task: StockTask) -> bool:
-    """SpiffArena puts one that has failed back to READY, with notes on its attempts."""
+    """A READY one on which a program has kept notes may have been tried, so it counts too."""
     return task.state != TaskState.READY or bool(task.internal.keys() - _OF_AN_INSTANCE)

@@ -191,7 +191,7 @@ def _read(source: bytes | Mapping[str, Any]) -> _File:
 
 
 def _data_of(task: _Task, parent: StockTask | None) -> dict[str, Any]:
-    """SpiffWorkflow 3.1 and later save only what differs from the task before."""
+    """Newer releases save only what differs from the task before."""
     if parent is None or task.delta is None or task.data:
         return task.data
     if not (task.delta.updates or task.delta.deletions):
