@@ -53,11 +53,14 @@ def service_task(
         )
     connectors = holder.extensions("connector")
     if (inline or connectors) and not (topic or delegate or java_class):
-        if inline and not java.calls_a_bean(inline):
+        is_call = bool(inline and java.calls_a_bean(inline))
+        if inline and not (is_call or java.hands_over_execution(inline)):
             return _inline(scope, name, node, holder, data.juel(node, inline, "The expression"))
         job = _job_with_result(scope, name, node, holder, properties)
-        if inline:
+        if inline and is_call:
             java.as_bean_call(job, node, inline)
+        elif inline:
+            java.as_script(job, node, node.id, "juel", inline)
         else:
             java.as_connector(job, node, connectors[0])
         return job
@@ -225,11 +228,16 @@ def call_activity(scope: ScopeSpec, name: str, node: Node, properties: Propertie
                 "It is bound to a version, but does not say which.",
                 "Enter the version, or bind it to latest.",
             )
+    elif binding == "versionTag":
+        call.pinned_tag = data.juel(node, node.option("calledElementVersionTag"), "The version tag")
+        if call.pinned_tag is None:
+            node.refuse("It is bound to a version tag, but does not say which.", "Enter the tag.")
     elif binding == "deployment" or (binding is None and node.option("sameDeployment") == "true"):
         call.is_bound_to_deployment = True
     elif binding not in (None, "latest"):
         node.refuse(
-            f"The binding '{binding}' is not supported.", "Use latest, deployment or version."
+            f"The binding '{binding}' is not supported.",
+            "Use latest, deployment, version or versionTag.",
         )
     if node.option("calledElementType") not in (None, "key"):
         node.refuse("A process is called by its key.", "Remove calledElementType.")

@@ -66,6 +66,14 @@ HARMLESS = {
     },
 }
 
+_NOT_FOR_PEOPLE = ("serviceTask", "sendTask", "scriptTask", "businessRuleTask", "callActivity")
+_NOT_IMPLEMENTED = ("userTask", "scriptTask", "receiveTask", "callActivity")
+IGNORED_ON = {
+    **dict.fromkeys(("assignee", "candidateUsers", "candidateGroups"), _NOT_FOR_PEOPLE),
+    **dict.fromkeys(("class", "delegateExpression"), _NOT_IMPLEMENTED),
+}
+"""Old modelers leave these on an activity whose type was changed. Camunda 7 never reads them."""
+
 WHY_REFUSED = {
     "connector": "Put it on a service task.",
     "processModelToStartOnTaskAvailable": "Start it by a message, or follow the event feed.",

@@ -14,6 +14,7 @@ from amends.engine.bpmn.triggers import (
     read_trigger,
     with_fixed_name,
 )
+from amends.engine.bpmn.zeebe import texts
 from amends.engine.runtime.specs import events
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.scope import ScopeSpec
@@ -105,8 +106,9 @@ def throw_event(scope: ScopeSpec, name: str, node: Node, properties: Properties)
             return _throw_error(scope, node, definition)
         case "escalation":
             escalation = events.ThrowEscalation(scope, name)
-            escalation.code = code_of(definition, "escalation")
-            if escalation.code is None:
+            code = code_of(definition, "escalation")
+            escalation.code = texts.value(node, code, "The code") or data.Constant(None)
+            if code is None:
                 node.refuse(
                     "An escalation that is thrown needs a code.",
                     "Choose an escalation, and give it a code.",
@@ -140,8 +142,9 @@ def _throw_message(
 def _throw_error(scope: ScopeSpec, node: Node, definition: Node) -> Element:
     event = events.ThrowError(scope, node.id)
     declared = definition.referenced("errorRef")
-    event.code = code_of(definition, "error") or ""
-    if not event.code:
+    code = code_of(definition, "error")
+    event.code = texts.value(node, code, "The code") or data.Constant(None)
+    if not code:
         node.refuse(
             "An error end event needs an error with a code.", "Choose an error, and give it a code."
         )

@@ -13,6 +13,8 @@ from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.jobs import JobTask
 
 _BEAN = re.compile(r"[\w.]+")
+_EXECUTION_AS_ARGUMENT = re.compile(r"[(,]\s*execution\s*[,)]")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _CONTEXT = re.compile(r"""[$#]\{[^}]*?(?<![\w.'"])(authenticatedUserId|externalTask)\b""")
 
 
@@ -35,6 +37,11 @@ def calls_a_bean(text: str) -> bool:
     with suppress(ExpressionError):  # It is refused where it is read as an expression.
         return bean_call(text) is not None
     return False
+
+
+def hands_over_execution(text: str) -> bool:
+    """Only a Java method can take it."""
+    return bool(_EXECUTION_AS_ARGUMENT.search(_QUOTED.sub("''", text)))
 
 
 def as_bean_call(job: JobTask, node: Node, text: str) -> None:

@@ -10,6 +10,7 @@ from amends.engine.bpmn.properties import NONE_CONFIGURED, Properties, nearest
 from amends.engine.bpmn.scopes import MAX_ID_LENGTH, build_scope, is_flow_node
 from amends.engine.bpmn.spiff import elements as spiff_elements
 from amends.engine.bpmn.triggers import check_declarations
+from amends.engine.bpmn.zeebe import activities as zeebe_activities
 from amends.engine.bpmn.zeebe import checks as zeebe_checks
 from amends.engine.bpmn.zeebe import workers as zeebe_workers
 from amends.engine.findings import Finding
@@ -107,6 +108,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
     process = Process(
         key=node.id,
         name=node.label if node.get("name") else _pool_name(node) or node.id,
+        version_tag=zeebe_activities.version_tag(node) or node.option("versionTag"),
         unique_key=properties.get("uniqueKey", "running"),
         four_eyes=properties.get("fourEyes", "on") == "on",
         zone=properties.get("timezone"),
@@ -120,7 +122,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
     Undo(process.spec, UNDO)
     Handler(process.spec, HANDLER)
     build_scope(process.spec, node, properties)
-    read_listeners(node, process.spec.start)
+    read_listeners(node, process.spec.start, properties)
     java.refuse_engine_names(node)
     if node.document.is_camunda_8:
         zeebe_workers.read_listeners(node, process.spec.start)

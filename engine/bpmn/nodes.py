@@ -15,6 +15,7 @@ from amends.engine.bpmn.dialects import (
     CAMUNDA,
     DIALECTS,
     HARMLESS,
+    IGNORED_ON,
     PLATFORM,
     SPIFF,
     WHY_REFUSED,
@@ -221,7 +222,11 @@ class Node:
                 if each.dialect and not each.was_read
             ]
             for dialect, name in unread:
-                if name not in HARMLESS[dialect]:
+                if dialect == CAMUNDA and node.kind in IGNORED_ON.get(name, ()):
+                    node.warn(
+                        f"As in Camunda 7, this is ignored here: camunda:{name}.", "Remove it."
+                    )
+                elif name not in HARMLESS[dialect]:
                     mend = WHY_REFUSED.get(name, "Remove it.")
                     if dialect == ZEEBE and not self.document.is_camunda_8:
                         mend = "The file is marked for Camunda 7. Save it for one version only."

@@ -13,11 +13,13 @@ from amends.engine.bpmn.spiff import elements as spiff_elements
 from amends.engine.bpmn.triggers import definition_of, kind_of
 from amends.engine.bpmn.wiring import Wiring
 from amends.engine.bpmn.zeebe import activities as zeebe
+from amends.engine.bpmn.zeebe import ad_hoc as zeebe_ad_hoc
 from amends.engine.bpmn.zeebe import mappings as zeebe_mappings
 from amends.engine.bpmn.zeebe import workers as zeebe_workers
 from amends.engine.runtime.runaways import MAX_NESTING
 from amends.engine.runtime.specs import gateways
 from amends.engine.runtime.specs.ad_hoc import AdHocRoot, AdHocSubprocess
+from amends.engine.runtime.specs.ad_hoc_paths import SteeredRoot
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.loops import ForEach
 from amends.engine.runtime.specs.scope import ScopeSpec
@@ -76,10 +78,10 @@ def _build_element(scope: ScopeSpec, node: Node, properties: Properties) -> Elem
     fields, results = element.input_parameters, element.output_parameters
     read_mappings(node, element)
     element.output_parameters = [*results, *element.output_parameters]
-    read_listeners(node, element)
+    read_listeners(node, element, properties)
     if node.document.is_camunda_8:
         zeebe_mappings.read_mappings(node, element)
-        zeebe_workers.read_listeners(node, element)
+        zeebe_workers.read_listeners(node, element, loop)
         zeebe.read_form(node, element)
     element.input_parameters = [*element.input_parameters, *fields]
     if is_activity:
@@ -110,9 +112,8 @@ def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     is_ad_hoc = node.kind == "adHocSubProcess"
     subprocess = (AdHocSubprocess if is_ad_hoc else Subprocess)(scope, name, node.id)
     subprocess.is_event_subprocess = node.flag("triggeredByEvent")
-    subprocess.inside = ScopeSpec(
-        scope.process, node.id, subprocess, AdHocRoot if is_ad_hoc else None
-    )
+    root = (SteeredRoot if zeebe_ad_hoc.definition_of(node) else AdHocRoot) if is_ad_hoc else None
+    subprocess.inside = ScopeSpec(scope.process, node.id, subprocess, root)
     if sum(1 for _ in node.xml.iterancestors()) > MAX_NESTING:
         node.refuse(
             f"Subprocesses are nested more than {MAX_NESTING - 1} deep.",
@@ -121,7 +122,7 @@ def _subprocess(scope: ScopeSpec, name: str, node: Node, properties: Properties)
     else:
         build_scope(subprocess.inside, node, properties)
     if isinstance(subprocess, AdHocSubprocess):
-        read_ad_hoc(node, subprocess)
+        read_ad_hoc(node, subprocess, properties)
     return subprocess
 
 

@@ -36,6 +36,10 @@ class _TaskCommand(CaseCommand[None], frozen=True):
             raise Conflict(Phrase("'%(step)s' is stopped by an incident.", step=task.label))
         if case.state is CaseState.SUSPENDED:
             raise Conflict(Phrase("The case is suspended."))
+        if token.work_as(TaskWork).hooks:
+            raise Conflict(
+                Phrase("'%(step)s' waits for a service. Try again in a moment.", step=task.label)
+            )
         return token, Audience.of_token(token, task)
 
 
@@ -146,9 +150,10 @@ class SetFollowUp(_TaskCommand, frozen=True):
 def _set_follow_up(token: Token, at: datetime | None, by: str | None) -> None:
     work = token.work_as(TaskWork)
     if at != work.follow_up_at:
-        work.follow_up_at = at
+        was, work.follow_up_at = work.follow_up_at, at
         token.touch()
         token.case.note(Happened.TASK_FOLLOW_UP_SET, token, by=by, follow_up_at=at)
+        cast("UserTask", token.task_spec).note_change(token, followUpDate=was)
 
 
 class CompleteTask(_TaskCommand, frozen=True):

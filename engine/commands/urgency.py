@@ -1,6 +1,7 @@
 """What a lead does to make a step more or less urgent."""
 
 from datetime import datetime, timedelta
+from typing import cast
 
 from amends.engine.commands import alone
 from amends.engine.commands.base import CaseCommand, find_step, required_reason
@@ -9,6 +10,7 @@ from amends.engine.runtime import deadlines
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Happened, StepKind
 from amends.engine.runtime.projection import waiting_kind
+from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.work import TaskWork
 from amends.engine.transactions.batch import Batch
@@ -74,7 +76,8 @@ class SetPriority(CaseCommand[None], frozen=True):
             )
         work = token.work_as(TaskWork)
         if work.priority != self.priority:
-            work.priority = self.priority
+            was, work.priority = work.priority, self.priority
+            cast("UserTask", token.task_spec).note_change(token, priority=was)
             token.touch()
             case.note(
                 Happened.TASK_PRIORITY_SET, token, by=self.by, reason=reason, priority=self.priority

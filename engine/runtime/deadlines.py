@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import cast
 
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.specs.listeners import Listener
@@ -34,6 +35,7 @@ def move(holder: Token, old: Deadline, due_at: datetime, by: str | None, reason:
         old.due_at if timers or work.passes_at else None
     ):
         work.passes_at = due_at
+        cast("UserTask", holder.task_spec).note_change(holder, dueDate=old.due_at)
     warn_at = max(old.start, old.warn_at + (due_at - old.due_at))
     holder.deadline = Deadline(old.start, warn_at, due_at, old.warned and warn_at <= case.host.now)
     tighten_to_pending(holder)

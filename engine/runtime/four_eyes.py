@@ -46,7 +46,9 @@ def with_called(host: Host, process: Process) -> list[Process]:
         for call in caller.elements.values():
             if isinstance(call, CallActivity) and call.called.is_literal:
                 key = call.called.source
-                numbers = {None, caller.deployed_with.get(key)}
+                numbers: set[int | str | None] = {None, caller.deployed_with.get(key)}
+                if call.pinned_tag and call.pinned_tag.is_literal:
+                    numbers.add(call.pinned_tag.source)
                 if call.pinned_version and call.pinned_version.source.isdecimal():
                     numbers.add(int(call.pinned_version.source[:9]))
                 called = filter(None, (host.process(key, number) for number in numbers))

@@ -48,8 +48,8 @@ class Host(Protocol):
 
     def version(self, version_id: int) -> "Process": ...
 
-    def process(self, key: str, number: int | None) -> "Process | None":
-        """That version of a process, or its current one."""
+    def process(self, key: str, which: int | str | None) -> "Process | None":
+        """The version with that number, the newest with that tag, or else the current one."""
 
     def decision(self, key: str, which: int | str | None) -> "Decision | None":
         """The version with that number, the newest with that tag, or else the current one."""

@@ -88,6 +88,8 @@ class Token(Task):
     has_room_until = 0
     """The branch limit is not checked until `case.token_count` passes this, as counting is slow."""
     exits: Sequence[Flow] = ()
+    outputs_so_far: list[Any] | None = None
+    """On a loop, what its instances have given. Gathered again after a reload."""
     undo_plan: list[UndoRow] | None = None
     """The records that an undo has yet to take, next one last. Worked out again after a reload."""
 
@@ -266,6 +268,8 @@ class Token(Task):
         for token in self.scopes():
             if name in token.data:
                 return self.case.read(token.data[name])
+            if name == token.task_spec.derived_variable and token.work is not None:
+                return token.task_spec.derive(token)
         raise KeyError(name)
 
     def assign(self, name: str, value: Any) -> None:

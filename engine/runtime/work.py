@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import IntEnum, StrEnum
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -120,7 +121,18 @@ class TaskWork(Saved, tag="task"):
     """The task's due date. Cleared once the history has noted that it passed."""
     title: str | None = None
     description: str | None = None
-    """Both are set only where the model's text holds an expression."""
+    """Both are set only where the model's text holds an expression, or a listener sets them."""
+    hooks: list[str] = []
+    """The names of the listeners that must run before anyone acts on it, the running one first."""
+    is_opening: bool = False
+    """Its listeners have yet to let it open, so no list shows it."""
+    if_denied: dict[str, Any] | None = None
+    """Its settings before the change that those listeners are told of."""
+
+
+class WithdrawalWork(Saved, tag="withdrawal"):
+    homes: list[int]
+    """The tokens whose variables the withdrawn task saw, nearest first."""
 
 
 class Aftermath(StrEnum):
@@ -144,6 +156,7 @@ class JobWork(Saved, tag="job"):
     topic: str
     attempt: int = 0
     failures: int = 0
+    most_attempts: int | None = None
     available_at: datetime | None = None
     worker: str | None = None
     sent_at: datetime | None = None
@@ -178,6 +191,14 @@ class LoopWork(Saved, tag="loop"):
     started: int = 0
     completed: int = 0
     enough: bool = False
+
+
+class AdHocWork(Saved, tag="ad hoc"):
+    enough: bool = False
+    is_stale: bool = False
+    """A path has ended since the worker took its job, so the answer to that does not count."""
+    is_due: bool = False
+    """A path has ended since the worker answered, so it is asked again once that is acted on."""
 
 
 class Reach(StrEnum):
@@ -223,6 +244,8 @@ Work = (
     | TaskWork
     | JobWork
     | LoopWork
+    | AdHocWork
+    | WithdrawalWork
     | UndoWork
     | HandlerWork
     | ThrowWait

@@ -85,11 +85,14 @@ class Reader:
     def current_version_id(self, key: str) -> int | None:
         return processes.current_version_ids(self.connection, [key]).get(key)
 
-    def process(self, key: str, number: int | None) -> Process | None:
+    def process(self, key: str, which: int | str | None) -> Process | None:
+        if isinstance(which, str):
+            built = (self.version(row.id) for row in processes.versions_of(self.connection, key))
+            return next((each for each in built if each.version_tag == which), None)
         version_id = (
             self.current_version_id(key)
-            if number is None
-            else processes.version_id(self.connection, key, number)
+            if which is None
+            else processes.version_id(self.connection, key, which)
         )
         return None if version_id is None else self.version(version_id)
 

@@ -9,6 +9,7 @@ import pytest
 from amends.engine.deployment.files import File
 from amends.engine.findings import ModelRefused
 from amends.engine.views import tasks
+from amends.models.cases import whole_database
 from tests.support import diagrams as d
 from tests.support.decisions import decision, dmn, table
 
@@ -214,20 +215,6 @@ def test_a_start_listener_sets_local_variables_and_an_end_listener_the_cases(sta
     assert (kit.ended, kit.variables) == (True, {"local": 2})
 
 
-def test_a_listener_corrects_its_task_before_it_opens(started):
-    listener = z("taskListeners", z("taskListener", eventType="creating", type="assign"))
-    model = d.model(d.line(user("a", listener + z("priorityDefinition", priority=80))))
-    kit = started(model)
-    kit.complete("a#before1", {"task": {"assignee": "ann"}})
-    assert [(step.assignee, step.priority) for step in kit.steps()] == [("ann", 80)]
-    assert kit.sees("a") == {}
-    kit = started(model)
-    kit.complete("a#before1", {"task": {"asignee": "ann"}})
-    assert kit.incidents() == ["a"]
-    kit.resolve("a", "retry", {"taskCorrections": {"assignee": "bo"}})
-    assert [step.assignee for step in kit.steps()] == ["bo"]
-
-
 def test_a_gateways_listener_runs_once_after_the_branches_have_met(started):
     listener = z("executionListeners", z("executionListener", eventType="start", type="l"))
     join = d.element("parallelGateway", "j", extensions=listener)
@@ -276,13 +263,16 @@ def test_in_plain_bpmn_people_choose_among_the_tasks(started):
     [
         ("only after a gateway", [job("a"), d.when("=x")]),
         ("ignores a loop marker", [job("a", loop=d.repeat(maximum=2))]),
-        ("whole number", [job("a", retries="=n")]),
-        ("cannot be an expression", [job("a"), d.end("e", d.error("=code"))]),
+        ("whole number", [job("a", retries="many")]),
+        (
+            "cannot be an expression",
+            [d.sub("s", d.line(job("a")), d.event_sub("e", d.error("=c")))],
+        ),
         ("camunda:topic in a model for Camunda 8", [job("a", topic="other")]),
         ("setting priority", [user("a", z("taskSchedule", priority=1))]),
         ("needs a target", [job("a", mapped({"a..b": "=1"}))]),
         ("Nothing says which", [d.ad_hoc("s", job("a"))]),
-        ("'assigning'", [user("a", z("taskListeners", z("taskListener", eventType="assigning")))]),
+        ("'claiming'", [user("a", z("taskListeners", z("taskListener", eventType="claiming")))]),
     ],
 )
 def test_what_would_run_otherwise_is_refused(deployed, cause, steps):
@@ -302,9 +292,12 @@ def test_a_key_that_is_neither_text_nor_a_whole_number_is_an_incident(started, k
     assert started(KEYED, id=key).incidents() == ["c"]
 
 
-def test_a_label_does_not_make_the_outputs_so_far_a_variable(started):
-    loop = each_of("=items", sequential=True, outputCollection="offers", outputElement="=item")
-    definition = z("taskDefinition", type="a")
-    step = d.element("serviceTask", "a", name="Collect offers", extensions=definition, loop=loop)
-    kit = started(d.model(d.line(step)), items=[1])
-    assert "offers" not in kit.sees("a")
+def test_a_loop_that_reads_its_outputs_stores_them_once(started):
+    script = z("script", expression='=(texts[loopCounter - 1] + "") != ""', resultVariable="one")
+    loop = each_of("=items", sequential=True, outputCollection="texts", outputElement="=item")
+    step = d.element("scriptTask", "a", extensions=script, loop=loop)
+    kit = started(d.model(d.line(step)), items=[f"{n:100}" for n in range(200)])
+    assert (kit.variables["texts"], kit.variables["one"]) == (kit.variables["items"], True)
+    with kit.engine.database.read() as connection:
+        rows = whole_database.all_rows(connection)
+    assert sum(len(str(row)) for table in rows.values() for row in table) < 500_000

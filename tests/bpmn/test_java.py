@@ -35,12 +35,12 @@ def test_the_case_waits_for_each_listener_in_its_order(started):
     assert topics(kit) == ["Find"]
     kit.complete("a#before1", {"owner": "ann"})
     assert (topics(kit), kit.variables["seen"]) == (["mail"], "ann")
-    assert kit.take("a#before3").headers == {"event": "create"}
-    kit.complete("a#before3")
+    assert kit.take("a#create1").headers == {"event": "create"}
+    kit.complete("a#create1")
     assert [step.assignee for step in kit.steps()] == ["ann"]
     kit.complete("a")
     assert topics(kit) == ["Done"]
-    kit.complete("a#after1")
+    kit.complete("a#complete1")
     assert (topics(kit), kit.ended) == (["Audit"], False)
     kit.complete("a#after2")
     assert kit.ended
@@ -86,8 +86,8 @@ def test_a_task_listener_may_be_an_expression(started):
     kit = started(d.model(d.line(d.user("t", extensions=copying))))
     kit.complete("t", {"a": 1})
     assert kit.variables == {"a": 1, "b": 1}
-    assigning = listener("create", "taskListener", expression="${task.setAssignee('x')}")
-    with pytest.raises(Rejected, match=r"not use task\.setAssignee"):
+    assigning = listener("create", "taskListener", expression="${task.setOwner('x')}")
+    with pytest.raises(Rejected, match=r"but not task\.setOwner"):
         kit.deploy(d.model(d.line(d.user("t", extensions=assigning))))
 
 

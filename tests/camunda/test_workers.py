@@ -134,6 +134,8 @@ def test_filters_narrow_a_fetch(rest):
     assert fetched(processVariables={"tier": 2}) == [cases["p", 2]]
     assert "amends.search" in rest.fetch("book", 400, processVariables={"x": 1})["message"]
     rest.fetch("book", 400, tenantIdIn=["a"])
+    for name in ("processDefinitionKeyIn", "processDefinitionIdIn", "tenantIdIn"):
+        assert f"'{name}' is an empty list" in rest.fetch("book", 400, **{name: []})["message"]
     rest.fetch("book", 400, processDefinitionVersionTag="a")
     [last] = rest.fetch("book", variables=["absent"], processVariables={}, withoutTenantId=True)
     assert last["variables"] == {}

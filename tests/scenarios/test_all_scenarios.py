@@ -9,9 +9,12 @@ from amends.engine.testing.scenario import scenario_files
 CHECKOUT = Path(__file__).resolve().parents[2]
 SHARED = list(scenario_files(CHECKOUT.parent / "shared" / "scenarios"))
 SAMPLES = list(scenario_files(CHECKOUT / "samples"))
+CAMUNDA = list(scenario_files(Path(__file__).with_name("camunda")))
 
 
-@pytest.mark.parametrize("path", SHARED + SAMPLES, ids=lambda path: "/".join(path.parts[-4:-1]))
+@pytest.mark.parametrize(
+    "path", SHARED + SAMPLES + CAMUNDA, ids=lambda path: "/".join(path.parts[-4:-1])
+)
 def test_scenario(runner, path):
     runner.run(path)
 

@@ -53,6 +53,14 @@ class _Topic(wire.Body):
     tenant_id_in: Any = None
 
     def wanted(self) -> Wanted:
+        for name, listed in (
+            ("processDefinitionIdIn", self.process_definition_id_in),
+            ("processDefinitionKeyIn", self.process_definition_key_in),
+            ("tenantIdIn", self.tenant_id_in),
+        ):
+            # Camunda drops such a filter, so a list that came out empty would take every job.
+            if listed == []:
+                raise Invalid(f"'{name}' is an empty list. Name at least one, or leave it out.")
         wire.refuse(
             processDefinitionVersionTag=self.process_definition_version_tag,
             tenantIdIn=self.tenant_id_in,

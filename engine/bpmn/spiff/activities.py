@@ -7,7 +7,7 @@ from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.spiff import decisions, events, tasks
 from amends.engine.bpmn.spiff.extensions import extension, python, text
-from amends.engine.expressions.compiled import literal
+from amends.engine.expressions.compiled import Constant, literal
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.payloads import Intake
 from amends.engine.runtime.specs.element import Element
@@ -50,7 +50,7 @@ def _operation(scope: ScopeSpec, name: str, node: Node, properties: Properties) 
     job.headers = {"resultVariable": result, TAKES_ANY_VALUE: "true"}
     read_job_properties(job, node, properties)
     if "retries" in operator and job.waits is None:
-        job.most_attempts = max(operator["retries"], 0) + 1
+        job.most_attempts = Constant(max(operator["retries"], 0) + 1)
     if secret := [key for key, code in written.items() if any(map(code.__contains__, _SECRETS))]:
         node.warn(
             f"Secrets are never put into a case, so {', '.join(secret)} will only name one.",

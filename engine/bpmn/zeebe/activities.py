@@ -1,6 +1,5 @@
 """Builds the specs of the activities that Camunda 8's extensions describe."""
 
-import re
 from collections.abc import Callable
 
 from amends.engine.bpmn import data
@@ -25,7 +24,6 @@ from amends.engine.runtime.specs.tasks import UserTask
 
 _EMBEDDED = "camunda-forms:bpmn:"
 _JOBS = ("serviceTask", "sendTask", "scriptTask", "businessRuleTask")
-_PATH = re.compile(r"=\s*(\w+)(\.\w+)*")
 _BINDING = "bindingType", "versionTag"
 
 
@@ -52,6 +50,11 @@ def build(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> El
         if stated := texts.extension(node, tag, *attributes):
             return builder(scope, name, node, stated)
     return None
+
+
+def version_tag(process: Node) -> str | None:
+    stated = process.extensions("versionTag", ZEEBE)
+    return stated[0].get("value") if stated else None
 
 
 def _script(scope: ScopeSpec, name: str, node: Node, stated: Node) -> Element:
@@ -92,8 +95,11 @@ def _call(scope: ScopeSpec, name: str, node: Node, stated: Node) -> Element:
     call.called = texts.value(stated, key, "The called process") or data.Constant(None)
     binding = stated.get("bindingType") or "latest"
     call.is_bound_to_deployment = binding == "deployment"
-    if binding not in ("latest", "deployment"):
-        stated.refuse(f"The binding '{binding}' is not supported.", "Use latest or deployment.")
+    if binding == "versionTag":
+        tag = texts.required(stated, "versionTag", "The version tag")
+        call.pinned_tag = texts.value(stated, tag, "The version tag")
+    elif binding not in ("latest", "deployment"):
+        stated.refuse(f"There is no binding '{binding}'.", "Use latest, deployment or versionTag.")
     mapped = {each.tag for holder in node.extensions("ioMapping", ZEEBE) for each in holder.nodes}
     if stated.flag("propagateAllParentVariables", default=True):
         call.passed_in = [Passed()]
@@ -183,23 +189,12 @@ def read_loop(scope: ScopeSpec, activity: Node) -> ForEach | None:
         element = texts.required(stated, "outputElement", "The output element")
         loop.output_element = stated.parse(texts.feel, element, "The output element")
         loop.collected = CollectedOutput(scope, f"{activity.id}#output", activity.id)
-        loop.shows_outputs = _times_named(activity, output) > 1
+        loop.derived_variable = loop.output_collection
     return loop
-
-
-def _times_named(activity: Node, variable: str) -> int:
-    """In its settings and expressions. Ids, labels and documentation read no variable."""
-    written: list[str] = []
-    for node in [activity, *activity.descendants()]:
-        if node.kind not in ("documentation", "text", "incoming", "outgoing"):
-            stated = (str(text) for name, text in node.xml.items() if name not in ("id", "name"))
-            written += [node.text, *stated]
-    return len(re.findall(rf"(?<!\w){re.escape(variable)}(?!\w)", " ".join(written)))
 
 
 def fit_into(loop: ForEach, body: Element) -> None:
     """An output element that only names a variable makes that variable each instance's own."""
     body.maps_into_own = True
-    path = _PATH.fullmatch(loop.output_element.source) if loop.output_element else None
-    if path and path[1] not in (loop.item_variable, "loopCounter"):
-        body.collected_output = path[1]
+    if (name := texts.variable_in(loop.output_element)) not in (loop.item_variable, "loopCounter"):
+        body.collected_output = name

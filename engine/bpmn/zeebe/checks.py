@@ -3,6 +3,7 @@
 from amends.engine.bpmn.dialects import ZEEBE
 from amends.engine.bpmn.nodes import Node
 
+_CATCHING = ("boundaryEvent", "startEvent")
 _CHOOSING = ("exclusiveGateway", "inclusiveGateway", "parallelGateway", "eventBasedGateway")
 
 
@@ -19,8 +20,11 @@ def check(process: Node) -> None:
         elif node.kind in ("errorEventDefinition", "escalationEventDefinition"):
             kind = node.tag.removesuffix("EventDefinition")
             declared = node.referenced(f"{kind}Ref")
-            if declared and (declared.get(f"{kind}Code") or "").startswith("="):
-                node.refuse(f"An {kind}'s code cannot be an expression.", "Enter the code itself.")
+            is_caught = node.parent is not None and node.parent.kind in _CATCHING
+            if is_caught and declared and (declared.get(f"{kind}Code") or "").startswith("="):
+                node.refuse(
+                    "A code that is caught cannot be an expression.", "Enter the code itself."
+                )
         elif node.kind == "timeCycle" and _has_numbered_weekday(node.text.strip('="')):
             node.refuse("After ?, Camunda 8 numbers the weekdays otherwise.", "Write MON, TUE, ….")
         elif (

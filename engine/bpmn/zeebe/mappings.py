@@ -1,10 +1,11 @@
-"""Input and output mappings. Those with dotted targets become one value for each variable."""
+"""Input and output mappings. They run in order, and a dotted target writes into a map."""
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, cast
+from dataclasses import dataclass
+from typing import Any
 
 from amends.engine.bpmn.data import variable_name
 from amends.engine.bpmn.nodes import Node
@@ -15,45 +16,62 @@ from amends.engine.expressions.values import MAX_DEPTH, describe
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.specs.events import StartEvent
 
+_WORD = re.compile(r"\w+")
 
-@dataclass
-class _Nested:
-    path: list[str]
+
+@dataclass(frozen=True)
+class _Into:
+    """Gives a variable's value with one entry set."""
+
+    path: tuple[str, ...]
+    value: Expression
     merges: bool
-    """An output keeps the other entries of the variable. An input makes a new one."""
-    entries: dict[str, Expression] = field(default_factory=dict)
+    is_strict: bool
+    """It is a fault if something other than a map is in the way."""
     is_literal = False
 
     @property
     def source(self) -> str:
-        return "{" + ", ".join(f"{name}: {e.source}" for name, e in self.entries.items()) + "}"
+        return f"{'.'.join(self.path)}: {self.value.source}"
 
-    def evaluate(self, context: Context) -> dict[str, Any]:
-        built: dict[str, Any] = {}
-        inside = cast("Context", _Beside(context, built))
-        for name, expression in self.entries.items():
-            built[name] = expression.evaluate(inside)
-        return self._existing(context) | built if self.merges else built
-
-    def _existing(self, context: Context) -> dict[str, Any]:
-        found = None
+    def evaluate(self, context: Context) -> Any:
+        held = None
         with suppress(KeyError):
-            found = context.lookup(self.path[0])
-        for name in self.path[1:]:
-            found = found.get(name) if isinstance(found, dict) else None
-        if not isinstance(found, dict | None):
-            raise ExpressionError(f"{'.'.join(self.path)} is {describe(found)}, and has no entries")
-        return found or {}
+            held = context.lookup(self.path[0]) if self.merges else None
+        return self._set(held, 1, self.value.evaluate(context))
+
+    def _set(self, held: Any, depth: int, value: Any) -> Any:
+        if depth == len(self.path):
+            return value
+        if self.is_strict and not isinstance(held, dict | None):
+            place = ".".join(self.path[:depth])
+            raise ExpressionError(f"{place} is {describe(held)}, and has no entries")
+        entries, name = held if isinstance(held, dict) else {}, self.path[depth]
+        return entries | {name: self._set(entries.get(name), depth + 1, value)}
 
 
-class _Beside:
-    """As in a FEEL context, an entry sees those before it by their short names."""
+@dataclass(frozen=True)
+class _Only:
+    """Gives a variable's value without the entries that no mapping has set."""
 
-    def __init__(self, context: Context, entries: dict[str, Any]) -> None:
-        self._context, self._entries, self.now = context, entries, context.now
+    paths: tuple[tuple[str, ...], ...]
+    is_literal = False
 
-    def lookup(self, name: str) -> Any:
-        return self._entries[name] if name in self._entries else self._context.lookup(name)
+    @property
+    def source(self) -> str:
+        return ", ".join(map(".".join, self.paths))
+
+    def evaluate(self, context: Context) -> Any:
+        return _picked(context.lookup(self.paths[0][0]), [path[1:] for path in self.paths])
+
+
+def _picked(value: Any, paths: list[tuple[str, ...]]) -> Any:
+    if () in paths or not isinstance(value, dict):
+        return value
+    return {
+        name: _picked(value.get(name), [path[1:] for path in paths if path[0] == name])
+        for name in dict.fromkeys(path[0] for path in paths)
+    }
 
 
 def read_mappings(node: Node, element: Element) -> None:
@@ -69,20 +87,35 @@ def read_mappings(node: Node, element: Element) -> None:
 
 
 def _parameters(holder: Node, tag: str) -> Parameters:
-    top = _Nested([], merges=tag == "output")
+    mappings = []
     for each in holder.children(tag):
         texts.refuse_others(each, "source", "target")
-        *around, last = path = (each.get("target") or "").split(".")
+        path = tuple((each.get("target") or "").split("."))
         if len(path) > MAX_DEPTH or not all(variable_name(each, n, "A mapping") for n in path):
             each.refuse("A mapping needs a target such as total or order.total.", "Enter one.")
-            continue
-        into = top
-        for name in around:
-            if not isinstance(inner := into.entries.get(name), _Nested):
-                inner = into.entries[name] = _Nested([*into.path, name], top.merges)
-            into = inner
-        into.entries[last] = _source(each)
-    return list(top.entries.items())
+        else:
+            mappings.append((path, _source(each)))
+    if tag == "input":
+        return _inputs(mappings)
+    return [(p[0], _Into(p, value, True, True) if p[1:] else value) for p, value in mappings]
+
+
+def _inputs(mappings: list[tuple[tuple[str, ...], Expression]]) -> Parameters:
+    """An input makes a new map. Later inputs still read the other entries of the one it hides."""
+    read = {
+        word for _, each in mappings if not each.is_literal for word in _WORD.findall(each.source)
+    }
+    parameters: list[tuple[str, Expression]] = []
+    written: dict[str, list[tuple[str, ...]]] = {}
+    for path, value in mappings:
+        merges = path[0] in written or path[0] in read
+        parameters.append((path[0], _Into(path, value, merges, False) if path[1:] else value))
+        written.setdefault(path[0], []).append(path)
+    return parameters + [
+        (name, _Only(tuple(paths)))
+        for name, paths in written.items()
+        if name in read and paths[0][1:]
+    ]
 
 
 def _source(mapping: Node) -> Expression:

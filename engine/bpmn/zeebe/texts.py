@@ -1,5 +1,6 @@
 """Camunda 8's extension elements, and its texts: FEEL after `=`, and otherwise as written."""
 
+import re
 from functools import partial
 
 from amends.engine.bpmn.dialects import ZEEBE
@@ -8,6 +9,8 @@ from amends.engine.expressions import Context, Expression, ExpressionError
 from amends.engine.expressions.compiled import Compiled, literal
 from amends.engine.expressions.feel.embedded import in_model
 from amends.engine.expressions.values import describe, is_number
+
+_PATH = re.compile(r"=\s*(\w+)(\.\w+)*")
 
 feel = partial(in_model, is_lenient=True)
 """A variable that is missing is null, and so is what makes no sense."""
@@ -19,6 +22,12 @@ def is_feel(node: Node, text: str) -> bool:
 
 def value(node: Node, text: str | None, what: str) -> Expression | None:
     return node.parse(lambda text: feel(text) if is_feel(node, text) else literal(text), text, what)
+
+
+def variable_in(expression: Expression | None) -> str | None:
+    """The variable that it reads, if it is only a name or a path."""
+    path = _PATH.fullmatch(expression.source) if expression else None
+    return path[1] if path else None
 
 
 def correlation_key(node: Node, text: str | None) -> Expression | None:

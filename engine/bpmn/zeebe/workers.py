@@ -7,10 +7,19 @@ from amends.engine.expressions.compiled import Constant
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.hooks import HookJob, Writes
-from amends.engine.runtime.specs.jobs import JobTask
+from amends.engine.runtime.specs.jobs import JobTask, attempts_in
+from amends.engine.runtime.specs.task_listeners import Moment, TaskJob
+from amends.engine.runtime.specs.tasks import UserTask
 
 _DEFAULT_ATTEMPTS = "3"
 _CONNECTORS = "io.camunda"
+_MOMENTS: dict[str, Moment] = {
+    "creating": "opening",
+    "assigning": "assigning",
+    "updating": "updating",
+    "completing": "completing",
+    "canceling": "withdrawing",
+}
 
 
 def read_definition(job: JobTask, definition: Node, node: Node) -> None:
@@ -19,11 +28,11 @@ def read_definition(job: JobTask, definition: Node, node: Node) -> None:
         topic = definition.parse(lambda text: checked_name("It", text), topic, "The job's type")
     job.topic = texts.value(definition, topic, "The job's type") or Constant(None)
     job.headers = _headers(texts.extension(node, "taskHeaders"))
-    attempts = (definition.get("retries") or _DEFAULT_ATTEMPTS).removeprefix("=").strip()
-    if not (attempts.isascii() and attempts.isdecimal() and len(attempts) < 10):
-        definition.refuse("The retries must be a whole number.", "Enter one, such as 3.")
-    elif job.waits is None:
-        job.most_attempts = max(int(attempts), 1)
+    stated = definition.get("retries") or _DEFAULT_ATTEMPTS
+    attempts = texts.value(definition, stated, "The retries")
+    if attempts is not None and attempts.is_literal:
+        definition.parse(attempts_in, stated, "The retries")
+    job.most_attempts = attempts if job.waits is None else None
     if job.topic.source.startswith(_CONNECTORS):
         node.warn(
             f"Amends has no connectors, so it is a job on the topic '{job.topic.source}'.",
@@ -36,39 +45,44 @@ def _headers(holder: Node | None) -> dict[str, str]:
     return {key: each.xml.get("value", "") for each in headers if (key := each.get("key"))}
 
 
-def read_listeners(node: Node, element: Element) -> None:
-    starts = _listeners(node, "executionListener", ("start", "end"))
-    of_task = _listeners(node, "taskListener", ("creating", "completing"))
-    if node.kind == "userTask":
+def read_listeners(node: Node, element: Element, loop: Element | None = None) -> None:
+    if isinstance(element, UserTask):
         texts.extension(node, "taskHeaders")  # Its listeners get them.
-    for event in ("start", "creating", "completing", "end"):
-        for listener in (each for each in starts + of_task if each.get("eventType") == event):
-            writes: Writes = "outside" if event == "end" else "element"
-            # A gateway's listener runs once the branches have met.
-            is_before = event in ("start", "creating") and not element.is_join
-            job = hooks.add(node, element, HookJob, is_before=is_before)
-            job.writes = "nearest" if node.kind == "process" else writes
-            job.corrects_task = event == "creating"
-            read_definition(job, listener, node)
-            own = _headers(listener.child("taskHeaders"))
-            job.headers = {**job.headers, **own, "event": event}
-            job.label = f"{node.label}: {job.topic.source}"
-    if of_task:
-        node.warn(
-            "Its task listeners are jobs. One on completing cannot correct or deny it.",
-            "If one does that, draw it as a step.",
-        )
+        for listener in _listeners(node, "taskListener", tuple(_MOMENTS)):
+            event = listener.get("eventType") or ""
+            hook = hooks.add_to_task(node, element, TaskJob, _MOMENTS[event], event)
+            _read_listener(node, hook, listener, "element")
+            if event == "completing":
+                node.warn(
+                    "A listener on completing runs once the task is done, and cannot deny that.",
+                    "If it does, draw it as a step.",
+                )
+    events = ("start", "end", "beforeAll") if loop else ("start", "end")
+    for listener in _listeners(node, "executionListener", events):
+        event = listener.get("eventType") or ""
+        # A gateway's listener runs once the branches have met.
+        is_before = event != "end" and not element.is_join
+        host = loop if loop and event == "beforeAll" else element
+        job = hooks.add(node, host, HookJob, is_before=is_before)
+        writes: Writes = "outside" if event == "end" else "element"
+        _read_listener(node, job, listener, "nearest" if node.kind == "process" else writes)
 
 
-def _listeners(node: Node, tag: str, events: tuple[str, str]) -> list[Node]:
-    is_possible = tag != "taskListener" or node.kind == "userTask"
-    holder = texts.extension(node, f"{tag}s") if is_possible else None
+def _read_listener(node: Node, job: HookJob, listener: Node, writes: Writes) -> None:
+    read_definition(job, listener, node)
+    own = _headers(listener.child("taskHeaders"))
+    job.headers = {**job.headers, **own, "event": listener.get("eventType") or ""}
+    job.writes, job.label = writes, f"{node.label}: {job.topic.source}"
+
+
+def _listeners(node: Node, tag: str, events: tuple[str, ...]) -> list[Node]:
+    holder = texts.extension(node, f"{tag}s")
     found = holder.children(tag) if holder else []
     for each in found:
         texts.refuse_others(each, "eventType", "type", "retries")
         if each.get("eventType") not in events:
             each.refuse(
                 f"A listener on the event '{each.get('eventType')}' is not supported.",
-                f"Use {' or '.join(events)}, or follow the event feed.",
+                f"Use one of {', '.join(events)}.",
             )
-    return found
+    return [each for each in found if each.get("eventType") in events]

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
 from amends.engine.expressions.compiled import Compiled
+from amends.engine.expressions.values import is_number
 
 if TYPE_CHECKING:
     from amends.engine.expressions.feel.compiler import Program
+    from amends.engine.expressions.feel.syntax import Node
 
+_OF_A_PARAMETER = ("value", "description", "type", "schema", "options")
 _ROW_NAMES = {"this", "parent", "_this_", "_parent_", "_i_"}
 
 
@@ -67,6 +70,42 @@ def in_model(text: str, *, is_lenient: bool = False) -> Expression:
         return value
 
     return Compiled(text, evaluate)
+
+
+def tool_parameters(text: str) -> list[dict[str, Any]]:
+    """What each `fromAi(toolCall.x, description, …)` in it says of the value that it stands for."""
+    from amends.engine.expressions.feel.compiler import STANDARD
+
+    found, pending = [], [STANDARD.parser(text.removeprefix("=")).expression()]
+    while pending:
+        node = pending.pop()
+        pending += reversed(node.parts)
+        if node.kind == "call" and node.parts[0][:2] == ("name", "fromAi"):
+            given = dict(zip(node.value or _OF_A_PARAMETER, node.parts[1:], strict=False))
+            name = _as_path(given.pop("value", node))
+            stated = {key: _as_constant(each) for key, each in given.items()}
+            found.append({"name": name} | {k: v for k, v in stated.items() if v is not None})
+    return found
+
+
+def _as_path(node: "Node") -> str:
+    if node.kind not in ("name", "path"):
+        raise ExpressionError("fromAi() takes a name first, such as toolCall.id")
+    return ".".join([*map(_as_path, node.parts), node.value])
+
+
+def _as_constant(node: "Node") -> Any:
+    parts = list(map(_as_constant, node.parts))
+    match node.kind:
+        case "constant":
+            return node.value
+        case "negative" if is_number(parts[0]):
+            return -parts[0]
+        case "list":
+            return parts
+        case "context":
+            return dict(zip(node.value, parts, strict=True))
+    raise ExpressionError("fromAi() describes its value with constants alone")
 
 
 def _for_form(code: str, program: "Program", work: Callable[..., Any] | None = None) -> Feel:

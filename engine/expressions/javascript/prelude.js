@@ -97,6 +97,20 @@
     processBusinessKey: request.businessKey,
     processInstanceId: request.caseId,
   };
+  // A listener's task is a map of its settings, and is saved like any that was changed in place.
+  const { task } = variables;
+  if (task?.eventName) {
+    for (const name of Object.keys(task)) {
+      const title = name[0].toUpperCase() + name.slice(1);
+      hide(task, { [`get${title}`]: () => task[name], [`set${title}`]: (value) => void (task[name] = value ?? null) });
+    }
+    for (const kind of ["User", "Group"]) {
+      const names = `candidate${kind}s`;
+      const add = (given) => void (task[names] = task[names].concat(given));
+      const drop = (given) => void (task[names] = task[names].filter((each) => each !== given));
+      hide(task, { [`addCandidate${kind}`]: add, [`addCandidate${kind}s`]: add, [`deleteCandidate${kind}`]: drop });
+    }
+  }
   const quiet = () => {};
   const SystemDate = Date;
   Object.assign(globalThis, {

@@ -8,7 +8,7 @@ from typing import Any
 from amends.engine.expressions.base import Context, Expression, ExpressionError, UndefinedVariable
 from amends.engine.expressions.compiled import Compiled, Evaluator, literal
 from amends.engine.expressions.juel import methods, syntax
-from amends.engine.expressions.juel.functions import EXECUTION, FUNCTIONS
+from amends.engine.expressions.juel.functions import EXECUTION, FUNCTIONS, TASK
 from amends.engine.expressions.juel.operators import BINARY, UNARY, member, to_boolean, to_number
 from amends.engine.expressions.values import MAX_DEPTH, check_length, to_text
 
@@ -52,7 +52,7 @@ def bean_call(text: str) -> tuple[str, list[Expression]] | None:
 
 
 def _is_java_context(node: Any) -> bool:
-    return bool(node.data == "variable" and node.children[0] in ("execution", "task"))
+    return _is_execution(node) or _is_task(node)
 
 
 def _compile(node: Any, depth: int) -> Evaluator:
@@ -76,6 +76,9 @@ def _compile(node: Any, depth: int) -> Evaluator:
             return _call(function, [_context, *each(arguments.children)])
         case "method", [base, name, arguments] if _is_execution(base):
             function = _find(EXECUTION, name, arguments.children, f"execution.{name}()")
+            return _call(function, [_context, *each(arguments.children)])
+        case "method", [base, name, arguments] if name in TASK and _is_task(base):
+            function = _find(TASK, name, arguments.children, f"task.{name}()")
             return _call(function, [_context, *each(arguments.children)])
         case "property", [base, name] if _is_execution(base):
             return _find(EXECUTION, f"get{name[0].upper()}{name[1:]}", [], f"execution.{name}")
@@ -108,6 +111,10 @@ def _is_decision_result(node: Any) -> bool:
 
 def _is_execution(node: Any) -> bool:
     return bool(node.data == "variable" and node.children[0] == "execution")
+
+
+def _is_task(node: Any) -> bool:
+    return bool(node.data == "variable" and node.children[0] == "task")
 
 
 def _find(

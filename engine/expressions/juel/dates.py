@@ -50,5 +50,13 @@ def shift(text: str, unit: str, amount: int) -> str:
         raise ExpressionError("the date would lie outside the years 1 to 9999") from None
 
 
+def with_part(text: str, unit: str, value: int) -> str:
+    part: dict[str, Any] = {"microsecond": value * 1000} if unit == "millisecond" else {unit: value}
+    try:
+        return write(read(text).replace(**part))
+    except (OverflowError, ValueError):
+        raise ExpressionError(f"{describe(text)} has no {unit} {value}") from None
+
+
 def epoch_milliseconds(text: str) -> int:
     return (instant(text) - datetime(1970, 1, 1, tzinfo=UTC)) // timedelta(milliseconds=1)

@@ -52,3 +52,45 @@ EXECUTION: dict[str, Method] = {
     "getProcessBusinessKey": lambda context: context.business_key,
     "getProcessInstanceId": lambda context: context.case_id,
 }
+
+
+def _task(context: Context) -> dict[str, Any]:
+    if not isinstance(task := _lookup(context, "task", None), dict):
+        raise ExpressionError("there is no task here")
+    return task
+
+
+def _getter(name: str) -> Method:
+    return lambda context: _task(context).get(name)
+
+
+def _setter(name: str) -> Method:
+    def change(context: Context, value: Any) -> None:
+        if "eventName" not in (task := _task(context)):
+            raise ExpressionError("only a task listener can change a task")
+        context.assign("task", task | {name: value})
+
+    return change
+
+
+def _lister(name: str, *, adds: bool) -> Method:
+    def change(context: Context, given: Any) -> None:
+        named = given if isinstance(given, list) else [given]
+        others = [each for each in _task(context).get(name) or () if each not in named]
+        _setter(name)(context, others + named if adds else others)
+
+    return change
+
+
+_SETTABLE = ("assignee", "priority", "dueDate", "followUpDate", "name", "description")
+TASK_PROPERTIES = (*_SETTABLE, "id", "eventName", "taskDefinitionKey", "processInstanceId")
+TASK: dict[str, Method] = {
+    **{f"get{name[0].upper()}{name[1:]}": _getter(name) for name in TASK_PROPERTIES},
+    **{f"set{name[0].upper()}{name[1:]}": _setter(name) for name in _SETTABLE},
+    **{
+        f"{verb}Candidate{kind}{plural}": _lister(f"candidate{kind}s", adds=verb == "add")
+        for kind in ("User", "Group")
+        for verb, plural in (("add", ""), ("add", "s"), ("delete", ""))
+    },
+}
+"""The methods of a listener's `task`, which is a map of its settings. JavaScript has them too."""

@@ -77,6 +77,10 @@ def _shifting(unit: str, sign: int) -> Method:
     return lambda text, amount: dates.shift(text, unit, sign * to_integer(amount))
 
 
+def _setting(unit: str) -> Method:
+    return lambda text, value: dates.with_part(text, unit, to_integer(value))
+
+
 _TEXT: dict[str, Method] = {
     "length": len,
     "isEmpty": lambda text: not text,
@@ -110,6 +114,16 @@ _DATE: dict[str, Method] = {
     "withTimeAtStartOfDay": lambda text: dates.write(
         dates.read(text).replace(hour=0, minute=0, second=0, microsecond=0)
     ),
+    **{
+        name: _setting(unit)
+        for name, unit in (
+            ("withHourOfDay", "hour"),
+            ("withMinuteOfHour", "minute"),
+            ("withSecondOfMinute", "second"),
+            ("withMillisOfSecond", "millisecond"),
+            ("withDayOfMonth", "day"),
+        )
+    },
     "getYear": lambda text: dates.read(text).year,
     "getMonthOfYear": lambda text: dates.read(text).month,
     "getDayOfMonth": lambda text: dates.read(text).day,

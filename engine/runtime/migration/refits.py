@@ -131,7 +131,7 @@ def _prepare_job(token: Token, old_inputs: set[str]) -> None:
         token.data.pop(name, None)
     token.task_spec.begin(token)
     fresh = token.work_as(JobWork)
-    work.topic, work.path = fresh.topic, fresh.path
+    work.topic, work.path, work.most_attempts = fresh.topic, fresh.path, fresh.most_attempts
     token.work = work
 
 

@@ -88,6 +88,8 @@ class Element(BpmnSpecMixin):
     """Scripts that run before its inputs are mapped."""
     maps_into_own = False
     """An output that is named like one of its own variables stays with it."""
+    derived_variable: str | None = None
+    """One that expressions inside it can read, and that is not saved: see `derive`."""
     definition: str | None = None
     """The kind of an event, as BPMN names it."""
     form_key: str | None = None
@@ -225,6 +227,9 @@ class Element(BpmnSpecMixin):
     def outer_of(self, token: Token) -> Token | None:
         """The next token whose variables this one sees."""
         return token.owner
+
+    def derive(self, token: Token) -> Any:
+        """The value of its `derived_variable`."""
 
     def has_parts(self, token: Token) -> bool:
         return False

@@ -12,6 +12,7 @@ from SpiffWorkflow.bpmn.specs.mixins import BpmnSpecMixin
 from SpiffWorkflow.bpmn.specs.mixins.events.event_types import CatchingEvent, ThrowingEvent
 
 from amends.engine.expressions import Expression, to_text
+from amends.engine.expressions.values import describe
 from amends.engine.runtime import chains
 from amends.engine.runtime.effects import Happened, StepKind, StepRow, Thrown
 from amends.engine.runtime.names import checked_name
@@ -154,22 +155,28 @@ class Terminate(Throwing):
         self.finish(token)
 
 
+def _code(token: Token, stated: Expression) -> str:
+    if not isinstance(code := stated.evaluate(token), str):
+        raise Fault(f"A code must be text, not {describe(code)}.")
+    return code if stated.is_literal else checked_name("A code", code)
+
+
 class ThrowError(Throwing):
-    code: str
+    code: Expression
     message: Expression | None = None
 
     def begin(self, token: Token) -> None:
         message = to_text(self.message.evaluate(token)) if self.message else ""
         variables = token.case.pack(payload_of(self.payload, token))
-        error = Delivery(variables, error_code=self.code, error_message=message)
+        error = Delivery(variables, error_code=_code(token, self.code), error_message=message)
         throw_error(token, error, is_modelled=True)
 
 
 class ThrowEscalation(Throwing):
-    code: str | None = None
+    code: Expression
 
     def begin(self, token: Token) -> None:
-        throw_escalation(token, self.code, payload_of(self.payload, token))
+        throw_escalation(token, _code(token, self.code), payload_of(self.payload, token))
 
 
 class ThrowMessage(Throwing):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from SpiffWorkflow.bpmn.specs import defaults
 
+from amends.engine.errors import Invalid
 from amends.engine.expressions import Expression, to_text
 from amends.engine.runtime import attempts, doubts
 from amends.engine.runtime.effects import StepKind, StepRow
@@ -36,7 +37,7 @@ class JobTask(Element, defaults.ServiceTask):
     """The model does not say whether it may be repeated, so a lead may say so for its topic."""
     waits: tuple[timedelta, ...] | None = None
     """The waits between attempts. None if the model states none."""
-    most_attempts: int | None = None
+    most_attempts: Expression | None = None
     """Where the model states their number, and not the waits between them."""
     headers: Mapping[str, str] = {}
     """Fixed texts that the model gives the worker."""
@@ -51,6 +52,8 @@ class JobTask(Element, defaults.ServiceTask):
         if not self.topic.is_literal:
             topic = checked_name("A topic", to_text(self.topic.evaluate(token)))
         work = JobWork(topic=topic, available_at=token.instant)
+        if self.most_attempts is not None:
+            work.most_attempts = attempts_in(self.most_attempts.evaluate(token))
         if self.priority is not None:
             # A priority only orders work, so one that is no number does not stop the job.
             with suppress(*FAULTS, ArithmeticError, ValueError):
@@ -67,9 +70,10 @@ class JobTask(Element, defaults.ServiceTask):
 
     def wait_after_failure(self, token: Token) -> timedelta | None:
         """The wait before the next attempt. None once the attempts have run out."""
-        failures = token.work_as(JobWork).failures
+        work = token.work_as(JobWork)
+        failures = work.failures
         waits = _DEFAULT_WAITS if self.waits is None else self.waits
-        if failures >= (self.most_attempts or len(waits) + 1):
+        if failures >= (work.most_attempts or len(waits) + 1):
             return None
         if self.waits is not None:
             return waits[failures - 1]
@@ -145,6 +149,13 @@ class JobTask(Element, defaults.ServiceTask):
         if not (isinstance(work, JobWork) and (work.unsettled or work.dismissed)):
             return False
         return not self.may_repeat(token)
+
+
+def attempts_in(stated: Any) -> int:
+    text = to_text(stated).strip().removesuffix(".0")
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise Invalid(f"The retries must be a whole number, not '{text:.80}'.")
+    return max(int(text), 1)
 
 
 def _is_crowded(token: Token, work: JobWork) -> bool:

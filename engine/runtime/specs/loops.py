@@ -37,6 +37,8 @@ class Repeated(Element):
             token.work_as(LoopWork).completed += 1
             token.touch()
             token.wake()
+        elif child.task_spec.is_hook:
+            token.wake()
 
     def child_skipped(self, token: Token) -> None:
         token.holder.task_spec.child_skipped(token.holder)
@@ -206,12 +208,6 @@ class ForEach(MultiInstance):
 
     first_counter = 1
     output_element: Expression | None = None
-    shows_outputs = False
-    """Whether the list so far is a variable. That is slow, so only if the model reads it."""
-
-    def begin(self, token: Token) -> None:
-        super().begin(token)
-        self._show_outputs(token)
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
@@ -224,7 +220,8 @@ class ForEach(MultiInstance):
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.start_waiting()
             kept.data = {"order": counter, "value": value}
-            self._show_outputs(token)
+            if token.outputs_so_far is not None:
+                token.outputs_so_far[counter - 1] = token.case.read(value)
         if self.completion_condition is None:
             return
         own, done = child.data, work.completed + 1
@@ -243,20 +240,18 @@ class ForEach(MultiInstance):
         """Only the completion condition sees them."""
         token.touch()
 
-    def _show_outputs(self, token: Token) -> None:
-        if self.shows_outputs and self.output_collection:
-            token.set_own(self.output_collection, self._so_far(token))
-
     def _gather_outputs(self, token: Token) -> None:
-        if self.output_collection:
-            token.store({self.output_collection: self._so_far(token)}, past_own=True)
+        if name := self.output_collection:
+            token.store({name: admit(name, self.derive(token))}, past_own=True)
 
-    def _so_far(self, token: Token) -> Any:
-        outputs = [None] * token.work_as(LoopWork).total
-        for child in token.below():
-            if child.task_spec is self.collected:
-                outputs[child.data["order"] - 1] = token.case.read(child.data["value"])
-        return admit(self.output_collection or "", outputs)
+    def derive(self, token: Token) -> list[Any]:
+        if token.outputs_so_far is None:
+            outputs = [None] * token.work_as(LoopWork).total
+            for child in token.below():
+                if child.task_spec is self.collected:
+                    outputs[child.data["order"] - 1] = token.case.read(child.data["value"])
+            token.outputs_so_far = outputs
+        return token.outputs_so_far
 
     @staticmethod
     def items(token: Token, collection: Expression) -> list[Any]:

@@ -84,6 +84,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
     calls_a_process = True
     called: Expression
     pinned_version: Expression | None = None
+    pinned_tag: Expression | None = None
     is_bound_to_deployment = False
     passed_in: Sequence[Passed] = ()
     passed_out: Sequence[Passed] = ()
@@ -115,8 +116,11 @@ class CallActivity(Subprocess, defaults.CallActivity):
             token.set_own(name, value)
 
     def _called_process(self, token: Token) -> Process:
-        key, number = to_text(self.called.evaluate(token)), None
-        if self.pinned_version is not None:
+        key = to_text(self.called.evaluate(token))
+        number: int | str | None = None
+        if self.pinned_tag is not None:
+            number = to_text(self.pinned_tag.evaluate(token))
+        elif self.pinned_version is not None:
             text = to_text(self.pinned_version.evaluate(token))
             if not (text.isdecimal() and len(text) < 10):
                 raise Fault(f"'{text}' is not a version number of the process '{key}'.")

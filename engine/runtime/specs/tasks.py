@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +11,6 @@ from SpiffWorkflow.bpmn.specs import defaults
 
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
-from amends.engine.expressions.compiled import Constant
 from amends.engine.expressions.python.library import People
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened, StepKind, StepRow
@@ -28,11 +27,10 @@ from amends.engine.timing import parse_moment
 if TYPE_CHECKING:
     from datetime import datetime
 
+    from amends.engine.runtime.specs.task_listeners import TaskListeners
     from amends.engine.runtime.token import Token
 
-_LONGEST_DESCRIPTION = 4000
-CORRECTIONS = "taskCorrections"
-"""The task's own variable that holds what its listeners have corrected, until it opens."""
+LONGEST_DESCRIPTION = 4000
 
 
 class Button(NamedTuple):
@@ -56,54 +54,63 @@ class UserTask(Element, defaults.UserTask):
     """Its one candidate is whoever started the case, if anyone did."""
     not_same_as: Sequence[str] = ()
     timing: Timing
+    task_listeners: TaskListeners | None = None
 
     def begin(self, token: Token) -> None:
-        assignee, users, groups, priority, due, follow_up = self._settings(token)
         work = TaskWork(
-            users=candidate_names(token, users),
-            groups=candidate_names(token, groups),
-            follow_up_at=self._moment(token, follow_up),
+            users=candidate_names(token, self.candidate_users),
+            groups=candidate_names(token, self.candidate_groups),
+            follow_up_at=self.moment_of(token, self.follow_up),
             title=_shown(token, self.title, MAX_NAME_LENGTH),
-            description=_shown(token, self.description, _LONGEST_DESCRIPTION),
+            description=_shown(token, self.description, LONGEST_DESCRIPTION),
         )
         if self.is_for_initiator and (people := token.people) and people.initiator:
             work.users = [people.initiator]
-        if assignee is not None and (name := to_text(assignee.evaluate(token))):
+        if self.assignee is not None and (name := to_text(self.assignee.evaluate(token))):
             work.assignee = checked_name("An assignee", name)
-        if priority is not None:
-            work.priority = _priority(to_text(priority.evaluate(token)))
-        if (users or groups) and not (work.users or work.groups or work.assignee):
-            raise Fault("Its candidates came out empty, which would open the task to everyone.")
-        if work.assignee in self.barred(token):
-            raise Fault(f"It is assigned to {work.assignee}, who has done the step before it.")
-        if due_at := self._moment(token, due):
+        if self.priority is not None:
+            work.priority = priority_in(to_text(self.priority.evaluate(token)))
+        opens_now = not (self.task_listeners and self.task_listeners.opening)
+        if opens_now:
+            self.check_people(token, work)
+        if due_at := self.moment_of(token, self.due):
             token.tighten_deadline(self.timing.deadline(token, due_at))
             work.passes_at = due_at
         token.work = work
-        if self.before:
-            token.data.pop(CORRECTIONS, None)
         if self.not_same_as:
             watch(token, PERFORMERS)
-        token.case.note(Happened.TASK_OPENED, token, assignee=work.assignee)
+        if opens_now:
+            token.case.note(Happened.TASK_OPENED, token, assignee=work.assignee)
+        if self.task_listeners:
+            self.task_listeners.begin(token)
 
-    def _settings(self, token: Token) -> Iterable[Expression | None]:
-        settings = {
-            "assignee": self.assignee,
-            "candidateUsers": self.candidate_users,
-            "candidateGroups": self.candidate_groups,
-            "priority": self.priority,
-            "dueDate": self.due,
-            "followUpDate": self.follow_up,
-        }
-        if self.before and CORRECTIONS in token.data:
-            corrected = token.lookup(CORRECTIONS)
-            if not isinstance(corrected, dict) or corrected.keys() - settings.keys():
-                raise Fault(f"A listener's result 'task' is a map of {', '.join(settings)}.")
-            settings |= {name: Constant(value) for name, value in corrected.items()}
-        return settings.values()
+    def check_people(self, token: Token, work: TaskWork) -> None:
+        has_candidates = self.candidate_users or self.candidate_groups
+        if has_candidates and not (work.users or work.groups or work.assignee):
+            raise Fault("Its candidates came out empty, which would open the task to everyone.")
+        if work.assignee in self.barred(token):
+            raise Fault(f"It is assigned to {work.assignee}, who has done the step before it.")
 
-    def step_kind(self, token: Token) -> StepKind:
-        return StepKind.TASK
+    def resume(self, token: Token) -> None:
+        if self.task_listeners:
+            self.task_listeners.resume(token)
+
+    def child_leaving(self, token: Token, child: Token) -> None:
+        if self.task_listeners:
+            self.task_listeners.hook_leaving(token, child)
+
+    def note_change(self, token: Token, *, may_be_denied: bool = True, **was: Any) -> None:
+        """Tells its listeners. `was` has the former value of each setting that has changed."""
+        if self.task_listeners:
+            self.task_listeners.tell(token, was, may_be_denied=may_be_denied)
+
+    def _on_cancel(self, token: Token) -> None:
+        if self.task_listeners and token.stage is Stage.WAIT and token.work is not None:
+            self.task_listeners.withdraw(token)
+        super()._on_cancel(token)
+
+    def step_kind(self, token: Token) -> StepKind | None:
+        return None if isinstance(token.work, TaskWork) and token.work.is_opening else StepKind.TASK
 
     def fill_row(self, token: Token, row: StepRow) -> None:
         work = token.work_as(TaskWork)
@@ -147,9 +154,12 @@ class UserTask(Element, defaults.UserTask):
     def assign(self, token: Token, assignee: str | None, by: str | None, **details: Any) -> None:
         work = token.work_as(TaskWork)
         if assignee != work.assignee:
-            work.assignee = assignee
+            was, work.assignee = work.assignee, assignee
             token.touch()
             token.case.note(Happened.TASK_ASSIGNED, token, by=by, assignee=assignee, **details)
+            # A listener cannot keep the task with someone who may no longer have it.
+            is_chosen = by is not None and "taken_from" not in details
+            self.note_change(token, may_be_denied=is_chosen, assignee=was)
 
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: object
@@ -157,6 +167,8 @@ class UserTask(Element, defaults.UserTask):
         performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
         if people := self.note_acting(token, performer):
             people.doers[self._key(self.bpmn_id)] = performer or ""
+        if self.task_listeners and isinstance(work := token.work, TaskWork):
+            work.assignee = work.assignee or by  # Its listeners ask who has done it.
         super().complete(token, results, by, **details)
         self.remember(token, performer)
 
@@ -184,7 +196,7 @@ class UserTask(Element, defaults.UserTask):
     def _key(self, task_id: str) -> str:
         return f"{self.process.key}/{task_id}"
 
-    def _moment(self, token: Token, expression: Expression | None) -> datetime | None:
+    def moment_of(self, token: Token, expression: Expression | None) -> datetime | None:
         text = to_text(expression.evaluate(token)).strip() if expression else ""
         return (
             parse_moment(text, token.instant, self.timing.place(token.case.host)) if text else None
@@ -222,7 +234,7 @@ def _shown(token: Token, text: Expression | None, longest: int) -> str | None:
     return None
 
 
-def _priority(text: str) -> int:
+def priority_in(text: str) -> int:
     if not (text.strip().removeprefix("-").isdecimal() and len(text) < 10):
         raise Fault(f"A task's priority must be a whole number, not '{text:.80}'.")
     return int(text)

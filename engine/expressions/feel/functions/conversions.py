@@ -62,6 +62,10 @@ DEFINED: Defined = {
         _number
     ),
     "number(from: number)": lambda number: number,
+    # It only marks a value that an agent is to give.
+    "fromAi(value: any, description?: any, type?: any, schema?: any, options?: any)": (
+        lambda value, *_: value
+    ),
     "range(from: string)": _range,
     "to json(value: any)": lambda value: encode(to_json(value)).decode(),
     "from json(value: string)": lambda text: checked("value", decode(text))[0],
