@@ -201,10 +201,20 @@ def _timer(event: Node, definition: Node, properties: Properties) -> TimerTrigge
 
 def _condition(event: Node, definition: Node) -> ConditionTrigger | None:
     variable = definition.option("variableName")
-    changes = frozenset((definition.option("variableEvents") or "").replace(",", " ").split())
+    events = definition.option("variableEvents")
+    if stated := texts.extension(
+        definition, "conditionalFilter", "variableNames", "variableEvents"
+    ):
+        variable, events = stated.get("variableNames"), stated.get("variableEvents")
+        if "," in (variable or ""):
+            stated.refuse("A filter can name one variable.", "Remove the names.")
+    changes = frozenset((events or "").replace(",", " ").split())
     if not definition.child_text("condition"):
         event.refuse("A conditional event needs a condition.", "Enter one, such as ${approved}.")
-    expression = condition(definition.child("condition"))
+    if texts.is_feel(event, text := definition.child_text("condition") or ""):
+        expression = event.parse(texts.awaited, text, "The condition")
+    else:
+        expression = condition(definition.child("condition"))
     return ConditionTrigger(expression, variable, changes) if expression else None
 
 

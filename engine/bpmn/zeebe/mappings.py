@@ -16,6 +16,7 @@ from amends.engine.expressions.values import MAX_DEPTH, describe
 from amends.engine.runtime.specs.element import Element, Parameters
 from amends.engine.runtime.specs.events import StartEvent
 
+_LEFT_BY_TEMPLATES = "type", "modelerTemplate", "modelerTemplateVersion"
 _WORD = re.compile(r"\w+")
 
 
@@ -75,7 +76,7 @@ def _picked(value: Any, paths: list[tuple[str, ...]]) -> Any:
 
 
 def read_mappings(node: Node, element: Element) -> None:
-    if (holder := texts.extension(node, "ioMapping")) is None:
+    if (holder := texts.extension(node, "ioMapping", *_LEFT_BY_TEMPLATES)) is None:
         return
     element.input_parameters = _parameters(holder, "input")
     element.output_parameters = _parameters(holder, "output")

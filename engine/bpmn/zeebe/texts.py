@@ -24,6 +24,12 @@ def value(node: Node, text: str | None, what: str) -> Expression | None:
     return node.parse(lambda text: feel(text) if is_feel(node, text) else literal(text), text, what)
 
 
+def awaited(text: str) -> Expression:
+    """A condition that an event waits for. While its variables are missing, it does not hold."""
+    stated = feel(text)
+    return Compiled(text, lambda context: stated.evaluate(context) is True)
+
+
 def variable_in(expression: Expression | None) -> str | None:
     """The variable that it reads, if it is only a name or a path."""
     path = _PATH.fullmatch(expression.source) if expression else None
