@@ -10,7 +10,8 @@ from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
 from amends.models.versions import processes
 from tests.support import diagrams as d
-from tests.support.review import CLAIM, REVIEW_FORM, form_file, review_files
+from tests.support.admin import create_token
+from tests.support.review import CLAIM, EXPENSES, REVIEW_FORM, form_file, review_files
 from tests.support.visitor import text_of, tree_of
 
 
@@ -99,3 +100,21 @@ def test_a_time_is_typed_in_the_viewers_zone(office, visit, zoning, written):
     assert office.engine.variables(case_id)["at"] == written
     again = clerk.get(f"/tasks/{case_id}/{office.step_at(case_id, 'b').step}")
     assert shown(again)["fields"][0]["text"] == typed
+
+
+def test_a_lead_sends_rows_and_a_file_through_the_api_under_four_eyes(office):
+    second = d.user("b", amends={"notSameAs": "a"})
+    office.engine.deploy([d.model(d.line(d.user("a", formRef="expenses"), second)), EXPENSES])
+    held = [{"id": 1, "what": "Taxi", "cost": 20}, {"id": 2, "what": "Hotel", "cost": 90}]
+    case_id, api = office.start("p", items=held), office.app.test_client()
+    auth = ("", create_token(office.engine, "desk", "lead"))
+    path = f"/api/v1/tasks/{case_id}/{office.step_at(case_id, 'a').step}"
+    cells = api.get(path, auth=auth).json["form"][0]["row"]["fields"]
+    assert [each["id"] for each in cells] == ["what", "cost", "why"]
+    sent = {"items": [{"id": 2, "cost": 95}], "bills": [{"fileName": "a.pdf", "content": "MQ=="}]}
+    answer = api.post(f"{path}/complete", json={"variables": sent}, auth=auth)
+    assert answer.status_code == 204, answer.text
+    written = office.engine.variables(case_id)
+    assert (written["items"], written["total"]) == ([held[1] | {"cost": 95}], 95)
+    [file] = api.get(f"/api/v1/cases/{case_id}/files", auth=auth).json["items"]
+    assert (file["name"], file["sha256"]) == ("a.pdf", written["bills"][0]["documentId"])
