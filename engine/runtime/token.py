@@ -268,7 +268,11 @@ class Token(Task):
         for token in self.scopes():
             if name in token.data:
                 return self.case.read(token.data[name])
-            if name == token.task_spec.derived_variable and token.work is not None:
+            if (
+                name == token.task_spec.derived_variable
+                and token.work
+                and token.stage is Stage.WAIT
+            ):
                 return token.task_spec.derive(token)
         raise KeyError(name)
 

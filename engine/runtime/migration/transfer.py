@@ -17,7 +17,7 @@ from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.listeners import Listener
 from amends.engine.runtime.specs.undo import CancelEnd
 from amends.engine.runtime.token import Token
-from amends.engine.runtime.work import FAULTS, CaseState, JobWork, Stage, TimerWait
+from amends.engine.runtime.work import FAULTS, CaseState, JobWork, Stage, TaskWork, TimerWait
 
 
 class Transfer:
@@ -78,7 +78,7 @@ class Transfer:
 
     def _place(self, token: Token) -> None:
         spec = token.task_spec
-        if spec.is_hook:
+        if spec.is_hook or (isinstance(token.work, TaskWork) and token.work.hooks):
             raise Misfit(f"It waits for '{spec.label}'. Migrate it once that step is over.")
         if not isinstance(spec, Listener):
             self._specs[token] = self._map.require(spec)
