@@ -223,7 +223,8 @@ class Case(BpmnWorkflow):
                 return
             if self.host.should_yield(runs):
                 return
-            token = self.token(self.queue[-1])  # One that is loaded is READY only if it is queued.
+            # It is found before it is taken out: a token is loaded as READY only if it is queued.
+            token = self.tasks.get(self.queue[-1]) or self.token(self.queue[-1])
             self.queue.pop()
             self.changes += 1
             if token is not None and token._state == TaskState.READY:
@@ -339,6 +340,8 @@ class Case(BpmnWorkflow):
 
     def pack(self, values: Values) -> Packed:
         """Serializable values. Large ones are stored the first time that something keeps them."""
+        if LargeValue not in map(type, values.values()):
+            return Packed(values.copy())
         packed = Packed()
         for name, value in values.items():
             if type(value) is not LargeValue:

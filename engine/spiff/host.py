@@ -74,7 +74,7 @@ class MemoryHost:
     def version(self, version_id: int) -> Process:
         return self._versions[version_id]
 
-    def process(self, key: str, number: int | None) -> Process | None:
+    def process(self, key: str, which: int | str | None) -> Process | None:
         return self.processes.get(key)
 
     def decision(self, key: str, which: int | str | None) -> Decision | None:

@@ -17,6 +17,7 @@ from tests.spiff.instances import INSTANCES, VERSION_2, Instance, operation, pri
 from tests.spiff.programs import for_spiff
 from tests.spiff.stock_run import BEGAN, serialized
 from tests.support import diagrams as d
+from tests.support.admin import create_token
 
 NOW = BEGAN + timedelta(hours=20)
 
@@ -147,12 +148,16 @@ def test_many_instances_are_stored_apart(deployed):
     assert variables(kit, outcome)["prices"] == [10, *range(1, 20)]
 
 
-def test_the_preview_names_the_steps_whose_data_is_not_known(deployed):
+def with_an_unknown_flight():
     workflow = json.loads(saved(INSTANCES["trip"]))
     flight = next(task for task in workflow["tasks"].values() if task["task_spec"] == "flight")
     flight["delta"]["updates"]["booking"] = {"typename": "Ticket", "number": 1}
+    return workflow
+
+
+def test_the_preview_names_the_steps_whose_data_is_not_known(deployed):
     kit = deployed(trip(undo=True))
-    outcome = take_over(kit, workflow)
+    outcome = take_over(kit, with_an_unknown_flight())
     assert outcome.warnings == ["The data of 'flight' is not known, so it cannot be undone."]
     preview = undo.preview(kit.door, outcome.case_id)
     assert [
@@ -206,6 +211,23 @@ def test_one_that_does_not_fit_is_refused_whole_and_the_others_are_imported(depl
         assert expected in str(outcome)
     assert [step.case_id for step in kit.steps()] == [good.case_id]
     assert len(good.warnings) == 1
+
+
+def test_the_api_imports_and_the_pages_show_what_cannot_be_undone(office, visit):
+    office.engine.deploy([for_spiff(trip(undo=True))])
+    workflow = with_an_unknown_flight()
+    headers = {"Authorization": f"Bearer {create_token(office.engine, 'mover', 'admin')}"}
+    answer = office.app.test_client().post(
+        "/api/v1/cases/import", json={"workflows": [workflow, workflow, {}]}, headers=headers
+    )
+    first, again, refused = answer.json["results"]
+    case = first["result"]["id"]
+    assert (first["result"]["is_new"], first["result"]["waits_at"]) == (True, ["confirm"])
+    assert (again["result"]["id"], again["result"]["is_new"]) == (case, False)
+    assert "missing required field" in refused["problem"]["detail"]
+    lead = visit("admin")
+    assert "started in SpiffWorkflow" in lead.get(f"/cases/{case}").text
+    assert "its data was not imported" in lead.get(f"/cases/{case}/undo").text
 
 
 def test_the_command_has_a_dry_run_and_does_nothing_a_second_time(deployed, tmp_path, monkeypatch):
