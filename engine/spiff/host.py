@@ -49,14 +49,21 @@ class MemoryHost:
         effects = self.effects
         self.effects = Effects(thrown=effects.thrown)  # They are sent once the case is at rest.
         self.large_values |= {row.digest: row.content for row in effects.values}
-        for step, row in case.ledger.unsaved.items():
-            self.records[step] = row
-            if row.state not in (RecordState.OPEN, RecordState.UNDOING):
-                del self.records[step]
+        self.records = self.open_records(case)
         case.mark_saved()
         case.remnants.clear()
         case.parts = {part: tokens for part, tokens in case.parts.items() if tokens}
         return effects
+
+    def open_records(self, case: Case) -> dict[int, UndoRow]:
+        """With those since the last commit, as a callback may save the workflow between two."""
+        if not case.ledger.unsaved:
+            return self.records
+        rows, still_needed = (
+            self.records | case.ledger.unsaved,
+            (RecordState.OPEN, RecordState.UNDOING),
+        )
+        return {step: row for step, row in rows.items() if row.state in still_needed}
 
     def should_yield(self, runs: int) -> bool:
         """After each run, so that the workflow can call back between any two steps."""

@@ -63,9 +63,9 @@ class WorkflowConverter(BpmnConverter):
             host.zone,
             convert(case),
             [convert(token) for token in case.tasks.values() if token.part],
-            list(host.records.values()),
+            list(host.open_records(case).values()),
             {task.id: case.pack(v) for task in workflow.tasks.values() if (v := task.entered())},
-            workflow.causes,
+            workflow.causes | {row.step: row.cause for row in host.effects.incidents},
             host.effects.thrown,
             workflow.thrown,
         )

@@ -199,6 +199,7 @@ class AmendsWorkflow(BpmnWorkflow):
         if self.case.ended_at is None:
             with self._acting():
                 lifecycle.cancel_without_undo(self.case, None, None)
+                self._settle()
         return [task for task in before if task.has_state(TaskState.CANCELLED)]
 
     def undo(self, *, override: str | None = None) -> None:

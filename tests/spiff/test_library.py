@@ -193,6 +193,29 @@ def test_a_program_may_run_every_task_itself_or_be_called_back():
     assert done == [("s", None), ("a", 7), ("e", 7)]
 
 
+def test_a_workflow_that_is_saved_in_a_callback_has_its_undo_records():
+    parser, serializer, saves = AmendsParser(), AmendsSerializer(), {}
+    parser.add_bpmn_str(
+        d.model(d.line(d.inline("a", "${1}", "n", undo="back"), d.user("z"))).content
+    )
+    AmendsWorkflow(parser.get_spec("p")).do_engine_steps(
+        did_complete_task=lambda task: saves.update(
+            {task.task_spec.name: serializer.serialize_json(task.workflow)}
+        )
+    )
+    workflow = serializer.deserialize_json(saves["a"])
+    workflow.undo()
+    assert workflow.get_next_task(state=TaskState.READY).task_spec.name == "back"
+
+
+def test_a_workflow_that_is_cancelled_before_its_first_step_has_ended():
+    parser = AmendsParser()
+    parser.add_bpmn_str(TRIP.content)
+    workflow = AmendsWorkflow(parser.get_spec("p"))
+    workflow.cancel()
+    assert workflow.is_completed()
+
+
 def test_what_is_entered_is_saved_and_reaches_the_case_only_with_its_task():
     program = Program(AMENDS, TRIP, items=[{"typename": "x"}])
     program.task("flight").data["items"].append(Decimal("0.10"))
