@@ -85,7 +85,7 @@ class Reloader:
             if code or self._settings in paths:
                 self._must_restart = True
                 return
-            if any(is_deployable(path.name) for path in paths):
+            if any(map(_may_be_deployed, paths)):
                 on_models()
 
     def _deploy(self, engine: Engine) -> None:
@@ -103,6 +103,10 @@ class Reloader:
         """The port is named, since `--port 0` would choose another."""
         arguments, port = sys.orig_argv[1:], ["--port", str(self._port)]
         return arguments if arguments[-2:] == port else arguments + port
+
+
+def _may_be_deployed(path: Path) -> bool:
+    return is_deployable(path.name) or (path.suffix == ".json" and any(path.parent.glob("*.bpmn")))
 
 
 def _homes_of(modules: Sequence[str]) -> Iterator[Path]:

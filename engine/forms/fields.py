@@ -21,6 +21,7 @@ FieldType = Literal[
     "rows",
     "files",
 ]
+BARE_CELL = "value"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,13 @@ class Field:
     takes_many: bool | Feel = False
     accept: str | Feel = ""
     """Which files it takes, as HTML's attribute says it."""
+    required_if: Feel | None = None
+    above: Decimal | None = None
+    below: Decimal | None = None
+    """Limits that are themselves outside. A date's `min` and `max` give lists of days."""
+    is_bare: bool = False
+    """A list of single values. The form shows each as a row with the one cell BARE_CELL."""
+    is_unique: bool = False
     within: str | None = None
     """For a cell of an unrolled form, the id of its list."""
     place: tuple[str, ...] | None = None
@@ -98,6 +106,8 @@ class Form:
     """On a start form, the id of the field that gives the case its key."""
     file: FormFile | None = None
     computed: tuple[Computed, ...] = ()
+    omits_empty: bool = False
+    """A field that was empty and is left so writes nothing, not even null."""
 
 
 def value_at(variables: Any, path: tuple[str, ...]) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from amends.engine.errors import Invalid, Phrase
 from amends.engine.expressions.feel.embedded import Feel
-from amends.engine.forms.fields import Computed, Field, Form, value_at
+from amends.engine.forms.fields import BARE_CELL, Computed, Field, Form, value_at
 
 MAX_CELLS = 2000
 
@@ -38,7 +38,7 @@ def unrolled(form: Form, variables: Mapping[str, Any], keys_of: KeysOf) -> Unrol
 
     def add(field: Field, value: Any, around: tuple[tuple[str, ...], ...]) -> None:
         fields.append(field)
-        found.held[field.id] = value
+        value = found.held[field.id] = as_rows(field, value)
         if field.row is None:
             return
         keys, held = keys_of(field), dict(enumerate(rows_in(value)))
@@ -57,6 +57,16 @@ def unrolled(form: Form, variables: Mapping[str, Any], keys_of: KeysOf) -> Unrol
     for field in form.fields:
         add(field, value_at(variables, field.path), ())
     return found._replace(form=replace(form, fields=tuple(fields), computed=tuple(computed)))
+
+
+def as_rows(field: Field, value: Any) -> Any:
+    is_bare = field.is_bare and isinstance(value, list)
+    return [{BARE_CELL: each} for each in value] if is_bare else value
+
+
+def as_stored(field: Field, value: Any) -> Any:
+    is_bare = field.is_bare and isinstance(value, list)
+    return [row.get(BARE_CELL) for row in value] if is_bare else value
 
 
 def check_size(cells: int) -> None:
@@ -81,10 +91,12 @@ def by_field(form: Form, sent: Mapping[str, Any], held: Mapping[str, Any]) -> di
     """The variables that a program sends, as a page would send them: by field id."""
     lists = {field.id: field for field in form.fields if field.row is not None}
     values: dict[str, Any] = {}
-    for name, value in _flat(sent, (), {field.path for field in form.fields}):
+    for name, given in _flat(sent, (), {field.path for field in form.fields}):
+        value = as_rows(lists[name], given) if name in lists else given
         if name in lists and isinstance(value, list) and rows_in(value) == value:
             check_size(len(value))
-            values |= _cells(lists[name], value, rows_in(value_at(held, lists[name].path)))
+            old = as_rows(lists[name], value_at(held, lists[name].path))
+            values |= _cells(lists[name], value, rows_in(old))
         else:
             # Numbers must not pass for the keys of rows.
             values[name] = ([] if value is None else False) if name in lists else value

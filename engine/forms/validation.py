@@ -17,7 +17,7 @@ from amends.engine.expressions.feel.embedded import Feel
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.expressions.values import bounded, is_number
 from amends.engine.forms import documents, rows
-from amends.engine.forms.fields import Computed, Field, Form
+from amends.engine.forms.fields import Computed, Field, Form, value_at
 
 LONG_BOUND = 2**63
 _MOST_ROUNDS = 200
@@ -48,6 +48,11 @@ class Flaw(Enum):
     NO_EMAIL = auto()
     NO_PHONE = auto()
     IN_THE_PAST = auto()
+    NOT_ABOVE = auto()
+    NOT_BELOW = auto()
+    TOO_EARLY = auto()
+    TOO_LATE = auto()
+    TWICE = auto()
     TOO_FEW = auto()
     TOO_MANY = auto()
     FIXED_ROWS = auto()
@@ -139,6 +144,8 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
             faults[field.id] = misfit.fault
     computed = [each.field for each in formulas if each.field.id in worked_out]
     variables = written([*writable, *computed], values | worked_out, context.variables)
+    if form.omits_empty:
+        faults |= _as_stored(variables, writable, unrolled.held)
     kept = {field.id for field in writable}
     dropped = {
         field.id
@@ -148,6 +155,24 @@ def _check(form: Form, sent: Mapping[str, Any], context: Standalone) -> Checked:
     }
     new_files = [each for field in writable for each in uploads.get(field.id, ())]
     return Checked(variables, faults, kept, dropped, form.fields, new_files)
+
+
+def _as_stored(
+    variables: dict[str, Any], writable: list[Field], held: Mapping[str, Any]
+) -> dict[str, Fault]:
+    """Leaves out what is empty, and takes single values out of their rows."""
+    faults = {}
+    for field in reversed(writable):  # Cells come before their lists.
+        # `written` has copied each map and list on a field's path, so these are not the case's.
+        holder, name = value_at(variables, field.path[:-1]), field.path[-1]
+        value = holder[name] = rows.as_stored(field, holder[name])
+        if value in (None, ""):
+            holder[name] = None
+            if held[field.id] in (None, ""):
+                del holder[name]
+        elif field.is_unique and any(each in value[:n] for n, each in enumerate(value)):
+            faults[field.id] = Fault(Flaw.TWICE)
+    return faults
 
 
 def _check_keys(field: Field, keys: Any, unrolled: rows.Unrolled) -> None:
@@ -207,18 +232,23 @@ def fit(field: Field, value: Any, context: Standalone) -> Any:
     value = None if value is None else _normal(Form((field,)), field, value)
     try:
         # A correction may well concern a day that has passed since.
-        fitted = _fitted(replace(field, no_past=False), value, context.variables, context.now)
+        shown = rows.as_rows(field, value)
+        fitted = _fitted(_at_any_time(field), shown, context.variables, context.now)
         if field.row is not None:
             data = ChainMap(written([field], {field.id: value}, {}), context.variables)  # type: ignore[arg-type]
             cells = rows.unrolled(Form((field,)), data, lambda _: None)
             for cell in cells.form.fields[1:] if value else ():
                 if _is_writable(cell, data, context.now):
-                    _fitted(replace(cell, no_past=False), cells.held[cell.id], data, context.now)
-        return fitted
+                    _fitted(_at_any_time(cell), cells.held[cell.id], data, context.now)
+        return rows.as_stored(field, fitted)
     except _Misfit as misfit:
         return misfit.fault
     except ExpressionError as error:
         raise Invalid(f"The form cannot be checked: {error}.") from None
+
+
+def _at_any_time(field: Field) -> Field:
+    return replace(field, no_past=False, min=None if field.type in _MOMENTS else field.min)
 
 
 def written(
@@ -280,7 +310,7 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) ->
         return _number(_setting(limit, data, now))
 
     if value in (None, "", []):
-        _require(not field.required, Flaw.MISSING)
+        _require(not (field.required or _setting(field.required_if, data, now)), Flaw.MISSING)
         if field.row is None:
             return value
     match field.type:
@@ -295,6 +325,7 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) ->
             _require(isinstance(value, list) and len(value) <= len(options), Flaw.WRONG_TYPE)
             chosen = [_chosen(item, options) for item in value]
             _require(len(set(map(to_text, chosen))) == len(chosen), Flaw.WRONG_TYPE)
+            _check_count(chosen, bound(field.minlength), bound(field.maxlength))
             return chosen
         case "rows" | "files":
             items = [] if value is None else value
@@ -302,14 +333,29 @@ def _fitted(field: Field, value: Any, data: Mapping[str, Any], now: datetime) ->
             least, most = bound(field.minlength), bound(field.maxlength)
             if field.type == "files":
                 most = documents.MAX_FILES if _setting(field.takes_many, data, now) is True else 1
-            _require(least is None or len(items) >= least, Flaw.TOO_FEW, least)
-            _require(most is None or len(items) <= most, Flaw.TOO_MANY, most)
+            _check_count(items, least, most)
             return value
         case "long" | "decimal":
             return _amount(field, _number(value), bound(field.min), bound(field.max))
         case "string":
             return _text(field, value, bound(field.minlength), bound(field.maxlength))
-    return _moment(field, value, now)
+    moment = _moment(field, value, now)
+    for day in _days(field.min, data, now):
+        _require(moment[: len(day)] >= day, Flaw.TOO_EARLY, day)
+    for day in _days(field.max, data, now):
+        _require(moment[: len(day)] <= day, Flaw.TOO_LATE, day)
+    return moment
+
+
+def _days(limit: Any, data: Mapping[str, Any], now: datetime) -> list[str]:
+    found = _setting(limit, data, now)
+    days = found if isinstance(found, list) else []
+    return [each[: len("2030-12-24")] for each in days if each and isinstance(each, str)]
+
+
+def _check_count(items: list[Any], least: Any, most: Any) -> None:
+    _require(least is None or len(items) >= least, Flaw.TOO_FEW, least)
+    _require(most is None or len(items) <= most, Flaw.TOO_MANY, most)
 
 
 def _require(holds: bool, flaw: Flaw, bound: Any = None) -> None:
@@ -334,6 +380,8 @@ def _amount(field: Field, number: Decimal | None, low: Any, high: Any) -> Any:
         _require(not exact % Fraction(field.increment), Flaw.OFF_INCREMENT, field.increment)
     _require(low is None or number >= low, Flaw.TOO_SMALL, low)
     _require(high is None or number <= high, Flaw.TOO_LARGE, high)
+    _require(field.above is None or number > field.above, Flaw.NOT_ABOVE, field.above)
+    _require(field.below is None or number < field.below, Flaw.NOT_BELOW, field.below)
     if field.as_text:
         return to_text(number)
     return int(number) if field.type == "long" else number

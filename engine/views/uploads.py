@@ -188,8 +188,9 @@ class _Server:
                     f"No worker has asked for the topic '{topic.source}' in the last day.",
                     "Start one, or correct the topic. Until then its jobs wait.",
                 )
-            case UserTask(candidate_groups=groups) if groups and groups.is_literal:
-                for name in map(str.strip, groups.source.split(",")):
+            case UserTask(candidate_groups=groups, usual_group=usual):
+                stated = groups.source.split(",") if groups and groups.is_literal else []
+                for name in map(str.strip, [*stated, usual or ""]):
                     if name and name not in self._groups:
                         node.warn(
                             f"There is no group '{name}': no account belongs to it.",

@@ -27,6 +27,9 @@ class Variables:
         self.assign = self.assigned.__setitem__
         self.assign_local = self.assigned_locally.__setitem__
 
+    def unassign(self, name):
+        self.assigned[name] = "(removed)"
+
     def lookup(self, name):
         return self.values[name]
 

@@ -8,7 +8,7 @@ from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.spiff import events
 from amends.engine.bpmn.spiff.extensions import extension
-from amends.engine.expressions import Context, Expression, UndefinedVariable
+from amends.engine.expressions import Context, Expression
 from amends.engine.runtime.process import Interface, Process
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.loops import MultiInstance, Repeated
@@ -26,7 +26,7 @@ class _DataObject:
         try:
             return context.lookup(self.source)
         except KeyError:
-            raise UndefinedVariable(f"the data object '{self.source}' has no value") from None
+            return None
 
 
 def read_element(node: Node, element: Element, loop: Repeated | None) -> None:
@@ -42,7 +42,6 @@ def read_element(node: Node, element: Element, loop: Repeated | None) -> None:
     written = _data_objects(node, "dataOutputAssociation", "targetRef")
     around.on_leave = [*after, *around.on_leave]
     outer = loop or element
-    outer.on_leave = [*outer.on_leave, *map(_DataObject, written)]
     read = _data_objects(node, "dataInputAssociation", "sourceRef")
     if not isinstance(outer, OperationTask) and not node.tag.endswith("Event"):
         # It works on a copy of what it only reads.
@@ -83,10 +82,9 @@ def _data_objects(node: Node, association: str, end: str) -> list[str]:
 
 def read_scope(scope: ScopeSpec, node: Node) -> None:
     """Call it before the flows are connected."""
-    if scope.activity is not None:
-        stated = {name for name, _ in scope.initial_variables}
-        own = [each.id for each in node.children("dataObject") if each.id not in stated]
-        scope.initial_variables = [*scope.initial_variables, *((n, _NOT_SET) for n in own)]
+    stated = {name for name, _ in scope.initial_variables}
+    unset = [each.id for each in node.children("dataObject") if each.id not in stated]
+    scope.initial_variables = [*scope.initial_variables, *((n, data.Constant(None)) for n in unset)]
     flows = [each for each in node.children("sequenceFlow") if _is_a_choice(each)]
     heights = node.document.heights if flows else {}
     ordered = iter(
@@ -101,9 +99,6 @@ def read_scope(scope: ScopeSpec, node: Node) -> None:
     # An exclusive gateway tests its flows from the top of the diagram down.
     chosen = set(flows)
     node.nodes = [next(ordered) if each in chosen else each for each in node.nodes]
-
-
-_NOT_SET = data.Constant(None)
 
 
 def _is_a_choice(flow: Node) -> bool:

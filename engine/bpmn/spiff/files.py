@@ -11,6 +11,8 @@ from amends.engine.bpmn.parsing import MAX_FILE_BYTES
 from amends.engine.decisions import is_decision_file
 from amends.engine.findings import ModelRefused
 
+SCHEMA_PROPERTIES = "formJsonSchemaFilename", "formUiSchemaFilename"
+
 
 def is_schema_file(name: str) -> bool:
     return name.lower().endswith(".json")
@@ -20,12 +22,11 @@ def schemas_named_in(content: bytes) -> set[str]:
     """So that a folder or an archive brings these along, and no other JSON."""
     with suppress(ModelRefused):
         root = xml_files.parse("", content, "BPMN", ".*definitions", MAX_FILE_BYTES)
-        stated = (each for each in root.iter("{*}property") if each.get("name") in _PROPERTIES)
+        stated = (
+            each for each in root.iter("{*}property") if each.get("name") in SCHEMA_PROPERTIES
+        )
         return {PurePosixPath(each.get("value", "").strip()).name for each in stated}
     return set()
-
-
-_PROPERTIES = "formJsonSchemaFilename", "formUiSchemaFilename"
 
 
 def schema(node: Node, name: str) -> bytes | None:

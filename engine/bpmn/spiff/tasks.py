@@ -58,6 +58,7 @@ def human_task(scope: ScopeSpec, name: str, node: Node, properties: Properties) 
         if lane is None or _INITIATOR.match(lane):
             task.is_for_initiator = True
         else:
+            task.usual_group = lane
             task.candidate_users = _LaneOwners(lane, gives_groups=False)
             task.candidate_groups = _LaneOwners(lane, gives_groups=True)
     return task

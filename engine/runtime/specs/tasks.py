@@ -52,6 +52,8 @@ class UserTask(Element, defaults.UserTask):
     description: Expression | None = None
     instructions: Expression | None = None
     """Gives Markdown. It is evaluated whenever the task is shown."""
+    usual_group: str | None = None
+    """The one that its candidates come out as, unless a variable names others."""
     is_for_initiator = False
     """Its one candidate is whoever started the case, if anyone did."""
     not_same_as: Sequence[str] = ()
