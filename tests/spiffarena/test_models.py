@@ -8,11 +8,15 @@ from amends.engine.commands import StartCase
 from amends.engine.deployment.files import File
 from amends.engine.errors import Forbidden, Invalid, NotFound
 from amends.engine.findings import ModelRefused
+from amends.engine.operations import drafting
+from amends.engine.operations.tasks import complete
 from amends.engine.testing import Actor
+from amends.engine.trials import runs, subjects
 from amends.engine.views import tasks
 from amends.webapp.presenting.markdown import to_html
 from tests.support import diagrams as d
 from tests.support import spiffarena as s
+from tests.support.admin import create_user, door_of
 
 
 def shown(kit):
@@ -315,3 +319,27 @@ def test_a_guest_task_is_an_ordinary_one_with_a_warning(amends_kit):
     guest = s.manual("ask", allowGuest="true", guestConfirmation="Thanks")
     (warning,) = amends_kit.deploy(s.model(d.line(guest))).warnings
     assert "guest task is an ordinary one" in warning.cause
+
+
+def test_a_draft_with_a_schema_and_a_table_can_be_tried_and_deployed(amends_kit):
+    deciding = d.element("businessRuleTask", "decide", extensions=s.stated(calledDecisionId="size"))
+    files = [
+        s.model(d.line(deciding, s.with_form("ask"))),
+        table("FIRST", [], ["size"], ["2 ** 3"]),
+    ]
+    door = amends_kit.door
+    name = drafting.add(door, None, [*files, *s.schemas(s.ORDER)])
+    run = runs.look(door, subjects.subject(door, name), "deploy: [p.bpmn]\nsteps: [{start: p}]")
+    assert run.prompts[0].form.file.name == "form.json"
+    drafting.deploy(door, name)
+    amends_kit.start("p")
+    assert amends_kit.variables == {"size": 8}
+
+
+def test_a_form_can_be_completed_under_the_four_eyes_rule(started):
+    second = d.user("approve", amends={"notSameAs": "ask"})
+    kit = started(s.model(d.line(s.with_form("ask"), second)), *s.schemas(s.ORDER), **s.SHOPS)
+    create_user(kit.engine, "lee", ["lead"])
+    step, sent = kit.steps()[0], {"kind": "private", "address": {"city": "Ulm"}, "tags": ["a"]}
+    complete(door_of(kit.engine, "lee"), step.case_id, step.step, sent | {"lines": [{"price": 1}]})
+    assert (kit.open(), kit.variables["tags"]) == (["approve"], ["a"])

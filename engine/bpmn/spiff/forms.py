@@ -34,7 +34,9 @@ def read_form(node: Node) -> Form | None:
         return None
     name = PurePosixPath(name).name
     try:
-        components, additions = translate(_json(name, content), _json(ui_name, ui), variable)
+        components, additions = translate(
+            _json(name, content), _json(ui_name, ui or b"{}"), variable
+        )
         (form,) = read_form_files([(name, encode(components))])
         return replace(additions.added_to(form), file=FormFile(name, content, components))
     except ModelRefused as refused:
@@ -53,8 +55,8 @@ def _json(name: str, content: bytes) -> dict[str, Any]:
     if len(content) > MAX_FORM_BYTES:
         raise ValueError(f"{name} is larger than 1 MB")
     try:
-        written = content.decode(detect_encoding(content)).strip()
-        return msgspec.convert(decode(written or "{}"), dict[str, Any])
+        written = content.decode(detect_encoding(content))
+        return msgspec.convert(decode(written), dict[str, Any])
     except (msgspec.DecodeError, UnicodeError) as error:
         hint = "; Jinja can only put a variable into a text" if b"{%" in content else ""
         raise ValueError(f"{name} is not a JSON object: {error}{hint}") from None
