@@ -9,7 +9,7 @@ from amends.engine.views import cases
 from tests.browser.test_typing import go
 from tests.support import diagrams as d
 from tests.support.admin import door
-from tests.support.review import EXPENSES
+from tests.support.review import EXPENSES, form_file, repeating
 
 PICTURE = Path(__file__).parents[2] / "docs/images/form.png"
 
@@ -73,3 +73,36 @@ def test_a_start_form_brings_its_file_into_the_new_case(office, page, become):
     with page.expect_download() as download:
         page.get_by_role("link", name="bill.pdf").first.click()
     assert download.value.path().read_bytes() == bill["buffer"]
+
+
+def test_lists_are_nested(office, page, become):
+    kinds = [{"value": "s", "label": "Small"}, {"value": "l", "label": "Large"}]
+    parts = repeating(
+        "box.parts",
+        {"type": "number", "key": "count", "label": "Count", "defaultValue": 1},
+        {"type": "radio", "key": "size", "label": "Size", "values": kinds},
+        {"type": "checkbox", "key": "spare", "label": "Spare"},
+        label="Part",
+    )
+    kits = repeating(
+        "kits", {"type": "datetime", "key": "on", "dateLabel": "On"}, parts, label="Kit"
+    )
+    step = d.user("a", formRef="f", candidateGroups="clerks")
+    office.engine.deploy([d.model(d.line(step)), form_file(kits)])
+    case_id = office.start("p")
+    become("clerk")
+    open_task(office, page, case_id, "a")
+    page.locator(".fjs-repeat-render-add").last.click()
+    second = page.get_by_role("group", name="Part").nth(1)
+    page.get_by_label("On", exact=True).nth(1).fill("2030-12-24")
+    second.get_by_role("button", name="Add").click()
+    second.get_by_label("Count").nth(1).fill("7")
+    second.get_by_label("Large").nth(1).check()
+    second.get_by_label("Spare").nth(1).check()
+    page.locator(".fjs-repeat-row-remove").nth(1).click()  # The first kit, after its one part.
+    page.get_by_role("button", name="Complete", exact=True).click()
+    expect(page.get_by_role("heading", name="Tasks")).to_be_visible()
+    rows = [{"count": 1, "size": None, "spare": False}, {"count": 7, "size": "l", "spare": True}]
+    assert office.engine.variables(case_id) == {
+        "kits": [{"on": "2030-12-24", "box": {"parts": rows}}]
+    }
