@@ -107,6 +107,8 @@ class AmendsWorkflow(BpmnWorkflow):
         ):
             why = "it keeps neither; note the finished ones in did_complete_task"
             raise NotSupported("looking for finished or predicted tasks", why)
+        if wanted.spec_class is not None and not _is_inherited(wanted.spec_class, Element):
+            raise NotSupported(f"the filter {wanted.spec_class}", "look at task_spec.tag")
         if getattr(wanted, "catches_event", None) is not None:
             raise NotSupported("catches_event", "look at waiting_events")
         if getattr(iterator, "skip_subprocesses", False):
@@ -376,6 +378,11 @@ def host_for(spec: ScopeSpec, called: Mapping[str, ScopeSpec | None], zone: str)
     if any(each.models is not spec.models for each in specs):
         raise NotSupported("specs of different parsers", "add all files, and then get the specs")
     return MemoryHost((each.process for each in specs), spec.models.decisions, zone)
+
+
+def _is_inherited(stock: type, ours: type) -> bool:
+    """Whether it, or any class below it, is one of that stock class."""
+    return issubclass(ours, stock) or any(_is_inherited(stock, e) for e in ours.__subclasses__())
 
 
 def _named_start(spec: ScopeSpec, name: str | None) -> Sequence[Element]:

@@ -315,6 +315,7 @@ def _without_a_variable(workflow, task):
         lambda workflow, task: workflow.reset_from_task_id(task.id),
         lambda workflow, task: workflow.get_tasks(state=TaskState.COMPLETED),
         lambda workflow, task: workflow.get_tasks(state=TaskState.PREDICTED_MASK),
+        lambda workflow, task: workflow.get_tasks(spec_class=defaults.EndEvent),
         lambda workflow, task: workflow.script_engine,
         lambda workflow, task: workflow.send_event(BpmnEvent(ErrorEventDefinition("E"))),
         lambda workflow, task: AmendsWorkflow(workflow.spec, script_engine=object()),
