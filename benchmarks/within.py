@@ -23,6 +23,7 @@ def measure(url: str, rounds: int) -> None:
     with application.begin() as connection:
         connection.exec_driver_sql("CREATE TABLE public.orders (number serial PRIMARY KEY)")
     spent: defaultdict[str, list[float]] = defaultdict(list)
+    in_call: defaultdict[str, list[float]] = defaultdict(list)
     waited: defaultdict[str, list[float]] = defaultdict(list)
 
     def transaction(name: str, call: Callable[..., object] | None, *arguments: Any) -> Any:
@@ -30,7 +31,9 @@ def measure(url: str, rounds: int) -> None:
         began = time.perf_counter()
         with Session(application) as session, session.begin():
             session.execute(_ORDER)
+            called = time.perf_counter()
             result = call and call(*arguments, within=session)
+            in_call[name].append(time.perf_counter() - called)
         spent[name].append((committed := time.perf_counter()) - began)
         if call:
             applied.wait()
@@ -58,7 +61,10 @@ def measure(url: str, rounds: int) -> None:
     print(f"The transaction by itself: {alone:.2f} ms")
     for name, waits in waited.items():
         added, effect = 1000 * statistics.median(spent[name]) - alone, statistics.median(waits)
-        print(f"{name:20} adds {added:5.2f} ms, and takes effect after {1000 * effect:5.1f} ms")
+        print(
+            f"{name:20} adds {added:5.2f} ms, {1000 * statistics.median(in_call[name]):5.2f} of "
+            f"them in the call, and takes effect after {1000 * effect:5.1f} ms"
+        )
 
 
 def main() -> None:

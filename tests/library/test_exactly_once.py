@@ -1,6 +1,7 @@
 """Writes of the application and of Amends that commit together, also when a process is killed."""
 
 import asyncio
+import secrets
 import signal
 import subprocess
 import sys
@@ -186,3 +187,22 @@ def test_the_kit_gives_the_transaction_and_a_remote_worker_refuses(application, 
     lacking = handler("a", transaction=application.begin)(lambda job: None)
     with pytest.raises(ValueError, match="first parameter"):
         Amends("sqlite:///x.db", handlers={"a": lacking})
+
+
+def test_the_grants_that_the_guide_names_are_enough(url, application, amends, deploy, notes):
+    process, role = deploy(line(job("book", "never"))), f"shop_{secrets.token_hex(4)}"
+    with application.begin() as connection:
+        connection.exec_driver_sql(
+            f"CREATE ROLE {role} LOGIN PASSWORD 'shop'; GRANT INSERT ON notes TO {role};"
+            f"GRANT USAGE ON SCHEMA amends TO {role};"
+            f"GRANT USAGE ON amends.follow_ups_id_seq TO {role};"
+            f"GRANT INSERT ON amends.follow_ups, amends.requests TO {role}"
+        )
+    own = sa.create_engine(
+        application.url.set(username=role, password="shop"), poolclass=sa.NullPool
+    )
+    with Amends(url, handlers=booking(own.begin)) as node:
+        with own.begin() as connection:
+            node.start_case(process, "1", within=connection)
+        wait_until(lambda: ended(amends, process))
+    assert notes() == ["1"]

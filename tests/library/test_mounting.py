@@ -122,29 +122,44 @@ def test_slips_are_named(amends):
         Person("ada", "staff")
 
 
-def test_a_start_joins_djangos_transaction(url, amends, deploy):
+def test_a_start_and_a_handler_join_djangos_transactions(url, amends, deploy, notes):
     code = """
-        import sys
-        from contextlib import suppress
+        import sys, threading
+        from contextlib import contextmanager, suppress
 
         from django.conf import settings
-        from django.db import connection, transaction
+        from django.db import close_old_connections, connection, transaction
         from psycopg.conninfo import conninfo_to_dict
 
-        from amends import Amends
+        from amends import Amends, handler
 
         url, process = sys.argv[1:]
         given = conninfo_to_dict(url)
         database = {"NAME": given.pop("dbname"), "OPTIONS": given}
         database["ENGINE"] = "django.db.backends.postgresql"
         settings.configure(DATABASES={"default": database})
-        amends = Amends(url, background=False)
+        has_run = threading.Event()
+
+        @contextmanager
+        def atomic():
+            close_old_connections()
+            with transaction.atomic():
+                yield connection.connection
+
+        @handler("note", transaction=atomic)
+        def note(_connection, job):
+            connection.cursor().execute("INSERT INTO notes VALUES (%s)", [job.business_key])
+            has_run.set()
+
+        amends = Amends(url, handlers={"note": note})
         with transaction.atomic():
             with suppress(ZeroDivisionError), transaction.atomic():
                 amends.start_case(process, "taken back", within=connection.connection)
                 1 / 0
             amends.start_case(process, "kept", within=connection.connection)
+        assert has_run.wait(60)
     """
-    process = deploy(line(user("a")))
+    process = deploy(line(job("note", "never")))
     subprocess.run([sys.executable, "-P", "-c", textwrap.dedent(code), url, process], check=True)
-    assert wait_until(lambda: [case.business_key for case in amends.cases(process)]) == ["kept"]
+    assert [(c.business_key, c.state) for c in amends.cases(process)] == [("kept", "completed")]
+    assert notes() == ["kept"]

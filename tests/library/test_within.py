@@ -4,10 +4,11 @@ from contextlib import contextmanager
 import psycopg
 import pytest
 import sqlalchemy as sa
+from flask import Flask
 from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 
-from amends import Amends, ApiError, AsyncAmends
+from amends import Amends, ApiError, AsyncAmends, Person
 from amends.client import Client
 from amends.client.shapes import NewCase
 from amends.models.cases import follow_ups
@@ -151,6 +152,10 @@ def test_a_long_transaction_holds_up_nothing_and_a_late_refusal_is_listed(
     assert (completion["kind"], completion["refusal"]) == ("task", "This task is no longer open.")
     assert (start["kind"], start["key"], start["state"]) == ("start", "1", "refused")
     assert amends.request("GET", "/overview", dict)["refused_promises"] == 2
+    amends.mount_flask(app := Flask(__name__), "/a", sign_in=lambda _: Person("lee", ["lead"]))
+    assert "2 requests of applications were refused" in app.test_client().get("/a/overview").text
+    page = app.test_client().get("/a/messages").text
+    assert ("A start of" in page, page.count("Send again")) == (True, 1)
 
     def send_again(listed):
         return amends.request("POST", f"/messages/{listed['id']}/redirect", dict, {"key": "2"})
