@@ -4,8 +4,10 @@ import argparse
 import statistics
 import threading
 import time
+import timeit
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,11 +69,30 @@ def measure(url: str, rounds: int) -> None:
         )
 
 
+def measure_back_to_back(url: str, rounds: int) -> None:
+    """The calls alone, in one transaction that is rolled back, with warm caches and no node."""
+    application = sa.create_engine(url)
+    with Amends(url, background=False) as amends, Session(application) as session:
+        case = amends.start_case("human")
+        calls: dict[str, tuple[Any, ...]] = {
+            "a start": (amends.start_case, "human", "new"),
+            "a message": (amends.send_message, "early", "new"),
+            "a completion": (amends.complete_task, case.id, case.waits_at[0].step),
+        }
+        for name, (call, *arguments) in calls.items():
+            once = partial(call, *arguments, {"amount": 800}, within=session)
+            seconds = statistics.median(timeit.repeat(once, number=1, repeat=rounds))
+            print(f"{name:20} takes {1000 * seconds:5.2f} ms back to back")
+    application.dispose()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=300)
+    rounds = parser.parse_args().rounds
     with temporary_postgres(fsync=True) as server, server.database() as url:
-        measure(url, parser.parse_args().rounds)
+        measure(url, rounds)
+        measure_back_to_back(url, rounds)
 
 
 if __name__ == "__main__":
