@@ -84,6 +84,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
     calls_a_process = True
     called: Expression
     pinned_version: Expression | None = None
+    pinned_tag: Expression | None = None
     is_bound_to_deployment = False
     passed_in: Sequence[Passed] = ()
     passed_out: Sequence[Passed] = ()
@@ -93,7 +94,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
     """The private variables that go in all the same."""
 
     def begin(self, token: Token) -> None:
-        called, variables = self._called_process(token), pass_variables(self.passed_in, token)
+        called, variables = self.called_process(token), pass_variables(self.passed_in, token)
         if self.keeps_to_interfaces:
             private = {*self.process.interface.private}.difference(self.lent)
             variables = _narrowed(variables, called.interface.inputs, private, "input")
@@ -114,9 +115,12 @@ class CallActivity(Subprocess, defaults.CallActivity):
         for name, value in local.items():
             token.set_own(name, value)
 
-    def _called_process(self, token: Token) -> Process:
-        key, number = to_text(self.called.evaluate(token)), None
-        if self.pinned_version is not None:
+    def called_process(self, token: Token) -> Process:
+        key = to_text(self.called.evaluate(token))
+        number: int | str | None = None
+        if self.pinned_tag is not None:
+            number = to_text(self.pinned_tag.evaluate(token))
+        elif self.pinned_version is not None:
             text = to_text(self.pinned_version.evaluate(token))
             if not (text.isdecimal() and len(text) < 10):
                 raise Fault(f"'{text}' is not a version number of the process '{key}'.")
