@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from amends.client import ApiError, BusinessError, Job, NotDone, Unreachable, handler
-    from amends.library import Amends, AsyncAmends, Person
+    from amends.library.facades import Amends, AsyncAmends
+    from amends.webapp.hosts.people import Person
 
 __all__ = [
     "Amends",
@@ -18,12 +19,15 @@ __all__ = [
     "Unreachable",
     "handler",
 ]
-_OF_THE_LIBRARY = ("Amends", "AsyncAmends", "Person")
+_HOMES = {
+    "Amends": "amends.library.facades",
+    "AsyncAmends": "amends.library.facades",
+    "Person": "amends.webapp.hosts.people",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that a module of handlers does not load the engine."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "amends.library" if name in _OF_THE_LIBRARY else "amends.client"
-    return getattr(import_module(home), name)
+    return getattr(import_module(_HOMES.get(name, "amends.client")), name)

@@ -90,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=300)
     rounds = parser.parse_args().rounds
-    with temporary_postgres(fsync=True) as server, server.database() as url:
+    with temporary_postgres(fsync=True) as server, server.shared_database() as url:
         measure(url, rounds)
         measure_back_to_back(url, rounds)
 

@@ -44,6 +44,12 @@ def no_such_case(case_id: str) -> NotFound:
     return NotFound(Phrase("There is no case %(case)s.", case=repr(case_id)[:80]))
 
 
+def absent_case(case_id: str) -> NotFound:
+    error = no_such_case(case_id)
+    error.absent_case = case_id
+    return error
+
+
 class Actor(Struct, frozen=True):
     name: str
     groups: frozenset[str] = frozenset()

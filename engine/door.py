@@ -15,9 +15,10 @@ from amends.engine.access.visibility import Viewer
 from amends.engine.commands import Command, on_behalf_of
 from amends.engine.commands.base import Settled
 from amends.engine.commands.once import Key, KeyReused, Once, decoder_of
+from amends.engine.commands.promises import PromisedStart
 from amends.engine.commands.typed import WithTypes
 from amends.engine.engine import Engine
-from amends.engine.errors import Rejected
+from amends.engine.errors import NotFound, Rejected
 from amends.engine.runtime.values import Types
 from amends.engine.transactions.batch import KEEP_REPLAYS
 from amends.models.cases import promises, replays
@@ -63,7 +64,8 @@ class Door:
             result, promise = promising.promise(self.engine, self.by, command)
             if promise is not None:
                 dialect = self.engine.database.dialect
-                self.promised.append(promises.add(dialect, encode(promise), wake=True))
+                new_case = promise.case_id if isinstance(promise, PromisedStart) else None
+                self.promised.append(promises.add(dialect, encode(promise), new_case))
             return cast("R", result)
         if self.types:
             command = WithTypes(command, self.types)
@@ -126,6 +128,13 @@ class Door:
                 database.dialect.write(connection, [(replays.ADD, [key.row(stored(result), now)])])
         return result
 
+    def has_come(self, error: NotFound) -> bool:
+        """Whether the missing case exists after all: its start may just have been committed."""
+        case_id = error.absent_case
+        if self.promised is not None or not (case_id and case_id.isalnum()):
+            return False
+        return promising.await_start(self.engine, case_id)
+
     def run_made(
         self, items: Iterable[T], make: Callable[[T], Command[R]], shape: Any = None
     ) -> list[R | Rejected]:
@@ -149,6 +158,11 @@ def needs(
         @wraps(function)
         def guarded(door: Door, /, *arguments: P.args, **options: P.kwargs) -> R:
             requirement.check(door.by)
+            try:
+                return function(door, *arguments, **options)
+            except NotFound as error:
+                if not door.has_come(error):
+                    raise
             return function(door, *arguments, **options)
 
         vars(guarded)["requirement"] = requirement

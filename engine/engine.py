@@ -66,8 +66,8 @@ class Engine:
         self.wakeups = Wakeups()
         self.broker_links: tuple[BrokerLink, ...] = ()
         self.served_topics = ServedTopics(database)
-        self._sources = Sources(database, self.catalog, self.settings)
-        self.writer = Writer(self._sources, self.clock, self.wakeups, CaseCache(cache_bytes))
+        self.sources = Sources(database, self.catalog, self.settings)
+        self.writer = Writer(self.sources, self.clock, self.wakeups, CaseCache(cache_bytes))
 
     def __enter__(self) -> Self:
         return self
@@ -133,7 +133,7 @@ class Engine:
             yield self.reader(connection, now)
 
     def reader(self, connection: Connection, now: datetime) -> Reader:
-        return Reader(self._sources, lambda: connection, now)
+        return Reader(self.sources, lambda: connection, now)
 
     def wake(self) -> None:
         """Have this node's background work look at once, as after moving a virtual clock."""

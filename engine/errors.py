@@ -35,6 +35,9 @@ class Invalid(Rejected):
 class NotFound(Rejected):
     """It names something that does not exist."""
 
+    absent_case: str | None = None
+    """The id, if a case is not stored, as opposed to hidden from the caller."""
+
 
 class Conflict(Rejected):
     """It does not fit where the case stands now."""

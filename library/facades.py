@@ -1,32 +1,31 @@
-"""`Amends` and `AsyncAmends`. Their calls are those of the clients, in `client/calls.py`."""
+"""`Amends` and `AsyncAmends`. Their calls are those of the clients, in `client/calls.py`.
+
+The engine takes a second to load, so it is imported only when one of them is made.
+"""
+
+from __future__ import annotations
 
 import asyncio
 import atexit
 import os
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
+from functools import partial
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from flask import Flask
-
-from amends.client import Handler, handlers_in
 from amends.client.calls import Calls
-from amends.client.signatures import prepare_all
 from amends.client.twins import Async, Blocking, Request, decode
-from amends.engine.background.runner import DEFAULT_THREADS
-from amends.engine.settings import named_settings, read_settings
-from amends.engine.views.terms import checked_name
-from amends.library.node import Node, Options
-from amends.models.db import joining
-from amends.models.db.database import checked_schema, named_schema
-from amends.webapp.hosts.people import Mounted, SignIn
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+    from amends.library.node import Node
+    from amends.library.options import Handlers
+    from amends.webapp.hosts.people import Mounted, SignIn
 
 T = TypeVar("T")
-Handlers = Iterable[str | ModuleType] | Mapping[str, Handler]
 _CALLS_AT_ONCE = 64
 """Of an `AsyncAmends`. Calls that wait together share a commit."""
 
@@ -48,7 +47,7 @@ class _Embedded(Calls):
         *,
         handlers: Handlers = (),
         background: bool = True,
-        threads: int = DEFAULT_THREADS,
+        threads: int | None = None,
         schema: str | None = None,
         settings: Path | str | None = None,
         name: str = "application",
@@ -58,21 +57,12 @@ class _Embedded(Calls):
         `handlers` are modules or their names, or functions by topic. Without `background`, timers
         and jobs are left to another process. The history records each call under `name`.
         """
-        if not (url := database_url or os.environ.get("AMENDS_DATABASE_URL")):
-            raise ValueError("Give a database's URL, or set AMENDS_DATABASE_URL.")
+        from amends.library import node, options
+
         if handlers and not background:
             raise ValueError("Handlers run only with background=True.")
-        if threads < 1:
-            raise ValueError(f"threads takes a whole number from 1, not {threads!r}.")
-        self._options = Options(
-            url,
-            checked_schema(schema) if schema else named_schema(),
-            read_settings(Path(settings)) if settings else named_settings(),
-            checked_name("The name", name),
-            _by_topic(handlers),
-            threads,
-        )
-        prepare_all(self._options.handlers)  # So that one that cannot be used is refused now.
+        given = options.checked(database_url, schema, settings, name, handlers, threads)
+        self._new_node = partial(node.Node, given)
         self._has_background, self._is_closed = background, False
         self._loop: asyncio.AbstractEventLoop | None = None
         # A parent's stay here untouched: to close its connections would close them for it too.
@@ -84,7 +74,7 @@ class _Embedded(Calls):
         """Serves the pages and APIs under `prefix`. `sign_in(request)` gives a Person, or None."""
         from amends.webapp.hosts.in_flask import mount
 
-        mount(app, Mounted(self._app, prefix, sign_in, sign_in_url))
+        mount(app, self._mounted(prefix, sign_in, sign_in_url))
 
     def mount_fastapi(
         self, app: Any, prefix: str, *, sign_in: SignIn | None = None, sign_in_url: str = ""
@@ -92,7 +82,7 @@ class _Embedded(Calls):
         """As `mount_flask`, for FastAPI or Starlette. `sign_in` may be async."""
         from amends.webapp.hosts.in_starlette import mount
 
-        mount(app, Mounted(self._app, prefix, sign_in, sign_in_url))
+        mount(app, self._mounted(prefix, sign_in, sign_in_url))
 
     def django_path(
         self, prefix: str, *, sign_in: SignIn | None = None, sign_in_url: str = ""
@@ -100,7 +90,12 @@ class _Embedded(Calls):
         """As `mount_flask`. It gives an entry for Django's `urlpatterns`."""
         from amends.webapp.hosts.in_django import url_pattern
 
-        return url_pattern(Mounted(self._app, prefix, sign_in, sign_in_url))
+        return url_pattern(self._mounted(prefix, sign_in, sign_in_url))
+
+    def _mounted(self, prefix: str, sign_in: SignIn | None, sign_in_url: str) -> Mounted:
+        from amends.webapp.hosts.people import Mounted
+
+        return Mounted(self._app, prefix, sign_in, sign_in_url)
 
     def _app(self) -> Flask:
         return self._node().app()
@@ -118,7 +113,7 @@ class _Embedded(Calls):
             if self._is_closed:
                 raise RuntimeError("This Amends has been closed.")
             if here.node is None:
-                here.node = Node(self._options)
+                here.node = self._new_node()
                 atexit.register(self._close)
                 if self._has_background and here.may_start_background:
                     here.node.run_background(self._loop)
@@ -163,10 +158,7 @@ class Amends(Blocking, _Embedded):
         return self._send(Request(method, path, shape, body, **more))
 
     def _send(self, request: Request[T]) -> T:
-        answer, steps = self._node().answer(request)
-        if request.within is not None:
-            joining.run(request.within, steps)
-        return cast("T", decode(answer, request.shape))
+        return cast("T", decode(self._node().answer(request), request.shape))
 
 
 class AsyncAmends(Async, _Embedded):
@@ -191,23 +183,15 @@ class AsyncAmends(Async, _Embedded):
         return await self._send(Request(method, path, shape, body, **more))
 
     async def _send(self, request: Request[T]) -> T:
-        answer, steps = await self._in_a_thread(lambda: self._node().answer(request))
-        if request.within is not None:
+        if request.within is None:
+            answer = await self._in_a_thread(lambda: self._node().answer(request))
+        else:
+            from amends.models.db import joining
+
+            answer, steps = await self._in_a_thread(lambda: self._node().promise(request))
             await joining.run_async(request.within, steps)
         return cast("T", decode(answer, request.shape))
 
     async def _in_a_thread(self, work: Callable[[], T]) -> T:
         self._loop = asyncio.get_running_loop()
         return await self._loop.run_in_executor(self._here().callers, work)
-
-
-def _by_topic(handlers: Handlers) -> Mapping[str, Handler]:
-    if isinstance(handlers, Mapping):
-        return dict(handlers)
-    if isinstance(handlers, str | ModuleType):
-        raise TypeError('handlers takes a list of modules, such as ["billing"].')
-    modules = [import_module(each) if isinstance(each, str) else each for each in handlers]
-    for module in modules:
-        if not (isinstance(module, ModuleType) and handlers_in(module)):
-            raise ValueError(f"{module!r} is no module with a function that @handler has marked.")
-    return handlers_in(*modules)

@@ -2,36 +2,28 @@
 
 import asyncio
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from flask import Flask
 from sqlalchemy.exc import OperationalError
 
 from amends import migrations
-from amends.client import Handler, Unreachable
+from amends.client import Unreachable
 from amends.client.twins import Request
 from amends.engine.access.principals import operator
 from amends.engine.background import Background
 from amends.engine.door import Door
 from amends.engine.engine import Engine
-from amends.engine.settings import Settings
+from amends.engine.telemetry.exporting import exporting
 from amends.engine.telemetry.logs import log_incidents
+from amends.library.options import Options
+from amends.models.db import joining
 from amends.models.db.database import Database
 from amends.models.db.joining import Step
 from amends.webapp import create_app
 from amends.webapp.api import direct
-
-
-@dataclass(frozen=True)
-class Options:
-    url: str
-    schema: str
-    settings: Settings
-    name: str
-    handlers: Mapping[str, Handler]
-    threads: int
 
 
 class Node:
@@ -39,7 +31,7 @@ class Node:
         self._options = options
         database = Database(options.url, options.schema)
         try:
-            migrations.prepare(database)
+            migrations.prepare_beside_an_application(database)
         except BaseException as error:
             database.close()
             if isinstance(error, OperationalError):
@@ -47,6 +39,9 @@ class Node:
             raise
         self.engine = Engine(database, settings=options.settings)
         self.engine.writer.watchers += (log_incidents,)
+        self._opened = ExitStack()
+        self._opened.enter_context(self.engine)
+        self._opened.enter_context(exporting(self.engine))
         self._door = Door(self.engine, operator(options.name))
         self._lock = threading.Lock()
         self._background: Background | None = None
@@ -60,11 +55,18 @@ class Node:
                 self._background = Background(self.engine, handlers, threads=threads, loop=loop)
                 self._background.start()
 
-    def answer(self, request: Request[Any]) -> tuple[bytes, list[Step]]:
-        """The answer as JSON, and what is to run in the caller's transaction."""
+    def answer(self, request: Request[Any]) -> bytes:
+        """As JSON. A transaction to join must be one that blocks."""
+        if request.within is None:
+            return direct.call(self._door, request)
+        answer, promised = self.promise(request)
+        joining.run(request.within, promised)
+        return answer
+
+    def promise(self, request: Request[Any]) -> tuple[bytes, list[Step]]:
+        """The answer, and what is to run in the caller's transaction."""
         steps: list[Step] = []
-        door = self._door if request.within is None else replace(self._door, promised=steps)
-        return direct.call(door, request), steps
+        return direct.call(replace(self._door, promised=steps), request), steps
 
     def app(self) -> Flask:
         with self._lock:
@@ -80,4 +82,4 @@ class Node:
     def close(self) -> None:
         if self._app is not None:
             self._app.extensions["amends.polls"].close()
-        self.engine.close()
+        self._opened.close()

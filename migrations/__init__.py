@@ -58,6 +58,21 @@ def prepare(database: Database) -> None:
             )
 
 
+def prepare_beside_an_application(database: Database) -> None:
+    """As `prepare`. It may be called while the application has a transaction open."""
+    with database.read() as connection:
+        if schema := database.dialect.schema:
+            if own_schema.shadows_public(connection, schema):
+                raise UnfitDatabase(
+                    f"The role '{schema}' is named like the schema of Amends, so PostgreSQL would "
+                    "give your application the tables of Amends in place of its own. Run this "
+                    f"once, and restart: ALTER ROLE {schema} SET search_path = public"
+                )
+        elif lock_schema(database, connection, may_move=False) == releases.THIS:
+            return  # On SQLite, a write would wait for that transaction.
+    prepare(database)
+
+
 def settle(database: Database, connection: sa.Connection) -> None:
     """Makes a migrated database this release's own."""
     from amends.models.cases import holds

@@ -51,3 +51,13 @@ def move(
     connection.exec_driver_sql(
         f"CREATE VIEW {old}.{version_table} AS SELECT '{FIRST_REVISION}'::text AS version_num"
     )
+
+
+def shadows_public(connection: sa.Connection, schema: str) -> bool:
+    """Whether "$user" leads this role's other connections to `schema` before `public`."""
+    connection.exec_driver_sql("SET LOCAL search_path TO DEFAULT")
+    role, path = connection.exec_driver_sql(
+        "SELECT current_user, current_setting('search_path')"
+    ).one()
+    connection.exec_driver_sql(f'SET LOCAL search_path = "{schema}"')
+    return role == schema and "$user" in path.partition("public")[0]

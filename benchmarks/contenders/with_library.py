@@ -6,7 +6,7 @@ from benchmarks.contenders import MODELS, with_amends
 
 class Contender(with_amends.Contender):
     def __init__(self, url: str, workload: str) -> None:
-        self.amends = Amends(url, handlers=with_amends.HANDLERS).start()
+        self.amends = Amends(url, handlers=with_amends.HANDLERS, schema="library").start()
         self.amends.deploy(MODELS / f"{workload}.bpmn")
         self.watch(self.amends._node().engine, workload)  # Only to see when cases have ended.
 

@@ -1,10 +1,9 @@
 """The database, the settings and the engine that the environment names."""
 
 import getpass
-import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -89,12 +88,13 @@ def _require_file(path: Path) -> None:
 def open_engine(*, create: bool = False) -> Iterator["Engine"]:
     from amends.engine.engine import Engine
     from amends.engine.settings import named_settings
+    from amends.engine.telemetry.exporting import exporting
 
     chosen = named_settings()
     with (
         open_database(create=create) as database,
         Engine(database, settings=chosen, standby=_named_standby(database)) as engine,
-        _tracing(engine),
+        exporting(engine),
     ):
         yield engine
 
@@ -107,18 +107,6 @@ def _named_standby(primary: Database) -> Standby | None:
         return Standby(checked_database(url, "AMENDS_STANDBY_URL"), primary)
     except ValueError as error:
         raise click.ClickException(f"AMENDS_STANDBY_URL: {error}") from None
-
-
-def _tracing(engine: "Engine") -> AbstractContextManager[None]:
-    if not any(os.environ.get(f"OTEL_EXPORTER_OTLP_{kind}ENDPOINT") for kind in ("", "TRACES_")):
-        return nullcontext()
-    try:
-        from amends.engine.telemetry.traces import tracing
-    except ImportError:
-        # Not an error: a platform may set this variable for all its programs.
-        logging.getLogger("amends.cli").warning("Traces need Amends with its extra `traces`.")
-        return nullcontext()
-    return tracing(engine)
 
 
 def _operators_name() -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from amends.engine.actors import Actor, no_such_case
+from amends.engine.actors import Actor, absent_case, no_such_case
 from amends.engine.errors import NotFound, Phrase
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.tasks import UserTask
@@ -125,7 +125,7 @@ class Viewer(Reader):
                     )
                 )
         if case is None:
-            raise no_such_case(case_id)
+            raise absent_case(case_id)
         self.by.limits.check_case(case_id, case.process_key)
         if self.by.oversees or self.sees(self.model(case.process_key)):
             return case

@@ -1,4 +1,4 @@
-"""Alerts to a team: incidents, deadlines at risk, and jobs that no worker takes."""
+"""Alerts to a team: incidents, deadlines at risk, jobs that no worker takes, late refusals."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -60,6 +60,7 @@ class TeamAlerts(Notifier):
                 incidents,
                 deadlines,
                 jobs,
+                alerts.listed_refusals(reader.connection, recipient),
                 self._jobs_after,
                 catalogue(self._alert.language),
             )
@@ -93,6 +94,7 @@ def _message(
     incidents: Sequence[Record],
     deadlines: Sequence[Record],
     jobs: Sequence[Record],
+    refusals: Sequence[Record],
     waited: timedelta,
     words: NullTranslations,
 ) -> Message | None:
@@ -106,6 +108,16 @@ def _message(
 
     def job_count(n: int) -> str:
         return ngettext("%(n)s job not taken", "%(n)s jobs not taken", n) % {"n": n}
+
+    def refusal_count(n: int) -> str:
+        return ngettext(
+            "%(num)s request of an application was refused",
+            "%(num)s requests of applications were refused",
+            n,
+        ) % {"num": n}
+
+    def refused(row: Record) -> str:
+        return linked(f"{refusal_count(row.size)}: {quoted(row.name)}.", public_url, "/messages")
 
     def place(row: Record, count: str, list_path: str) -> str:
         process = reader.version(row.version_id)
@@ -138,7 +150,13 @@ def _message(
         *shortened(list(map(incident, incidents)), words),
         *shortened([place(row, deadline_count(row.size), "/overview") for row in deadlines], words),
         *shortened(list(map(stalled, jobs)), words),
+        *shortened(list(map(refused, refusals)), words),
     ]
-    parts = (incidents, incident_count), (deadlines, deadline_count), (jobs, job_count)
+    parts = [
+        (incidents, incident_count),
+        (deadlines, deadline_count),
+        (jobs, job_count),
+        (refusals, refusal_count),
+    ]
     title = ", ".join(count(sum(row.size for row in rows)) for rows, count in parts if rows)
     return Message(f"Amends: {title}", "\n\n".join(paragraphs)) if paragraphs else None

@@ -21,6 +21,7 @@ from amends.engine.runtime.values import admit_all, plain
 from amends.models.cases import promises
 from amends.models.db import joining
 from amends.models.db.joining import Step
+from amends.models.db.releases import WHY_OUTDATED
 
 log = logging.getLogger("amends.handlers")
 _DONE_BEFORE = "An earlier attempt has committed this step."
@@ -48,8 +49,8 @@ def _atomic(handler: Prepared, engine: Engine | None) -> Prepared:
                 raise NotDone(_DONE_BEFORE)
             variables = attempt.checked(handler.call(job, transaction))
             joining.flush(transaction)
-            if engine:
-                joining.run(transaction, attempt.answering(variables))
+            if engine and not joining.run(transaction, attempt.answering(variables)):
+                raise NotDone(WHY_OUTDATED)
             return variables
         raise NotDone(_ROLLED_BACK)
 
@@ -62,8 +63,10 @@ def _atomic(handler: Prepared, engine: Engine | None) -> Prepared:
                     raise NotDone(_DONE_BEFORE)
                 variables = attempt.checked(await handler.call(job, transaction))
                 await joining.flush_async(transaction)
-                if engine:
-                    await joining.run_async(transaction, attempt.answering(variables))
+                if engine and not await joining.run_async(
+                    transaction, attempt.answering(variables)
+                ):
+                    raise NotDone(WHY_OUTDATED)
                 return variables
         raise NotDone(_ROLLED_BACK)
 
@@ -93,7 +96,7 @@ class _Attempt:
         assert self._engine is not None
         self._may_commit, job = True, self._job
         answer = encode(CommittedAnswer(job.id, variables))
-        return [promises.add(self._engine.database.dialect, answer, job.case_id, wake=False)]
+        return [promises.add_answer(self._engine.database.dialect, answer, job.case_id)]
 
     @contextmanager
     def telling_what_was_done(self) -> Iterator[None]:

@@ -19,11 +19,12 @@ from amends.engine.commands.callers import on_behalf_of
 from amends.engine.commands.cases import StartCase, Started
 from amends.engine.commands.events import Receipt, RedirectMessage, SendMessage
 from amends.engine.commands.tasks import CompleteTask
-from amends.engine.errors import Conflict, Phrase, Rejected
+from amends.engine.errors import Conflict, NotFound, Phrase, Rejected
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.seen import Seen
 from amends.engine.transactions.batch import Again, Batch
 from amends.models.cases import messages
+from amends.models.feed import alerts
 
 log = logging.getLogger("amends.engine")
 
@@ -74,6 +75,13 @@ class Promise(Command[None], frozen=True):
             command=encode(self) if isinstance(self, PromisedStart) else None,
         )
         batch.rows[messages.LIST_REFUSED].append(row)
+        for name, alert in batch.settings.alerts.items():
+            # A message belongs to no process, so every team that wants refusals hears of it.
+            is_theirs = kind == "message" or not alert.processes or self.name in alert.processes
+            if "refusals" in alert.about and is_theirs:
+                team = f"alert:{name}"
+                notice = alerts.NoticeRow(team, team, "refusals", batch.now, topic=self.name)
+                batch.rows[alerts.NOTE].append(notice)
 
 
 class PromisedStart(Promise, frozen=True, tag="promised_start"):
@@ -156,5 +164,23 @@ class SendAgain(RedirectMessage, frozen=True):
             receipt: Receipt = start()
             batch.arrivals.take(row.id)
             return receipt
+
+        return apply
+
+
+class DismissMessage(Command[None], frozen=True):
+    """Deletes a message that has found no case, or what was refused after its commit."""
+
+    message: int
+
+    def prepare(self, batch: Batch) -> Callable[[], None]:
+        batch.caller.limits.check_all_processes()
+        if messages.lock_message(batch.connection, self.message) is None:
+            raise NotFound(Phrase("This message is no longer listed."))
+
+        def apply() -> None:
+            if self.message in batch.arrivals.taken:
+                raise Again
+            batch.arrivals.take(self.message)
 
         return apply

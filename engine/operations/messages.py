@@ -1,5 +1,6 @@
 """Messages and signals."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,7 +10,7 @@ from amends.engine.commands import DeliverEvent, Receipt, SendMessage, SendSigna
 from amends.engine.commands.cases import optional_name
 from amends.engine.commands.events import StartByMessage
 from amends.engine.commands.notes import with_files
-from amends.engine.commands.promises import SendAgain
+from amends.engine.commands.promises import DismissMessage, SendAgain
 from amends.engine.door import Door, needs
 from amends.engine.errors import Conflict, NotFound
 from amends.engine.forms.entries import Accepted, Entered, Typed
@@ -19,6 +20,8 @@ from amends.engine.transactions import matching
 from amends.models.cases import messages
 from amends.models.db.filters import Criterion
 from amends.models.versions import processes
+
+log = logging.getLogger("amends.engine")
 
 
 @needs(Permission.SEND_DATA)
@@ -108,6 +111,13 @@ def record(door: Door, case_id: str, step: int, entered: Entered) -> None:
 def redirect(door: Door, message_id: int, key: str) -> Receipt:
     """Sends a message that has found no case again, under a corrected key."""
     return door.run(SendAgain(message_id, key, door.by.name), Receipt)
+
+
+@needs(Permission.STEER, unlimited=True)
+def dismiss(door: Door, message_id: int) -> None:
+    """Deletes a listed message or refusal. It has no case, and so only the log tells of it."""
+    door.run(DismissMessage(message_id))
+    log.info("%s has dismissed message %s.", door.by.name, message_id)
 
 
 @needs(Permission.SEND_DATA, unlimited=True)

@@ -24,6 +24,8 @@ FAILURES_PER_NAME = 10
 FAILURES_PER_ADDRESS = 100
 FAILURES_LAST = timedelta(minutes=15)
 LONGEST_SESSION = timedelta(days=30)
+_OF_PROGRAMS = ("(token)", "(service)", "(command line)")
+"""How the history marks who is no person. Nobody may choose such a name elsewhere."""
 
 
 class TooManyFailures(Exception):
@@ -86,7 +88,8 @@ def _as_told(
             if not roles:
                 raise no_role
             columns = accounts.new_columns(name, roles, groups)
-            if accounts.spelt_like(connection, columns["name"]):
+            is_a_programs = columns["name"].casefold().endswith(_OF_PROGRAMS)
+            if is_a_programs or accounts.spelt_like(connection, columns["name"]):
                 raise Forbidden(
                     Phrase(
                         "The name '%(name)s' belongs to another account. Ask an admin.", name=name

@@ -15,7 +15,7 @@ from amends.engine.settings.services import check_url
 from amends.engine.timing import parse_retry
 
 ReceiverName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,63}\Z")]
-Concern = Literal["incidents", "deadlines", "jobs"]
+Concern = Literal["incidents", "deadlines", "jobs", "refusals"]
 
 
 class Webhook(Peer, frozen=True):

@@ -14,7 +14,7 @@ from msgspec import Struct
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from amends.engine.actors import THE_ENGINE, no_such_case
+from amends.engine.actors import THE_ENGINE, absent_case
 from amends.engine.errors import Conflict, Phrase, Rejected
 from amends.engine.runtime import lifecycle
 from amends.engine.runtime.case import Case
@@ -328,7 +328,7 @@ class Batch(Reader):
 
     def _load(self, case_id: str) -> Case:
         if case_id not in self._held:
-            raise no_such_case(case_id)
+            raise absent_case(case_id)
         row, case = self._held[case_id], self.memory.cases.take(case_id)
         if row is not None and (case is None or case.revision != row.revision):
             if case is not None and case_id in self._wanted:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from amends.client.values import decode
-from amends.engine.actors import no_such_case
+from amends.engine.actors import absent_case
 from amends.engine.errors import NotFound, Phrase
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.case import Case
@@ -21,7 +21,7 @@ from amends.models.versions import version_cases
 def load(reader: Reader, case_id: str) -> Case:
     row = cases.find(reader.connection, case_id) if case_id.isalnum() else None
     if row is None:
-        raise no_such_case(case_id)
+        raise absent_case(case_id)
     return reader.restore(row)
 
 

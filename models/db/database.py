@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -71,6 +71,22 @@ class Database:
                 raise
         with self.read() as connection:
             return query(connection)
+
+    def first_row(self, query: sa.Select[Any], given: Mapping[str, Any]) -> Any:
+        """As `read_once`, where every microsecond counts. Each parameter must be in `given`."""
+        rows = self.dialect.rows_by_driver(self.pool, query, given)
+        if rows is None:
+            return self.read_once(lambda connection: connection.execute(query, given).first())
+        return rows[0] if rows else None
+
+    @contextmanager
+    def read_loosely(self) -> Iterator[sa.Connection]:
+        """Each query may see another moment, which saves the round trips of a transaction."""
+        with self.pool.connect() as connection:
+            if self.dialect.needs_transaction(connection):
+                self.dialect.begin(connection, self.dialect.begin_read)
+            yield connection
+            connection.commit()
 
     def write(self) -> AbstractContextManager[sa.Connection]:
         """A write transaction for anything but cases, which only commands may change."""

@@ -3,8 +3,8 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -77,6 +77,12 @@ class Dialect:
         """Behind a pooler, only `begin` makes a table's name mean the table of Amends."""
         return False
 
+    def rows_by_driver(
+        self, engine: sa.Engine, query: sa.Select[Any], given: Mapping[str, Any]
+    ) -> list[Any] | None:
+        """Runs a query past SQLAlchemy, to save time. None if it must go the usual way."""
+        return None
+
     def now(self, connection: sa.Connection) -> datetime:
         return datetime.now(UTC)
 
@@ -108,9 +114,9 @@ class Dialect:
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
 
-    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
-        """Once it is evaluated and committed, the nodes that listen hear this fixed text."""
-        return sa.null()
+    def telling(self, query: sa.Select[Any], news: str) -> sa.Select[Any]:
+        """Once the query has run and is committed, the nodes that listen hear this fixed text."""
+        return query
 
     def dedicate(self, connection: sa.Connection) -> int | None:
         """Sets up the writer's connection. Returns its socket if `write` can commit by itself."""
@@ -233,6 +239,25 @@ class Postgres(Dialect):
     def needs_transaction(self, connection: sa.Connection) -> bool:
         return bool(connection.info["is_pooled"])
 
+    def rows_by_driver(
+        self, engine: sa.Engine, query: sa.Select[Any], given: Mapping[str, Any]
+    ) -> list[Any] | None:
+        import psycopg
+
+        statement, names = _as_text(engine.dialect, query)
+        # The usual way meets the same error, and then reconnects or reports it.
+        with suppress(psycopg.Error), closing(engine.raw_connection()) as lent:
+            if lent.info["is_pooled"]:
+                return None
+            driver: Any = lent.driver_connection
+            try:
+                cursor = driver.cursor(row_factory=psycopg.rows.namedtuple_row)
+                return list(cursor.execute(statement, [given[name] for name in names]).fetchall())
+            except BaseException:
+                lent.invalidate()
+                raise
+        return None
+
     def now(self, connection: sa.Connection) -> datetime:
         return connection.execute(sa.select(sa.func.clock_timestamp(type_=Moment))).scalar_one()
 
@@ -246,8 +271,9 @@ class Postgres(Dialect):
         key = sa.literal(zlib.crc32(f"{self.schema}.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
-    def notice_of(self, news: str) -> sa.ColumnElement[Any]:
-        return sa.literal_column(f"pg_notify('{self.channel}', '{news}')")
+    def telling(self, query: sa.Select[Any], news: str) -> sa.Select[Any]:
+        notice = sa.literal_column(f"'{self.channel}', '{news}'", sa.Text)
+        return query.select_from(sa.func.pg_notify(notice))
 
     def dedicate(self, connection: sa.Connection) -> int | None:
         if connection.info["is_pooled"]:
@@ -301,6 +327,12 @@ class Postgres(Dialect):
         return bool(
             connection.exec_driver_sql(statement, tuple(given[name] for name in names)).scalar()
         )
+
+
+@lru_cache
+def _as_text(dialect: sa.Dialect, query: sa.Select[Any]) -> tuple[str, list[str]]:
+    compiled = query.compile(dialect=dialect)
+    return compiled.string, compiled.positiontup or []
 
 
 @lru_cache(maxsize=1024)

@@ -20,7 +20,7 @@ _NO_TRANSACTION = (
 
 class Step(NamedTuple):
     statement: sa.Insert
-    """It names its table's schema, and returns a row if it has written one."""
+    """It names its table's schema."""
     parameters: Mapping[str, Any]
 
 
@@ -34,7 +34,7 @@ def run(transaction: Any, steps: Sequence[Step]) -> bool:
         driver: Any = transaction.connection.dbapi_connection
         if transaction.dialect.detect_autocommit_setting(driver):
             raise ValueError(_NO_TRANSACTION)
-        return all([transaction.execute(*step).first() for step in steps])  # noqa: C419
+        return all([transaction.execute(*step).rowcount for step in steps])  # noqa: C419
     if _is_a(transaction, "psycopg", "Connection"):
         with _cursor(transaction, "Cursor") as cursor:
             return all([cursor.execute(*_as_text(step)).rowcount for step in steps])  # noqa: C419

@@ -21,12 +21,20 @@ WHY_OUTDATED = (
 
 oldest_release = sa.Table("oldest_release", metadata, sa.Column("revision", Name, primary_key=True))
 
-MAY_WRITE = ~sa.exists().where(oldest_release.c.revision > sa.literal_column(f"'{THIS}'"))
+
+def may_write(table: sa.Table = oldest_release) -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(table.c.revision > sa.literal_column(f"'{THIS}'"))
+
+
+MAY_WRITE = may_write()
 _OLDEST = sa.select(oldest_release.c.revision)
 
 
 class Outdated(sa.exc.OperationalError):
     """To this release the database is as good as down, so callers treat the two alike."""
+
+    def __init__(self) -> None:
+        super().__init__(None, None, RuntimeError(WHY_OUTDATED))
 
 
 def oldest(connection: sa.Connection) -> str:
@@ -36,7 +44,7 @@ def oldest(connection: sa.Connection) -> str:
 def check(connection: sa.Connection) -> None:
     """Reading the table also keeps `shut_out_older_than` waiting until this transaction ends."""
     if oldest(connection) > THIS:
-        raise Outdated(None, None, RuntimeError(WHY_OUTDATED))
+        raise Outdated
 
 
 def wait_for_writers(connection: sa.Connection) -> None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
+from amends.models.cases.messages import messages
 from amends.models.db.bulk import Bulk
 from amends.models.db.schema import Moment, Name, Record, Serial, metadata
 from amends.models.work.incidents import incidents
@@ -25,7 +26,7 @@ notices = sa.Table(
     sa.Column("noted_at", Moment, nullable=False),
     sa.Column("case_id", Name),
     sa.Column("number", sa.BigInteger),  # Of an incident, a task's step or a history entry.
-    sa.Column("topic", Name),
+    sa.Column("topic", Name),  # Or the name of what was refused.
     # Set when a node takes it into a message, so that one which comes meanwhile is not lost.
     sa.Column("taken", sa.Boolean, nullable=False),
     sa.Index("notices_by_recipient", "recipient", "about"),
@@ -131,6 +132,16 @@ def open_deadlines(connection: sa.Connection, recipient: str) -> Sequence[Record
     still_open = sa.exists().where(steps.c.case_id == history.c.case_id, at_risk)
     by = history.c.version_id, history.c.element
     return _groups(connection, history, by, taken(recipient, "deadlines"), still_open)
+
+
+def listed_refusals(connection: sa.Connection, recipient: str) -> Sequence[Record]:
+    """By name, those that nobody has sent again or dismissed yet. The largest group is first."""
+    m, size = messages.c, sa.func.count().label("size")
+    is_noted = sa.exists().where(
+        taken(recipient, "refusals"), _n.topic == m.name, _n.noted_at == m.sent_at
+    )
+    query = sa.select(m.name, size).where(m.kind.is_not(None), is_noted).group_by(m.name)
+    return connection.execute(query.order_by(size.desc(), m.name)).all()
 
 
 def noted_topics(connection: sa.Connection, recipient: str) -> set[str]:

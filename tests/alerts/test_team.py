@@ -6,10 +6,12 @@ from datetime import timedelta
 import pytest
 from apprise.plugins.slack import NotifySlack
 
+from amends.engine.actors import Actor
 from amends.engine.alerts.messages import quoted
 from amends.engine.alerts.team import TeamAlerts
 from amends.engine.background import Background
 from amends.engine.commands import PauseTopic, ResumeTopic, StartCase
+from amends.engine.commands.promises import DismissMessage, PromisedStart
 from amends.engine.errors import Invalid
 from amends.engine.settings import Settings
 from amends.engine.settings.receivers import Alert
@@ -88,6 +90,19 @@ def test_what_is_settled_meanwhile_or_not_asked_for_is_left_out(open_kit, mailbo
         kit.resolve("sum", "skip")
         after(kit, 1, 500, 1)
     assert not mailbox.mails
+
+
+def test_late_refusals_are_told_unless_dismissed_or_of_another_process(open_kit, mailbox):
+    with open_kit(processes=("ask", "absent")) as kit:
+        kit.start("ask", "taken")
+        kit.start("work", "taken")
+        by, now = Actor("shop"), kit.clock.now()
+        for name in ("absent", "ask", "ask", "work"):
+            kit.execute(PromisedStart(name, "taken", {}, by, now, "0" * 26, None, None))
+        kit.execute(DismissMessage(1))
+        after(kit, 0, 1, 60)
+    assert subjects(mailbox) == ["2 requests of applications were refused"]
+    assert mailbox.mails[0].text.strip().endswith(f"refused: “ask”.\n{URL}/messages")
 
 
 def test_deadlines_at_risk_are_told_once(open_kit, mailbox):

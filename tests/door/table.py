@@ -333,6 +333,9 @@ MESSAGES = {
         ("POST /messages/$message", {"key": "K-4713"}),
         (f"POST {A}/messages/$message/redirect", {"key": "K-4713"}),
     ),
+    "dismiss a message": does(
+        LEADS, ("POST /messages/$message/dismiss", {}), (f"POST {A}/messages/$message/dismiss", {})
+    ),
 }
 
 JOBS = {

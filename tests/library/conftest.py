@@ -11,9 +11,13 @@ from tests.support.diagrams import model
 
 @pytest.fixture(scope="module")
 def url(postgres):
-    with postgres.database() as url:
-        # As for an application whose role is not named like the schema.
-        postgres.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET search_path = public")
+    with postgres.shared_database() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    with postgres.shared_database() as url:
         yield url
 
 

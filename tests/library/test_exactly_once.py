@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -15,21 +16,30 @@ import sqlalchemy as sa
 from sqlalchemy import orm
 from sqlalchemy.ext.asyncio import async_sessionmaker, create_async_engine
 
-from amends import Amends, AsyncAmends, BusinessError, handler
+from amends import Amends, AsyncAmends, BusinessError, Unreachable, handler
 from amends.client import Worker
 from amends.engine.background import Background
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import ClaimJobs, Wanted
 from amends.engine.testing import Kit
+from amends.models.db import releases
 from tests.support.diagrams import boundary, end, error, job, line, model, user
 from tests.support.waiting import wait_until
 
 NOTE = sa.text("INSERT INTO notes VALUES (:text)")
 
 
-def die(*arguments):
-    command = [sys.executable, "-P", Path(__file__).with_name("dying.py"), *arguments]
-    assert subprocess.run(command, check=False, timeout=120).returncode == -signal.SIGKILL
+@pytest.fixture(scope="module")
+def die():
+    command = [sys.executable, "-P", Path(__file__).with_name("dying.py")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as parent:
+
+        def die(*arguments):
+            print(*arguments, file=parent.stdin, flush=True)
+            assert int(parent.stdout.readline()) == -signal.SIGKILL
+
+        yield die
 
 
 def booking(begin, then=lambda job: None):
@@ -64,7 +74,9 @@ def amends(url, application):
         yield amends
 
 
-def test_an_order_and_its_case_exist_together_or_not_at_all(url, amends, deploy, notes, open_node):
+def test_an_order_and_its_case_exist_together_or_not_at_all(
+    url, amends, deploy, notes, open_node, die
+):
     process = deploy(line(user("check")))
     for when in ("before", "after"):
         die(url, process, "start", when)
@@ -74,7 +86,7 @@ def test_an_order_and_its_case_exist_together_or_not_at_all(url, amends, deploy,
 
 @pytest.mark.parametrize(("when", "attempt"), [("before", 2), ("after", 1)])
 def test_a_killed_handler_writes_once(
-    when, attempt, url, application, amends, deploy, notes, open_node
+    when, attempt, url, application, amends, deploy, notes, open_node, die
 ):
     process, clock = deploy(line(job("book", "never"))), VirtualClock(running=True)
     die(url, process, "handle", when)
@@ -196,6 +208,7 @@ def test_the_grants_that_the_guide_names_are_enough(url, application, amends, de
             f"CREATE ROLE {role} LOGIN PASSWORD 'shop'; GRANT INSERT ON notes TO {role};"
             f"GRANT USAGE ON SCHEMA amends TO {role};"
             f"GRANT USAGE ON amends.follow_ups_id_seq TO {role};"
+            f"GRANT SELECT ON amends.oldest_release TO {role};"
             f"GRANT INSERT ON amends.follow_ups, amends.requests TO {role}"
         )
     own = sa.create_engine(
@@ -206,3 +219,49 @@ def test_the_grants_that_the_guide_names_are_enough(url, application, amends, de
             node.start_case(process, "1", within=connection)
         wait_until(lambda: ended(amends, process))
     assert notes() == ["1"]
+
+
+def test_no_open_transaction_holds_up_an_upgrade_and_then_nothing_is_written(
+    url, application, amends, deploy, notes, open_node
+):
+    process, node = deploy(line(job("book", "never"))), open_node(url)
+    case = amends.start_case(deploy(line(user("a"))))
+    is_running, go_on, has_ended = (threading.Event() for _ in range(3))
+
+    @contextmanager
+    def begin():
+        with ExitStack() as at_the_end:
+            at_the_end.callback(has_ended.set)
+            yield at_the_end.enter_context(application.begin())
+
+    def hang(job):
+        is_running.set()
+        assert go_on.wait(60)
+
+    def shut_out_older_than(revision):
+        with node.database.write_to_any_schema() as upgrade:
+            upgrade.exec_driver_sql("SET LOCAL lock_timeout = '20s'")
+            releases.shut_out_older_than(upgrade, revision)
+            upgrade.exec_driver_sql("LOCK TABLE cases, case_keys, processes, subscriptions")
+
+    amends.start_case(process, "1")
+    calls = [
+        (amends.start_case, case_process := amends.case(case.id).process, "late"),
+        (amends.send_message, "any", "late"),
+        (amends.complete_task, case.id, case.waits_at[0].step),
+    ]
+    with Background(node, booking(begin, hang)), application.begin() as own:
+        for call, *arguments in calls:
+            call(*arguments, within=own)
+        assert is_running.wait(60)
+        shut_out_older_than("9999")
+        go_on.set()
+        for call, *arguments in calls:
+            with pytest.raises(Unreachable, match="Replace this node"):
+                call(*arguments, within=own)
+        assert has_ended.wait(60)
+        assert notes() == []
+        shut_out_older_than(releases.THIS)
+    node.settle()
+    assert [each.state for each in amends.cases(case_process)] == ["active", "completed"]
+    amends.cancel(next(amends.cases(process)).id, "The next test's handler must not get it.")

@@ -11,8 +11,10 @@ from amends import Amends, ApiError, AsyncAmends, Unreachable
 from amends.client import AsyncClient, Client
 from amends.client.calls import Calls
 from amends.client.shapes import NewCase
+from amends.migrations import UnfitDatabase
 from tests.support.diagrams import job, line, receive, user
 from tests.support.ports import free_port
+from tests.support.receivers import web_receiver
 from tests.support.waiting import wait_until
 
 
@@ -35,7 +37,7 @@ def test_the_four_have_the_same_calls():
 def test_the_import_loads_nothing_heavy():
     code = """
         import sys
-        from amends import Job, handler
+        from amends import Amends, Job, handler
         print(*{"flask", "httpx", "sqlalchemy"} & set(sys.modules))
     """
     assert run(code) == []
@@ -125,3 +127,17 @@ def test_it_survives_a_fork(url, amends, deploy):
         "first",
         "before",
     ]
+
+
+def test_a_role_that_would_meet_the_tables_of_amends_hears_the_cure(postgres):
+    with postgres.database() as url, pytest.raises(UnfitDatabase, match="ALTER ROLE amends SET"):
+        Amends(url).start()
+
+
+def test_traces_go_where_the_environment_says(url, deploy, monkeypatch):
+    process = deploy(line(user("a")))
+    with web_receiver() as collector:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
+        with Amends(url, background=False) as amends:
+            case = amends.start_case(process)
+        assert case.id.encode() in collector.requests[0].body

@@ -113,6 +113,15 @@ def test_without_a_hook_amends_signs_people_in_itself(amends):
     assert 'type="password"' in client.get("/a/b/sign-in").text
 
 
+def test_the_hook_cannot_take_the_name_of_an_account_or_a_program(amends):
+    amends.request("POST", "/users", object, {"name": "root", "roles": ["admin"]})
+    amends.mount_flask(
+        app := Flask(__name__), "/a", sign_in=lambda r: Person(r.args["as"], ["lead"])
+    )
+    for name, status in {"Root": 403, "ops (token)": 403, "ada@example.org": 200}.items():
+        assert app.test_client().get("/a/tasks", query_string={"as": name}).status_code == status
+
+
 def test_slips_are_named(amends):
     with pytest.raises(ValueError, match="prefix"):
         amends.mount_flask(Flask(__name__), "/")
@@ -120,6 +129,9 @@ def test_slips_are_named(amends):
         Person("ada", ["boss"])
     with pytest.raises(TypeError, match="lists"):
         Person("ada", "staff")
+    with pytest.raises(ValueError, match="empty id"):
+        Person("ada", ["staff"], id="")
+    assert Person("ada", (role for role in ["staff"])).roles == ("staff",)
 
 
 def test_a_start_and_a_handler_join_djangos_transactions(url, amends, deploy, notes):

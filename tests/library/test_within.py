@@ -55,8 +55,8 @@ def test_a_start_takes_effect_only_with_the_commit(kind, url, application, amend
         started = amends.start_case(process, "kept", {"total": 0.1}, within=transaction)
         assert keys(amends, process) == []
         transaction.commit()
-    assert wait_until(lambda: keys(amends, process)) == ["kept"]
     assert amends.case(started.id).business_key == "kept"
+    assert keys(amends, process) == ["kept"]
     assert str(amends.variables(started.id)["total"]) == "0.1"
 
 
@@ -94,6 +94,13 @@ def test_on_sqlite(tmp_path, deploy):
         with engine.begin() as connection:
             amends.start_case(process, "kept", within=connection)
         assert wait_until(lambda: keys(amends, process)) == ["kept"]
+    late = Amends(url, background=False)
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE orders AS SELECT 1")
+        connection.exec_driver_sql("DELETE FROM orders")
+        case = late.start_case(process, "its first call", within=connection)
+    assert late.case(case.id).state == "active"
+    late.close()
 
 
 def test_the_commit_wakes_the_nodes(url, application, amends, deploy):
@@ -118,6 +125,32 @@ def test_what_one_transaction_sends_arrives_in_order(application, amends, deploy
     assert results[1].problem.status == 404
     settled(application)
     wait_until(lambda: amends.case(results[0].result.id).state == "completed")
+
+
+def test_a_case_is_found_straight_after_the_commit_even_with_no_node(postgres_url, deploy):
+    with Amends(postgres_url, background=False) as amends, psycopg.connect(postgres_url) as own:
+        process = deploy(line(receive("wait")), to=amends)
+        amends.mount_flask(app := Flask(__name__), "/a", sign_in=lambda _: Person("lee", ["lead"]))
+        for finds in (
+            lambda case: amends.case(case).state == "active",
+            lambda case: amends.variables(case) == {},
+            lambda case: list(amends.steps(case)),
+            lambda case: list(amends.history(case)),
+            lambda case: app.test_client().get(f"/a/cases/{case}").status_code == 200,
+            lambda case: amends.cancel(case, "Ordered twice.") or True,
+        ):
+            case = amends.start_case(process, within=own).id
+            with pytest.raises(ApiError, match="no case") as missing:
+                amends.case(case)
+            assert missing.value.code == "not-found"
+            own.commit()
+            assert finds(case)
+
+        own.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+            " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+        assert amends.start_case(process, "on a new connection", within=own).is_new
 
 
 def test_none_overtakes_what_another_node_is_running(postgres_url, open_node, deploy):
@@ -165,6 +198,10 @@ def test_a_long_transaction_holds_up_nothing_and_a_late_refusal_is_listed(
     assert send_again(start) == {"outcome": "started", "case_id": promised.id}
     assert amends.variables(promised.id) == {"from": "slow"}
     assert refused(amends, process) == [completion]
+    amends.request("POST", f"/messages/{completion['id']}/dismiss", object)
+    assert amends.request("GET", "/overview", dict)["refused_promises"] == 0
+    with pytest.raises(ApiError, match="no longer listed"):
+        amends.request("POST", f"/messages/{completion['id']}/dismiss", object)
 
 
 def test_what_can_be_refused_at_once_is_and_the_transaction_goes_on(application, amends, deploy):

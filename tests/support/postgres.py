@@ -35,6 +35,13 @@ class Postgres:
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
+    @contextmanager
+    def shared_database(self):
+        """One for the library, where the role does not search the schema of its own name."""
+        with self.database() as url:
+            self.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET search_path = public")
+            yield url
+
     def execute(self, statement):
         """Gives the first value of the result, if there is one."""
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:

@@ -71,6 +71,12 @@ def redirect(message_id: int, body: CorrectedKey) -> Receipt:
     return _receipt(messages.redirect(door(), message_id, body.key))
 
 
+@routes.post("/messages/<serial:message_id>/dismiss", messages.dismiss)
+def dismiss(message_id: int) -> None:
+    """Delete such a message, or a request that was refused after its commit."""
+    messages.dismiss(door(), message_id)
+
+
 @routes.post("/signals", messages.signal)
 def signal(body: NewSignal) -> SignalReceipt:
     """Send a signal to every listener."""

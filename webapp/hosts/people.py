@@ -32,10 +32,15 @@ class Person:
     def __post_init__(self) -> None:
         if isinstance(self.roles, str) or isinstance(self.groups, str):
             raise TypeError('roles and groups take lists, such as ["staff"].')
+        # Now, since a lazy query of the host's could not run in another thread.
+        object.__setattr__(self, "roles", tuple(self.roles))
+        object.__setattr__(self, "groups", tuple(self.groups))
+        if not all(isinstance(each, str) for each in (self.name, *self.groups)):
+            raise TypeError("A person's name and groups are text.")
+        if self.id == "":
+            raise ValueError("An empty id would make one person of all who have it.")
         if unknown := set(self.roles) - set(ACCOUNT_ROLES):
             raise ValueError(f"{unknown.pop()!r} is none of the roles {', '.join(ACCOUNT_ROLES)}.")
-        # Now, since a lazy query of the host's could not run in another thread.
-        object.__setattr__(self, "groups", tuple(self.groups))
 
 
 SignIn = Callable[[Any], Person | Awaitable[Person | None] | None]

@@ -4,6 +4,7 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
+from amends.engine.operations.messages import dismiss as dismiss_message
 from amends.engine.operations.messages import redirect as redirect_message
 from amends.engine.views import messages
 from amends.webapp.context import door
@@ -31,6 +32,17 @@ def correct_key(message_id: int) -> ResponseReturnValue:
         notify(_("The message has reached this case."))
         return to_case(receipt.case_id)
     return _list(submission, message_id)
+
+
+@blueprint.post("/<serial:message_id>/dismiss")
+@opens(dismiss_message)
+def dismiss(message_id: int) -> ResponseReturnValue:
+    submission = Submission()
+    with submission.trying():
+        dismiss_message(door(), message_id)
+        notify(_("It has been dismissed."))
+        return redirect(url_for(".index"), 303)
+    return _list(submission)
 
 
 def _list(submission: Submission, refused_id: int | None = None) -> ResponseReturnValue:
