@@ -1,5 +1,6 @@
 """amends broker"""
 
+import sys
 from functools import partial
 
 import click
@@ -8,7 +9,7 @@ from amends.cli.support import arguments
 from amends.cli.support.environment import open_door
 from amends.cli.support.output import as_json, print_json, print_table, say
 from amends.engine.operations import broker_letters
-from amends.engine.views.broker_letters import dead_letters
+from amends.engine.views.broker_letters import dead_letters, letter_body
 
 command = click.Group()
 
@@ -28,6 +29,18 @@ def dead(limit: int, as_json: bool) -> None:
             [(d.number, d.kind, d.source, d.case_id, d.at, d.cause) for d in found],
             "There are no dead letters.",
         )
+
+
+@command.command()
+@click.argument("number", type=click.IntRange(1, 2**63 - 1))
+def body(number: int) -> None:
+    """Print a dead letter's body. Into a file or a pipe, it goes byte for byte."""
+    with open_door() as door:
+        content = letter_body(door, number).content
+    if sys.stdout.isatty():
+        say(content.decode(errors="replace"))
+    else:
+        click.echo(content, nl=False)
 
 
 @command.command("send-again")

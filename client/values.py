@@ -56,10 +56,22 @@ def _as_json(value: Any, depth_left: int) -> Any:
     if isinstance(value, list | tuple):
         return [_as_json(item, depth_left - 1) for item in value]
     if isinstance(value, Mapping):
-        if not all(isinstance(key, str) for key in value):
-            raise ValueError("has a key that is not text")
-        return {str.__str__(key): _as_json(item, depth_left - 1) for key, item in value.items()}
+        copy = {
+            key if type(key) is str else _as_key(key): _as_json(item, depth_left - 1)
+            for key, item in value.items()
+        }
+        if len(copy) < len(value):
+            raise ValueError("has two keys that are the same as text")
+        return copy
     return _as_json(_simpler(value), depth_left - 1)
+
+
+def _as_key(key: Any) -> str:
+    if isinstance(key, UUID | Enum | date):
+        key = _as_json(key, MAX_DEPTH)
+    if not isinstance(key, str):
+        raise ValueError("has a key that is not text")
+    return str.__str__(key)
 
 
 def _simpler(value: Any) -> Any:

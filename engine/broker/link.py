@@ -43,6 +43,7 @@ class Link:
 
     def start(self) -> None:
         self._loop = IOLoop()
+        self._soon(self._connect)
         self._engine.broker_links += (self,)
         self._thread.start()
 
@@ -67,7 +68,6 @@ class Link:
         self._loop.add_callback_threadsafe(call)
 
     def _run(self) -> None:
-        self._loop.call_later(0, self._connect)
         self._loop.start()
         self._loop.close()
 
@@ -128,9 +128,8 @@ class Link:
         if self._connection.is_closed:
             self._loop.stop()
             return
-        self._loop.call_later(
-            _CLOSING_SECONDS, self._loop.stop
-        )  # A blocked broker does not answer.
+        # A broker that is short of memory does not answer.
+        self._loop.call_later(_CLOSING_SECONDS, self._loop.stop)
         if not self._connection.is_closing:
             self._connection.close()
 

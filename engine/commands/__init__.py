@@ -2,7 +2,7 @@
 
 from amends.engine.commands.answers import CompleteJob, ExtendLease, FailJob, ReportJobError
 from amends.engine.commands.base import Command
-from amends.engine.commands.callbacks import AwaitCallback
+from amends.engine.commands.callbacks import AwaitCallback, FailWithStatus
 from amends.engine.commands.callers import on_behalf_of
 from amends.engine.commands.cases import (
     CancelCase,
@@ -64,6 +64,7 @@ __all__ = [
     "EndHolds",
     "ExtendLease",
     "FailJob",
+    "FailWithStatus",
     "HandOverTask",
     "HoldOpenJobs",
     "LookForRestore",

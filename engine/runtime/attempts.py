@@ -218,7 +218,7 @@ def _after_failure(
     elif outcome is Outcome.UNKNOWN and not (work.is_atomic or spec.may_repeat(token)):
         open_incident(token, IncidentKind.OUTCOME_UNKNOWN, cause)
     elif not retry:
-        open_incident(token, IncidentKind.ATTEMPTS_EXHAUSTED, cause)
+        open_incident(token, IncidentKind.JOB_REFUSED, cause)
     elif (wait := _next_wait(token, own)) is not None:
         work.available_at = token.instant + max(wait, not_before or wait)
     elif spec.exhausted_error is not None:

@@ -32,6 +32,7 @@ class Stage(IntEnum):
 class IncidentKind(StrEnum):
     OUTCOME_UNKNOWN = "outcome_unknown"
     ATTEMPTS_EXHAUSTED = "attempts_exhausted"
+    JOB_REFUSED = "job_refused"
     UNCAUGHT_ERROR = "uncaught_error"
     DONE_TWICE = "done_twice"
     DONE_TOO_LATE = "done_too_late"

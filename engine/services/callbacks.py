@@ -5,11 +5,18 @@ import re
 from codecs import BOM_UTF8
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
-from amends.engine.commands import Command, CompleteJob, FailJob, Outcome, ReportJobError
+from amends.engine.commands import (
+    Command,
+    CompleteJob,
+    FailJob,
+    FailWithStatus,
+    Outcome,
+    ReportJobError,
+)
 from amends.engine.engine import Engine
 from amends.engine.errors import Forbidden, Invalid
 from amends.engine.runtime.specs.http import RESPONSE
@@ -35,12 +42,17 @@ class _Error(_Report, tag="error"):
     message: str = ""
 
 
-class _NotDone(_Report, tag=Outcome.NOT_DONE.value):
+class _Failure(_Report):
     message: str = ""
+    status: Annotated[int, msgspec.Meta(ge=400, le=599)] | None = None
 
 
-class _Unknown(_Report, tag=Outcome.UNKNOWN.value):
-    message: str = ""
+class _NotDone(_Failure, tag=Outcome.NOT_DONE.value):
+    pass
+
+
+class _Unknown(_Failure, tag=Outcome.UNKNOWN.value):
+    pass
 
 
 _read_report = msgspec.json.Decoder(_Done | _Error | _NotDone | _Unknown, float_hook=Decimal).decode
@@ -106,4 +118,7 @@ def _answer(job_id: str, report: _Done | _Error | _NotDone | _Unknown, hide: Hid
     if isinstance(report, _Error):
         return ReportJobError(job_id, hide(report.code), hide(report.message))
     outcome = Outcome.NOT_DONE if isinstance(report, _NotDone) else Outcome.UNKNOWN
-    return FailJob(job_id, outcome, hide(report.message) or "The service reported a failure.")
+    if report.status is None:
+        return FailJob(job_id, outcome, hide(report.message) or "The service reported a failure.")
+    cause = hide(report.message) or f"The service reported the status {report.status}."
+    return FailWithStatus(job_id, outcome, cause, status=report.status)

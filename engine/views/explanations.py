@@ -57,6 +57,16 @@ def _what_is_known(
                 "“%(step)s” has used up its attempts (%(attempts)s), the last at %(time)s. "
                 "Nothing was done. Retry once the service works again."
             )
+        case IncidentKind.JOB_REFUSED if details.get("in_doubt"):
+            return gettext(
+                "“%(step)s” was refused at %(time)s, and is not sent again by itself. It may have "
+                "been done all the same. Correct the data or the service, and retry."
+            )
+        case IncidentKind.JOB_REFUSED:
+            return gettext(
+                "“%(step)s” was refused at %(time)s, and is not sent again by itself. Nothing was "
+                "done. Correct the data or the service, and retry."
+            )
         case IncidentKind.UNCAUGHT_ERROR:
             return gettext(
                 "“%(step)s” ended in a business error for which the model has no path. "

@@ -9,6 +9,7 @@ import socketserver
 import subprocess
 import sys
 import threading
+from collections import Counter
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -26,7 +27,7 @@ from amends.engine.operations import broker_letters
 from amends.engine.settings import Settings
 from amends.engine.telemetry.metrics import Metrics
 from amends.engine.views import health
-from amends.engine.views.broker_letters import dead_letters
+from amends.engine.views.broker_letters import dead_letters, letter_body
 from amends.models.db.database import Database
 from tests.chaos import broker as chaos
 from tests.chaos.customers import Plan
@@ -177,12 +178,16 @@ def test_a_command_its_reply_and_its_undo(bank, database_url):
     assert (node.completed()["pay"], letters(node, 0)) == (1, [])
 
 
-def test_not_done_is_sent_again_under_its_key_and_an_error_takes_its_path(bank):
-    paths = line(http("pay")), [boundary("no", "pay", error("FULL")), user("call"), end()]
+@pytest.mark.parametrize(
+    "refusal", [{"outcome": "error", "code": "FULL"}, {"outcome": "not-done", "status": 409}]
+)
+def test_not_done_is_sent_again_under_its_key_and_an_error_takes_its_path(bank, refusal):
+    step = http("pay", amends={"errorOn": "409=FULL"})
+    paths = line(step), [boundary("no", "pay", error("FULL")), user("call"), end()]
     node = bank.declare().node(model(*paths), settings=bank.settings(queue_type="quorum"))
     node.start("p")
     first, _, _ = bank.get()
-    bank.reply(first, {"outcome": "not-done", "message": "Busy"})
+    bank.reply(first, {"outcome": "not-done", "status": 429, "message": "Busy"})
     assert node.failure()["cause"] == "Busy"
     node.skip_to(node.clock.now() + timedelta(minutes=1))
     second, _, _ = bank.get()
@@ -190,7 +195,7 @@ def test_not_done_is_sent_again_under_its_key_and_an_error_takes_its_path(bank):
         first.message_id,
         True,
     )
-    bank.reply(second, {"outcome": "error", "code": "FULL"})
+    bank.reply(second, refusal)
     wait_until(lambda: node.open() == ["call"])
 
 
@@ -302,18 +307,22 @@ def test_forged_and_unreadable_replies_are_dead_letters(bank, database_url):
     *_, large = kept = letters(node, 3)
     assert ({each.case_id for each in kept}, "larger than 200" in large.cause) == ({case}, True)
     assert "cannot be read" in node.incident()["cause"]
+    assert letter_body(node.door, kept[0].number).content == b"\xff\0<html>"
     node.engine.settings = msgspec.convert(bank.settings(), Settings)
     assert broker_letters.send_again(node.door, large.number).taken == 1
     assert node.state == "completed"
 
 
-@pytest.mark.parametrize("repeat", ["never", "safe"])
-def test_a_dead_lettered_command_is_an_incident_whose_retry_sends_it_again(bank, repeat):
+@pytest.mark.parametrize(
+    ("repeat", "kind"), [("never", "outcome_unknown"), ("safe", "job_refused")]
+)
+def test_a_dead_lettered_command_is_an_incident_whose_retry_sends_it_again(bank, repeat, kind):
     node = bank.declare().node(pay(repeat))
     node.start("p")
     first, _, method = bank.get(auto_ack=False)
     bank.channel.basic_reject(method.delivery_tag, requeue=False)
     assert "dead-lettered the command (rejected)" in node.incident()["cause"]
+    assert node.incident()["kind"] == kind
     node.resolve("pay", "retry")
     node.engine.wake()
     second, _, _ = bank.get()
@@ -451,7 +460,7 @@ def test_one_command_starts_the_trip_sample(rabbitmq, tmp_path):
         assert sample.wait(60) == 0, log.read_text()
 
 
-def test_no_booking_is_made_twice_and_failed_trips_are_undone_while_all_is_killed(
+def test_no_booking_is_made_twice_and_failed_trips_are_undone_though_the_broker_is_killed(
     rabbitmq, postgres_url, tmp_path
 ):
     with rabbitmq.channel() as channel:  # The sample's test has used the same queues.
@@ -460,4 +469,17 @@ def test_no_booking_is_made_twice_and_failed_trips_are_undone_while_all_is_kille
                 channel.queue_delete(queue)
     findings, figures = chaos.run(rabbitmq, postgres_url, tmp_path, **chaos.SHORT)
     assert findings == []
-    assert [figures[f"{each} killed"] for each in ("RabbitMQ", "Node", "Consumer")] == [1, 1, 1]
+    assert figures["RabbitMQ killed"] == 1
+
+    # The checker can fail: trip-0 is booked twice, trip-2 is not undone, and trip-30 is lost.
+    for statement in (
+        "INSERT INTO bookings (trip, item) VALUES ('trip-0', 'Inn')",
+        "INSERT INTO deliveries VALUES ('twice', '1'), ('twice', '2')",
+    ):
+        chaos.in_books(tmp_path, "hotel", statement)
+    chaos.in_books(tmp_path, "airline", "UPDATE bookings SET refund = NULL WHERE trip = 'trip-2'")
+    with Engine(Database(postgres_url)) as engine:
+        findings = list(chaos.check(engine, tmp_path, chaos.plans_for(31), Counter()))
+    about = {finding.split()[0] for finding in findings}
+    assert about >= {"trip-0", "trip-2", "trip-30", "twice:"}
+    assert ("trip-30 is lost." in findings, "trip-1" in about) == (True, False)

@@ -26,7 +26,9 @@ if arguments.broker:
         postgres.database() as url,
         temporary_rabbitmq() as rabbitmq,
     ):
-        findings, figures = broker.run(rabbitmq, url, folder, **size, seed=arguments.seed)
+        findings, figures = broker.run(
+            rabbitmq, url, folder, **size, seed=arguments.seed, guard_off=arguments.guard_off
+        )
 else:
     form = SHORT if arguments.short else FULL
     findings, figures = run(

@@ -9,6 +9,7 @@ import time
 from collections import Counter, defaultdict
 from contextlib import ExitStack, closing, suppress
 from importlib.resources import files
+from itertools import cycle, islice
 
 from amends.client.values import decode
 from amends.engine.commands import CompleteTask, StartCase
@@ -30,7 +31,8 @@ from tests.support.admin import door
 from tests.support.waiting import wait_until
 
 PROCESS, CONSUMERS = "trip_rabbitmq", ("airline", "hotel")
-FULL, SHORT = {"trips": 3000, "rounds": 5, "nodes": 2}, {"trips": 90, "rounds": 1, "nodes": 1}
+FULL = {"trips": 3000, "nodes": 2, "kills": ("node", "broker", "consumer") * 5}
+SHORT = {"trips": 30, "nodes": 1, "kills": ("broker",)}
 _PASSWORD = "TRIP_BROKER_PASSWORD"
 _LONGEST_SECONDS = 300
 
@@ -53,9 +55,10 @@ class Consumer:
         self.process.kill()
         self.process.wait()
 
-    def rows(self, query):
-        with closing(sqlite3.connect(self._folder / f"{self.name}.db")) as books:
-            return books.execute(query).fetchall()
+
+def in_books(folder, consumer, statement):
+    with closing(sqlite3.connect(folder / f"{consumer}.db", isolation_level=None)) as books:
+        return books.execute(statement).fetchall()
 
 
 class Staff:
@@ -86,11 +89,15 @@ class Staff:
         return not steps
 
 
-def run(broker, url, folder, *, trips, rounds, nodes, seed=1):
+def plans_for(trips):
+    stories = islice(cycle(["booked", "other hotel", "failed"]), trips)
+    return [Plan(f"trip-{number}", "trip", story) for number, story in enumerate(stories)]
+
+
+def run(broker, url, folder, *, trips, nodes, kills, seed=1, guard_off=False):
     """Gives the findings, of which there should be none, and the figures."""
-    chance = random.Random(seed)
-    stories = chance.choices(["booked", "other hotel", "failed"], k=trips)
-    plans = [Plan(f"trip-{number}", "trip", story) for number, story in enumerate(stories)]
+    chance, plans = random.Random(seed), plans_for(trips)
+    chance.shuffle(plans)
     with ExitStack() as stack:
         engine = stack.enter_context(_engine(broker, url, folder))
         consumers = [Consumer(name, broker, folder) for name in CONSUMERS]
@@ -101,18 +108,15 @@ def run(broker, url, folder, *, trips, rounds, nodes, seed=1):
             "CHAOS_TOPICS": "unused",
             "CHAOS_SERVICES_PORT": "0",
             "CHAOS_LEASE_SECONDS": "4",
-            "CHAOS_GUARD_OFF": "",
+            "CHAOS_GUARD_OFF": "yes" * guard_off,
         }
         servers = [Node(folder / f"node-{number}.log", environment) for number in range(nodes)]
         for each in (*consumers, *servers):
             each.start()
             stack.callback(each.kill)
         staff, killed, began = Staff(engine), Counter(), time.monotonic()
-        victims = [
-            victim
-            for _ in range(rounds)
-            for victim in (chance.choice(servers), broker, chance.choice(consumers))
-        ]
+        kinds = {"node": servers, "broker": [broker], "consumer": consumers}
+        victims = [chance.choice(kinds[kind]) for kind in kills]
         for number, victim in enumerate(victims):
             for server in servers:
                 server.wait_until_ready()
@@ -130,11 +134,10 @@ def run(broker, url, folder, *, trips, rounds, nodes, seed=1):
         wait_until(lambda: time.sleep(0.2) or staff.work(), timeout=_LONGEST_SECONDS)
         with engine.database.read() as connection:
             stored = checker.read_cases(connection)
-            letters = broker_letters.counts(connection)
-        findings = [f"{count} dead letters from {name}." for name, count in letters.items()]
-        findings += _check(plans, stored, consumers, staff.confirmed)
-        deliveries = [row for each in consumers for row in each.rows("SELECT * FROM deliveries")]
-        return findings, {
+        deliveries = [
+            row for name in CONSUMERS for row in in_books(folder, name, "SELECT * FROM deliveries")
+        ]
+        return list(check(engine, folder, plans, staff.confirmed)), {
             "seconds": round(time.monotonic() - began),
             "trips": trips,
             **killed,
@@ -163,10 +166,15 @@ def _completed(engine):
     return sum(row.times for row in rows if row.element.startswith("book_"))
 
 
-def _check(plans, stored, consumers, confirmed):
-    states, books = {case.key: case.state for case in stored.values()}, defaultdict(list)
-    for consumer in consumers:
-        for trip, item, refund in consumer.rows("SELECT trip, item, refund FROM bookings"):
+def check(engine, folder, plans, confirmed):
+    """`confirmed` counts, by idempotency key, the second attempts that a lead has allowed."""
+    with engine.database.read() as connection:
+        states = {case.key: case.state for case in checker.read_cases(connection).values()}
+        letters = broker_letters.counts(connection)
+    yield from (f"{count} dead letters from {name}." for name, count in letters.items())
+    books = defaultdict(list)
+    for name in CONSUMERS:
+        for trip, item, refund in in_books(folder, name, "SELECT trip, item, refund FROM bookings"):
             books[trip].append((item, refund is not None))
     flights = ["Oslo to Bern", "Bern to Rome", "Rome to Oslo"]
     for plan in plans:
@@ -180,6 +188,6 @@ def _check(plans, stored, consumers, confirmed):
     sent = (
         "SELECT key, count(DISTINCT attempt) FROM deliveries WHERE key NOT LIKE '%.undo' GROUP BY 1"
     )
-    for key, attempts in consumers[1].rows(sent):
+    for key, attempts in in_books(folder, "hotel", sent):
         if attempts > 1 + confirmed[key]:
             yield f"{key}: published {attempts} times, and a lead confirmed {confirmed[key]}."

@@ -119,7 +119,7 @@ def test_each_failure_is_an_incident_and_none_ends_the_loop(server, client, serv
         ("cancel", "outcome_unknown", "CancelledError"),
         ("slow", "outcome_unknown", "The bank is slow."),
         ("decline", "uncaught_error", "DECLINED"),
-        (5, "attempts_exhausted", "Nothing was done: the variables do not fit Wish. how: "),
+        (5, "job_refused", "Nothing was done: the variables do not fit Wish. how: "),
     ]:
         [case] = start(client, process, how=how)
         [incident] = wait_until(lambda case=case: open_incidents(server.engine, case))

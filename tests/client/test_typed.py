@@ -209,3 +209,12 @@ def test_a_failed_test_shows_the_incident_and_its_traceback(tmp_path):
     ).stdout
     assert "incident at pay: KeyError: 'amuont'" in shown
     assert 'return job.variables["amuont"]' in shown
+
+
+def test_a_uuid_an_enum_or_a_date_may_be_a_key():
+    stored, _ = checked("by", {ID: 1, Speed.FAST: 2, date(2030, 1, 7): 3})
+    assert stored == {str(ID): 1, "fast": 2, "2030-01-07": 3}
+    with pytest.raises(ValueError, match="two keys that are the same"):
+        checked("by", {ID: 1, str(ID): 2})
+    with pytest.raises(ValueError, match="key that is not text"):
+        checked("by", {1: 1})

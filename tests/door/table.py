@@ -639,6 +639,14 @@ OVERSIGHT = {
         shows="orders",
         given=with_broker_letter,
     ),
+    "read a broker's dead letter": sees(
+        OVERSEERS - {"payer"},
+        "GET /broker/1/body",
+        f"GET {A}/broker/dead-letters/1/body",
+        "amends broker body 1",
+        shows="K-unknown",
+        given=with_broker_letter,
+    ),
     **{
         f"{action} a broker's dead letter": does(
             LEADS,

@@ -2,15 +2,17 @@
 
 from typing import Annotated
 
+from flask import Response
 from msgspec import Meta
 
 from amends.engine.operations import broker_letters
 from amends.engine.operations.broker_letters import SentAgain
-from amends.engine.views.broker_letters import BrokerLetter, dead_letters
+from amends.engine.views.broker_letters import BrokerLetter, dead_letters, letter_body
 from amends.webapp.api.routing import Routes
 from amends.webapp.api.shapes import Input, Listing, Paging, Serial, listing
 from amends.webapp.api.webhooks import Count
 from amends.webapp.context import door
+from amends.webapp.rendering import as_download
 
 routes = Routes("broker")
 
@@ -23,6 +25,12 @@ class BrokerLetters(Input):
 def letters(query: Paging) -> Listing[BrokerLetter]:
     """List the replies and inbox messages that could not be taken."""
     return listing(dead_letters(door(), query.cursor))
+
+
+@routes.get("/broker/dead-letters/<serial:number>/body", letter_body)
+def download(number: int) -> Response:
+    """Download a dead letter's body, as it came."""
+    return as_download(letter_body(door(), number))
 
 
 @routes.post("/broker/dead-letters/send-again", broker_letters.send_again)

@@ -5,9 +5,9 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext, ngettext
 
 from amends.engine.operations import broker_letters
-from amends.engine.views.broker_letters import dead_letters
+from amends.engine.views.broker_letters import dead_letters, letter_body
 from amends.webapp.context import door
-from amends.webapp.rendering import notify, page_number
+from amends.webapp.rendering import as_download, notify, page_number
 from amends.webapp.routes import opens
 
 blueprint = Blueprint("broker", __name__, url_prefix="/broker")
@@ -17,6 +17,12 @@ blueprint = Blueprint("broker", __name__, url_prefix="/broker")
 @opens(dead_letters)
 def index() -> ResponseReturnValue:
     return render_template("broker.html", page=dead_letters(door(), page_number()))
+
+
+@blueprint.get("/<serial:number>/body")
+@opens(letter_body)
+def download(number: int) -> ResponseReturnValue:
+    return as_download(letter_body(door(), number))
 
 
 @blueprint.post("/send-again")

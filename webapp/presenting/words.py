@@ -43,6 +43,7 @@ def incident_kinds() -> dict[str, str]:
     return {
         "outcome_unknown": _("Outcome unknown"),
         "attempts_exhausted": _("Out of attempts"),
+        "job_refused": _("Refused by its service"),
         "uncaught_error": _("Business error with no path"),
         "done_twice": _("Done twice"),
         "done_too_late": _("Done too late"),
