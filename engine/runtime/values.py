@@ -50,6 +50,8 @@ class Packed(msgspec.Struct, omit_defaults=True):
         return cls({name: value for name, value in values.items() if name not in large}, large)
 
     def unpack(self) -> Values:
+        if not self.large:
+            return self.small.copy()
         return self.small | {name: LargeValue(digest) for name, digest in self.large.items()}
 
 
