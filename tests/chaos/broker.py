@@ -120,12 +120,12 @@ def run(broker, url, folder, *, trips, nodes, kills, seed=1, guard_off=False):
         for number, victim in enumerate(victims):
             for server in servers:
                 server.wait_until_ready()
-            share, before = plans[number :: len(victims)], _completed(engine)
-            goal = before + len(share)
-            engine.execute_all([StartCase(PROCESS, plan.key, plan.variables()) for plan in share])
-            # With a quarter or so of their steps done, commands and replies are under way.
+            share = plans[number :: len(victims)]
+            starts = [StartCase(PROCESS, plan.key, plan.variables()) for plan in share]
+            cases = {each.case_id for each in engine.execute_all(starts)}
+            # The hotel's bookings are the `never` steps, so the kill comes while they go out.
             wait_until(
-                lambda goal=goal: staff.work() or _completed(engine) >= goal,
+                lambda cases=cases: _hotel_is_being_booked(engine, cases) or staff.work(),
                 timeout=_LONGEST_SECONDS,
             )
             victim.kill()
@@ -160,10 +160,10 @@ def _engine(broker, url, folder):
     return engine
 
 
-def _completed(engine):
+def _hotel_is_being_booked(engine, cases):
     with engine.database.read() as connection:
-        rows = whole_database.entry_counts(connection, "step_completed")
-    return sum(row.times for row in rows if row.element.startswith("book_"))
+        steps = whole_database.open_steps(connection)
+    return any(s.case_id in cases and s.element == "book_hotel" and s.worker for s in steps)
 
 
 def check(engine, folder, plans, confirmed):
