@@ -474,7 +474,7 @@ def test_no_booking_is_made_twice_and_failed_trips_are_undone_though_the_broker_
     # The checker can fail: trip-0 is booked twice, trip-2 is not undone, and trip-30 is lost.
     for statement in (
         "INSERT INTO bookings (trip, item) VALUES ('trip-0', 'Inn')",
-        "INSERT INTO deliveries VALUES ('twice', '1'), ('twice', '2')",
+        "INSERT INTO deliveries VALUES ('twice', 'twice.2:signature')",
     ):
         chaos.in_books(tmp_path, "hotel", statement)
     chaos.in_books(tmp_path, "airline", "UPDATE bookings SET refund = NULL WHERE trip = 'trip-2'")

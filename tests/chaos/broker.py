@@ -169,10 +169,10 @@ def _hotel_is_being_booked(engine, cases):
 def check(engine, folder, plans, confirmed):
     """`confirmed` counts, by idempotency key, the second attempts that a lead has allowed."""
     with engine.database.read() as connection:
-        states = {case.key: case.state for case in checker.read_cases(connection).values()}
+        stored = checker.read_cases(connection).values()
         letters = broker_letters.counts(connection)
     yield from (f"{count} dead letters from {name}." for name, count in letters.items())
-    books = defaultdict(list)
+    states, books = {case.key: case.state for case in stored}, defaultdict(list)
     for name in CONSUMERS:
         for trip, item, refund in in_books(folder, name, "SELECT trip, item, refund FROM bookings"):
             books[trip].append((item, refund is not None))
@@ -184,10 +184,19 @@ def check(engine, folder, plans, confirmed):
             yield f"{plan.key} is {states.get(plan.key, 'lost')}."
         if books[plan.key] != expected:
             yield f"{plan.key} ({plan.story}) has (item, is cancelled): {books[plan.key]}"
-    # The hotel's bookings are `never` steps. Its own keys would hide a second command.
-    sent = (
-        "SELECT key, count(DISTINCT attempt) FROM deliveries WHERE key NOT LIKE '%.undo' GROUP BY 1"
+    yield from _repeats_of_never_steps(folder, stored, confirmed)
+
+
+def _repeats_of_never_steps(folder, stored, confirmed):
+    """By the attempt's number, since an earlier command may have been lost with the broker."""
+    not_done = Counter(
+        f"{case.id}.{entry.step}"
+        for case in stored
+        for entry in case.of_kind("attempt_failed")
+        if decode(entry.details)["outcome"] == "not-done"
     )
-    for key, attempts in in_books(folder, "hotel", sent):
-        if attempts > 1 + confirmed[key]:
-            yield f"{key}: published {attempts} times, and a lead confirmed {confirmed[key]}."
+    bookings = "SELECT DISTINCT key, attempt FROM deliveries WHERE key NOT LIKE '%.undo'"
+    for key, correlation_id in in_books(folder, "hotel", bookings):
+        number = int(correlation_id.removeprefix(f"{key}.").partition(":")[0])
+        if number > 1 + not_done[key] + confirmed[key]:
+            yield f"{key}: attempt {number} was published, and a lead confirmed {confirmed[key]}."
