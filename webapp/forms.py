@@ -15,7 +15,7 @@ from amends.client.values import decode, encode
 from amends.engine.door import decoder_of
 from amends.engine.errors import Invalid, Rejected
 from amends.engine.forms import documents, rows, validation
-from amends.engine.forms.entries import FormRefused, Typed, Unreadable
+from amends.engine.forms.entries import Entered, FormRefused, Typed, Unreadable
 from amends.engine.forms.fields import Field, Form
 from amends.engine.operations import staffing
 from amends.engine.views import people
@@ -193,6 +193,12 @@ def touched() -> dict[str, str]:
         for name, text in texts.items()
         if name not in _NOT_TYPED and _mark(text) != initial.get(name)
     }
+
+
+def file_digests(entered: Entered) -> list[str]:
+    values = entered.values.values() if isinstance(entered, Typed) else ()
+    items = (each for value in values if isinstance(value, list) for each in value)
+    return [each.reference["documentId"] for each in items if isinstance(each, documents.Upload)]
 
 
 def sent_json(name: str) -> dict[str, Any]:

@@ -10,6 +10,14 @@ from jinja2 import StrictUndefined, Template
 
 from amends.engine.views.move_plan import MovePlan, TopicNeed
 
+_STEERING = """\
+    # job.variables["adHocSubProcessElements"] lists the steps that it can start. Return
+    # {"adHocSubProcess": {"activateElements": [{"elementId": ID}]}} to start some, or
+    # {"adHocSubProcess": {"isCompletionConditionFulfilled": True}} to end the subprocess."""
+_LISTENING = """\
+    # job.variables["task"] is the task. Return what to correct, such as
+    # {"task": {"assignee": "ann"}}, or nothing."""
+
 
 def write(plan: MovePlan, path: Path) -> None:
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
@@ -45,9 +53,14 @@ def _stubs(topics: Sequence[TopicNeed]) -> Iterator[str]:
                 f"In {process}": [job.label],
                 "job.variables has": [*job.inputs],
                 "job.headers has": [*job.headers],
+                "The model expects the result in": [job.headers.get("resultVariable", "")],
                 "The model catches the errors": job.errors,
             }
             for what, items in notes.items():
-                if items:
+                if any(items):
                     yield f"    # {what}: {' '.join(', '.join(items).split())}"
+        if topic.steers_a_subprocess:
+            yield _STEERING
+        if topic.listens_to_a_task:
+            yield _LISTENING
         yield '    raise NotDone("This handler has yet to be written.")'

@@ -28,9 +28,8 @@ class TaskMailer(Notifier):
         settings = engine.settings.task_mail
         assert settings is not None
         self._channel = Channel(settings.url_env, "Mail about new tasks", is_mail=True)
-        super().__init__(
-            engine, TASK_MAIL, [Happened.TASK_OPENED, Happened.TASK_ASSIGNED], settings
-        )
+        kinds = [Happened.TASK_OPENED, Happened.TASK_ASSIGNED, Happened.TASK_SENT_BACK]
+        super().__init__(engine, TASK_MAIL, kinds, settings)
 
     def notices_of(self, reader: Reader, entries: list[tuple[int, Record]]) -> Writes:
         if not (people := task_mail.subscribers(reader.connection)):

@@ -21,7 +21,7 @@ _MOMENTS: dict[str | None, Moment] = {
     "assignment": "assigning",
     "update": "updating",
     "timeout": "timeout",
-    "complete": "completing",
+    "complete": "completed",
     "delete": "withdrawing",
 }
 

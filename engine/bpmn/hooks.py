@@ -50,7 +50,7 @@ def add_to_task(node: Node, task: UserTask, kind: type[H], moment: Moment, event
     number = next(n for n in count(1) if f"{node.id}#{event}{n}" not in task.process.elements)
     hook, listeners = _make(node, task, kind, f"{event}{number}"), listeners_of(task)
     hook.moment, hook.event_name = moment, event
-    if moment == "completing":
+    if moment == "completed":
         task.after = [*task.after, hook]
     elif moment == "withdrawing":
         last = listeners.withdrawal or _make(node, task, Withdrawal, "withdrawal")

@@ -93,6 +93,12 @@ def read_version(
     return _build_process(node, _defaults(document, default_properties, None).inside(node))
 
 
+def read_version_tag(document: Document, key: str) -> str | None:
+    """Without building the process."""
+    process = next(each for each in document.root.children("process") if each.id == key)
+    return zeebe_activities.version_tag(process) or process.option("versionTag")
+
+
 def _defaults(
     document: Document, values: Mapping[str, str], calendars: Collection[str] | None
 ) -> Properties:
@@ -108,7 +114,6 @@ def _build_process(node: Node, properties: Properties) -> Process:
     process = Process(
         key=node.id,
         name=node.label if node.get("name") else _pool_name(node) or node.id,
-        version_tag=zeebe_activities.version_tag(node) or node.option("versionTag"),
         unique_key=properties.get("uniqueKey", "running"),
         four_eyes=properties.get("fourEyes", "on") == "on",
         zone=properties.get("timezone"),
@@ -126,6 +131,7 @@ def _build_process(node: Node, properties: Properties) -> Process:
     java.refuse_engine_names(node)
     if node.document.is_camunda_8:
         zeebe_workers.read_listeners(node, process.spec.start)
+        zeebe_workers.read_priority(node)  # It is checked even if the process has no job.
         zeebe_checks.check(node)
     if node.document.is_spiff:
         spiff_elements.read_process(node, process)

@@ -21,7 +21,6 @@ from amends.engine.runtime.values import admit_all
 from amends.engine.runtime.work import CaseState, Delivery, Stage, TaskWork
 from amends.engine.transactions.batch import Batch
 from amends.engine.transactions.reader import Reader
-from amends.models.work import done_tasks
 
 
 class _TaskCommand(CaseCommand[None], frozen=True):
@@ -37,6 +36,8 @@ class _TaskCommand(CaseCommand[None], frozen=True):
             raise Conflict(Phrase("'%(step)s' is stopped by an incident.", step=task.label))
         if case.state is CaseState.SUSPENDED:
             raise Conflict(Phrase("The case is suspended."))
+        if token.work_as(TaskWork).submission:
+            raise Conflict(Phrase("This task is no longer open."))
         if token.work_as(TaskWork).hooks:
             raise Conflict(
                 Phrase("'%(step)s' waits for a service. Try again in a moment.", step=task.label)
@@ -79,7 +80,8 @@ class ReturnTask(CaseCommand[None], frozen=True):
 
     def change(self, case: Case, batch: Batch) -> None:
         token = find_step(case, self.step)
-        if not (token and isinstance(token.work, TaskWork) and token.work.assignee == self.holder):
+        work = token.work if token and isinstance(token.work, TaskWork) else None
+        if token is None or work is None or work.submission or work.assignee != self.holder:
             raise Conflict(Phrase("This task is no longer open."))
         _set_follow_up(token, None, self.by)
         cast("UserTask", token.task_spec).assign(token, None, self.by, taken_from=self.holder)
@@ -183,14 +185,8 @@ class CompleteTask(_TaskCommand, frozen=True):
         (token, task, actor, absent), values = self.check(case, batch), admit_all(self.variables)
         alone.check_at_step(batch, token, values)
         through = self.actor and (self.actor.through if actor is self.actor else self.actor.name)
-        task.complete(
-            token, values, actor.name if actor else None, in_place_of=absent, through=through
-        )
-        if actor is not None:
-            task.remember(token, actor.made_by)
-            place = task.process.version_id, task.process.key, task.bpmn_id
-            row = done_tasks.DoneRow(self.case_id, self.step, *place, actor.name, batch.now)
-            batch.rows[done_tasks.ADD].append(row)
+        by, made_by = (actor.name, actor.made_by) if actor else (None, None)
+        task.submit(token, values, by, made_by, in_place_of=absent, through=through)
 
 
 class PressButton(_TaskCommand, frozen=True):

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from sqlalchemy import Connection
 
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
-from amends.engine.bpmn.model import read_version
+from amends.engine.bpmn.model import read_version, read_version_tag
 from amends.engine.bpmn.nodes import Document
 from amends.engine.deployment.decision_catalog import DecisionCatalog
 from amends.engine.deployment.decisions import calls_of
@@ -32,6 +32,7 @@ class Catalog:
         self._building = threading.Lock()
         self._last_read: dict[str, Document] = {}
         """A file with many processes is not read again for each of them."""
+        self._tags: dict[int, str | None] = {}
 
     def version(self, connection: Connection, version_id: int) -> Process:
         return self.at_hand(version_id) or self._build(connection, version_id)
@@ -42,6 +43,16 @@ class Catalog:
     def current(self, connection: Connection, key: str) -> Process | None:
         version_id = processes.current_version_ids(connection, [key]).get(key)
         return None if version_id is None else self.version(connection, version_id)
+
+    def tagged(self, connection: Connection, key: str, tag: str) -> Process | None:
+        """The newest version with this tag. No other is built, and each file is read only once."""
+        for row in processes.versions_of(connection, key):
+            if row.id not in self._tags:
+                document = Document("", processes.file_content(connection, row.file_digest))
+                self._tags[row.id] = read_version_tag(document, key)
+            if self._tags[row.id] == tag:
+                return self.version(connection, row.id)
+        return None
 
     def _build(self, connection: Connection, version_id: int) -> Process:
         row = processes.version(connection, version_id)

@@ -108,7 +108,7 @@ def _event(reader: Reader, cases: Lookup[Packed], entry: Record, disclosure: Dis
     if entry.kind == Happened.INCIDENT_OPENED:
         data.details["incident"] = entry.number
     if disclosure.variables:
-        is_only_asked_for = entry.kind == Happened.CHANGE_PROPOSED
+        is_only_asked_for = entry.kind in (Happened.CHANGE_PROPOSED, Happened.TASK_SUBMITTED)
         written = Packed(**{} if is_only_asked_for else details.get("variables", {}))
         data.variables = _variables(reader, cases, entry.case_id, written, disclosure.variables)
     return Event(

@@ -63,6 +63,10 @@ class Happened(StrEnum):
     TASK_ASSIGNED = "task_assigned"
     TASK_FOLLOW_UP_SET = "task_follow_up_set"
     TASK_PRIORITY_SET = "task_priority_set"
+    TASK_SUBMITTED = "task_submitted"
+    """Only where listeners may still deny the completion, and so send the task back."""
+    TASK_SENT_BACK = "task_sent_back"
+    TASK_CHANGE_DENIED = "task_change_denied"
     ATTEMPT_FAILED = "attempt_failed"
     LATE_SUCCESS = "late_success"
     INCIDENT_OPENED = "incident_opened"
@@ -164,6 +168,16 @@ class HistoryRow(Row, omit_defaults=True):
     since: datetime | None = None
     actor: str | None = None
     details: str | None = None
+
+
+class DoneRow(Row):
+    case_id: str
+    step: int
+    version_id: int
+    process_key: str
+    element: str
+    actor: str
+    at: datetime
 
 
 class EvaluationRow(Row):
@@ -274,6 +288,7 @@ class Effects:
     subscriptions_gone: list[StepKey] = field(default_factory=list)
     history: list[HistoryRow] = field(default_factory=list)
     evaluations: list[EvaluationRow] = field(default_factory=list)
+    done_tasks: list[DoneRow] = field(default_factory=list)
     incidents: list[IncidentRow] = field(default_factory=list)
     resolutions: list[ResolutionRow] = field(default_factory=list)
     undo_records: list[UndoRow] = field(default_factory=list)

@@ -32,7 +32,6 @@ class Process:
     name: str
     version_id: int = 0
     number: int = 0
-    version_tag: str | None = None
     unique_key: UniqueKey = "running"
     four_eyes: bool = True
     """False if `amends.fourEyes` lets one lead change its cases alone."""

@@ -111,6 +111,17 @@ class ConditionWait(Saved, tag="condition"):
     held: bool = False
 
 
+class Submission(Saved):
+    """A completion that counts only once the task's listeners have let it pass."""
+
+    variables: Packed
+    by: str | None
+    details: dict[str, Any]
+    """For the history."""
+    newly_barred: list[str] = []
+    """Those whom it has barred from other tasks under `amends.notSameAs`."""
+
+
 class TaskWork(Saved, tag="task"):
     assignee: str | None = None
     users: list[str] = []
@@ -128,6 +139,10 @@ class TaskWork(Saved, tag="task"):
     """Its listeners have yet to let it open, so no list shows it."""
     if_denied: dict[str, Any] | None = None
     """Its settings before the change that those listeners are told of."""
+    submission: Submission | None = None
+    """While it is set, no list shows the task."""
+    sent_back: str | None = None
+    """Why a listener denied the last submission. Empty if it gave no reason."""
 
 
 class WithdrawalWork(Saved, tag="withdrawal"):

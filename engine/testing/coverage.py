@@ -55,7 +55,7 @@ def model_elements(process: Process) -> dict[str, str]:
     return {
         name: element.label
         for name, element in process.elements.items()
-        if element.tag and name == element.bpmn_id
+        if element.tag and name == element.bpmn_id and not element.is_hook
     }
 
 

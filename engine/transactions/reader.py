@@ -87,8 +87,7 @@ class Reader:
 
     def process(self, key: str, which: int | str | None) -> Process | None:
         if isinstance(which, str):
-            built = (self.version(row.id) for row in processes.versions_of(self.connection, key))
-            return next((each for each in built if each.version_tag == which), None)
+            return self.catalog.tagged(self.connection, key, which)
         version_id = (
             self.current_version_id(key)
             if which is None

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from amends.engine.deployment.checking import Checked, Verdict
 from amends.engine.findings import Finding
+from amends.engine.runtime.specs.ad_hoc_paths import SteeringJob
+from amends.engine.runtime.specs.task_listeners import TaskJob
 from amends.engine.versions.contract import JobNeed, contract_of
 
 
@@ -26,6 +28,8 @@ class TopicNeed:
     """True if all its steps are Camunda 7's external tasks, whose workers go on working."""
     is_computed: bool = False
     is_unmarked: bool = False
+    steers_a_subprocess: bool = False
+    listens_to_a_task: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,4 +56,7 @@ def of(checked: Checked) -> MovePlan:
             topic.has_a_worker &= bool(is_external or job.request)
             topic.is_computed |= job.topic.startswith("=") or "{" in job.topic
             topic.is_unmarked |= job.is_unmarked
+            element = process.elements.get(job.element)
+            topic.steers_a_subprocess |= isinstance(element, SteeringJob)
+            topic.listens_to_a_task |= isinstance(element, TaskJob)
     return MovePlan(list(files.values()), [topics[name] for name in sorted(topics)])

@@ -44,6 +44,7 @@ _ENDINGS = (
     Happened.STEP_FAILED,
     Happened.STEP_SKIPPED,
     Happened.STEP_INTERRUPTED,
+    Happened.TASK_SUBMITTED,
 )
 
 
@@ -77,6 +78,8 @@ class OpenTask(NamedTuple):
     description: str | None = None
     buttons: Sequence[Button] = ()
     template: Expression | None = None
+    sent_back: str | None = None
+    """Why a listener denied its last completion. Empty if it gave no reason."""
 
     def instructions(self) -> str | None:
         """Markdown. If it cannot be filled in, the task can still be done, so it says why."""
@@ -175,11 +178,13 @@ def show(door: Door, case_id: str, step: int) -> OpenTask:
             model_of(viewer.version(row.version_id)),
         )
         context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
-        computed = token.work.description if isinstance(token.work, TaskWork) else None
-        description = computed or token.task_spec.documentation
+        work = token.work if isinstance(token.work, TaskWork) else TaskWork()
+        description = work.description or token.task_spec.documentation
         shown = OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
         if isinstance(task := token.task_spec, UserTask):
-            return shown._replace(buttons=task.buttons(token), template=task.instructions)
+            return shown._replace(
+                buttons=task.buttons(token), template=task.instructions, sent_back=work.sent_back
+            )
         return shown
 
 

@@ -18,7 +18,7 @@ from amends.models.cases import cases, evaluations, history, messages, undo_reco
 from amends.models.db import commit_marks
 from amends.models.db.bulk import Bulk, Writes
 from amends.models.feed import outbox
-from amends.models.work import incidents, steps
+from amends.models.work import done_tasks, incidents, steps
 
 POLL_SECONDS = 1.0
 _SOON = timedelta(seconds=2 * POLL_SECONDS)
@@ -105,6 +105,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (messages.UNSUBSCRIBE, effects.subscriptions_gone),
         (history.APPEND, effects.history),
         (evaluations.ADD, effects.evaluations),
+        (done_tasks.ADD, effects.done_tasks),
         (outbox.ADD, outbox_rows(effects.history)),
         (incidents.OPEN, effects.incidents),
         (undo_records.SAVE, effects.undo_records),

@@ -1,9 +1,6 @@
 """Who has completed which task. The history says so too, but cannot be searched by person."""
 
-from datetime import datetime
-
 import sqlalchemy as sa
-from msgspec import Struct
 
 from amends.models.db.bulk import Bulk
 from amends.models.db.schema import Moment, Name, metadata, step_key
@@ -19,16 +16,5 @@ done_tasks = sa.Table(
     sa.Column("at", Moment, nullable=False),
     sa.Index("done_tasks_by_actor", "actor", "at"),
 )
-
-
-class DoneRow(Struct):
-    case_id: str
-    step: int
-    version_id: int
-    process_key: str
-    element: str
-    actor: str
-    at: datetime
-
 
 ADD = Bulk(done_tasks, "insert_missing")

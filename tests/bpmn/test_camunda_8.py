@@ -6,6 +6,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from amends.engine.deployment.catalog import Catalog
 from amends.engine.deployment.files import File
 from amends.engine.findings import ModelRefused
 from amends.engine.views import tasks
@@ -301,3 +302,30 @@ def test_a_loop_that_reads_its_outputs_stores_them_once(started):
     with kit.engine.database.read() as connection:
         rows = whole_database.all_rows(connection)
     assert sum(len(str(row)) for table in rows.values() for row in table) < 500_000
+
+
+def test_a_job_has_its_own_priority_or_its_processs(started):
+    steps = job("a", z("jobPriorityDefinition", priority="=n + 1")), job("b")
+    file = d.model(d.line(*steps), extensions=z("jobPriorityDefinition", priority=7))
+    kit = started(file, n=89)
+    assert kit.take("a").priority == 90
+    kit.complete("a")
+    assert kit.take("b").priority == 7
+
+
+def test_a_missing_tag_builds_no_version(amends_kit):
+    kit = amends_kit
+    for tag in "12":
+        kit.deploy(d.model(d.line(job("j")), key="q", extensions=z("versionTag", value=tag)))
+    catalog = Catalog({})
+    with kit.engine.database.read() as connection:
+        assert catalog.tagged(connection, "q", "3") is None
+        assert catalog.tagged(connection, "q", "1").number == 1
+    assert [each.number for each in catalog._built.values()] == [1]
+
+
+def test_a_loop_in_sequence_says_who_sees_its_outputs(amends_kit):
+    loop = each_of("=[1]", sequential=True, outputCollection="all", outputElement="=item")
+    for more, is_told in (("", True), (mapped({"so_far": "=all"}), False)):
+        warnings = amends_kit.deploy(d.model(d.line(job("a", more, loop=loop)))).warnings
+        assert any("see 'all'" in str(each) for each in warnings) == is_told

@@ -6,10 +6,11 @@ import pytest
 
 from amends.engine import commands
 from amends.engine.actors import Actor
-from amends.engine.errors import Conflict
+from amends.engine.errors import Conflict, Forbidden
 from amends.engine.operations import migrations, steering
-from amends.engine.views import cases
-from tests.bpmn.test_camunda_8 import user, z
+from amends.engine.views import cases, tasks
+from amends.models.cases import whole_database
+from tests.bpmn.test_camunda_8 import each_of, user, z
 from tests.bpmn.test_java import java, listener
 from tests.support import diagrams as d
 
@@ -101,3 +102,82 @@ def test_a_task_keeps_its_timeout_when_it_is_migrated(started):
     assert task_of(kit).priority == 99
     kit.complete("a")
     assert kit.open() == ["b"]
+
+
+def test_a_completion_counts_only_once_its_listeners_let_it_pass(started):
+    kit, long = started(listened("completing", "completing"), amount=1), "x" * 5000
+    kit.complete("a", {"amount": 900}, by="ann")
+    seen = kit.sees("a#completing1")
+    assert (seen["amount"], seen["task"]["assignee"]) == (900, "ann")
+    kit.complete("a#completing1", {"task": {"priority": 70}})
+    kit.complete("a#completing2", {"task": {"denied": True, "deniedReason": "Too much"}})
+    task = task_of(kit)
+    assert (kit.open(), kit.variables["amount"], task.priority) == (["a"], 1, 50)
+    assert tasks.show(kit.door, task.case_id, task.step).sent_back == "Too much"
+    assert doers(kit) == []
+    kit.complete("a", {"amount": 90, "note": long}, by="bo")
+    with pytest.raises(Conflict, match="no longer open"):
+        kit.execute(commands.CompleteTask(task.case_id, task.step, {"amount": 5}))
+    kit.complete("a#completing1")
+    kit.complete("a#completing2")
+    assert (kit.state, dict(kit.variables)) == ("completed", {"amount": 90, "note": long})
+    assert doers(kit) == ["bo"]
+
+
+def doers(kit):
+    with kit.engine.database.read() as connection:
+        return [row.actor for row in whole_database.all_rows(connection)["done_tasks"]]
+
+
+@pytest.mark.parametrize(
+    ("event", "answer", "is_incident"),
+    [
+        ("completing", {"denied": True}, False),
+        ("completing", {"task": {"denied": "true"}}, True),
+        ("completing", {"result": {"denied": True}}, True),
+        ("creating", {"denied": True}, True),
+    ],
+)
+def test_no_denial_is_ignored(started, event, answer, is_incident):
+    kit, job = started(listened(event)), f"a#{event}1"
+    if event == "completing":
+        kit.complete("a")
+    kit.complete(job, answer)
+    assert (kit.state, kit.incidents()) == ("active", [job] if is_incident else [])
+
+
+def test_the_first_assignee_can_be_denied(started):
+    kit = started(listened("assigning", more=z("assignmentDefinition", assignee="ann")))
+    kit.complete("a#assigning1", {"task": {"denied": True}})
+    assert (kit.open(), task_of(kit).assignee) == (["a"], None)
+
+
+def test_a_correction_at_the_listeners_incident_is_not_overwritten(started):
+    kit = started(listened("completing"), iban="none")
+    kit.complete("a", {"iban": "wrong"})
+    kit.fail("a#completing1", "unknown")
+    kit.resolve("a#completing1", "retry", {"iban": "right"})
+    kit.complete("a#completing1")
+    assert (kit.state, kit.variables["iban"]) == ("completed", "right")
+
+
+def test_a_submission_bars_its_sender_until_it_is_sent_back(started):
+    checked = z("taskListeners", z("taskListener", eventType="completing", type="check"))
+    twice = user("a", checked, amends={"notSameAs": "a"}, loop=each_of("=[1, 2]"))
+    kit = started(d.model(d.line(twice)))
+    kit.complete("a", by="ann")
+    with pytest.raises(Forbidden):
+        kit.complete("a", by="ann")
+    kit.complete("a#completing1", {"denied": True})
+    for name in ("ann", "bo"):
+        kit.complete("a", by=name)
+        kit.complete("a#completing1")
+    assert (kit.state, sorted(doers(kit))) == ("completed", ["ann", "bo"])
+
+
+@pytest.mark.parametrize("action", ["skip", "done"])
+def test_a_lead_moves_past_a_task_with_listeners_that_could_not_open(started, action):
+    broken = d.user("a", assignee="${nobody}", extensions=java("complete", "Note", "taskListener"))
+    kit = started(d.model(d.line(broken)))
+    kit.resolve("a", action)
+    assert kit.state == "completed"

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from amends.engine.operations import drafting
 from amends.engine.views import cases
+from tests.bpmn.test_camunda_8 import user, z
+from tests.browser.test_editor import click, ready
 from tests.browser.test_typing import go
 from tests.support import diagrams as d
 from tests.support.admin import door
@@ -106,3 +109,26 @@ def test_lists_are_nested(office, page, become):
     assert office.engine.variables(case_id) == {
         "kits": [{"on": "2030-12-24", "box": {"parts": rows}}]
     }
+
+
+def checked_expenses():
+    checked = z("taskListeners", z("taskListener", eventType="completing", type="check"))
+    checked += z("formDefinition", formId="expenses")
+    checked += z("assignmentDefinition", candidateGroups="clerks")
+    return [d.model(d.line(user("a", checked))), EXPENSES]
+
+
+def test_a_camunda_8_task_with_a_file_is_checked_in_a_try_out(office, page, become):
+    drafting.add(door(office.engine), None, checked_expenses(), replace=True)
+    become("modeler")
+    go(page, "/processes/drafts/edit/p")
+    ready(page)
+    click(page, "Try it", "link")
+    click(page, "Start")
+    page.locator("#move").get_by_label("What").fill("Taxi")
+    page.get_by_label("Bills").set_input_files(PICTURE)
+    click(page, "Complete the task")
+    expect(page.locator("#move")).to_contain_text("a: check")
+    click(page, "Succeed")
+    expect(page.get_by_text("form.png").first).to_be_visible()
+    expect(page.locator(".djs-shape.done")).to_have_count(3)

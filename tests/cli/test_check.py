@@ -56,6 +56,18 @@ def test_check_reads_the_settings(amends, monkeypatch):
     assert amends("check", name) == "It would deploy: no findings.\n"
 
 
+def test_a_stub_says_how_to_steer_and_to_correct_a_task(amends):
+    models = Path(__file__).parents[1] / "scenarios/camunda/8"
+    for name, hint in (
+        ("ad-hoc-steered-by-a-worker", "activateElements"),
+        ("task-listeners-in-order", "assignee"),
+    ):
+        amends("check", str(models / name), "--report", "move.html")
+        stubs = html.parse("move.html").findtext(".//pre/code")
+        compile(stubs, name, "exec")
+        assert hint in stubs
+
+
 def test_a_folder_is_checked_reported_on_and_deployed(amends, folder):
     steps = (
         d.job("a", None, topic="pay", type="external"),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -189,3 +190,22 @@ def test_a_version_that_was_marked_at_its_deployment_can_be_tried(door):
     unmarked = File(file.name, file.content.replace(b'isExecutable="true"', b""))
     door.engine.deploy([unmarked], mark_executable=True)
     assert play(door, subjects.subject(door, "p", 1), "succeed", "succeed").state == "completed"
+
+
+def test_javascript_runs_in_a_try_out(door):
+    script = d.script("s", 'execution.setVariable("twice", n * 2)', "javascript")
+    run = play(door, drafted(door, d.model(d.line(script))), ("succeed", {"n": 21}))
+    assert (run.state, run.variables["twice"]) == ("completed", 42)
+
+
+def test_a_steered_subprocess_of_camunda_8_is_tried_saved_and_made_to_fail(door):
+    path = Path(__file__).parents[1] / "scenarios/camunda/8/ad-hoc-steps-are-undone/model.bpmn"
+    subject = drafted(door, File("p.bpmn", path.read_bytes()))
+    first = {"adHocSubProcess": {"activateElements": [{"elementId": "pay"}]}}
+    last = {"adHocSubProcess": {"isCompletionConditionFulfilled": True}}
+    run = play(door, subject, "succeed", ("succeed", first), "succeed", ("succeed", last))
+    assert run.marks["pay"] == run.marks["s"] == "done"
+    test = saved_tests.save(door, subject, run.scenario, "A run")
+    report = saved_tests.run_all(door, subjects.subject(door, "p"), failing=test)
+    assert ([each.failure for each in report.results], report.holes) == ([None], [])
+    assert set(report.unreached) == {"pay_undone", "refund", "p_endEvent4"}

@@ -8,9 +8,11 @@ from amends.engine.bpmn import ModelRefused
 from amends.engine.deployment.catalog import Catalog
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
+from amends.engine.views import cases
 from amends.models.versions import processes
+from tests.bpmn.test_camunda_8 import user, z
 from tests.support import diagrams as d
-from tests.support.admin import create_token
+from tests.support.admin import create_token, door
 from tests.support.review import CLAIM, EXPENSES, REVIEW_FORM, form_file, review_files
 from tests.support.visitor import text_of, tree_of
 
@@ -118,3 +120,31 @@ def test_a_lead_sends_rows_and_a_file_through_the_api_under_four_eyes(office):
     assert (written["items"], written["total"]) == ([held[1] | {"cost": 95}], 95)
     [file] = api.get(f"/api/v1/cases/{case_id}/files", auth=auth).json["items"]
     assert (file["name"], file["sha256"]) == ("a.pdf", written["bills"][0]["documentId"])
+
+
+def test_a_start_form_sent_again_is_a_repeat_only_with_the_same_file(office, visit):
+    picker = form_file({"type": "filepicker", "key": "bill"})
+    office.engine.deploy([d.model([d.start("start", formRef="f"), d.user("a")]), picker])
+    lead, places = visit("lead"), []
+    for content in (b"1", b"1", b"2"):
+        sent = {"request_id": "once", "field.bill": (BytesIO(content), "scan.pdf")}
+        places.append(lead.post("/processes/p/start", sent).location)
+    assert places[0] == places[1] != places[2]
+    assert len(cases.files(door(office.engine), places[0].rpartition("/")[2])) == 1
+
+
+def test_a_task_that_is_sent_back_says_why(office, visit):
+    checked = z("taskListeners", z("taskListener", eventType="completing", type="check"))
+    checked += z("assignmentDefinition", candidateGroups="clerks")
+    office.engine.deploy([d.model(d.line(user("a", checked)))])
+    case_id, clerk = office.start("p"), visit("clerk")
+    path = f"/tasks/{case_id}/{office.step_at(case_id, 'a').step}"
+    assert clerk.post(path, {}).status_code == 303
+    assert "a service is checking it" in text_of(clerk.post(path, {}))
+    api, auth = office.app.test_client(), ("", create_token(office.engine, "w", "service"))
+    asked = {"worker": "w", "topics": ["check"]}
+    [job] = api.post("/api/v1/jobs/claim", json=asked, auth=auth).json["jobs"]
+    answer = {"variables": {"denied": True, "deniedReason": "<b>Closed"}}
+    api.post(f"/api/v1/jobs/{job['id']}/complete", json=answer, auth=auth)
+    assert "sent this task back. <b>Closed" in text_of(clerk.get(path))
+    assert "A service sent “a” back" in text_of(visit("lead").get(f"/cases/{case_id}"))

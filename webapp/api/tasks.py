@@ -50,6 +50,7 @@ class OpenTask(Step):
     variables: Variables = {}
     seen: Annotated[dict[str, Any], Meta(description="To send with the completion.")] = {}
     description: str | None = None
+    sent_back: Annotated[str | None, Meta(description="Why a listener denied it.")] = None
     instructions: Annotated[str | None, Meta(description="Markdown.")] = None
     buttons: Annotated[dict[str, str], Meta(description="Their labels, by id.")] = {}
     form: list[FormField] = []
@@ -104,6 +105,7 @@ def show(case_id: str, step: int) -> OpenTask:
         variables=dict(context.variables),
         seen=seen,
         description=description,
+        sent_back=shown.sent_back,
         instructions=shown.instructions(),
         buttons={each.id: each.label for each in shown.buttons},
         form=msgspec.convert(form.fields, list[FormField], from_attributes=True),

@@ -34,7 +34,8 @@ def start(key: str) -> ResponseReturnValue:
         with submission.trying():
             entered = corrections.read_rows({}) if takes_any_data else inputs.entered()
             # A form that the Back button brings again may have been filled in for another case.
-            sent = hashlib.sha256(encode([_request_id(), inputs.typed, corrections.typed_rows()]))
+            filled = [inputs.typed, corrections.typed_rows(), *forms.file_digests(entered)]
+            sent = hashlib.sha256(encode([_request_id(), *filled]))
             new = cases.NewCase(key, request.form.get("business_key"), entered, sent.hexdigest())
             started = cases.start(door(), new)
             forms.forget_draft()

@@ -115,6 +115,7 @@ def _task_page(submission: Submission, case_id: str, step: int) -> ResponseRetur
         process=task.model,
         element=task.model.elements[task.task.element],
         description=task.description,
+        sent_back=task.sent_back,
         instructions=to_html(text) if (text := task.instructions()) else None,
         buttons=task.buttons,
         inputs=inputs,
@@ -163,6 +164,8 @@ def _how_it_closed(entry: Ending) -> str:
     if entry.kind == Happened.STEP_COMPLETED and entry.actor:
         time = formats.moment(entry.at)
         return str(_("%(name)s finished this task on %(time)s.", name=entry.actor, time=time))
+    if entry.kind == Happened.TASK_SUBMITTED:
+        return str(_("This task has been sent, and a service is checking it."))
     if entry.kind == Happened.STEP_INTERRUPTED:
         return str(_("This task was withdrawn on %(time)s.", time=formats.moment(entry.at)))
     return str(_("This task is no longer open."))

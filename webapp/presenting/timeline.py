@@ -192,6 +192,14 @@ def _sentence(process: Model, row: Entry, details: dict[str, Any]) -> str:
             )
         case Happened.TASK_ASSIGNED:
             text = _("“%(step)s” was released", step=step)
+        case Happened.TASK_SUBMITTED:
+            text = _("“%(step)s” was sent to be checked", step=step)
+        case Happened.TASK_SENT_BACK:
+            text = _("A service sent “%(step)s” back", step=step)
+        case Happened.TASK_CHANGE_DENIED if "overruled" in details:
+            text = _("A service denied a change to “%(step)s” that must stand", step=step)
+        case Happened.TASK_CHANGE_DENIED:
+            text = _("A service denied the change to “%(step)s”", step=step)
         case Happened.ATTEMPT_FAILED:
             text = _("Attempt %(n)s at “%(step)s” failed", step=step, n=details["attempt"])
         case Happened.LATE_SUCCESS:

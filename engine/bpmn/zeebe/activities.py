@@ -11,7 +11,7 @@ from amends.engine.bpmn.http import http_task
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.zeebe import texts
-from amends.engine.bpmn.zeebe.workers import read_definition
+from amends.engine.bpmn.zeebe.workers import read_definition, read_priority
 from amends.engine.findings import ModelRefused
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.specs.decisions import AS_DECIDED, DecisionTask
@@ -42,6 +42,7 @@ def build(scope: ScopeSpec, name: str, node: Node, properties: Properties) -> El
         http = http_task(scope, name, node, properties)
         job = http or JobTask(scope, name, node.id)
         read_job_properties(job, node, properties)
+        job.priority = read_priority(node)
         if http is None:
             read_definition(job, definition, node)
         return job
@@ -190,7 +191,20 @@ def read_loop(scope: ScopeSpec, activity: Node) -> ForEach | None:
         loop.output_element = stated.parse(texts.feel, element, "The output element")
         loop.collected = CollectedOutput(scope, f"{activity.id}#output", activity.id)
         loop.derived_variable = loop.output_collection
+        if loop.sequential and not _passes_on(activity, output):
+            activity.warn(
+                f"While the loop runs, only the model's expressions see '{output}'.",
+                "If a worker, form, decision or called process reads it, add an input mapping.",
+            )
     return loop
+
+
+def _passes_on(activity: Node, name: str) -> bool:
+    holders = activity.extensions("ioMapping", ZEEBE)
+    sources = (
+        each.xml.get("source", "") for holder in holders for each in holder.children("input")
+    )
+    return bool(activity.extensions("script", ZEEBE)) or any(name in each for each in sources)
 
 
 def fit_into(loop: ForEach, body: Element) -> None:

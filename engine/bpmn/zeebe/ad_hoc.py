@@ -8,7 +8,7 @@ from amends.engine.bpmn.dialects import ZEEBE
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.properties import Properties
 from amends.engine.bpmn.zeebe import texts
-from amends.engine.bpmn.zeebe.workers import read_definition
+from amends.engine.bpmn.zeebe.workers import read_definition, read_priority
 from amends.engine.expressions.feel.embedded import tool_parameters
 from amends.engine.runtime.specs.ad_hoc import AdHocSubprocess
 from amends.engine.runtime.specs.ad_hoc_paths import Path, SteeringJob
@@ -36,6 +36,7 @@ def read(node: Node, subprocess: AdHocSubprocess, properties: Properties) -> Non
         job.tag, job.label = "serviceTask", node.label
         read_job_properties(job, node, properties)
         read_definition(job, definition, node)
+        job.priority = read_priority(node)
         if chosen or subprocess.completion_condition:
             node.refuse(
                 "Its worker starts its steps and ends it.",

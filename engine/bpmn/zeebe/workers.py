@@ -1,8 +1,11 @@
 """Task definitions and listeners: what a worker does."""
 
+import re
+
 from amends.engine.bpmn import hooks
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.zeebe import texts
+from amends.engine.expressions import Expression
 from amends.engine.expressions.compiled import Constant
 from amends.engine.runtime.names import checked_name
 from amends.engine.runtime.specs.element import Element
@@ -40,6 +43,20 @@ def read_definition(job: JobTask, definition: Node, node: Node) -> None:
         )
 
 
+def read_priority(node: Node) -> Expression | None:
+    """A job's own, or else its process's."""
+    around: Node | None = node
+    found = None
+    while around is not None and found is None:
+        if around is node or around.kind == "process":
+            found = texts.extension(around, "jobPriorityDefinition", "priority")
+        around = around.parent
+    text = found.get("priority") if found else None
+    if found and text and not re.fullmatch(r"[-+]?\d+|=.*", text, re.DOTALL):
+        found.refuse(f"The priority {text!r:.80} is no whole number.", "Enter one, or FEEL.")
+    return texts.value(found, text, "The priority") if found else None
+
+
 def _headers(holder: Node | None) -> dict[str, str]:
     headers = holder.children("header") if holder else []
     return {key: each.xml.get("value", "") for each in headers if (key := each.get("key"))}
@@ -52,11 +69,7 @@ def read_listeners(node: Node, element: Element, loop: Element | None = None) ->
             event = listener.get("eventType") or ""
             hook = hooks.add_to_task(node, element, TaskJob, _MOMENTS[event], event)
             _read_listener(node, hook, listener, "element")
-            if event == "completing":
-                node.warn(
-                    "A listener on completing runs once the task is done, and cannot deny that.",
-                    "If it does, draw it as a step.",
-                )
+            hook.sets_variables = False
     events = ("start", "end", "beforeAll") if loop else ("start", "end")
     for listener in _listeners(node, "executionListener", events):
         event = listener.get("eventType") or ""

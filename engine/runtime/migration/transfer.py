@@ -78,7 +78,8 @@ class Transfer:
 
     def _place(self, token: Token) -> None:
         spec = token.task_spec
-        if spec.is_hook or (isinstance(token.work, TaskWork) and token.work.hooks):
+        work = token.work
+        if spec.is_hook or (isinstance(work, TaskWork) and (work.hooks or work.submission)):
             raise Misfit(f"It waits for '{spec.label}'. Migrate it once that step is over.")
         if not isinstance(spec, Listener):
             self._specs[token] = self._map.require(spec)

@@ -130,6 +130,8 @@ class CallActivity(Subprocess, defaults.CallActivity):
             if number is None:
                 raise Fault(f"The process '{key}' was not deployed together with this one.")
         process = token.case.host.process(key, number) if key.isprintable() else None
+        if process is None and isinstance(number, str):
+            raise Fault(f"No version of the process '{key}' has the tag '{number:.80}'.")
         if process is None:
             which = "The process" if number is None else f"Version {number} of the process"
             raise Fault(f"{which} '{key}' is not deployed.")

@@ -1,4 +1,4 @@
-"""Steps that run as a task opens, changes or is withdrawn. Nobody can act on it meanwhile.
+"""Steps that run as a task opens, changes or ends. Nobody can act on it meanwhile.
 
 Each sees the task's settings as its own variable `task`, and corrects the task by changing that.
 """
@@ -28,7 +28,11 @@ if TYPE_CHECKING:
     from amends.engine.runtime.token import Token
 
 TASK = "task"
-Moment = Literal["opening", "assigning", "updating", "timeout", "completing", "withdrawing"]
+Moment = Literal[
+    "opening", "assigning", "updating", "timeout", "completing", "completed", "withdrawing"
+]
+"""`completing` comes before the completion counts and may deny it. `completed` comes after."""
+_LONGEST_REASON = 1000
 _SETTINGS = (
     *("assignee", "candidateUsers", "candidateGroups", "priority"),
     *("dueDate", "followUpDate", "name", "description"),
@@ -40,9 +44,18 @@ class TaskHook(Element):
     event_name: str
     """What the model calls that moment."""
 
+    def enter(self, token: Token) -> None:
+        if self.moment == "completed" and token.holder.work is None:
+            token.stage = Stage.LEAVE  # A lead has moved past a task that could not open.
+        else:
+            super().enter(token)
+
     def map_inputs(self, token: Token) -> None:
-        task = token.holder
-        shown = settings_of(task) if isinstance(task.work, TaskWork) else task.lookup(TASK)
+        task, work = token.holder, token.holder.work
+        shown = settings_of(task) if isinstance(work, TaskWork) else task.lookup(TASK)
+        if isinstance(work, TaskWork) and (sent := work.submission):
+            token.data.update(sent.variables.unpack())
+            shown["assignee"] = shown["assignee"] or sent.by
         token.set_own(TASK, admit(TASK, shown | {"eventName": self.event_name}))
         super().map_inputs(token)
 
@@ -52,9 +65,17 @@ class TaskEffect(TaskHook, InlineTask):
 
 
 class TaskJob(TaskHook, HookJob):
+    sets_variables = True
+    """If not, all its results are read as entries of `task`, so that none is silently dropped."""
+
     def take(self, token: Token, results: Values) -> None:
-        token.set_own(TASK, results.get(TASK, {}))
-        super().take(token, {name: each for name, each in results.items() if name != TASK})
+        answer, read = results.get(TASK, {}), token.case.read
+        others = {name: each for name, each in results.items() if name != TASK}
+        if self.sets_variables:
+            super().take(token, others)
+        elif isinstance(read(answer), dict):
+            answer = {name: read(each) for name, each in others.items()} | read(answer)
+        token.set_own(TASK, answer)
 
 
 class TaskTimer(Listener):
@@ -93,6 +114,7 @@ class TaskListeners:
     opening: list[Element] = field(default_factory=list)
     assigning: list[Element] = field(default_factory=list)
     updating: list[Element] = field(default_factory=list)
+    completing: list[Element] = field(default_factory=list)
     withdrawal: Withdrawal | None = None
     assigning_is_an_update: bool = False
     """A new assignee is then an update first, and counts even if an update's listener names one."""
@@ -100,7 +122,20 @@ class TaskListeners:
     def begin(self, token: Token) -> None:
         work = token.work_as(TaskWork)
         work.is_opening = bool(self.opening)
-        _queue(token, self.opening or (self.assigning if work.assignee else []))
+        if self.opening:
+            _queue(token, self.opening)
+        else:
+            self._tell_of_first_assignee(token, has_ended_one=False)
+
+    def _tell_of_first_assignee(self, token: Token, *, has_ended_one: bool) -> None:
+        work = token.work_as(TaskWork)
+        if work.assignee and self.assigning:
+            work.if_denied = settings_of(token) | {"assignee": None}
+            _queue(token, self.assigning, has_ended_one=has_ended_one)
+
+    def review(self, token: Token) -> None:
+        token.work_as(TaskWork).if_denied = settings_of(token)
+        _queue(token, self.completing)
 
     def tell(self, token: Token, was: Mapping[str, Any], *, may_be_denied: bool) -> None:
         """`was` has the former value of each setting that has just changed."""
@@ -118,17 +153,14 @@ class TaskListeners:
             token.case.spawn(token, token.task_spec.process.elements[work.hooks[0]]).wake()
 
     def hook_leaving(self, token: Token, hook: Token) -> None:
-        if not isinstance(spec := hook.task_spec, TaskHook):
+        if not isinstance(spec := hook.task_spec, TaskHook) or token.work is None:
             return
-        answer, now = hook.lookup(TASK), settings_of(token)
-        if not isinstance(answer, dict) or answer.keys() - {*now, "eventName", "denied"}:
-            raise Fault(f"A listener's result 'task' is a map of {', '.join(_SETTINGS)}, denied.")
-        is_denied = answer.get("denied") is True
-        if is_denied and spec.moment not in ("assigning", "updating"):
-            raise Fault("A listener can deny an assignment or an update, and nothing else.")
+        now = settings_of(token)
+        answer = _answer_of(hook, spec, now)
         if token.stage is not Stage.WAIT:
             return
-        work = token.work_as(TaskWork)
+        work, is_denied = token.work_as(TaskWork), answer.get("denied")
+        reason = storable(to_text(answer.get("deniedReason")), _LONGEST_REASON)
         answer = work.if_denied or {} if is_denied else answer
         changes = {key: answer[key] for key in _SETTINGS if answer.get(key, now[key]) != now[key]}
         corrected = _corrected(token, replace(work, hooks=work.hooks[1:]), changes)
@@ -137,13 +169,25 @@ class TaskListeners:
             timed = (name for name in corrected.hooks if _moment_of(elements[name]) == "timeout")
             corrected.hooks = list(timed)
         is_open = not any(each.name in corrected.hooks for each in self.opening)
-        if is_open:
+        if is_open and not work.submission:
             _task(token).check_people(token, corrected)
+        if is_denied and not work.submission:
+            overruled = True if work.if_denied is None else None
+            token.case.note(
+                Happened.TASK_CHANGE_DENIED, token, reason=reason or None, overruled=overruled
+            )
         self._apply(token, corrected, changes, spec)
+        if is_denied and work.submission:
+            _task(token).send_back(token, reason)
+        elif sent := work.submission:
+            # A lead may have corrected them at this listener's incident.
+            held = sent.variables.unpack()
+            held |= {name: hook.data[name] for name in held.keys() & hook.data.keys() - {TASK}}
+            corrected.submission = replace(sent, variables=token.case.pack(held))
         if work.is_opening and is_open:
             corrected.is_opening = False
             token.case.note(Happened.TASK_OPENED, token, assignee=corrected.assignee)
-            _queue(token, self.assigning if corrected.assignee else [], has_ended_one=True)
+            self._tell_of_first_assignee(token, has_ended_one=True)
 
     def _apply(self, token: Token, work: TaskWork, changes: Values, by: TaskHook) -> None:
         token.work, case = work, token.case
@@ -170,6 +214,19 @@ class TaskListeners:
             last.work = WithdrawalWork([each.id for each in token.scopes()])
             last.data = token.visible() | {TASK: admit(TASK, settings_of(token))}
             last.interject()
+
+
+def _answer_of(hook: Token, spec: TaskHook, shown: Mapping[str, Any]) -> dict[str, Any]:
+    answer = hook.lookup(TASK)
+    known = {*shown, "eventName", "denied", "deniedReason"}
+    if not isinstance(answer, dict) or answer.keys() - known:
+        names = ", ".join(_SETTINGS)
+        raise Fault(f"A listener's result 'task' is a map of {names}, denied and deniedReason.")
+    if not isinstance(answer.get("denied"), bool | None):
+        raise Fault("A listener's result 'denied' must be true or false.")
+    if answer.get("denied") and spec.moment not in ("assigning", "updating", "completing"):
+        raise Fault(f"A listener on the event '{spec.event_name}' cannot deny anything.")
+    return answer
 
 
 def settings_of(token: Token) -> dict[str, Any]:

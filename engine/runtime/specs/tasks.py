@@ -13,7 +13,7 @@ from amends.engine.errors import Forbidden, Phrase
 from amends.engine.expressions import Expression, to_text
 from amends.engine.expressions.python.library import People
 from amends.engine.expressions.standalone import Standalone
-from amends.engine.runtime.effects import Happened, StepKind, StepRow
+from amends.engine.runtime.effects import DoneRow, Happened, StepKind, StepRow
 from amends.engine.runtime.incidents import storable
 from amends.engine.runtime.names import MAX_NAME_LENGTH, checked_name
 from amends.engine.runtime.specs.element import Element
@@ -21,7 +21,7 @@ from amends.engine.runtime.specs.events import TriggeredEvent, awaited_by
 from amends.engine.runtime.specs.triggers import Timing
 from amends.engine.runtime.values import Snapshot, Values
 from amends.engine.runtime.watchers import PERFORMERS, watch, watching
-from amends.engine.runtime.work import FAULTS, Fault, Stage, Subscription, TaskWork
+from amends.engine.runtime.work import FAULTS, Fault, Stage, Submission, Subscription, TaskWork
 from amends.engine.timing import parse_moment
 
 if TYPE_CHECKING:
@@ -94,6 +94,12 @@ class UserTask(Element, defaults.UserTask):
     def resume(self, token: Token) -> None:
         if self.task_listeners:
             self.task_listeners.resume(token)
+            if (sent := (work := token.work_as(TaskWork)).submission) and not work.hooks:
+                work.submission, results = None, sent.variables.unpack()
+                self._note_doer(token, sent.by)
+                self.take(token, results)
+                self.finish(token, sent.by, results, **sent.details)
+                self._list_as_done(token, sent.by)
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if self.task_listeners:
@@ -110,7 +116,9 @@ class UserTask(Element, defaults.UserTask):
         super()._on_cancel(token)
 
     def step_kind(self, token: Token) -> StepKind | None:
-        return None if isinstance(token.work, TaskWork) and token.work.is_opening else StepKind.TASK
+        work = token.work
+        is_hidden = isinstance(work, TaskWork) and (work.is_opening or work.submission)
+        return None if is_hidden else StepKind.TASK
 
     def fill_row(self, token: Token, row: StepRow) -> None:
         work = token.work_as(TaskWork)
@@ -161,16 +169,64 @@ class UserTask(Element, defaults.UserTask):
             is_chosen = by is not None and "taken_from" not in details
             self.note_change(token, may_be_denied=is_chosen, assignee=was)
 
+    def submit(
+        self, token: Token, results: Values, by: str | None, made_by: str | None, **details: Any
+    ) -> None:
+        """Complete it, or first ask the listeners that may deny that.
+
+        If `by` is a token, `made_by` is the person who made it.
+        """
+        if not (self.task_listeners and self.task_listeners.completing):
+            self.complete(token, results, by, **details)
+            self.remember(token, made_by)
+            self._list_as_done(token, by)
+            return
+        work, case = token.work_as(TaskWork), token.case
+        # They are barred at once, or they could do the second approval while this one is checked.
+        names = dict.fromkeys(filter(None, (by or work.assignee, made_by)))
+        new = [
+            name for name in names if name not in case.performers.get(self._key(self.bpmn_id), ())
+        ]
+        work.submission, work.sent_back = Submission(case.pack(results), by, details, new), None
+        case.note(Happened.TASK_SUBMITTED, token, by=by, variables=results, **details)
+        for name in new:
+            self.remember(token, name)
+        self.task_listeners.review(token)
+
+    def send_back(self, token: Token, reason: str) -> None:
+        work, case = token.work_as(TaskWork), token.case
+        sent, work.submission, work.sent_back = work.submission, None, reason
+        case.note(Happened.TASK_SENT_BACK, token, reason=reason or None)
+        if sent and self.bpmn_id in self.not_same_as:
+            # Its instances need different people. Whoever sent this one must be able to mend it.
+            key = self._key(self.bpmn_id)
+            kept = [name for name in case.performers.get(key, ()) if name not in sent.newly_barred]
+            case.performers[key] = kept
+            for other in watching(case, [PERFORMERS]):
+                other.touch()
+        if work.assignee in self.barred(token):
+            self.assign(token, None, None)
+
     def complete(
         self, token: Token, results: Values, by: str | None = None, **details: object
     ) -> None:
+        performer = self._note_doer(token, by)
+        super().complete(token, results, by, **details)
+        self.remember(token, performer)
+
+    def _note_doer(self, token: Token, by: str | None) -> str | None:
         performer = by or (token.work.assignee if isinstance(token.work, TaskWork) else None)
         if people := self.note_acting(token, performer):
             people.doers[self._key(self.bpmn_id)] = performer or ""
         if self.task_listeners and isinstance(work := token.work, TaskWork):
             work.assignee = work.assignee or by  # Its listeners ask who has done it.
-        super().complete(token, results, by, **details)
-        self.remember(token, performer)
+        return performer
+
+    def _list_as_done(self, token: Token, by: str | None) -> None:
+        if by is not None:
+            place = self.process.version_id, self.process.key, self.bpmn_id
+            row = DoneRow(token.case_id, token.id, *place, by, token.instant)
+            token.case.host.effects.done_tasks.append(row)
 
     def note_acting(self, token: Token, name: str | None) -> People | None:
         if name is None or not self.process.remembers_people:
@@ -190,7 +246,8 @@ class UserTask(Element, defaults.UserTask):
             spec = other.task_spec
             if isinstance(spec, UserTask) and other.stage is Stage.WAIT:
                 other.touch()
-                if other.work_as(TaskWork).assignee in spec.barred(other):
+                work = other.work_as(TaskWork)
+                if work.assignee in spec.barred(other) and not work.submission:
                     spec.assign(other, None, None)
 
     def _key(self, task_id: str) -> str:
