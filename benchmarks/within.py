@@ -4,8 +4,10 @@ import argparse
 import statistics
 import threading
 import time
+import timeit
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,6 +25,7 @@ def measure(url: str, rounds: int) -> None:
     with application.begin() as connection:
         connection.exec_driver_sql("CREATE TABLE public.orders (number serial PRIMARY KEY)")
     spent: defaultdict[str, list[float]] = defaultdict(list)
+    in_call: defaultdict[str, list[float]] = defaultdict(list)
     waited: defaultdict[str, list[float]] = defaultdict(list)
 
     def transaction(name: str, call: Callable[..., object] | None, *arguments: Any) -> Any:
@@ -30,7 +33,9 @@ def measure(url: str, rounds: int) -> None:
         began = time.perf_counter()
         with Session(application) as session, session.begin():
             session.execute(_ORDER)
+            called = time.perf_counter()
             result = call and call(*arguments, within=session)
+            in_call[name].append(time.perf_counter() - called)
         spent[name].append((committed := time.perf_counter()) - began)
         if call:
             applied.wait()
@@ -58,14 +63,36 @@ def measure(url: str, rounds: int) -> None:
     print(f"The transaction by itself: {alone:.2f} ms")
     for name, waits in waited.items():
         added, effect = 1000 * statistics.median(spent[name]) - alone, statistics.median(waits)
-        print(f"{name:20} adds {added:5.2f} ms, and takes effect after {1000 * effect:5.1f} ms")
+        print(
+            f"{name:20} adds {added:5.2f} ms, {1000 * statistics.median(in_call[name]):5.2f} of "
+            f"them in the call, and takes effect after {1000 * effect:5.1f} ms"
+        )
+
+
+def measure_back_to_back(url: str, rounds: int) -> None:
+    """The calls alone, in one transaction that is rolled back, with warm caches and no node."""
+    application = sa.create_engine(url)
+    with Amends(url, background=False) as amends, Session(application) as session:
+        case = amends.start_case("human")
+        calls: dict[str, tuple[Any, ...]] = {
+            "a start": (amends.start_case, "human", "new"),
+            "a message": (amends.send_message, "early", "new"),
+            "a completion": (amends.complete_task, case.id, case.waits_at[0].step),
+        }
+        for name, (call, *arguments) in calls.items():
+            once = partial(call, *arguments, {"amount": 800}, within=session)
+            seconds = statistics.median(timeit.repeat(once, number=1, repeat=rounds))
+            print(f"{name:20} takes {1000 * seconds:5.2f} ms back to back")
+    application.dispose()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=300)
+    rounds = parser.parse_args().rounds
     with temporary_postgres(fsync=True) as server, server.database() as url:
-        measure(url, parser.parse_args().rounds)
+        measure(url, rounds)
+        measure_back_to_back(url, rounds)
 
 
 if __name__ == "__main__":

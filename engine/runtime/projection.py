@@ -26,7 +26,7 @@ from amends.engine.runtime.reminders import next_reminder, reminder_step
 from amends.engine.runtime.search import KEY, as_indexed, folded, terms
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.tasks import UserTask
-from amends.engine.runtime.token import RowKind, Token, part_of
+from amends.engine.runtime.token import OVER, RowKind, Token, part_of
 from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork, TimerWait
 
 NEXT_TURN = 0
@@ -88,7 +88,7 @@ def waiting_kind(token: Token) -> StepKind | None:
 
 
 def _project(token: Token, effects: Effects) -> None:
-    rows = _add_rows(token, effects) if token.alive else 0
+    rows = 0 if token._state & OVER else _add_rows(token, effects)
     if gone := token.row_kinds & ~rows:
         key = StepKey(token.case.id, token.id)
         for flag, keys in (

@@ -111,23 +111,23 @@ class TokenConverter(Converter):
 
     def to_dict(self, token: Token) -> SavedToken:
         case, process = token.case, token.task_spec.process
-        return SavedToken(
-            id=token.id,
-            at=token.task_spec.name,
-            since=token.since,
-            owner=token.owner.id if token.owner else 0,
-            version=0 if process is case.process else process.version_id,
-            stage=token.stage,
-            data=case.pack(token.data) if token.data else None,
-            results=None if token.results is None else case.pack(token.results),
-            work=token.work,
-            via=token.via,
-            has_records=token.has_records,
-            deadline=token.deadline,
-            incident=token.incident,
-            inbox=token.inbox,
-            rows=token.row_kinds,
-            hooks_begun=token.hooks_begun,
+        return SavedToken(  # In the order of its fields, which is faster than by name.
+            token.id,
+            token.task_spec.name,
+            token.since,
+            token.owner.id if token.owner else 0,
+            0 if process is case.process else process.version_id,
+            token.stage,
+            case.pack(token.data) if token.data else None,
+            None if token.results is None else case.pack(token.results),
+            token.work,
+            token.via,
+            token.has_records,
+            token.deadline,
+            token.incident,
+            token.inbox,
+            token.row_kinds,
+            token.hooks_begun,
         )
 
     def from_dict(self, saved: SavedToken, case: Case, queued: Collection[int]) -> Token:

@@ -106,7 +106,7 @@ def _writes(batch: Batch) -> list[tuple[Bulk, Sequence[Struct]]]:
         (history.APPEND, effects.history),
         (evaluations.ADD, effects.evaluations),
         (done_tasks.ADD, effects.done_tasks),
-        (outbox.ADD, outbox_rows(effects.history)),
+        (outbox.ADD, outbox_rows(effects.history, batch.now)),
         (incidents.OPEN, effects.incidents),
         (undo_records.SAVE, effects.undo_records),
         *batch.rows.items(),

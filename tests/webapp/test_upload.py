@@ -5,6 +5,7 @@ import pytest
 from amends.engine.deployment.files import File
 from amends.models.versions import processes
 from tests.support import diagrams as d
+from tests.support import spiffarena as s
 from tests.support.archives import zipped
 from tests.support.visitor import text_of
 from tests.support.waiting import wait_until
@@ -74,3 +75,9 @@ def test_the_templates_are_a_download(visit):
     response = visit("modeler").get("/processes/element-templates")
     assert "attachment" in response.headers["Content-Disposition"]
     assert "amends.http" in [each["id"] for each in response.json]
+
+
+def test_a_schema_comes_with_its_model_and_a_lane_without_a_group_is_named(upload):
+    model = s.model(d.line(s.with_form("ask")), s.lane("Board", "ask"))
+    assert "There is no group 'Board'" in text_of(upload("check", model, *s.schemas(s.ORDER)))
+    assert "p is now at version 1" in text_of(upload("deploy", model, *s.schemas(s.ORDER)))

@@ -252,6 +252,8 @@ class Element(BpmnSpecMixin):
         return {}
 
     def choose_flows(self, token: Token) -> Sequence[Flow]:
+        if len(self.flows) == 1 and self.flows[0].condition is None:
+            return self.flows
         chosen = [flow for flow in self.flows if is_open(flow, token)]
         return chosen or self.fall_back()
 

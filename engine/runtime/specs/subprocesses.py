@@ -94,7 +94,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
     """The private variables that go in all the same."""
 
     def begin(self, token: Token) -> None:
-        called, variables = self._called_process(token), pass_variables(self.passed_in, token)
+        called, variables = self.called_process(token), pass_variables(self.passed_in, token)
         if self.keeps_to_interfaces:
             private = {*self.process.interface.private}.difference(self.lent)
             variables = _narrowed(variables, called.interface.inputs, private, "input")
@@ -115,7 +115,7 @@ class CallActivity(Subprocess, defaults.CallActivity):
         for name, value in local.items():
             token.set_own(name, value)
 
-    def _called_process(self, token: Token) -> Process:
+    def called_process(self, token: Token) -> Process:
         key = to_text(self.called.evaluate(token))
         number: int | str | None = None
         if self.pinned_tag is not None:
