@@ -181,3 +181,12 @@ def test_a_lead_moves_past_a_task_with_listeners_that_could_not_open(started, ac
     kit = started(d.model(d.line(broken)))
     kit.resolve("a", action)
     assert kit.state == "completed"
+
+
+def test_what_was_sent_never_counts_if_the_case_is_cancelled_meanwhile(started):
+    due = z("taskSchedule", dueDate='=now() + duration("PT1H")')
+    kit = started(listened("completing", "canceling", more=due), amount=1)
+    kit.complete("a", {"amount": 900}, by="ann")
+    kit.advance("PT2H")
+    kit.cancel("stop")
+    assert (kit.open(), kit.variables["amount"], doers(kit)) == (["a#canceling1"], 1, [])
