@@ -32,6 +32,8 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.async_jobs
+	$(BIN)/python -m benchmarks.processes
+	$(BIN)/python -m benchmarks.untuned
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.neighbours
 	$(BIN)/python -m benchmarks.pages

@@ -17,8 +17,11 @@ _EVERY_SECONDS = 300
 
 class Cleaner(Loop):
     def round(self) -> float:
-        if self.stopped.wait(_EVERY_SECONDS):
-            return 0
+        if not self.stopped.wait(_EVERY_SECONDS):
+            self.clean()
+        return 0
+
+    def clean(self) -> None:
         long_ago = self.engine.clock.now() - KEEP_MARKS
         with self.engine.database.write() as connection:
             commit_marks.forget_before(connection, long_ago)
@@ -32,4 +35,3 @@ class Cleaner(Loop):
             began = time.monotonic()
         for what, count in (+removed).items():
             log.info("Retention has removed %s: %d.", what, count)
-        return 0
