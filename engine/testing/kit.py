@@ -19,6 +19,7 @@ from amends.engine.access import principals
 from amends.engine.access.principals import Account, Permission, Role
 from amends.engine.actors import Actor
 from amends.engine.background.answers import command_of, unusable_answer
+from amends.engine.background.atomic import in_their_transactions
 from amends.engine.clock import VirtualClock
 from amends.engine.commands import Action, Command, Outcome
 from amends.engine.deployment.deploying import Deployment
@@ -35,6 +36,7 @@ from amends.engine.testing.databases import throwaway_database
 from amends.engine.testing.matching import Mismatch, NothingReady, Variables, has
 from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
+from amends.engine.transactions import inspection
 from amends.engine.views import decisions
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
@@ -103,9 +105,8 @@ class Kit(Observer):
     def use(self, *handlers: ModuleType | Mapping[str, Handler]) -> None:
         """From now on these do the jobs of their topics: modules of handlers, or some by topic."""
         for each in handlers:
-            self._handlers |= prepare_all(
-                handlers_in(each) if isinstance(each, ModuleType) else each
-            )
+            prepared = prepare_all(handlers_in(each) if isinstance(each, ModuleType) else each)
+            self._handlers |= in_their_transactions(prepared, None)
         self._settle()
 
     def deploy(self, *files: str | Path | File) -> Deployment:
@@ -166,8 +167,9 @@ class Kit(Observer):
                 operation(self._door_of(actor), step.case_id, step.step, variables)
             except NotFound:
                 if step.kind == StepKind.TASK:  # Its refusal says whom the task is for.
-                    place = step.case_id, step.step
-                    self.engine.execute(commands.CompleteTask(*place, {}, actor, only_check=True))
+                    command = commands.CompleteTask(step.case_id, step.step, {}, actor)
+                    with self.engine.reading() as reader:
+                        command.check(inspection.load(reader, step.case_id), reader)
                 raise Forbidden(f"{actor.name} may not see this case. Name their groups.") from None
             self._settle()
         elif step.kind == StepKind.TASK:
