@@ -4,7 +4,7 @@ CATALOGUES := $(wildcard webapp/translations/*/LC_MESSAGES/messages.po)
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: chaos check-deploy demo test lint bench soak lock translations
+.PHONY: chaos check-container check-deploy demo test lint bench soak lock translations
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
@@ -22,6 +22,10 @@ lint: .venv/dev.installed
 # Needs nginx, openssl, promtool and systemd-analyze.
 check-deploy: .venv/dev.installed
 	$(BIN)/pytest deploy/checks
+
+# Needs buildah. BASE may name another image with Python 3.11 to build on.
+check-container: .venv/dev.installed
+	$(BIN)/pytest deploy/checks/container.py
 
 bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql

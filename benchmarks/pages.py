@@ -100,17 +100,18 @@ def under_load(pages: list[Page], url: str, now: datetime, options: argparse.Nam
     node.start()
     ours.send((1, False))
     ours.recv()
-    alone, beside, in_turn = [], [], cycle(pages)
+    alone, beside, in_turn, seconds = [], [], cycle(pages), 0.0
     times: dict[Page, list[float]] = {page: [] for page in pages}
     for _ in range(TURNS):
         ours.send((options.seconds / 2, False))
         alone.append(ours.recv())
         ours.send((options.seconds, True))
-        due = time.monotonic()
+        due = began = time.monotonic()
         while not ours.poll(max(due - time.monotonic(), 0)):
             page, due = next(in_turn), due + 1 / options.rate
             times[page].append(page.milliseconds())
         beside.append(ours.recv())
+        seconds += time.monotonic() - began
     ours.send(None)
     node.join()
     asked = sum(map(len, times.values()))
@@ -119,7 +120,7 @@ def under_load(pages: list[Page], url: str, now: datetime, options: argparse.Nam
         page.report(times[page], GOAL_UNDER_LOAD)
     without, with_them = statistics.median(alone), statistics.median(beside)
     print(
-        f"Beside retention and {asked / TURNS / options.seconds:.1f} pages a second: "
+        f"Beside retention and {asked / seconds:.1f} pages a second: "
         f"{with_them:.0f} against {without:.0f} cases/s, {with_them / without:.2f} times"
     )
 

@@ -7,7 +7,13 @@ import click
 
 from benchmarks.features import (
     decisions,
+    dialects,
+    editor,
+    forms,
+    handlers,
     large_case,
+    leading,
+    library,
     many_cases,
     models,
     organisation,
@@ -25,6 +31,12 @@ AREAS = {
     "many-cases": many_cases,
     "large-case": large_case,
     "organisation": organisation,
+    "dialects": dialects,
+    "editor": editor,
+    "forms": forms,
+    "leading": leading,
+    "handlers": handlers,
+    "library": library,
 }
 
 

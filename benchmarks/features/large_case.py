@@ -22,7 +22,7 @@ def measure(site: Site, times: int) -> None:
     with site.timing("start a job for each", CLIENT):
         case_id = client.start_case("p", "K", variables).id
     with site.timing("do each job", API):
-        assert do_jobs(site, "book") == count
+        assert site.do_jobs("book", variables=["item"]) == count
     read(site, case_id, count, len(variables))
 
     tasks = list(client.steps(case_id))
@@ -41,7 +41,7 @@ def measure(site: Site, times: int) -> None:
     with site.timing("cancel it with undo", PAGE):
         site.submit(f"/cases/{case_id}/undo", {"reason": "Test"})
     with site.timing("do each undo job", API):
-        assert do_jobs(site, "unbook") == count
+        assert site.do_jobs("unbook", variables=["item"]) == count
     assert client.case(case_id).state == "compensated"
     with site.timing("erase it", COMMAND):
         site.amends("case", "erase", "K", "--reason", "Test", "--yes")
@@ -66,14 +66,3 @@ def read(site: Site, case_id: str, count: int, variables: int) -> None:
         assert len(json.loads(site.amends("case", "export", "K"))["undo_records"]) == count
     with site.timing("show it", COMMAND):
         assert site.amends("case", "show", "K").count("Review") >= count
-
-
-def do_jobs(site: Site, topic: str) -> int:
-    claim = {"worker": "w", "topics": [topic], "limit": 100, "variables": ["item"]}
-    done, jobs = 0, site.api("/jobs/claim", claim)["jobs"]
-    while jobs:
-        answers = [{"type": "complete", "job_id": job["id"]} for job in jobs]
-        jobs = site.api("/jobs/answers", {"answers": answers, "claim": claim})["jobs"]
-        jobs = jobs or site.api("/jobs/claim", claim | {"wait_seconds": 0.05})["jobs"]
-        done += len(answers)
-    return done

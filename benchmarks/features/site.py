@@ -63,10 +63,26 @@ class Site:
     def metrics(self) -> str:
         return self._send("GET", "/metrics", headers=self._bearer).text
 
-    def amends(self, *arguments: object) -> str:
+    def download(self, path: str) -> bytes:
+        return self._send("GET", path, headers=self._bearer).content
+
+    def do_jobs(self, *topics: str, result: Any = None, **claim: Any) -> int:
+        """Until there are none. Gives how many there were."""
+        claim |= {"worker": "w", "topics": topics, "limit": 100}
+        done, jobs = 0, self.api("/jobs/claim", claim)["jobs"]
+        while jobs:
+            answer = {"type": "complete", "variables": result or {}}
+            answers = [answer | {"job_id": job["id"]} for job in jobs]
+            jobs = self.api("/jobs/answers", {"answers": answers, "claim": claim})["jobs"]
+            jobs = jobs or self.api("/jobs/claim", claim | {"wait_seconds": 0.05})["jobs"]
+            done += len(answers)
+        return done
+
+    def amends(self, *arguments: object, cwd: Path | None = None) -> str:
         done = subprocess.run(
             [*AMENDS, *map(str, arguments)],
             env=os.environ | {"AMENDS_DATABASE_URL": self.server.database_url},
+            cwd=cwd,
             capture_output=True,
             text=True,
             check=False,

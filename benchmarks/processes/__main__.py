@@ -23,7 +23,7 @@ from benchmarks.soak.load import wait_for_all
 from tests.support.postgres import Postgres, temporary_postgres
 from tests.support.server import Server, running_server
 
-CASES = {"light": 10_000, "heavy": 500}
+CASES = {"light": 10_000, "heavy": 1000}
 """In each turn."""
 TURNS, CALLERS = 3, 10
 
