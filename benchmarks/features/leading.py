@@ -122,24 +122,16 @@ def lose_access(site: Site, count: int) -> None:
 
 def make_up_for_doubts(site: Site) -> None:
     book = d.job("book", repeat="never", undo=d.job("release", repeat="never"))
-    model = d.model(
-        d.line(book), [d.boundary("stop", "book", d.message("stop")), d.user("ask")], key="trip"
-    )
-    site.client.deploy(site.saved(model))
+    site.client.deploy(site.saved(d.model(d.line(book), key="trip")))
     site.size, case_id = "", site.client.start_case("trip", "T1").id
     assert site.do_jobs("book") == 1
     site.client.undo(case_id, "Test")
     fail_all(site, "release")
     [stuck] = site.client.incidents()
     site.api(f"/incidents/{case_id}/{stuck.number}/resolve", {"action": "skip"} | REASON)
-    site.shows("a case that is undone in part", f"/cases/{case_id}", "Undone in part")
+    with site.timing("`case settle`", COMMAND):
+        site.amends("case", "settle", case_id, "--happened", "no", "--reason", "Test")
+    site.shows("a case that is undone in part", f"/cases/{case_id}", "undone in part")
     with site.timing("`case undo-standing`", COMMAND):
         site.amends("case", "undo-standing", case_id, "--reason", "Test")
-    assert site.do_jobs("release") == 1
-
-    case_id = site.client.start_case("trip", "T2").id
-    fail_all(site, "book")
-    site.client.send_message("stop", "T2")
-    with site.timing("`case settle`", COMMAND):
-        site.amends("case", "settle", case_id, "--happened", "yes", "--reason", "Test")
     assert site.do_jobs("release") == 1

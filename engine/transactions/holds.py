@@ -77,7 +77,8 @@ class Holds:
             return False
         if spec.safe_to_repeat or work.available_at is None or work.held_after == restore:
             return False
-        return token.alive and bool(self.cases.get(token.case_id))
+        # `_restored_at` comes last: its lock keeps a release of all cases from missing this hold.
+        return bool(token.alive and self.cases.get(token.case_id) and self._restored_at)
 
     def hold(self, tokens: Iterable[Token]) -> bool:
         """True if any had to be held."""

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -21,9 +22,11 @@ from amends.engine.commands import (
 )
 from amends.engine.errors import NeedsConfirmation
 from amends.engine.operations import holds, incidents
+from amends.engine.runtime import attempts
 from amends.engine.telemetry.metrics import Metrics
 from amends.engine.views import holds as held
 from amends.engine.writing import restores
+from amends.models.cases.holds import hold_all
 from tests.cluster.payments import PAYMENT, Bank, start, wait_for_completion
 from tests.engine.rows import open_incidents, open_steps
 from tests.support import diagrams
@@ -266,3 +269,27 @@ def test_a_server_that_forbids_a_question_still_runs_cases(own_postgres, open_no
     node = open_node(f"postgresql://plain:plain@127.0.0.1:{own_postgres.port}/postgres")
     case = paid_on(node)
     assert work(node) == {case: ["pay"]}
+
+
+def test_releasing_all_misses_no_job_that_another_node_is_holding_just_then(
+    postgres, postgres_url, open_node, monkeypatch
+):
+    first = open_node(postgres_url)
+    first.deploy(MODELS)
+    case = first.execute(StartCase("p")).case_id
+    with first.database.write() as connection:
+        hold_all(connection, "copy", first.clock.now())
+    node, other = open_node(postgres_url), open_node(postgres_url)
+    hold, releases = attempts.hold, []
+    waits = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+
+    def hold_during_a_release(*arguments):
+        releases.append(pool.submit(holds.release_all, door(other), "A planned move."))
+        wait_until(lambda: releases[0].done() or postgres.execute(waits))
+        hold(*arguments)
+
+    monkeypatch.setattr(attempts, "hold", hold_during_a_release)
+    with ThreadPoolExecutor(1) as pool:
+        node.settle()
+    assert [each.result() for each in releases] == [1]
+    assert stops(node, case) == []
