@@ -37,11 +37,14 @@ class Repeated(Element):
             token.work_as(LoopWork).completed += 1
             token.touch()
             token.wake()
+        elif child.task_spec.is_hook:
+            token.wake()
 
     def child_skipped(self, token: Token) -> None:
         token.holder.task_spec.child_skipped(token.holder)
 
-    def _start_instance(self, token: Token, work: LoopWork) -> Token:
+    def add_instance(self, token: Token) -> Token:
+        work = token.work_as(LoopWork)
         instance = token.case.spawn(token, self.body, apart=self.has_parts(token))
         instance.data["loopCounter"] = self.first_counter + work.started
         work.started += 1
@@ -64,7 +67,7 @@ class StandardLoop(Repeated, defaults.StandardLoopTask):
             return
         token.data["loopCounter"] = work.started
         if self._goes_on(token, work.started):
-            self._start_instance(token, work)
+            self.add_instance(token)
         else:
             self.finish(token)
 
@@ -120,18 +123,22 @@ class MultiInstance(Repeated, MultiInstanceTask):
             if not self.sequential:
                 # One instance at a time runs to its first wait, then this token's turn comes again.
                 token.wake()
-            index = work.started
-            instance = self._start_instance(token, work)
-            if self.body.collected_output:
-                instance.data[self.body.collected_output] = None
-            if self.index_variable:
-                instance.data[self.index_variable] = index
-            if self.item_variable:
-                item = loop_items.item(token, index) if self.collection else index
-                instance.data[self.item_variable] = admit(self.item_variable, item)
-            self._publish_counters(token, work, work.completed)
-            if work.started == work.total:
-                loop_items.remove_from(token.data)
+            self.add_instance(token)
+
+    def add_instance(self, token: Token) -> Token:
+        work = token.work_as(LoopWork)
+        index, instance = work.started, super().add_instance(token)
+        if self.body.collected_output:
+            instance.data[self.body.collected_output] = None
+        if self.index_variable:
+            instance.data[self.index_variable] = index
+        if self.item_variable:
+            item = loop_items.item(token, index) if self.collection else index
+            instance.data[self.item_variable] = admit(self.item_variable, item)
+        self._publish_counters(token, work, work.completed)
+        if work.started == work.total:
+            loop_items.remove_from(token.data)
+        return instance
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
@@ -142,6 +149,9 @@ class MultiInstance(Repeated, MultiInstanceTask):
             chains.note_item(child)
         if self.completion_condition is not None and self.completion_condition.evaluate(child):
             work.enough = True
+        self.keep_output(token, child)
+
+    def keep_output(self, token: Token, child: Token) -> None:
         if self.body.collected_output:
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.start_waiting()
@@ -206,12 +216,6 @@ class ForEach(MultiInstance):
 
     first_counter = 1
     output_element: Expression | None = None
-    shows_outputs = False
-    """Whether the list so far is a variable. That is slow, so only if the model reads it."""
-
-    def begin(self, token: Token) -> None:
-        super().begin(token)
-        self._show_outputs(token)
 
     def child_leaving(self, token: Token, child: Token) -> None:
         if child.task_spec is not self.body:
@@ -224,7 +228,8 @@ class ForEach(MultiInstance):
             kept = token.case.spawn(token, self.collected, apart=self.has_parts(token))
             kept.start_waiting()
             kept.data = {"order": counter, "value": value}
-            self._show_outputs(token)
+            if token.outputs_so_far is not None:
+                token.outputs_so_far[counter - 1] = token.case.read(value)
         if self.completion_condition is None:
             return
         own, done = child.data, work.completed + 1
@@ -243,20 +248,18 @@ class ForEach(MultiInstance):
         """Only the completion condition sees them."""
         token.touch()
 
-    def _show_outputs(self, token: Token) -> None:
-        if self.shows_outputs and self.output_collection:
-            token.set_own(self.output_collection, self._so_far(token))
-
     def _gather_outputs(self, token: Token) -> None:
-        if self.output_collection:
-            token.store({self.output_collection: self._so_far(token)}, past_own=True)
+        if name := self.output_collection:
+            token.store({name: admit(name, self.derive(token))}, past_own=True)
 
-    def _so_far(self, token: Token) -> Any:
-        outputs = [None] * token.work_as(LoopWork).total
-        for child in token.below():
-            if child.task_spec is self.collected:
-                outputs[child.data["order"] - 1] = token.case.read(child.data["value"])
-        return admit(self.output_collection or "", outputs)
+    def derive(self, token: Token) -> list[Any]:
+        if token.outputs_so_far is None:
+            outputs = [None] * token.work_as(LoopWork).total
+            for child in token.below():
+                if child.task_spec is self.collected:
+                    outputs[child.data["order"] - 1] = token.case.read(child.data["value"])
+            token.outputs_so_far = outputs
+        return token.outputs_so_far
 
     @staticmethod
     def items(token: Token, collection: Expression) -> list[Any]:

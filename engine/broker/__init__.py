@@ -1,0 +1,1 @@
+"""Connections to RabbitMQ. They know nothing of cases, and are imported only if configured."""
