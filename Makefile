@@ -65,7 +65,7 @@ lock: | $(BIN)/pip
 	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
 	$(COMPILE) --output-file requirements/bench.txt --extra bench --constraints requirements/dev.txt
 	$(COMPILE) --output-file requirements/container.txt --constraints requirements/dev.txt \
-		--extra alerts --extra rabbitmq --extra traces
+		--extra alerts --extra traces
 
 .venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py $(CATALOGUES) | $(BIN)/pip
 	@echo "Installing Amends into .venv"

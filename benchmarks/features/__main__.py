@@ -18,6 +18,7 @@ from benchmarks.features import (
     models,
     organisation,
     scenarios,
+    spiff,
     start_up,
 )
 from benchmarks.features.site import DATABASES, new_site
@@ -37,6 +38,7 @@ AREAS = {
     "leading": leading,
     "handlers": handlers,
     "library": library,
+    "spiff": spiff,
 }
 
 

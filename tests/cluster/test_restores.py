@@ -25,7 +25,7 @@ from amends.engine.operations import holds, incidents
 from amends.engine.runtime import attempts
 from amends.engine.telemetry.metrics import Metrics
 from amends.engine.views import holds as held
-from amends.engine.writing import restores
+from amends.engine.writing import transaction
 from amends.models.cases.holds import hold_all
 from tests.cluster.payments import PAYMENT, Bank, start, wait_for_completion
 from tests.engine.rows import open_incidents, open_steps
@@ -244,7 +244,7 @@ def test_only_a_standby_that_was_not_synchronous_is_held(own_postgres, open_node
 
 def test_a_running_node_notices_that_its_last_commit_is_gone(open_node, postgres_url, monkeypatch):
     """The rows go back inside the same tables, so nothing else can tell."""
-    monkeypatch.setattr(restores, "_TRUSTED_SECONDS", 3600)
+    monkeypatch.setattr(transaction, "_TRUSTED_SECONDS", 3600)
     node, bank = open_node(postgres_url), Bank()
     case, tables = paid_on(node), ("cases", "steps", "history", "commit_marks")
 
