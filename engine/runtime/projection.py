@@ -89,7 +89,10 @@ def waiting_kind(token: Token) -> StepKind | None:
 
 def _project(token: Token, effects: Effects) -> None:
     rows = 0 if token._state & OVER else _add_rows(token, effects)
-    if gone := token.row_kinds & ~rows:
+    gone = token.row_kinds & ~rows
+    if gone == RowKind.STEP:  # Every job that is done.
+        effects.steps_gone.append(StepKey(token.case.id, token.id))
+    elif gone:
         key = StepKey(token.case.id, token.id)
         for flag, keys in (
             (RowKind.STEP, effects.steps_gone),

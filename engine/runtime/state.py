@@ -95,6 +95,9 @@ class Registry(DictionaryConverter):
         self.typenames[cls] = typename
         self.convert_to_dict[typename], self.convert_from_dict[typename] = to_dict, from_dict
 
+    def convert(self, obj: Any) -> Any:
+        return self.convert_to_dict[self.typenames[type(obj)]](obj)
+
     def restore(self, val: Any, **kwargs: Any) -> Any:
         return self.convert_from_dict[type(val).__name__](val, **kwargs)
 
@@ -226,13 +229,21 @@ def serialize_alone(token: Token, part: int) -> PartRow:
 
 
 def restore(case: Case, workflow: bytes) -> None:
-    found = _read_header(workflow).format
+    try:
+        saved = _read_case(workflow)
+    except msgspec.ValidationError:
+        _check_format(case, _read_header(workflow).format)  # A newer one need not fit.
+        raise
+    _check_format(case, saved.format)
+    serializer().from_dict(saved, case=case)
+
+
+def _check_format(case: Case, found: int) -> None:
     if found not in FORMATS:
         raise UnknownFormat(
             f"Case {case.id} is saved in format {found}, and this release reads format {NEWEST}."
             " It needs a newer release of Amends."
         )
-    serializer().from_dict(_read_case(workflow), case=case)
 
 
 def restore_part(case: Case, row: PartRow) -> None:
