@@ -4,7 +4,7 @@ CATALOGUES := $(wildcard webapp/translations/*/LC_MESSAGES/messages.po)
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.11 \
 	--universal --generate-hashes --no-header
 
-.PHONY: chaos check-deploy demo test lint bench soak lock translations
+.PHONY: chaos check-container check-deploy demo test lint bench soak lock translations
 
 demo: .venv/runtime.installed
 	$(BIN)/amends demo
@@ -23,6 +23,10 @@ lint: .venv/dev.installed
 check-deploy: .venv/dev.installed
 	$(BIN)/pytest deploy/checks
 
+# Needs buildah. BASE may name another image with Python 3.11 to build on.
+check-container: .venv/dev.installed
+	$(BIN)/pytest deploy/checks/container.py
+
 bench: .venv/bench.installed
 	$(BIN)/python -m scripts.system_packages postgresql rabbitmq-server
 	$(BIN)/python benchmarks/compare.py
@@ -34,6 +38,8 @@ bench: .venv/bench.installed
 	$(BIN)/python -m benchmarks.long_polls
 	$(BIN)/python -m benchmarks.remote_workers
 	$(BIN)/python -m benchmarks.async_jobs
+	$(BIN)/python -m benchmarks.processes
+	$(BIN)/python -m benchmarks.untuned
 	$(BIN)/python -m benchmarks.broker
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.neighbours
@@ -59,7 +65,7 @@ lock: | $(BIN)/pip
 	$(COMPILE) --output-file requirements/dev.txt --extra dev --constraints requirements/runtime.txt
 	$(COMPILE) --output-file requirements/bench.txt --extra bench --constraints requirements/dev.txt
 	$(COMPILE) --output-file requirements/container.txt --constraints requirements/dev.txt \
-		--extra alerts --extra rabbitmq --extra traces
+		--extra alerts --extra traces
 
 .venv/%.installed: requirements/%.txt pyproject.toml scripts/browser_assets.py $(CATALOGUES) | $(BIN)/pip
 	@echo "Installing Amends into .venv"

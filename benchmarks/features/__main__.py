@@ -7,11 +7,18 @@ import click
 
 from benchmarks.features import (
     decisions,
+    dialects,
+    editor,
+    forms,
+    handlers,
     large_case,
+    leading,
+    library,
     many_cases,
     models,
     organisation,
     scenarios,
+    spiff,
     start_up,
 )
 from benchmarks.features.site import DATABASES, new_site
@@ -25,6 +32,13 @@ AREAS = {
     "many-cases": many_cases,
     "large-case": large_case,
     "organisation": organisation,
+    "dialects": dialects,
+    "editor": editor,
+    "forms": forms,
+    "leading": leading,
+    "handlers": handlers,
+    "library": library,
+    "spiff": spiff,
 }
 
 
