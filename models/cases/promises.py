@@ -70,7 +70,9 @@ def before_a_completion(database: Database, case_id: str) -> Record | None:
     return _checked(database, _BEFORE_A_COMPLETION, id=case_id)
 
 
-def _checked(database: Database, query: sa.Select[Any], **given: str | None) -> Record | None:
+def _checked(
+    database: Database, query: sa.Select[*tuple[Any, ...]], **given: str | None
+) -> Record | None:
     row: Record | None = database.first_row(query, given)
     if row is not None and not row.may_write:
         raise releases.Outdated

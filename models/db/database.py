@@ -72,7 +72,7 @@ class Database:
         with self.read() as connection:
             return query(connection)
 
-    def first_row(self, query: sa.Select[Any], given: Mapping[str, Any]) -> Any:
+    def first_row(self, query: sa.Select[*tuple[Any, ...]], given: Mapping[str, Any]) -> Any:
         """As `read_once`, where every microsecond counts. Each parameter must be in `given`."""
         rows = self.dialect.rows_by_driver(self.pool, query, given)
         if rows is None:

@@ -78,7 +78,7 @@ class Dialect:
         return False
 
     def rows_by_driver(
-        self, engine: sa.Engine, query: sa.Select[Any], given: Mapping[str, Any]
+        self, engine: sa.Engine, query: sa.Select[*tuple[Any, ...]], given: Mapping[str, Any]
     ) -> list[Any] | None:
         """Runs a query past SQLAlchemy, to save time. None if it must go the usual way."""
         return None
@@ -240,7 +240,7 @@ class Postgres(Dialect):
         return bool(connection.info["is_pooled"])
 
     def rows_by_driver(
-        self, engine: sa.Engine, query: sa.Select[Any], given: Mapping[str, Any]
+        self, engine: sa.Engine, query: sa.Select[*tuple[Any, ...]], given: Mapping[str, Any]
     ) -> list[Any] | None:
         import psycopg
 
@@ -330,7 +330,7 @@ class Postgres(Dialect):
 
 
 @lru_cache
-def _as_text(dialect: sa.Dialect, query: sa.Select[Any]) -> tuple[str, list[str]]:
+def _as_text(dialect: sa.Dialect, query: sa.Select[*tuple[Any, ...]]) -> tuple[str, list[str]]:
     compiled = query.compile(dialect=dialect)
     return compiled.string, compiled.positiontup or []
 
