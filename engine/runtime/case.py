@@ -45,6 +45,16 @@ class Scope(BpmnSubWorkflow):
 
 
 class Case(BpmnWorkflow):
+    # A dict of this many attributes is slow to make and to read.
+    __slots__ = (
+        "armed", "business_key", "chain", "changes", "correlations", "ended_at", "entry_count",
+        "has_run_away", "has_shelf", "has_turn_pending", "heard", "host", "id", "interjections",
+        "is_due_again", "ledger", "loaded_bytes", "offered", "parts", "people", "performers",
+        "points_of_no_return", "process", "queue", "recursions", "remnants", "renamings",
+        "revision", "search_written", "started_at", "state", "steps_without_waiting",
+        "stored_values", "token_count", "tokens_at_join", "touched", "types", "watchers", "written",
+    )  # fmt: skip
+
     tasks: dict[int, Token]
     task_tree: Token
     subprocesses: dict[int, Scope]
@@ -132,6 +142,7 @@ class Case(BpmnWorkflow):
             token._children.clear()
         self.subprocesses.clear()
         self.__dict__.clear()
+        del self.ledger, self.parts, self.touched, self.interjections, self.offered, self.armed
 
     def spawn(self, owner: Token | None, spec: Element, *, apart: bool = False) -> Token:
         """Create a token that has not yet run. One that is `apart` is saved in a row of its own."""

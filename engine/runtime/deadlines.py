@@ -15,12 +15,13 @@ from amends.engine.runtime.work import Deadline, TaskWork, TimerWait
 def nearest(token: Token) -> tuple[Token, Deadline] | None:
     """The earliest deadline of the step and of all around it, with the token that has it."""
     found = None
-    for around in token.upwards():
-        if around.task_spec.stops_errors:
-            break  # Deadlines of the normal flow do not apply to an undo.
+    around: Token | None = token
+    # Deadlines of the normal flow do not apply to an undo.
+    while around is not None and not around.task_spec.stops_errors:
         deadline = around.deadline
         if deadline is not None and (found is None or deadline.due_at < found[1].due_at):
             found = around, deadline
+        around = around.owner
     return found
 
 

@@ -31,6 +31,8 @@ from amends.engine.runtime.work import CaseState, Stage, Subscription, TaskWork,
 
 NEXT_TURN = 0
 """The `step` of the timer row that resumes a case which gave up its turn with work left."""
+# Every save reads these several times, and looking up a member of an enum is slow.
+_WAIT, _DOUBT, _TASK, _SUSPENDED = Stage.WAIT, StepKind.DOUBT, StepKind.TASK, CaseState.SUSPENDED
 
 
 def save(case: Case, effects: Effects) -> int:
@@ -83,7 +85,7 @@ def _indexed_text(value: Any) -> str:
 
 
 def waiting_kind(token: Token) -> StepKind | None:
-    is_waiting = token.stage is Stage.WAIT and not token.inbox
+    is_waiting = token.stage is _WAIT and not token.inbox
     return token.task_spec.step_kind(token) if is_waiting else None
 
 
@@ -114,7 +116,7 @@ def _add_rows(token: Token, effects: Effects) -> int:
     if kind is not None or token.incident is not None:
         effects.steps.append(_step_row(token, kind))
         rows |= RowKind.STEP
-    if token.deadline and kind is not StepKind.DOUBT and (moment := next_reminder(token)):
+    if token.deadline and kind is not _DOUBT and (moment := next_reminder(token)):
         effects.timers.append(TimerRow(case.id, reminder_step(token.id), moment))
         rows |= RowKind.REMINDER
     if isinstance(spec, Awaiting) and spec.is_listening(token):
@@ -133,10 +135,10 @@ def _add_rows(token: Token, effects: Effects) -> int:
                 )
             )
             rows |= RowKind.SUBSCRIPTION
-        elif isinstance(work, TimerWait) and work.due_at and case.state is not CaseState.SUSPENDED:
+        elif isinstance(work, TimerWait) and work.due_at and case.state is not _SUSPENDED:
             effects.timers.append(TimerRow(case.id, token.id, work.due_at))
             rows |= RowKind.TIMER
-    elif kind is StepKind.TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
+    elif kind is _TASK and isinstance(spec, UserTask) and isinstance(work, TaskWork):
         task = effects.steps[-1]
         order = task.assignee is not None, task.due_at, task.priority, task.since
         effects.candidates.extend(
@@ -158,7 +160,7 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
         spec.process.key,
         spec.bpmn_id,
         token.since,
-        case.state is CaseState.SUSPENDED,
+        case.state is _SUSPENDED,
     )
     if row.process_key != case.process.key:
         row.called_from = case.process.key
@@ -167,7 +169,7 @@ def _step_row(token: Token, kind: StepKind | None) -> StepRow:
     if kind is not None and token.work is not None:
         spec.fill_row(token, row)
     # Deadlines no longer apply to a job that the case has moved past.
-    if kind is not StepKind.DOUBT and (found := deadlines.nearest(token)):
+    if kind is not _DOUBT and (found := deadlines.nearest(token)):
         _, deadline = found
         row.deadline_start, row.warn_at = deadline.start, deadline.warn_at
         row.due_at = deadline.due_at
@@ -185,7 +187,7 @@ def _save_parts(case: Case, effects: Effects) -> None:
 
 
 def _schedule_turn(case: Case, effects: Effects) -> None:
-    has_more = bool(case.queue) and case.state is not CaseState.SUSPENDED
+    has_more = bool(case.queue) and case.state is not _SUSPENDED
     if has_more:
         effects.timers.append(TimerRow(case.id, NEXT_TURN, case.host.now))
     elif case.has_turn_pending:

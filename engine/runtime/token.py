@@ -26,6 +26,7 @@ OVER = TaskState.COMPLETED | TaskState.CANCELLED
 """ERROR is not among them. SpiffWorkflow takes it as final; here it is an open incident."""
 _KEPT_AFTER_A_RUN = OVER | TaskState.ERROR | TaskState.READY
 
+_ENTER = Stage.ENTER
 _NUMBER_BITS = 32
 _NUMBER_MASK = (1 << _NUMBER_BITS) - 1
 
@@ -66,32 +67,12 @@ class Token(Task):
     """Its local variables."""
 
     _state: int
-    stage = Stage.ENTER
-    """Where its next run goes on. READY and ERROR do not say how far a token has come."""
-    work: Work | None = None
-    """What its element remembers while it waits. None until the element has begun."""
-    via: str | None = None
-    """The flow it came by, at a join."""
-    results: Values | None = None
-    """The variables that the step has written, kept only if it has an undo handler."""
-    has_records = False
-    hooks_begun = 0
-    """How many of its element's `before` steps have begun, and later of its `after` steps."""
-    deadline: Deadline | None = None
-    incident: Incident | None = None
-    inbox: tuple[Delivery, ...] = ()
-    row_kinds = 0
-    """A `RowKind` bit for each kind of row it has, so that a save knows which rows to delete."""
-    failed = False
-    interrupted = False
-    """On a scope root: the scope was interrupted, so no more of its listeners may start."""
-    has_room_until = 0
-    """The branch limit is not checked until `case.token_count` passes this, as counting is slow."""
-    exits: Sequence[Flow] = ()
-    outputs_so_far: list[Any] | None = None
-    """On a loop, what its instances have given. Gathered again after a reload."""
-    undo_plan: list[UndoRow] | None = None
-    """The records that an undo has yet to take, next one last. Worked out again after a reload."""
+    # Slots are read faster than defaults on the class.
+    __slots__ = (
+        "case", "deadline", "exits", "failed", "has_records", "has_room_until", "holder",
+        "hooks_begun", "inbox", "incident", "interrupted", "outputs_so_far", "owner", "part",
+        "results", "row_kinds", "since", "stage", "undo_plan", "via", "work",
+    )  # fmt: skip
 
     def __init__(
         self, workflow: Any, spec: Element, owner: Token | None, token_id: int, since: datetime
@@ -107,6 +88,32 @@ class Token(Task):
             """`owner`, for where it cannot be None: the root of a case has no `holder`."""
         self.part = token_id >> _NUMBER_BITS
         self.since = since
+        self.stage = _ENTER
+        """Where its next run goes on. READY and ERROR do not say how far a token has come."""
+        self.work: Work | None = None
+        """What its element remembers while it waits. None until the element has begun."""
+        self.via: str | None = None
+        """The flow it came by, at a join."""
+        self.results: Values | None = None
+        """The variables that the step has written, kept only if it has an undo handler."""
+        self.has_records = False
+        self.hooks_begun = 0
+        """How many of its element's `before` steps have begun, and later of its `after` steps."""
+        self.deadline: Deadline | None = None
+        self.incident: Incident | None = None
+        self.inbox: tuple[Delivery, ...] = ()
+        self.row_kinds = 0
+        """A `RowKind` bit for each kind of row it has, so that a save knows which to delete."""
+        self.failed = False
+        self.interrupted = False
+        """On a scope root: the scope was interrupted, so no more of its listeners may start."""
+        self.has_room_until = 0
+        """The branches are not counted, which is slow, until `case.token_count` passes this."""
+        self.exits: Sequence[Flow] = ()
+        self.outputs_so_far: list[Any] | None = None
+        """On a loop, what its instances have given. Gathered again after a reload."""
+        self.undo_plan: list[UndoRow] | None = None
+        """The records that an undo has yet to take, next one last. Made anew after a reload."""
 
     def _child_added_notify(self, child: Token) -> None:
         self._children[child.id] = child
@@ -256,8 +263,11 @@ class Token(Task):
 
     def visible(self) -> Values:
         merged: Values = {}
-        for token in reversed(list(self.scopes())):
-            merged.update(token.data)
+        token: Token | None = self
+        while token is not None:
+            if token.data:
+                merged = token.data | merged
+            token = token.task_spec.outer_of(token)
         loop_items.remove_from(merged)
         return merged
 
@@ -301,7 +311,8 @@ class Token(Task):
     def store(self, values: Values, *, past_own: bool = False) -> None:
         """Write each value to the nearest scope that has its name, or else to the process."""
         for name, value in values.items():
-            for token in self.scopes():
+            token: Token | None = self
+            while token is not None:
                 spec = token.task_spec
                 if token.results is not None:
                     token.results[name] = value
@@ -312,6 +323,7 @@ class Token(Task):
                     token.set_own(name, value)
                     if not spec.is_overlay:
                         break
+                token = spec.outer_of(token)
 
     def set_own(self, name: str, value: Any) -> None:
         self.case.note_write(self, name)

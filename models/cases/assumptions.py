@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
 
+import msgspec
 import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
@@ -110,4 +111,4 @@ class Assumptions:
 
 
 def _pairs(numbers: dict[str, int]) -> str:
-    return as_list([f"{number:020}{key}" for key, number in numbers.items()]) if numbers else ""
+    return msgspec.json.encode([f"{number:020}{key}" for key, number in numbers.items()]).decode()

@@ -181,7 +181,9 @@ def idempotency_key(token: Token) -> str:
 
 
 def undone_key(token: Token) -> str | None:
-    for around in token.upwards():
+    around = token.owner
+    while around is not None:
         if isinstance(around.work, HandlerWork):
             return step_id(token.case_id, around.work.step)
+        around = around.owner
     return None
