@@ -57,6 +57,12 @@ class Document:
         self.is_spiff = is_marked and not self.is_camunda_8
 
     @cached_property
+    def is_from_arena(self) -> bool:
+        """With the namespace alone, a file may be for SpiffWorkflow's plain parser."""
+        has_extension = any(node.dialect == SPIFF for node in self.root.descendants())
+        return has_extension or self.root.id == ARENA_TEMPLATE
+
+    @cached_property
     def lanes(self) -> dict[str, str]:
         """By the id of an element. Outer lanes come first, so the innermost named one is kept."""
         return {

@@ -23,7 +23,7 @@ class ThrowAgain(Command[None], frozen=True, tag="throw"):
 
 
 def send_thrown(batch: Batch) -> None:
-    for thrown in batch.effects.thrown:
+    for thrown in (each for each in batch.effects.thrown if not each.is_private):
         thrown.chain = batch.holds.chain_of(thrown)
         if root := batch.chains.stopped_among(roots_of(thrown.chain)):
             held = follow_ups.FollowUpRow(encode(ThrowAgain(thrown)), thrown.case_id, held_for=root)

@@ -13,6 +13,7 @@ from amends.engine.bpmn import Finding, Model, ModelRefused, read_model
 from amends.engine.bpmn.checks import advise
 from amends.engine.bpmn.form_files import is_form_file, read_form_files
 from amends.engine.bpmn.spiff.files import is_schema_file
+from amends.engine.bpmn.spiff.variables import check_variables
 from amends.engine.decisions import is_decision_file
 from amends.engine.deployment.files import File
 from amends.engine.errors import Invalid
@@ -150,6 +151,7 @@ def check(
     _check_starts(checked, settings, now)
     _check_cycles(checked, settings, now)
     _check_calls(checked)
+    check_variables({process: model.document for model, process in checked.processes()})
     _check_unmarked(checked, safe_topics)
     return checked
 

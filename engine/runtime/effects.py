@@ -253,6 +253,8 @@ class Thrown(Struct):
     variables: dict[str, Any]
     case_id: str
     chain: Chain | None = None
+    is_private: bool = False
+    """The host is told of it, but no other case is."""
 
 
 @dataclass(slots=True)

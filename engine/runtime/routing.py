@@ -39,6 +39,7 @@ def throw_error(token: Token, error: Delivery, *, is_modelled: bool = False) -> 
     _pass_out(token, caught[0])
     if is_modelled:
         token.task_spec.finish(token)
+        variables = _payload_for(caught[1], variables)
     token.failed = True
     _fire(*caught, code, message, variables)
 
@@ -49,7 +50,12 @@ def throw_escalation(token: Token, code: str | None, variables: Values) -> None:
         _pass_out(token, caught[0])
     token.task_spec.finish(token)
     if caught is not None:
-        _fire(*caught, code, "", variables)
+        _fire(*caught, code, "", _payload_for(caught[1], variables))
+
+
+def _payload_for(catcher: Listener, payload: Values) -> Values:
+    """What a model throws along is only for an event that has a variable for it."""
+    return payload if catcher.event.intake else {}
 
 
 def throw_cancel(token: Token) -> None:

@@ -73,7 +73,10 @@ class Token(Task):
     via: str | None = None
     """The flow it came by, at a join."""
     results: Values | None = None
-    """The variables that the step has written, kept only if it has an undo handler."""
+    """The variables that the step has written, kept only if it has an undo handler.
+
+    On the root of a called process: the names that it has set or deleted, if its caller asks.
+    """
     has_records = False
     hooks_begun = 0
     """How many of its element's `before` steps have begun, and later of its `after` steps."""
@@ -292,7 +295,10 @@ class Token(Task):
         return token.set_own(name, admit(name, value))
 
     def unassign(self, name: str) -> None:
-        if holder := next((token for token in self.scopes() if name in token.data), None):
+        holder = next(
+            (e for e in self.scopes() if name in e.data or e.task_spec.keeps_writes), self
+        )
+        if name in holder.data:
             # A loop collects an instance's output by its name, so that must stay.
             holder.set_own(name, None)
             if name != holder.task_spec.collected_output:
@@ -306,9 +312,7 @@ class Token(Task):
                 if token.results is not None:
                     token.results[name] = value
                     token.touch()
-                if spec.holds_process_variables or (
-                    name in token.data and not (past_own and token is self)
-                ):
+                if spec.keeps_writes or (name in token.data and not (past_own and token is self)):
                     token.set_own(name, value)
                     if not spec.is_overlay:
                         break
@@ -316,4 +320,6 @@ class Token(Task):
     def set_own(self, name: str, value: Any) -> None:
         self.case.note_write(self, name)
         self.data[name] = value
+        if self.results is not None and self.task_spec.is_scope_root:
+            self.results[name] = None
         self.touch()

@@ -1,13 +1,16 @@
 """What could be done next in a kit's world, and by which step of a scenario."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from amends.engine.expressions import Expression
+from amends.engine.expressions.jinja.compiler import filled_in
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.forms.fields import Form
 from amends.engine.runtime.effects import StepKind
 from amends.engine.runtime.specs.element import Element
+from amends.engine.runtime.specs.tasks import Button, UserTask
 from amends.engine.runtime.specs.triggers import ErrorTrigger
 from amends.engine.testing.kit import Kit
 from amends.engine.transactions import inspection
@@ -29,11 +32,16 @@ class Prompt(NamedTuple):
     label: str
     form: Form | None = None
     context: Standalone | None = None
-    """For the form."""
+    """For the form and the instructions."""
     key: str | None = None
     codes: tuple[str, ...] = ()
     """Of the business errors that the model catches around it."""
     cause: str = ""
+    template: Expression | None = None
+    buttons: Sequence[Button] = ()
+
+    def instructions(self) -> str | None:
+        return filled_in(self.template, self.context) if self.template and self.context else None
 
     @property
     def name(self) -> str:
@@ -47,7 +55,7 @@ def prompts(kit: Kit) -> list[Prompt]:
     with kit.engine.reading() as reader:
         for prompt, row in _candidates(reader, steps):
             if prompt.name not in found:
-                context = _context(reader, row) if prompt.form else None
+                context = _context(reader, row) if prompt.form or prompt.template else None
                 found[prompt.name] = prompt._replace(context=context)
     return list(found.values())
 
@@ -60,7 +68,11 @@ def _candidates(reader: Reader, steps: list[Record]) -> Iterator[tuple[Prompt, R
             incident = incidents.find(reader.connection, row.case_id, row.incident)
             yield at._replace(kind="incident", cause=incident.cause if incident else ""), row
         elif row.kind == StepKind.TASK:
-            yield at._replace(kind="task", form=element.form), row
+            at = at._replace(kind="task", form=element.form)
+            if isinstance(element, UserTask):
+                buttons = element.buttons(inspection.token_at(reader, row.case_id, row.step))
+                at = at._replace(template=element.instructions, buttons=buttons)
+            yield at, row
         elif row.kind == StepKind.RECEIVE:
             yield at._replace(kind="receive", form=element.form, codes=()), row
         elif row.kind in (StepKind.JOB, StepKind.DOUBT) and row.worker:

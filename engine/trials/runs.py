@@ -55,7 +55,7 @@ _ANSWERS: dict[tuple[str, str], tuple[str, dict[str, str]]] = {
 
 class Move(NamedTuple):
     action: str
-    """`wait`, `undo`, `back`, or an answer to the prompt."""
+    """`wait`, `undo`, `back`, an answer to the prompt, or `press:` and the id of its button."""
     prompt: Prompt | None = None
     entered: Entered = {}
     key: str | None = None
@@ -130,6 +130,9 @@ def _step(kit: Kit, move: Move) -> Step:
             0, "advance", _duration(span, has_plain_days=kit.engine.settings.timezone == "UTC")
         )
     prompt = move.prompt
+    for button in prompt.buttons if prompt else ():
+        if prompt and move.action == f"press:{button.id}":
+            return Step(0, "press", prompt.subject, {"button": button.id})
     if prompt is None or (prompt.kind, move.action) not in _ANSWERS:
         raise Conflict(Phrase("This step is no longer open."))
     verb, fixed = _ANSWERS[prompt.kind, move.action]

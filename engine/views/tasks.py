@@ -1,6 +1,5 @@
 """Lists of tasks, and one task as whoever is to do it sees it."""
 
-import textwrap
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -13,7 +12,8 @@ from amends.engine.access.tasks import audiences_of
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, NotFound, Phrase
-from amends.engine.expressions import Expression, ExpressionError
+from amends.engine.expressions import Expression
+from amends.engine.expressions.jinja.compiler import filled_in
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
@@ -79,12 +79,7 @@ class OpenTask(NamedTuple):
     template: Expression | None = None
 
     def instructions(self) -> str | None:
-        """Markdown. If it cannot be filled in, the task can still be done, so it says why."""
-        try:
-            return None if self.template is None else str(self.template.evaluate(self.context))
-        except ExpressionError as error:
-            assert self.template is not None
-            return textwrap.indent(f"{error}\n\n{self.template.source}", "    ")
+        return self.template and filled_in(self.template, self.context)
 
 
 class Surroundings(NamedTuple):

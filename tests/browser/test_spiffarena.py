@@ -61,6 +61,32 @@ def test_a_task_is_filled_in_or_sent_back(office, page, become):
     expect(page.get_by_text("Your choice has been passed on.")).to_be_visible()
 
 
+def test_a_variable_stays_text_in_titles_and_choices(office, page, become):
+    text, shop = "=[a](/b) **c** <i>d</i> {{ 7 * 7 }}", {"$ref": "#/definitions/shop"}
+    fields = {"one": shop, "some": {"type": "array", "uniqueItems": True, "items": shop}}
+    schema = {"title": "{{ name }}", "definitions": s.ORDER["definitions"], "properties": fields}
+    ui = {"one": {"ui:widget": "radio"}, "some": {"ui:widget": "checkboxes"}}
+    model = s.model(d.line(s.with_form("ask", True)), s.lane("clerks", "ask"))
+    office.engine.deploy([model, *s.schemas(schema, ui)])
+    case = office.start("p", name=text, shops=[{"value": "n", "label": text}])
+    become("clerk")
+    go(page, f"/tasks/{case}/{office.step_at(case, 'ask').step}")
+    for role in ("heading", "radio", "checkbox"):
+        expect(page.get_by_role(role, name=text, exact=True)).to_be_visible()
+
+
+def test_try_it_shows_the_instructions_and_the_buttons(office, page, become):
+    ask = s.manual("ask", preScript="who = '*Ada*'", instructionsForEndUser="Ask **{{ who }}**.")
+    back = d.boundary("back", "ask", s.declared("signal", "returned"), extensions=_BACK)
+    name = drafting.add(door(office.engine), None, [s.model(d.line(ask), [back, s.manual("redo")])])
+    become("admin")
+    go(page, f"/processes/drafts/try/{name}")
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.locator(".instructions strong")).to_have_text("*Ada*")
+    page.get_by_role("button", name="Send back").click()
+    expect(page.get_by_role("heading", name="redo")).to_be_visible()
+
+
 def test_the_editor_keeps_the_extensions_and_edits_a_schema(office, page, become):
     name = drafting.add(door(office.engine), None, FILES)
     become("admin")

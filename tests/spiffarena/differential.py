@@ -2,6 +2,8 @@
 
     python -m tests.spiffarena.differential FOLDER
 
+Each is driven several times, with other answers and in another order: see WAYS.
+
 No service is called: a stand-in answers for all. Stock SpiffWorkflow hands scripts to `exec`, so a
 model whose code could reach files or the network is left out, and the rest get few builtins.
 """
@@ -14,6 +16,7 @@ import sys
 import time
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -70,6 +73,25 @@ SERVICE_RESULTS = {
 PAYLOAD = {"topica_one": "a", "topica_two": "a", "topicb_two": "b", "initial_var_two": 1, "c": 1}
 
 
+@dataclass(frozen=True)
+class Way:
+    choice: int = -1
+    """Which of a field's choices is taken, counted round."""
+    pick: Callable = min
+    """Which of the open tasks, or of the awaited messages, comes first."""
+    flags: bool = True
+    text: str = "8005425277"
+    waits_first: bool = False
+    """A day passes before the first task is done."""
+
+    @property
+    def start(self):
+        return {name: self.flags if value is True else value for name, value in START.items()}
+
+
+WAYS = Way(), Way(0, max, False, "1"), Way(1, max, True, "Ä b", waits_first=True)
+
+
 @dataclass
 class Run:
     ending: str = ""
@@ -85,21 +107,25 @@ def as_json(value):
     return decode(json.dumps(value, default=float))
 
 
-def answer(folder, element, variables):
+def answer(way, folder, element, variables):
     """What is entered into a task's form, and what the page would add for its locked fields."""
     stated = {each.get("name"): each.get("value") for each in element.iter("{*}property")}
     names = stated.get("formJsonSchemaFilename"), stated.get("formUiSchemaFilename")
     schema, ui = (json.loads((folder / name).read_text()) if name else {} for name in names)
 
+    def chosen(choices):
+        return choices[way.choice % len(choices)]
+
     def value(part):
         if "$ref" in part:
             part = schema["definitions"][part["$ref"].rpartition("/")[2]]
         if "anyOf" in part:
-            return variables[part["anyOf"][0].partition(":")[2]][0]["value"]
+            return chosen(variables[part["anyOf"][0].partition(":")[2]])["value"]
         if part.get("type") == "array":
             return [value(part["items"])]
-        text = "2031-02-03" if part.get("format") == "date" else "8005425277"
-        return part.get("enum", [text[: part.get("maxLength")]])[-1]
+        text = "2031-02-03" if part.get("format") == "date" else way.text
+        text = text.ljust(part.get("minLength", 0), "0") if "pattern" not in part else Way.text
+        return chosen(part.get("enum", [text[: part.get("maxLength")]]))
 
     entered, locked = {}, {}
     for name, part in schema.get("properties", {}).items():
@@ -168,15 +194,15 @@ class StockEngine(PythonScriptEngine):
         return json.dumps(SERVICE_RESULTS.get(task.task_spec.result_variable, {"ok": True}))
 
 
-def on_stock(corpus, paths, key, case_id):
+def on_stock(way, corpus, paths, key, case_id):
     run, parser = Run(), stock_parser(paths)
     specs = parser.find_all_specs()
     engine = StockEngine(run, case_id, key)
     with time_machine.travel(DEFAULT_START, tick=False) as clock:
         workflow = BpmnWorkflow(parser.get_spec(key), specs, script_engine=engine)
-        workflow.get_next_task(state=TaskState.READY).set_data(**START)
+        workflow.get_next_task(state=TaskState.READY).set_data(**way.start)
         try:
-            run.ending = _drive_stock(workflow, run, corpus, paths, clock)
+            run.ending = _drive_stock(way, workflow, run, corpus, paths, clock)
         except SpiffWorkflowException as error:
             run.cause = str(error)[:150]
             failed = getattr(error, "task", None)
@@ -191,7 +217,7 @@ def on_stock(corpus, paths, key, case_id):
     return run
 
 
-def _drive_stock(workflow, run, corpus, paths, clock):
+def _drive_stock(way, workflow, run, corpus, paths, clock):
     for _ in range(MOST_MOVES):
         workflow.do_engine_steps()
         if workflow.completed:
@@ -202,12 +228,14 @@ def _drive_stock(workflow, run, corpus, paths, clock):
             for each in workflow.get_tasks(state=TaskState.WAITING)
             if isinstance(getattr(each.task_spec, "event_definition", 0), MessageEventDefinition)
         ]
-        if task := min(ready, key=lambda each: each.task_spec.bpmn_id, default=None):
-            entered, locked = answer(*corpus.element(paths, task.task_spec.bpmn_id), task.data)
+        if ready and way.waits_first and "a day" not in run.moves:
+            ready = awaited = []
+        if task := way.pick(ready, key=lambda each: each.task_spec.bpmn_id, default=None):
+            entered, locked = answer(way, *corpus.element(paths, task.task_spec.bpmn_id), task.data)
             run.moves.append(task.task_spec.bpmn_id)
             task.set_data(**entered, **locked)
             task.run()
-        elif message := min(awaited, key=lambda each: each.name, default=None):
+        elif message := way.pick(awaited, key=lambda each: each.name, default=None):
             run.moves.append(message.name)
             workflow.send_event(BpmnEvent(message, dict(PAYLOAD), workflow.correlations))
         elif run.moves[-1:] == ["a day"]:
@@ -219,7 +247,7 @@ def _drive_stock(workflow, run, corpus, paths, clock):
     return "goes on"
 
 
-def on_amends(corpus, paths, key, database):
+def on_amends(way, corpus, paths, key, database):
     """Raises ModelRefused."""
     run = Run()
     beside = [e for folder in {p.parent for p in paths} for e in files_below(folder)]
@@ -232,28 +260,31 @@ def on_amends(corpus, paths, key, database):
             run.moves.append(corpus.element(paths, reference)[1].get("name"))
             kit.message(run.moves[0], None, PAYLOAD)
         else:
-            kit.start(key, None, START)
-        run.ending = _drive_amends(kit, run, corpus, paths)
+            kit.start(key, None, way.start)
+        run.ending = _drive_amends(way, kit, run, corpus, paths)
         run.steps = kit.completed()
         run.variables = decode(encode(dict(kit.variables))) if kit.ended else {}
         return run, kit.first_case
 
 
-def _drive_amends(kit, run, corpus, paths):
+def _drive_amends(way, kit, run, corpus, paths):
     while len(run.moves) < MOST_MOVES:
         if kit.incidents():
             return f"failed at {kit.incidents()[0]}"
         if kit.ended:
             return "completed"
-        steps = sorted(kit.steps(), key=lambda each: (each.kind != "job", each.element))
+        steps = sorted(kit.steps(), key=lambda each: each.element)
+        jobs, tasks = ([each for each in steps if each.kind == kind] for kind in ("job", "task"))
         with kit.engine.reading() as reader:
             awaited = messages.awaited_by(reader.connection, kit.first_case)
-        awaited = sorted((e for e in awaited if e.kind == "message"), key=lambda each: each.name)
-        if step := next((each for each in steps if each.kind in ("job", "task")), None):
-            _do_step(kit, run, step, *corpus.element(paths, step.element))
-        elif awaited:
-            run.moves.append(awaited[0].name)
-            kit.execute(DeliverEvent(kit.first_case, awaited[0].step, PAYLOAD))
+        awaited = [each for each in awaited if each.kind == "message"]
+        if tasks and way.waits_first and "a day" not in run.moves:
+            tasks = awaited = []
+        if step := way.pick(jobs[:1] or tasks, key=lambda each: each.element, default=None):
+            _do_step(way, kit, run, step, *corpus.element(paths, step.element))
+        elif message := way.pick(awaited, key=lambda each: each.name, default=None):
+            run.moves.append(message.name)
+            kit.execute(DeliverEvent(kit.first_case, message.step, PAYLOAD))
         elif run.moves[-1:] == ["a day"]:
             return "waits"
         else:
@@ -262,10 +293,10 @@ def _drive_amends(kit, run, corpus, paths):
     return "goes on"
 
 
-def _do_step(kit, run, step, folder, element):
+def _do_step(way, kit, run, step, folder, element):
     if step.kind == "task":
         run.moves.append(step.element)
-        entered, _ = answer(folder, element, kit.sees(step.element))
+        entered, _ = answer(way, folder, element, kit.sees(step.element))
         kit.complete(step.element, entered, Actor("tester", does_any_task=True))
         return
     job, result = kit.take(step.element), {}
@@ -292,16 +323,16 @@ def differences(stock, ours):
     return found
 
 
-def compare(folder):
+def compare(folder, way=WAYS[0]):
     """For each model: its path, a verdict, and the details."""
     corpus = Corpus(folder)
     with throwaway_database() as database, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # SpiffWorkflow warns of older places for extensions.
         for path in corpus.roots:
-            yield path.relative_to(folder).as_posix(), *_compare_one(corpus, path, database)
+            yield path.relative_to(folder).as_posix(), *_compare_one(way, corpus, path, database)
 
 
-def _compare_one(corpus, path, database):
+def _compare_one(way, corpus, path, database):
     try:
         parser = stock_parser([path])
         key, *_ = [parser.get_spec(each).name for each in parser.get_process_ids()]
@@ -311,19 +342,21 @@ def _compare_one(corpus, path, database):
     if reaches_out(paths):
         return "left out", ["Its code names what could reach files or the network."]
     try:
-        ours, case_id = on_amends(corpus, paths, key, database)
+        ours, case_id = on_amends(way, corpus, paths, key, database)
     except ModelRefused as refused:
         return "refused", [each.cause for each in refused.findings if each.severity == "error"]
-    stock = on_stock(corpus, paths, key, case_id)
+    stock = on_stock(way, corpus, paths, key, case_id)
     if found := differences(stock, ours):
         return "differs", found
     return f"same: {ours.ending.split(' at ')[0]}", [ours.ending, stock.cause]
 
 
 if __name__ == "__main__":
-    verdicts = Counter()
-    for name, verdict, details in compare(Path(sys.argv[1])):
-        verdicts[verdict] += 1
-        if verdict != "same: completed":
-            print(f"{name}: {verdict}", *details, sep="\n    ")
-    print(*(f"{count:3} {verdict}" for verdict, count in verdicts.most_common()), sep="\n")
+    for way in WAYS:
+        print(way)
+        verdicts = Counter()
+        for name, verdict, details in compare(Path(sys.argv[1]), way):
+            verdicts[verdict] += 1
+            if verdict != "same: completed":
+                print(f"{name}: {verdict}", *details, sep="\n    ")
+        print(*(f"{count:3} {verdict}" for verdict, count in verdicts.most_common()), sep="\n")

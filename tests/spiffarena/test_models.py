@@ -83,6 +83,20 @@ def test_instructions_are_markdown_in_which_variables_stay_text(started):
     assert not any(each in html for each in ("<script", "<img", 'href="javascript'))
 
 
+def test_a_variable_stays_text_whatever_the_template_does_with_it(started):
+    ways = [
+        *("{{ name|urlize }}", "{{ [name, name]|join(' '|safe) }}", "{{ name|e ~ name }}"),
+        *("{{ 'a'|safe + name }}", "{{ '%s'|safe|format(name) }}", "{{ {'a': name}|xmlattr }}"),
+        "{{ 'a'|safe|replace('a', name) }}",
+        "{% set own %}**{{ name }}**{% endset %}{{ own }} {{ own ~ name }}",
+        "{% macro bold(text) %}**{{ text }}**{% endmacro %}{{ bold(name) }} {{ bold(1) + name }}",
+    ]
+    file = s.model(d.line(s.manual("pay", instructionsForEndUser=" ".join(ways))))
+    html = to_html(shown(started(file, name="[a](/b){{7*7}}")).instructions())
+    assert html.count("<strong>[a](/b){{7*7}}</strong>") == 2
+    assert not any(each in html for each in ("<a", "49", "&amp;#"))
+
+
 @pytest.mark.parametrize(
     ("template", "cause"),
     [

@@ -10,6 +10,7 @@ from amends.engine.views import drafts, uploads
 from amends.webapp import corrections, forms
 from amends.webapp.context import door
 from amends.webapp.presenting import timeline
+from amends.webapp.presenting.markdown import to_html
 from amends.webapp.rendering import Submission, notify, preview
 from amends.webapp.routes import opens, repeatable
 
@@ -49,6 +50,7 @@ def play(draft: str) -> ResponseReturnValue:
         scenario=run.scenario if run else scenario,
         run=run,
         prompt=prompt,
+        instructions=to_html(text) if prompt and (text := prompt.instructions()) else None,
         inputs=inputs,
         rows=corrections.typed_rows() if is_refused else [corrections.Row()],
         lines=timeline.lines(run.history) if run and run.history else [],
@@ -58,8 +60,8 @@ def play(draft: str) -> ResponseReturnValue:
 def _move(run: runs.Run, action: str) -> runs.Move:
     form = request.form
     prompt = next((each for each in run.prompts if each.name == form.get("prompt")), None)
-    if prompt is None:
-        return runs.Move(action)
+    if prompt is None or action.startswith("press:"):
+        return runs.Move(action, prompt)
     inputs = _filling(prompt, is_blank=False)
     entered = inputs.entered() if inputs else corrections.read_rows({})
     return runs.Move(action, prompt, entered, form.get("key"), form.get("code", ""))

@@ -85,6 +85,20 @@ function SafeText(props) {
   return Text({ ...props, field: { ...props.field, text } });
 }
 
+// form-js takes a choice's label for a template. One that comes from a variable stays text.
+function plainChoices(original) {
+  function Choices(props) {
+    const drawn = original(props);
+    const rows = props.field.valuesKey || props.field.valuesExpression ? drawn.props.children[1] : [];
+    for (const row of rows || []) {
+      const label = row.props.children[1].props;
+      Object.assign(label, { children: String(label.label), label: "" });
+    }
+    return drawn;
+  }
+  return Object.assign(Choices, { config: original.config });
+}
+
 // form-js takes scripts out of HTML. What could pass for a part of the page or its form goes too.
 const ACTIVE = "form, input, button, select, textarea, label, dialog, style, link, meta";
 function inertHtml(original) {
@@ -183,6 +197,7 @@ const components = form.get("formFields");
 components.register("number", typedInput(Numberfield));
 components.register("datetime", typedInput(Datetime));
 components.register("text", Object.assign(SafeText, { config: Text.config }));
+for (const type of ["radio", "checklist"]) components.register(type, plainChoices(components.get(type)));
 components.register("html", inertHtml(components.get("html")));
 components.register("filepicker", filePicker(components.get("filepicker")));
 components.register("documentPreview", documentPreview(components.get("documentPreview")));

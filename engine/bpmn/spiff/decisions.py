@@ -17,11 +17,12 @@ _QUOTED_OR_INPUT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|\?""")
 
 
 @dataclass(frozen=True)
-class _Outputs:
+class Outputs:
     """Makes variables of the rows that a table's script gives."""
 
     rows: Expression
     collects: bool
+    variables: frozenset[str]
     is_literal = False
 
     @property
@@ -64,7 +65,8 @@ def table_task(scope: ScopeSpec, name: str, node: Node, key: str) -> Element:
             collects = table.hit_policy == "COLLECT"
             script = node.parse(lambda _: _script(table, collects=collects), key, what)
             if rows := node.parse(compile_program, script, what):
-                task.expression = _Outputs(rows, collects)
+                names = ((each.name or each.label).split(".")[0] for each in table.outputs)
+                task.expression = Outputs(rows, collects, frozenset(names))
     return task
 
 

@@ -15,6 +15,7 @@ from amends.engine.runtime.specs.loops import MultiInstance, Repeated
 from amends.engine.runtime.specs.operations import OperationTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.specs.subprocesses import CallActivity
+from amends.engine.runtime.specs.tasks import UserTask
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,22 @@ def read_element(node: Node, element: Element, loop: Repeated | None) -> None:
         element.keeps_to_interfaces, element.lent = True, tuple(read)
     if isinstance(loop, MultiInstance):
         loop.keeps_keys = True
+        # At home an instance hands on nothing but its output and the data objects it writes.
+        shares = any(each.kind == "dataOutputAssociation" for each in node.descendants())
+        element.keeps_writes = bool(element.collected_output) and not shares
         if isinstance(element, OperationTask) and loop.item_variable:
             element.instance_variables = (loop.item_variable,)
     if (limits := node.child("ioSpecification")) and limits.children("dataInput", "dataOutput"):
         node.warn("Its inputs and outputs hide no other variable here, and drop none.")
+    if not isinstance(element, UserTask) and extension(node, "instructionsForEndUser"):
+        node.warn("Its instructions are not shown: only a task's are.", "Put them on a task.")
+    if not node.tag.endswith("Gateway"):
+        flows = node.document.referrers("sequenceFlow", "sourceRef", node)
+        if len(flows) == 1 and flows[0].child_text("conditionExpression"):
+            node.warn(
+                "SpiffArena ignores the condition of the flow out of it. Here it must hold.",
+                "Remove the condition, or use a gateway.",
+            )
 
 
 def _script(node: Node, tag: str) -> list[Expression]:
@@ -112,5 +125,11 @@ def read_process(node: Node, process: Process) -> None:
 
     objects = tuple(each.id for each in node.children("dataObject"))
     process.interface = Interface(declared("dataInput"), declared("dataOutput"), objects)
+    if process.interface.inputs and not process.interface.outputs:
+        node.warn(
+            "It declares inputs but no outputs. In SpiffArena its caller then loses all other "
+            "variables; here it keeps them.",
+            "Declare its outputs.",
+        )
     process.remembers_people = True
     events.check_conversations(node, process)

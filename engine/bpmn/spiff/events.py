@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from amends.engine.bpmn import data
+from amends.engine.bpmn.activities import IMPLEMENTATIONS
 from amends.engine.bpmn.dialects import SPIFF
 from amends.engine.bpmn.nodes import Node
 from amends.engine.bpmn.spiff.extensions import python, text
@@ -49,10 +50,11 @@ def send_task(scope: ScopeSpec, name: str, node: Node) -> Element | None:
         task = events.ThrowMessage(scope, name, node.id)
         task.message = message
         return task
-    if not node.option("topic"):
-        node.warn(
-            "It has no message with a payload, so it is a job and waits for a handler.",
-            "To send a message, give it one with a payload, even if that is {}.",
+    # Not read as an empty message: deployed versions have open jobs at such tasks.
+    if not any(map(node.option, IMPLEMENTATIONS)) and not node.extensions("connector"):
+        node.refuse(
+            "It has no message with a payload.",
+            "Give it one, even if that is {}. For a job, make it a service task.",
         )
     return None
 
@@ -65,6 +67,9 @@ def read_event(node: Node, element: Element) -> None:
         node.warn("Amends opens nothing to the public, so its sender must sign in.")
     if (found := _declaration(node)) is None:
         return
+    if isinstance(element, events.ThrowSignal):
+        element.stays_in_case = True
+        _check_heard(node, found[1])
     (code, variable), is_message = _carried(node), found[1].kind == "message"
     conversation = _conversation(node, *found) if is_message else None
     if isinstance(element, events.Throwing):
@@ -75,14 +80,26 @@ def read_event(node: Node, element: Element) -> None:
         if isinstance(element.trigger, MessageTrigger):
             element.trigger = replace(element.trigger, conversation=conversation)
         variable = data.variable_name(node, variable, "The variable")
-        if variable or code or conversation:
-            element.intake = Intake(variable, {} if is_message else None, bool(code), conversation)
-        if is_message and not (variable or code):
+        # What is entered into a form, or comes with a handler's error, is no payload.
+        is_payload = node.document.is_from_arena and not element.form and found[1].kind != "error"
+        is_dropped = bool(code) or is_payload
+        if variable or is_dropped or conversation:
+            element.intake = Intake(variable, {} if is_message else None, is_dropped, conversation)
+        if is_message and is_dropped and not (variable or code):
             node.warn(
-                "Its message names no variable. SpiffArena drops such a payload; here each of "
-                "its entries becomes a variable.",
+                "Its message names no variable, so its payload is dropped, as in SpiffArena.",
                 "Name a variable for the payload.",
             )
+
+
+def _check_heard(node: Node, signal: Node) -> None:
+    definitions = node.document.referrers("signalEventDefinition", "signalRef", signal)
+    throwing = ("intermediateThrowEvent", "endEvent")
+    if all(each.parent and each.parent.kind in throwing for each in definitions):
+        node.warn(
+            "Its signal stays in its own case, where nothing in this file catches it.",
+            "To reach another case, send a message.",
+        )
 
 
 def _conversation(node: Node, referrer: Node, message: Node) -> Conversation | None:

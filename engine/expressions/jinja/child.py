@@ -14,33 +14,54 @@ from pprint import pformat  # noqa: F401
 from typing import Any
 
 import jinja2.debug
+from jinja2 import nodes
+from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
-from markupsafe import Markup
 
 _LONGEST = 1_000_000
 _MEANINGFUL = re.compile(r"[!-/:-@\[-`{-~\t\r\n]|^ | \Z")
 """What Markdown could read as markup."""
+_PRIVATE_USE = 0xF0000
+_ENTITIES = {_PRIVATE_USE + code: f"&#{code};" for code in range(128)}
 
 
-def as_text(value: Any) -> Markup:
-    """Markdown that shows the value as it is. What the template marks `safe` stays Markdown."""
-    if isinstance(value, Markup):
+class Markdown(str):
+    """What the template marks `safe`. Whatever is made of it is plain text again.
+
+    Jinja's own `Markup` stays safe when a variable is joined to it, with only HTML escaped.
+    """
+
+
+def as_text(value: Any) -> str:
+    """Moves markup to private characters until the end, so that nothing is escaped twice."""
+    if isinstance(value, Markdown):
         return value
-    return Markup(_MEANINGFUL.sub(lambda found: f"&#{ord(found[0])};", str(value)))
+    return _MEANINGFUL.sub(lambda found: chr(_PRIVATE_USE + ord(found[0])), str(value))
 
 
-_environment = SandboxedEnvironment(
-    autoescape=True, lstrip_blocks=True, trim_blocks=True, finalize=as_text
-)
+class _Environment(SandboxedEnvironment):
+    def call(self, context: Context, called: Any, /, *args: Any, **kwargs: Any) -> Any:
+        result = super().call(context, called, *args, **kwargs)
+        return Markdown(result) if isinstance(called, Macro) else result
+
+
+_environment = _Environment(lstrip_blocks=True, trim_blocks=True, finalize=as_text)
 _environment.globals["sanitize_for_md"] = as_text
-# Jinja's own would mark their results as safe, with only HTML escaped.
 _environment.filters |= dict.fromkeys(("sanitize_for_md", "e", "escape", "forceescape"), as_text)
+_environment.filters["safe"] = Markdown
 _environment.filters["tojson"] = lambda value, indent=None: json.dumps(value, indent=indent)
-_template = lru_cache(maxsize=64)(_environment.from_string)
+
+
+@lru_cache(maxsize=64)
+def _template(text: str) -> jinja2.Template:
+    tree = _environment.parse(text)
+    for block in tree.find_all(nodes.AssignBlock):  # Like a macro, it holds the author's Markdown.
+        block.filter = block.filter or nodes.Filter(None, "safe", [], [], None, None, lineno=1)
+    return _environment.from_string(tree.set_environment(_environment))
 
 
 def _filled(text: str, variables: dict[str, Any]) -> str:
-    filled = _template(text).render(variables)
+    filled = _template(text).render(variables).translate(_ENTITIES)
     if len(filled) > _LONGEST:
         raise jinja2.TemplateError(f"it gives more than {_LONGEST:,} characters")
     return filled

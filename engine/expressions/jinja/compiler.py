@@ -1,6 +1,7 @@
 """Turns a template into an expression that gives Markdown, in which variables are plain text."""
 
 import re
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,3 +44,11 @@ def compile_template(text: str) -> Expression:
         return str(answer["text"])
 
     return Compiled(text, run)
+
+
+def filled_in(template: Expression, context: Context) -> str:
+    """If it cannot be filled in, its task can still be done, so the Markdown says why."""
+    try:
+        return str(template.evaluate(context))
+    except ExpressionError as error:
+        return textwrap.indent(f"{error}\n\n{template.source}", "    ")

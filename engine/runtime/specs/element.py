@@ -65,6 +65,8 @@ class Element(BpmnSpecMixin):
     """The state of a token that has begun here and is not queued."""
     is_scope_root = False
     holds_process_variables = False
+    keeps_writes = False
+    """What is written or deleted inside it goes no further out."""
     is_overlay = False
     is_join = False
     is_hook = False

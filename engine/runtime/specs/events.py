@@ -200,13 +200,15 @@ class ThrowSignal(Throwing):
     passed: Sequence[Passed] = ()
     key: Expression | None = None
     """The business key for the cases that the signal starts."""
+    stays_in_case = False
 
     def begin(self, token: Token) -> None:
         case, name = token.case, self.signal.name_for(token)
         variables = pass_variables(self.passed, token) | payload_of(self.payload, token)
         text = to_text(self.key.evaluate(token)) if self.key else ""
         key = checked_name("A key", text) if text else None
-        _send(token, "signal", name, key, variables, chains.extend(token))
+        chain = None if self.stays_in_case else chains.extend(token)
+        _send(token, "signal", name, key, variables, chain).is_private = self.stays_in_case
         # The case's own listeners hear it at once, before the thrower can move on.
         signal_within(case, name, variables)
         self.finish(token)
@@ -236,7 +238,8 @@ def awaited_by(token: Token) -> Subscription | TimerWait | None:
 
 def _send(
     token: Token, kind: str, name: str, key: str | None, values: Values, chain: Chain | None
-) -> None:
+) -> Thrown:
     case = token.case
     variables = {variable: case.read(value) for variable, value in values.items()}
-    case.host.effects.thrown.append(Thrown(kind, name, key, variables, case.id, chain))
+    case.host.effects.thrown.append(thrown := Thrown(kind, name, key, variables, case.id, chain))
+    return thrown

@@ -28,10 +28,11 @@ class OperationTask(JobTask):
             token.store({name: value}, past_own=name != self.collected_output)
 
     def _map_outputs(self, token: Token) -> None:
-        self._drop_parameters(token)
+        result = self.intake.variable if self.intake and self.keeps_writes else None
+        self._drop_parameters(token, but=result)
         super()._map_outputs(token)
 
-    def _drop_parameters(self, token: Token) -> None:
+    def _drop_parameters(self, token: Token, but: str | None = None) -> None:
         for name, _ in self.input_parameters:
-            if name not in self.instance_variables and name != self.collected_output:
+            if name not in (*self.instance_variables, self.collected_output, but):
                 token.data.pop(name, None)

@@ -36,7 +36,7 @@ class ScopeSpec(BpmnProcessSpec):
         self.activity = activity
         """The subprocess whose inside this is; None for a process."""
         self.start = (root or ScopeRoot)(self, f"{name}#scope", name)
-        self.start.holds_process_variables = activity is None
+        self.start.holds_process_variables = self.start.keeps_writes = activity is None
         self.implicit_starts: list[Element] = []
         """Where tokens begin in a scope that has no start event."""
         self.has_inclusive_joins = False

@@ -99,6 +99,8 @@ class CallActivity(Subprocess, defaults.CallActivity):
             private = {*self.process.interface.private}.difference(self.lent)
             variables = _narrowed(variables, called.interface.inputs, private, "input")
         self._open(token, called.spec, variables)
+        if self.keeps_to_interfaces and self.passed_out == [Passed()]:
+            token.case.subprocesses[token.id].task_tree.results = {}
         token.case.recursions += is_recursive_call(token)
 
     def pass_out(self, token: Token) -> None:
@@ -111,6 +113,11 @@ class CallActivity(Subprocess, defaults.CallActivity):
             declared = [name for name in interface.outputs if name in results or not is_busy(root)]
             results = _narrowed(results, declared, interface.private, "output")
             results = results if declared or not interface.outputs else {}
+            if root.results is not None and not interface.outputs:
+                # An untouched copy must not undo what a parallel branch has written meanwhile.
+                results = {name: results[name] for name in results if name in root.results}
+                for name in root.results.keys() - root.data.keys() - {*interface.private}:
+                    token.unassign(name)
         token.store(results)
         for name, value in local.items():
             token.set_own(name, value)
