@@ -79,7 +79,7 @@ class OpenTask(NamedTuple):
     template: Expression | None = None
 
     def instructions(self) -> str | None:
-        return self.template and filled_in(self.template, self.context)
+        return filled_in(self.template, self.context) if self.template else None
 
 
 class Surroundings(NamedTuple):

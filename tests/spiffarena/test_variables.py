@@ -87,6 +87,7 @@ REMINDER = [
     d.boundary("late", "ask", d.timer("'PT1H'"), interrupting=False),
     d.script("n", "x = 1"),
 ]
+BESIDE = [d.event_sub("aside", d.timer("'PT1H'"), d.script("n", "x = 1"), interrupting=False)]
 SUM = d.element("scriptTask", "sum", d.tag("script", "x += n"), loop=d.many("all", "n"))
 THANKS = s.stated(instructionsForEndUser="Thanks")
 DATED = s.model(d.line(d.script("a", "due = datetime.now()")), key="q")
@@ -103,6 +104,7 @@ DATED = s.model(d.line(d.script("a", "due = datetime.now()")), key="q")
         (calling("x = 1"), "split", "see 'left', 'right'"),
         (calling("x = 1")[:1], "split", "not known for 'left'"),
         ([s.model(d.line(s.manual("ask", postScript="y = x")), REMINDER)], "late", "So x can"),
+        ([s.model(d.line(s.manual("ask", postScript="y = x")), BESIDE)], "aside", "So x can"),
         ([s.model(d.line(SUM))], "sum", "So x can"),
         (scripts("a = datetime.now(); b = a + timedelta(1)", "c = b.year"), "first", "in b, which"),
         (scripts("a = {'on': datetime.now()}", "b = str(a['on'])"), "first", "used in 'second'"),

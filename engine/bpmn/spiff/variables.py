@@ -5,8 +5,6 @@ There, each parallel branch has its own copy, and a date stays a date from one s
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
-from operator import or_
 
 from amends.engine.bpmn.nodes import Document, Node
 from amends.engine.bpmn.spiff.usage import Usage, usage_of
@@ -18,7 +16,6 @@ from amends.engine.runtime.specs.loops import MultiInstance
 from amends.engine.runtime.specs.subprocesses import CallActivity
 
 _MOST_NAMED = 5
-Branch = frozenset[Element]
 ByVariable = dict[str, list[Element]]
 
 
@@ -89,8 +86,8 @@ class _Check:
     def run(self) -> None:
         self._check_dates()
         for element in self._usages:
-            for fork, branches in _forks(element):
-                self._check_branches(fork, branches)
+            for fork, apart in _forks(element):
+                self._check_branches(fork, apart)
             if isinstance(element, MultiInstance) and not element.sequential:
                 self._check_instances(element)
 
@@ -115,13 +112,7 @@ class _Check:
                         "and a set as a list.",
                     )
 
-    def _check_branches(self, fork: Element, branches: list[Branch]) -> None:
-        # A bit for each branch that leads to an element. Two with no bit in common run together.
-        ways: defaultdict[Element, int] = defaultdict(int)
-        for place, branch in enumerate(branches):
-            for element in branch:
-                ways[element] |= 1 << place
-        apart = {each: bits for each, bits in ways.items() if bits != (1 << len(branches)) - 1}
+    def _check_branches(self, fork: Element, apart: Mapping[Element, int]) -> None:
         users: ByVariable = defaultdict(list)
         for element in apart:
             for name in self._usages[element].reads | self._usages[element].writes:
@@ -131,7 +122,7 @@ class _Check:
             inside = [each for each in self._writers[name] if each in apart]
             written = {apart[each] for each in inside}
             beside = [each for each in users[name] if any(not apart[each] & w for w in written)]
-            if beside or (inside and self._has_an_older_value(name, inside, ways)):
+            if beside or (inside and self._has_an_older_value(name, inside, fork)):
                 clashes[name] = [*inside, *beside]
         self._report(fork, clashes)
         if unknown := [each for each in apart if each in self._unknown_calls]:
@@ -141,15 +132,12 @@ class _Check:
                 "Check this file together with the processes that it calls.",
             )
 
-    def _has_an_older_value(
-        self, name: str, writers: list[Element], after_the_fork: Mapping[Element, int]
-    ) -> bool:
+    def _has_an_older_value(self, name: str, writers: list[Element], fork: Element) -> bool:
         """If so, another branch's copy of that value can win at SpiffWorkflow's join."""
-        return (
-            name in self._given
-            or any(each not in after_the_fork for each in self._writers[name])
-            or all(name in self._usages[each].reads for each in writers)
-        )
+        if name in self._given or all(name in self._usages[each].reads for each in writers):
+            return True
+        others = {*self._writers[name]}.difference(writers)
+        return bool(others and others - paths.ahead_of(fork, has_begun=False, may_loop=False))
 
     def _check_instances(self, loop: MultiInstance) -> None:
         inside = set() if loop.body.keeps_writes else paths.with_inside(loop.body)
@@ -169,27 +157,22 @@ class _Check:
             )
 
 
-def _forks(element: Element) -> Iterator[tuple[Element, list[Branch]]]:
-    """Where branches begin that run side by side, and all that each can reach."""
+def _forks(element: Element) -> Iterator[tuple[Element, dict[Element, int]]]:
+    """Where branches begin, and their elements. Two with no bit in common can run together."""
     if isinstance(element, ParallelGateway | InclusiveGateway):
         flows = element.flows if isinstance(element, InclusiveGateway) else element.outgoing
         if len(flows) > 1:
-            yield element, [_onward([flow.target]) for flow in flows]
+            yield element, paths.until_they_meet([[flow.target] for flow in flows])
     for listener in element.listeners + element.catchers:
         if listener.interrupting:
             continue
         if listener.subprocess is None:
-            going_on = _onward([flow.target for flow in element.outgoing])
-            own = going_on | paths.with_inside(element)
-            yield listener.event, [own, _onward([listener.event])]
+            onward = [flow.target for flow in element.outgoing]
+            apart = paths.until_they_meet([onward, [listener.event]])
+            yield listener.event, apart | dict.fromkeys(paths.with_inside(element), 1)
         else:
-            own = _onward([*element.scope.start_events, *element.scope.implicit_starts])
-            yield listener.subprocess, [own, frozenset(paths.with_inside(listener.subprocess))]
-
-
-def _onward(starts: Iterable[Element]) -> Branch:
-    reached = (paths.ahead_of(each, has_begun=False, may_loop=False) for each in starts)
-    return reduce(or_, reached, frozenset())
+            starts = [*element.scope.start_events, *element.scope.implicit_starts]
+            yield listener.subprocess, paths.until_they_meet([starts, [listener.subprocess]])
 
 
 def _labels(elements: Iterable[Element]) -> str:

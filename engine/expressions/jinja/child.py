@@ -57,7 +57,8 @@ def _template(text: str) -> jinja2.Template:
     tree = _environment.parse(text)
     for block in tree.find_all(nodes.AssignBlock):  # Like a macro, it holds the author's Markdown.
         block.filter = block.filter or nodes.Filter(None, "safe", [], [], None, None, lineno=1)
-    return _environment.from_string(tree.set_environment(_environment))
+    tree.set_environment(_environment)
+    return _environment.from_string(tree)
 
 
 def _filled(text: str, variables: dict[str, Any]) -> str:

@@ -1,8 +1,9 @@
 """Where tokens can get to from where they stand, whatever the conditions say."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from amends.engine.runtime.specs.element import Element, Flow
@@ -61,6 +62,37 @@ def ahead_of(element: Element, *, has_begun: bool, may_loop: bool) -> frozenset[
             found.add(reached)
             pending += [*onward(reached), *_inside(reached), *reached.before, *reached.after]
     return frozenset(found)
+
+
+def until_they_meet(branches: Sequence[Sequence[Element]]) -> dict[Element, int]:
+    """What some of these branches reach, but not all. Each has a bit for each that does.
+
+    A branch is given by the elements at which it begins.
+    """
+    ways: dict[Element, int] = {}
+    pending: list[tuple[int, Element]] = []
+    found: dict[Element, int] = {}
+    apart: set[Element] = set()
+    everyone = (1 << len(branches)) - 1
+
+    def reach(element: Element, bits: int) -> None:
+        if element not in ways:
+            heappush(pending, (_ranks(element.scope)[element], element))
+        ways[element] = ways.get(element, 0) | bits
+        (apart.discard if ways[element] == everyone else apart.add)(element)
+
+    for place, starts in enumerate(branches):
+        for start in starts:
+            reach(start, 1 << place)
+    while apart:
+        rank, element = heappop(pending)
+        if element in apart:
+            apart.remove(element)
+            found |= dict.fromkeys(with_inside(element), ways[element])
+        for following, _ in _next(element):
+            if _ranks(element.scope)[following] > rank:
+                reach(following, ways[element])
+    return found
 
 
 @lru_cache(maxsize=1024)
