@@ -1,6 +1,5 @@
 """Lists of tasks, and one task as whoever is to do it sees it."""
 
-import textwrap
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -13,7 +12,8 @@ from amends.engine.access.tasks import audiences_of
 from amends.engine.access.visibility import Viewer
 from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, NotFound, Phrase
-from amends.engine.expressions import Expression, ExpressionError
+from amends.engine.expressions import Expression
+from amends.engine.expressions.jinja.compiler import filled_in
 from amends.engine.expressions.standalone import Standalone
 from amends.engine.runtime.effects import Happened
 from amends.engine.runtime.seen import Change, Seen, changes_since, seen_at
@@ -44,6 +44,7 @@ _ENDINGS = (
     Happened.STEP_FAILED,
     Happened.STEP_SKIPPED,
     Happened.STEP_INTERRUPTED,
+    Happened.TASK_SUBMITTED,
 )
 
 
@@ -77,14 +78,11 @@ class OpenTask(NamedTuple):
     description: str | None = None
     buttons: Sequence[Button] = ()
     template: Expression | None = None
+    sent_back: str | None = None
+    """Why a listener denied its last completion. Empty if it gave no reason."""
 
     def instructions(self) -> str | None:
-        """Markdown. If it cannot be filled in, the task can still be done, so it says why."""
-        try:
-            return None if self.template is None else str(self.template.evaluate(self.context))
-        except ExpressionError as error:
-            assert self.template is not None
-            return textwrap.indent(f"{error}\n\n{self.template.source}", "    ")
+        return filled_in(self.template, self.context) if self.template else None
 
 
 class Surroundings(NamedTuple):
@@ -175,11 +173,13 @@ def show(door: Door, case_id: str, step: int) -> OpenTask:
             model_of(viewer.version(row.version_id)),
         )
         context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
-        computed = token.work.description if isinstance(token.work, TaskWork) else None
-        description = computed or token.task_spec.documentation
+        work = token.work if isinstance(token.work, TaskWork) else TaskWork()
+        description = work.description or token.task_spec.documentation
         shown = OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
         if isinstance(task := token.task_spec, UserTask):
-            return shown._replace(buttons=task.buttons(token), template=task.instructions)
+            return shown._replace(
+                buttons=task.buttons(token), template=task.instructions, sent_back=work.sent_back
+            )
         return shown
 
 
