@@ -45,15 +45,14 @@ class Scope(BpmnSubWorkflow):
 
 
 class Case(BpmnWorkflow):
-    # A dict of this many attributes is slow to make and to read.
-    __slots__ = (
-        "armed", "business_key", "chain", "changes", "correlations", "ended_at", "entry_count",
-        "has_run_away", "has_shelf", "has_turn_pending", "heard", "host", "id", "interjections",
-        "is_due_again", "ledger", "loaded_bytes", "offered", "parts", "people", "performers",
-        "points_of_no_return", "process", "queue", "recursions", "remnants", "renamings",
-        "revision", "search_written", "started_at", "state", "steps_without_waiting",
-        "stored_values", "token_count", "tokens_at_join", "touched", "types", "watchers", "written",
-    )  # fmt: skip
+    # A dict of this many attributes is slow. Those of the stock class stay in one.
+    __slots__ = """
+        armed business_key chain changes correlations ended_at entry_count has_run_away has_shelf
+        has_turn_pending heard host id interjections is_due_again ledger loaded_bytes offered parts
+        people performers points_of_no_return process queue recursions remnants renamings revision
+        search_written started_at state steps_without_waiting stored_values token_count
+        tokens_at_join touched types watchers written
+    """.split()  # noqa: SIM905
 
     tasks: dict[int, Token]
     task_tree: Token

@@ -67,12 +67,11 @@ class Token(Task):
     """Its local variables."""
 
     _state: int
-    # Slots are read faster than defaults on the class.
-    __slots__ = (
-        "case", "deadline", "exits", "failed", "has_records", "has_room_until", "holder",
-        "hooks_begun", "inbox", "incident", "interrupted", "outputs_so_far", "owner", "part",
-        "results", "row_kinds", "since", "stage", "undo_plan", "via", "work",
-    )  # fmt: skip
+    # Slots are read faster than defaults on the class. The stock attributes stay in a dict.
+    __slots__ = """
+        case deadline exits failed has_records has_room_until holder hooks_begun inbox incident
+        interrupted outputs_so_far owner part results row_kinds since stage undo_plan via work
+    """.split()  # noqa: SIM905
 
     def __init__(
         self, workflow: Any, spec: Element, owner: Token | None, token_id: int, since: datetime
