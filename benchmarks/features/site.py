@@ -135,7 +135,7 @@ def new_site(database: str, postgres: Postgres) -> Iterator[Site]:
         if database == SQLITE:
             url = f"sqlite:///{folder / 'amends.db'}"
         else:
-            url = exits.enter_context(postgres.database())
+            url = exits.enter_context(postgres.shared_database())
         site = Site(exits.enter_context(running_server(url, folder)), folder, postgres, exits)
         site.sign_in()
         yield site
