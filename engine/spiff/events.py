@@ -1,5 +1,7 @@
 """Between SpiffWorkflow's event objects and what a case waits for and throws."""
 
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from SpiffWorkflow.bpmn import BpmnEvent
@@ -11,8 +13,9 @@ from amends.engine.expressions import to_text
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.payloads import carrying, joined_key
+from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting, awaited_by
-from amends.engine.runtime.specs.triggers import MessageTrigger, TimerTrigger
+from amends.engine.runtime.specs.triggers import MessageTrigger, SignalTrigger, TimerTrigger
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit, plain
 from amends.engine.runtime.work import ConditionWait, Subscription, TimerWait
@@ -58,6 +61,16 @@ def kind_of(event: Any) -> str:
     )
 
 
+def name_of(event: Any) -> str:
+    """A program may pass the definition of a waiting task's spec, whose name is an expression."""
+    definition = event.event_definition
+    if not isinstance(definition, MessageTrigger | SignalTrigger):
+        return str(definition.name)
+    if not definition.name.is_literal:
+        raise NotSupported("sending an event whose name is computed", "see waiting_events")
+    return definition.name.source
+
+
 def variables_of(event: Any) -> Values:
     return {} if event.payload is None else carrying(event.payload)
 
@@ -71,30 +84,39 @@ def waiting_for(case: Case, kind: str, name: str) -> list[Token]:
     ]
 
 
-def is_for(token: Token, event: Any) -> bool:
-    """Whether the event has the token's key: in its correlations, or else in its payload.
+def addressed_by(case: Case, event: Any) -> list[Token]:
+    """Those that wait for it and whose key it has: in its correlations, or else in its payload.
 
     A step that has no key, or an event that gives none, matches any.
     """
-    key, trigger = token.work_as(Subscription).key, token.task_spec.event_definition
-    if key is None:
-        return True
+    if event.target is not None:
+        raise NotSupported("an event's target", "give it correlations")
     given = {name: value for each in event.correlations.values() for name, value in each.items()}
-    if given:
-        return key == joined_key(to_text(admit(name, given[name])) for name in sorted(given))
-    if isinstance(trigger, MessageTrigger) and trigger.conversation:
-        return key == trigger.conversation.key_in(plain(variables_of(event)), token.now)
-    return True
+    stated = given and joined_key(to_text(admit(name, given[name])) for name in sorted(given))
+    in_payload: dict[Element, str] = {}  # Once for each element: it may take the sandbox.
+
+    def has_key_of(token: Token) -> bool:
+        key, spec = token.work_as(Subscription).key, token.task_spec
+        if key is None or stated:
+            return key in (None, stated)
+        trigger = spec.event_definition
+        if not (isinstance(trigger, MessageTrigger) and trigger.conversation):
+            return True
+        if spec not in in_payload:
+            in_payload[spec] = trigger.conversation.key_in(plain(variables_of(event)), token.now)
+        return key == in_payload[spec]
+
+    return list(filter(has_key_of, waiting_for(case, kind_of(event), name_of(event))))
 
 
-def due_timers(case: Case) -> list[Token]:
+def due_timers(tokens: Iterable[Token], now: datetime) -> list[Token]:
     """The earliest first."""
     due = {
         token: work.due_at
-        for token in case.tasks.values()
+        for token in tokens
         if isinstance(work := awaited_by(token), TimerWait)
         and work.due_at is not None
-        and work.due_at <= case.host.now
+        and work.due_at <= now
     }
     return sorted(due, key=due.__getitem__)
 

@@ -7,6 +7,8 @@ from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Effects, PartRow, RecordState, StepKey, UndoRow
 from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import Decision
+from amends.engine.runtime.token import Token, number_of
+from amends.engine.runtime.work import TimerWait
 from amends.engine.timing import Place
 
 
@@ -43,27 +45,37 @@ class MemoryHost:
         self._decisions = decisions
         self.large_values: dict[str, bytes] = {}
         self.records: dict[int, UndoRow] = {}
+        self.timers: dict[int, Token] = {}
+        self._queued: tuple[int, ...] = ()
 
     def commit(self, case: Case) -> Effects:
         """Keep what the case may ask for again. Gives all that it has changed."""
         effects = self.effects
         self.effects = Effects(thrown=effects.thrown)  # They are sent once the case is at rest.
         self.large_values |= {row.digest: row.content for row in effects.values}
-        self.records = self.open_records(case)
+        _keep_open(self.records, case.ledger.unsaved)
         case.mark_saved()
         case.remnants.clear()
-        case.parts = {part: tokens for part, tokens in case.parts.items() if tokens}
         return effects
+
+    def take_changes(self, case: Case) -> list[int]:
+        """The tokens that may have changed since the last call, oldest first."""
+        # A token is not marked as touched when it only joins or leaves the queue.
+        changed = sorted({*case.touched, *case.queue, *self._queued}, key=number_of)
+        self._queued = tuple(case.queue)
+        for token in case.touched.values():
+            if token.part and not case.parts.get(token.part):
+                case.parts.pop(token.part, None)
+            if token.id in case.tasks and isinstance(token.work, TimerWait):
+                self.timers[token.id] = token
+            else:
+                self.timers.pop(token.id, None)
+        case.touched.clear()
+        return changed
 
     def open_records(self, case: Case) -> dict[int, UndoRow]:
         """With those since the last commit, as a callback may save the workflow between two."""
-        if not case.ledger.unsaved:
-            return self.records
-        rows, still_needed = (
-            self.records | case.ledger.unsaved,
-            (RecordState.OPEN, RecordState.UNDOING),
-        )
-        return {step: row for step, row in rows.items() if row.state in still_needed}
+        return _keep_open(dict(self.records), case.ledger.unsaved)
 
     def should_yield(self, runs: int) -> bool:
         """After each run, so that the workflow can call back between any two steps."""
@@ -99,3 +111,12 @@ class MemoryHost:
 
     def undo_records(self, case_id: str) -> Iterable[UndoRow]:
         return list(self.records.values())
+
+
+def _keep_open(records: dict[int, UndoRow], changed: Mapping[int, UndoRow]) -> dict[int, UndoRow]:
+    for step, row in changed.items():
+        if row.state in (RecordState.OPEN, RecordState.UNDOING):
+            records[step] = row
+        else:
+            records.pop(step, None)
+    return records

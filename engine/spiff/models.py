@@ -12,6 +12,7 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.decisions import Decision
 from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.settings import Settings
+from amends.engine.spiff.specs import complete_specs
 
 _ONLY_VERSION = 1
 
@@ -36,6 +37,8 @@ class Models:
             process.deployed_with = dict.fromkeys(self.processes, _ONLY_VERSION)
             process.decisions_deployed_with = dict.fromkeys(self.decisions, _ONLY_VERSION)
             process.spec.models, process.spec.file = self, checked.sources[key][0].name
+        for model in self._model_files(self.processes):
+            complete_specs(model, (p for file, p in checked.sources.values() if file == model))
 
     def _files_for(self, keys: frozenset[str]) -> tuple[File, ...]:
         """The models of these processes, with their forms, and the decisions if any is called."""

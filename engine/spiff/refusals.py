@@ -18,3 +18,13 @@ def refused(what: str, why: str) -> Callable[..., NoReturn]:
         raise NotSupported(what, why)
 
     return method
+
+
+def unreadable(what: str, why: str) -> property:
+    """An attribute that the stock constructor sets to an empty value, and that stays unused."""
+
+    def assign(instance: object, value: object) -> None:
+        if value:
+            raise NotSupported(what, why)
+
+    return property(refused(what, why), assign)

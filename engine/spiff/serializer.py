@@ -18,7 +18,7 @@ from amends.engine.runtime import state
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.effects import Thrown, UndoRow
 from amends.engine.runtime.state import SavedCase, SavedToken
-from amends.engine.runtime.values import Packed
+from amends.engine.runtime.values import Packed, admit_all
 from amends.engine.runtime.work import CaseState
 from amends.engine.spiff.host import MemoryHost
 from amends.engine.spiff.models import models_of
@@ -42,6 +42,8 @@ class SavedWorkflow(msgspec.Struct, omit_defaults=True):
     instances: list[SavedToken] = []
     undo_records: list[UndoRow] = []
     entered: dict[int, Packed] = {}
+    internal: dict[int, Packed] = {}
+    """The `internal_data` of tasks. Only the program uses it."""
     causes: dict[int, str] = {}
     unrouted: list[Thrown] = []
     thrown: list[Thrown] = []
@@ -65,6 +67,11 @@ class WorkflowConverter(BpmnConverter):
             [convert(token) for token in case.tasks.values() if token.part],
             list(host.open_records(case).values()),
             {task.id: case.pack(v) for task in workflow.tasks.values() if (v := task.entered())},
+            {
+                task.id: case.pack(admit_all(task.internal_data))
+                for task in workflow.tasks.values()
+                if task.internal_data
+            },
             workflow.causes | {row.step: row.cause for row in host.effects.incidents},
             host.effects.thrown,
             workflow.thrown,
@@ -95,7 +102,9 @@ class WorkflowConverter(BpmnConverter):
         workflow: AmendsWorkflow = self.target_class.around(case, host)
         workflow.causes, workflow.thrown = saved.causes, saved.thrown
         for step, packed in saved.entered.items():
-            workflow.tasks[step].data = {n: case.read(v) for n, v in packed.unpack().items()}
+            workflow.tasks[step].data.update(_values_of(case, packed))
+        for step, packed in saved.internal.items():
+            workflow.tasks[step].internal_data = _values_of(case, packed)
         return workflow
 
 
@@ -121,6 +130,10 @@ class AmendsSerializer(BpmnWorkflowSerializer):
             why = "finish it with stock SpiffWorkflow, or move it with `amends case import`"
             raise NotSupported("restoring what the stock serializer has saved", why)
         return super().from_dict(dct, **kwargs)
+
+
+def _values_of(case: Case, packed: Packed) -> dict[str, Any]:
+    return {name: case.read(value) for name, value in packed.unpack().items()}
 
 
 @lru_cache(maxsize=256)

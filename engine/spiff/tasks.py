@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 from SpiffWorkflow import TaskState
 from SpiffWorkflow.task import Task
 
-from amends.engine.runtime import doubts
 from amends.engine.runtime.projection import waiting_kind
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.listeners import Listener
-from amends.engine.runtime.specs.loops import Repeated
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit_all
 from amends.engine.runtime.work import JobWork
-from amends.engine.spiff.refusals import refused
+from amends.engine.spiff.refusals import NotSupported, refused
 from amends.engine.spiff.task_data import TaskData
 
 if TYPE_CHECKING:
@@ -29,6 +27,7 @@ class AmendsTask(Task):
 
     workflow: AmendsWorkflow
     _state: int
+    _is_made = False
 
     def __init__(self, workflow: AmendsWorkflow, token: Token) -> None:
         self.token = token
@@ -36,6 +35,7 @@ class AmendsTask(Task):
         self._shown_at: object = None
         super().__init__(workflow, _spec_of(token), None, token.state, token.id)
         self.last_state_change = token.since.timestamp()
+        self._is_made = True
 
     @property
     def data(self) -> dict[str, Any]:
@@ -43,11 +43,16 @@ class AmendsTask(Task):
             read = self.token.case.read
             self._data.show({name: read(value) for name, value in self.token.visible().items()})
             self._shown_at = self.workflow.moment
+            if not self.token.task_spec.manual and self.token.alive:
+                self.workflow.handed_out[self] = None
         return self._data
 
     @data.setter
     def data(self, values: Mapping[str, Any]) -> None:
-        self._data.update(values)
+        if self._is_made:  # The stock constructor assigns an empty dict.
+            if removed := sorted(self.data.keys() - values.keys()):
+                raise NotSupported(f"removing the variable '{removed[0]}'", "use set_data")
+            self._data.update(values)
 
     @property
     def topic(self) -> str | None:
@@ -86,6 +91,11 @@ class AmendsTask(Task):
         """End it in a business error, which takes the model's error path."""
         self.workflow.run_task(self, (code, message))
 
+    def find_ancestor(self, spec_name: str) -> Task:
+        if (found := super().find_ancestor(spec_name)) is None:
+            raise NotSupported("looking for an earlier task", "it keeps no finished ones")
+        return found
+
     cancel = refused("cancelling one task", "cancel the workflow, or draw a boundary event")
     error = refused("Task.error", "call throw_error with a code that the model catches")
     trigger = refused("Task.trigger", "no BPMN element takes one; use send_event")
@@ -95,16 +105,6 @@ class AmendsTask(Task):
 
 def is_open_work(token: Token) -> bool:
     return token.task_spec.manual and token.alive and waiting_kind(token) is not None
-
-
-def is_shown(token: Token) -> bool:
-    """False for the runtime's own bookkeeping, such as the root of a subprocess."""
-    spec = token.task_spec
-    if token.owner is None or token.incident is not None:
-        return True
-    return isinstance(spec, Listener | Repeated) or (
-        spec.is_recorded and not doubts.is_remnant(token)
-    )
 
 
 def _spec_of(token: Token) -> Element:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from types import MappingProxyType
 from typing import Any, Self, cast
 from uuid import uuid4
 
@@ -21,14 +22,15 @@ from amends.engine.runtime.effects import Thrown
 from amends.engine.runtime.resolution import Action, plan_resolution
 from amends.engine.runtime.specs.element import Element
 from amends.engine.runtime.specs.events import Awaiting, ReceiveTask
+from amends.engine.runtime.specs.jobs import JobTask
 from amends.engine.runtime.specs.scope import ScopeSpec
 from amends.engine.runtime.token import Token
 from amends.engine.runtime.values import Values, admit_all, plain
 from amends.engine.runtime.work import FAULTS, CaseState, Delivery, JobWork, Stage, Subscription
-from amends.engine.spiff import events
+from amends.engine.spiff import events, tree
 from amends.engine.spiff.host import MemoryHost
-from amends.engine.spiff.refusals import NotSupported, refused
-from amends.engine.spiff.tasks import AmendsTask, is_open_work, is_shown
+from amends.engine.spiff.refusals import NotSupported, refused, unreadable
+from amends.engine.spiff.tasks import AmendsTask, is_open_work
 
 Callback = Callable[[AmendsTask], object] | None
 _NEVER_KEPT = TaskState.COMPLETED | TaskState.CANCELLED
@@ -66,6 +68,8 @@ class AmendsWorkflow(BpmnWorkflow):
     def around(cls, case: Case, host: MemoryHost) -> Self:
         workflow = cls.__new__(cls)
         workflow._show(case, host)
+        for token in case.tasks.values():
+            token.touch()
         workflow._follow_case()
         return workflow
 
@@ -81,6 +85,8 @@ class AmendsWorkflow(BpmnWorkflow):
         """Of the open incidents, by task."""
         self.thrown: list[Thrown] = []
         """What `get_events` has yet to give."""
+        self.handed_out: dict[AmendsTask, None] = {}
+        """The engine's own tasks whose `data` the program has seen, and so may have changed."""
         self._is_acting = False
 
     @property
@@ -94,8 +100,9 @@ class AmendsWorkflow(BpmnWorkflow):
             self.data.update(values)
 
     @property
-    def data_objects(self) -> dict[str, Any]:
-        return {name: self.data[name] for name, _ in self.spec.initial_variables}
+    def data_objects(self) -> Mapping[str, Any]:
+        """To change one, write to `data`."""
+        return MappingProxyType({name: self.data[name] for name, _ in self.spec.initial_variables})
 
     # Finding tasks.
 
@@ -107,6 +114,10 @@ class AmendsWorkflow(BpmnWorkflow):
         ):
             why = "it keeps neither; note the finished ones in did_complete_task"
             raise NotSupported("looking for finished or predicted tasks", why)
+        if first_task is not None and first_task.id not in self.tasks:
+            raise NotSupported("looking from a finished task on", "leave out first_task")
+        if iterator.end_at_spec is not None:
+            raise NotSupported("end_at_spec", "no task stands under the one before it")
         if wanted.spec_class is not None and not _is_inherited(wanted.spec_class, Element):
             raise NotSupported(f"the filter {wanted.spec_class}", "look at task_spec.tag")
         if getattr(wanted, "catches_event", None) is not None:
@@ -163,9 +174,13 @@ class AmendsWorkflow(BpmnWorkflow):
             self._settle()
 
     def run_next(self, use_last_task: bool = True, halt_on_manual: bool = True) -> bool | None:
+        self.refresh_timers()
         task = self.get_next_task(state=TaskState.READY, manual=False if halt_on_manual else None)
         if task is None:
             return None
+        if isinstance(task.token.task_spec, JobTask):
+            why = f"it would complete the service task '{task.task_spec.name}' with no work done"
+            raise NotSupported("halt_on_manual=False here", why)
         task.run()
         return True
 
@@ -178,15 +193,14 @@ class AmendsWorkflow(BpmnWorkflow):
 
     def send_event(self, event: Any) -> None:
         if not self.catch(event):
-            raise WorkflowException(f"Nothing waits for '{event.event_definition.name}'")
+            raise WorkflowException(f"Nothing waits for '{events.name_of(event)}'")
 
     def catch(self, event: Any) -> bool:
         """A message moves one step, and a signal all that wait for it. False if none does."""
-        kind, name = events.kind_of(event), event.event_definition.name
+        kind, name = events.kind_of(event), events.name_of(event)
         with self._acting():
             variables = events.variables_of(event)
-            waiting = events.waiting_for(self.case, kind, name)
-            found = [token for token in waiting if events.is_for(token, event)]
+            found = events.addressed_by(self.case, event)
             if kind == "message" and len(found) > 1:
                 raise WorkflowException(f"Several steps wait for '{name}'. Give it correlations")
             self.case.act_on(0, None)
@@ -213,6 +227,8 @@ class AmendsWorkflow(BpmnWorkflow):
     script_engine = property(
         refused("a script engine", _SANDBOX), refused("a script engine", _SANDBOX)
     )
+    correlations = unreadable("workflow.correlations", "waiting_events has each step's key")
+    bpmn_events = unreadable("workflow.bpmn_events", "call get_events")
     reset_from_task_id = refused(
         "going back to a task", "finished steps are undone, never done again"
     )
@@ -230,7 +246,7 @@ class AmendsWorkflow(BpmnWorkflow):
             raise NotSupported("running a workflow from its own callback", "set data there only")
         self.host.now, self._is_acting = datetime.now(UTC), True
         try:
-            for task in self.tasks.values():
+            for task in list(self.handed_out):
                 if task is not sparing:
                     self._take_entered(task)
             yield
@@ -238,9 +254,9 @@ class AmendsWorkflow(BpmnWorkflow):
             raise WorkflowException(str(rejection).removesuffix(".")) from rejection
         finally:
             self._is_acting, was_completed = False, self.completed
-            opened = self.host.commit(self.case).incidents
-            self.causes |= {row.step: row.cause for row in opened}
             self._follow_case()
+            opened = self.host.commit(self.case).incidents
+            self.causes |= {row.step: row.cause for row in opened if row.step in self.tasks}
         if self.completed and not was_completed:
             self.completed_event(self)
         for row in opened:
@@ -287,7 +303,6 @@ class AmendsWorkflow(BpmnWorkflow):
                 self._follow_case()
                 did_complete(task)
                 self._take_entered(task)
-            spec.completed_event.emit(self, task)
 
     def _settle(self) -> None:
         """Let the next steps begin to wait, as in stock SpiffWorkflow, but do no engine step."""
@@ -321,7 +336,8 @@ class AmendsWorkflow(BpmnWorkflow):
             token.deliver(failure)
 
     def _fire_timers(self) -> None:
-        for token in events.due_timers(self.case):
+        self._follow_case()
+        for token in events.due_timers(self.host.timers.values(), self.host.now):
             self.case.time_is_up(token)
 
     def _route_thrown(self) -> None:
@@ -344,25 +360,12 @@ class AmendsWorkflow(BpmnWorkflow):
 
     def _follow_case(self) -> None:
         """Bring the stock task tree up to date with the case's tokens."""
-        case, known = self.case, self.tasks
-        self.tasks, self.moment = {}, object()
-        for token in filter(is_shown, case.tasks.values()):
-            task = known.get(token.id)
-            if task is None or task.token is not token:
-                task = AmendsTask(self, token)
-            self.tasks[token.id], task._children = task, []
-            for owner in token.upwards():
-                if owner is not token and owner.id in self.tasks:
-                    task.parent = self.tasks[owner.id]
-                    task.parent._children.append(task.id)
-                    break
-        for task in (known | self.tasks).values():
-            task.follow_token()
+        case, self.moment = self.case, object()
+        tree.follow(self, self.host.take_changes(case))
         if not self.tasks:
             return  # It could not start.
         self.task_tree = root = self.tasks[case.task_tree.id]
         self.last_task = self.last_task or root
-        self.causes = {step: cause for step, cause in self.causes.items() if step in self.tasks}
         self.completed = case.ended_at is not None and len(self.tasks) == 1 and not case.queue
         self.success = case.state in (CaseState.ACTIVE, CaseState.COMPLETED)
         # The root is never for the program to run, and its token outlives the case.

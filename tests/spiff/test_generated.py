@@ -19,9 +19,14 @@ def open_tasks(program):
     return tasks
 
 
+def tree_of(workflow):
+    return {task.id: (task.state, task.parent and task.parent.id) for task in workflow.get_tasks()}
+
+
 def play(program, oracle, random):
     while oracle.open():
-        tasks = open_tasks(program)
+        tasks, restored = open_tasks(program), program.serializer.deserialize_json(program.saved())
+        assert tree_of(program.workflow) == tree_of(restored)
         assert tasks.keys() == oracle.open().keys()
         key = random.choice(list(oracle.open()))
         if oracle.open()[key][0].guards and random.random() < 0.12:
@@ -36,14 +41,13 @@ def play(program, oracle, random):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_workflow_that_is_restored_after_each_task_does_what_the_interpreter_does(
-    seed, monkeypatch
-):
+def test_a_workflow_does_what_the_interpreter_does_live_and_restored(seed, monkeypatch):
     if seed % 2:
         monkeypatch.setattr(loops, "SAVED_TOGETHER", 1)
     random, oracle, called = Random(seed), Oracle(), []
     block = generate(random)
-    program = Program(AMENDS, d.file(d.process("p", *scope_of(block, called)), *called))
+    model = d.file(d.process("p", *scope_of(block, called)), *called)
+    program = Program(AMENDS, model, reloads=seed % 4 < 2)
     block.run(oracle, Place([]), lambda: None)
     play(program, oracle, random)
     program.workflow.undo()

@@ -16,6 +16,7 @@ from SpiffWorkflow.bpmn.serializer import BpmnWorkflowSerializer
 from SpiffWorkflow.bpmn.specs import defaults
 from SpiffWorkflow.bpmn.specs.event_definitions import ErrorEventDefinition, SignalEventDefinition
 from SpiffWorkflow.exceptions import WorkflowException
+from SpiffWorkflow.spiff.parser.process import SpiffBpmnParser
 
 from amends.engine.spiff import AmendsParser, AmendsSerializer, AmendsWorkflow, NotSupported
 from tests.spiff.programs import AMENDS, STOCK, Program, for_spiff
@@ -304,6 +305,50 @@ def test_the_guides_program_runs(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == printed
 
 
+def test_a_search_from_a_finished_task_raises_and_does_not_come_out_empty():
+    workflow = Program(AMENDS, TRIP, reloads=False).do("flight").workflow
+    with pytest.raises(NotSupported, match="first_task"):
+        workflow.get_next_task(workflow.last_task, state=TaskState.READY)
+
+
+def test_a_spec_has_the_extensions_that_the_stock_parser_gives(run):
+    stated = d.tag("spiffworkflow:instructionsForEndUser", "Look") + d.tag(
+        "spiffworkflow:properties", d.tag("spiffworkflow:property", name="desk", value="7")
+    )
+    model = for_spiff(d.model(d.line(d.user("a", extensions=stated))))
+    parser = SpiffBpmnParser()
+    parser.add_bpmn_str(model.content)
+    expected = parser.get_spec("p").task_specs["a"].extensions
+    assert expected["properties"] == {"desk": "7"}
+    assert run(model).task("a").task_spec.extensions == expected
+    camunda = d.tag("camunda:properties", d.tag("camunda:property", name="desk", value="7"))
+    task = run(d.model(d.line(d.user("a", extensions=camunda)))).task("a")
+    assert task.task_spec.extensions == {"desk": "7"}
+
+
+def test_notes_on_a_task_are_saved(run):
+    program = run(TRIP)
+    program.task("flight").internal_data["sent"] = True
+    program.steps()
+    assert program.task("flight").internal_data == {"sent": True}
+
+
+def test_the_definition_of_a_waiting_task_can_be_sent(run):
+    program = run(d.model(d.line(d.catch("c", d.message("Paid")), d.user("a"))))
+    waiting = program.workflow.get_next_task(state=TaskState.WAITING)
+    program.workflow.catch(BpmnEvent(waiting.task_spec.event_definition, {"n": 1}))
+    program.steps()
+    assert program.task("a").data == {"n": 1}
+
+
+def test_run_all_fires_timers(run):
+    with time_machine.travel(NOON, tick=False) as clock:
+        program = run(d.model(d.line(d.catch("c", d.timer("P1D")), d.user("a"))))
+        clock.shift(timedelta(days=1))
+        program.workflow.run_all()
+        assert program.open() == ["a"]
+
+
 def _without_a_variable(workflow, task):
     del task.data["n"]
     task.run()
@@ -325,6 +370,12 @@ def _without_a_variable(workflow, task):
             Program(STOCK, d.model(d.line(d.user("a")))).saved()
         ),
         _without_a_variable,
+        lambda workflow, task: setattr(task, "data", {"other": 1}),
+        lambda workflow, task: task.task_spec.completed_event.connect(print),
+        lambda workflow, task: task.find_ancestor("earlier"),
+        lambda workflow, task: workflow.correlations,
+        lambda workflow, task: workflow.get_tasks(end_at_spec="hotel"),
+        lambda workflow, task: workflow.run_all(halt_on_manual=False),
     ],
 )
 def test_what_cannot_be_honoured_raises(use):
