@@ -20,6 +20,9 @@ _FILES_IN_MEMORY = 20
 )
 @click.option("--version", type=click.IntRange(1, 2**31 - 1), help="Default: the current one.")
 @click.option("--key-variable", metavar="NAME", help="The variable that holds the business key.")
+@click.option(
+    "--initiator-variable", metavar="NAME", help="The variable that names the user who started it."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would happen, and change nothing.")
 @as_json
 def import_files(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:

@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from amends.engine.commands import alone
 from amends.engine.commands.base import Command
-from amends.engine.commands.cases import key_in, optional_name
+from amends.engine.commands.cases import key_in
 from amends.engine.errors import Invalid, NotFound
 from amends.engine.expressions import to_text
 from amends.engine.runtime.case import Case
 from amends.engine.runtime.importing import placing
 from amends.engine.runtime.importing.stock_files import StockWorkflow, as_variables
 from amends.engine.runtime.names import checked_name
-from amends.engine.runtime.process import Process
 from amends.engine.runtime.projection import waiting_kind
-from amends.engine.runtime.values import plain
+from amends.engine.runtime.values import Values, plain
 from amends.engine.transactions.batch import Batch
 from amends.engine.transactions.reader import Reader
 
@@ -32,6 +31,7 @@ class ImportCase(Command[Imported], frozen=True):
     workflow: StockWorkflow
     version: int | None = None
     key_variable: str | None = None
+    initiator_variable: str | None = None
     by: str | None = None
     is_dry_run: bool = False
 
@@ -51,29 +51,33 @@ class ImportCase(Command[Imported], frozen=True):
                 which = "" if self.version is None else f" in version {self.version}"
                 raise NotFound(f"The process '{process_key}' is not deployed{which}.")
             alone.check_import(batch, process)
-            key, started_at = self._key(process), min(workflow.started_at, batch.now)
+            variables = as_variables(placing.variables_of(workflow))
+            key = _name_in(variables, self.key_variable, "business key")
+            key = key or key_in(process, variables)
+            initiator = _name_in(variables, self.initiator_variable, "initiator")
+            started_at = min(workflow.started_at, batch.now)
             batch.check_may_start(process, key)
             # A rejection must precede any change, so it is first tried where nothing is kept.
             aside = Reader(batch.sources, lambda: batch.connection, batch.now)
             case = Case("trial", process, key, started_at, aside)
-            warnings = placing.place(case, workflow, self.by)
+            warnings = placing.place(case, workflow, self.by, initiator)
             if self.is_dry_run:
                 return Imported(None, True, _waits_at(case), warnings)
             with batch.changing(batch.add_case(process, key, started_at)) as case:
-                placing.place(case, workflow, self.by)
-            batch.remember_request(request, case.id)
+                placing.place(case, workflow, self.by, initiator)
+            batch.remember_request(request, case.id, for_ever=True)
             return Imported(case.id, True, _waits_at(case), warnings)
 
         return apply
 
-    def _key(self, process: Process) -> str | None:
-        variables = as_variables(placing.variables_of(self.workflow))
-        if self.key_variable is None:
-            return key_in(process, variables)
-        value = plain(variables).get(self.key_variable)
-        if key := optional_name("A business key", to_text(value)):
-            return key
-        raise Invalid(f"It has no value in '{self.key_variable}', which is to be its key.")
+
+def _name_in(variables: Values, variable: str | None, what: str) -> str | None:
+    if variable is None:
+        return None
+    value = plain(variables).get(variable)
+    if isinstance(value, dict | list) or not (text := to_text(value)):
+        raise Invalid(f"It has no text or number in '{variable}', which is to be its {what}.")
+    return checked_name(f"Its {what}", text)
 
 
 def _waits_at(case: Case) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import msgspec
 from sqlalchemy import Connection
 
+from amends.client.values import decode
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.feed import outbox
@@ -47,7 +48,8 @@ def end_of_feed(database: Database) -> int:
 def entries_between(
     connection: Connection, first: int, last: int, kinds: Collection[str] | None = None
 ) -> list[tuple[int, Record]]:
-    """Each with its position, in order."""
+    """Each with its position, in order. What happened before a case was imported is left out:
+    whoever acts on a finished step, such as with a mail or a booking, would do so again."""
     spans: list[Span] = []
     positions: dict[tuple[str, int], int] = {}
     for row in outbox.between(connection, first, last):
@@ -60,4 +62,8 @@ def entries_between(
                 positions.update({(case_id, number): number + shift for number in numbers})
     found = outbox.entries(connection, spans, kinds)
     placed = {positions[entry.case_id, entry.number]: entry for entry in found}
-    return sorted(placed.items())
+    return sorted((at, entry) for at, entry in placed.items() if not _is_imported(entry))
+
+
+def _is_imported(entry: Record) -> bool:
+    return '"imported"' in (entry.details or "") and "imported" in decode(entry.details)

@@ -19,11 +19,13 @@ def import_cases(
     *,
     version: int | None = None,
     key_variable: str | None = None,
+    initiator_variable: str | None = None,
     dry_run: bool = False,
 ) -> list[Imported | Rejected]:
     """Each becomes a case whole or is refused, by itself. A second import of one does nothing."""
 
     def command(source: bytes | Mapping[str, Any]) -> ImportCase:
-        return ImportCase(StockWorkflow(source), version, key_variable, door.by.name, dry_run)
+        workflow, by = StockWorkflow(source), door.by.name
+        return ImportCase(workflow, version, key_variable, initiator_variable, by, dry_run)
 
     return door.run_made(workflows, command, Imported)

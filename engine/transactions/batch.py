@@ -253,8 +253,11 @@ class Batch(Reader):
 
         return change
 
-    def remember_request(self, request_id: str, case_id: str | None) -> None:
-        row = cases.RequestRow(cases.digest_of(request_id), case_id, self.now)
+    def remember_request(
+        self, request_id: str, case_id: str | None, *, for_ever: bool = False
+    ) -> None:
+        at = cases.NEVER_OLD if for_ever else self.now
+        row = cases.RequestRow(cases.digest_of(request_id), case_id, at)
         self.requests.set(request_id, row)
         self.rows[cases.ADD_REQUESTS].append(row)
 

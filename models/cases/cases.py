@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -94,6 +94,9 @@ requests = sa.Table(
     sa.Index("requests_by_age", "at"),
     info={"outlives_case": True},  # A start that is repeated must still start nothing.
 )
+
+NEVER_OLD = datetime(9000, 1, 1, tzinfo=UTC)
+"""The `at` of a request that no retention period may remove."""
 
 # The keys that may be used once ever, of cases that have been removed.
 spent_keys = sa.Table("spent_keys", metadata, sa.Column("digest", Name, primary_key=True))

@@ -3,16 +3,24 @@ import json
 from contextlib import ExitStack
 from datetime import timedelta
 from decimal import Decimal
+from uuid import UUID
 
 import pytest
 from click.testing import CliRunner
+from SpiffWorkflow.bpmn import BpmnWorkflow
+from SpiffWorkflow.bpmn.exceptions import WorkflowTaskException
+from SpiffWorkflow.bpmn.serializer import BpmnWorkflowSerializer
+from SpiffWorkflow.spiff.parser.process import SpiffBpmnParser
+from SpiffWorkflow.spiff.serializer.config import SPIFF_CONFIG
 
 from amends.cli.main import main
 from amends.engine.errors import Rejected
+from amends.engine.feed import cursors
 from amends.engine.operations import steering
 from amends.engine.operations.imports import import_cases
 from amends.engine.testing import Kit
 from amends.engine.views import cases, undo
+from amends.models.cases import trimming
 from tests.spiff.instances import INSTANCES, VERSION_2, Instance, operation, priced, trip
 from tests.spiff.programs import for_spiff
 from tests.spiff.stock_run import BEGAN, serialized
@@ -20,6 +28,7 @@ from tests.support import diagrams as d
 from tests.support.admin import create_token
 
 NOW = BEGAN + timedelta(hours=20)
+NO_INITIATOR = "Its initiator is not known, so tasks in no lane are open to all who may do tasks."
 
 
 def saved(instance):
@@ -38,7 +47,9 @@ def take_over(kit, content, **options):
     [outcome] = import_cases(kit.door, [content], **options)
     if isinstance(outcome, Rejected):
         raise outcome
-    return outcome
+    if "initiator_variable" in options:
+        return outcome
+    return outcome._replace(warnings=[each for each in outcome.warnings if each != NO_INITIATOR])
 
 
 @pytest.fixture(params=[2, 3], ids=["version 2", "version 3"])
@@ -181,6 +192,66 @@ def test_no_code_of_the_file_runs_and_a_script_before_a_task_does_not_run_again(
     assert (variables(kit, outcome), marker.exists()) == ({"n": 1, "m": 1}, False)
 
 
+def test_the_past_is_no_event_for_others_to_act_on_again(deployed):
+    kit = deployed(trip())
+    take_over(kit, saved(INSTANCES["trip"]))
+    kit.complete("confirm", {"imported": True})
+    events = cursors.read_events(kit.engine).events
+    assert [(each.type, each.data.element) for each in events] == [
+        ("amends.task.opened", "confirm"),
+        ("amends.step.completed", "confirm"),
+    ]
+
+
+def test_a_workflow_is_still_known_once_request_ids_have_been_forgotten(deployed):
+    kit, content = deployed(trip()), saved(INSTANCES["trip"])
+    first = take_over(kit, content)
+    with kit.engine.database.write() as connection:
+        trimming.trim_requests(connection, NOW + timedelta(days=36_500), 100)
+    assert take_over(kit, content)[:2] == (first.case_id, False)
+
+
+def test_times_and_ids_become_text_and_the_workflows_own_data_is_kept(deployed):
+    data = {"due": BEGAN, "terms": [{"grace": timedelta(hours=25)}], "ref": UUID(int=1)}
+    workflow = json.loads(saved(Instance([trip()], [], data)))
+    workflow["data"] = {"tenant": "north", "ref": "hidden"}
+    kit = deployed(trip())
+    outcome = take_over(kit, workflow)
+    assert variables(kit, outcome) == {
+        "due": "2027-03-01T12:00:00+00:00",
+        "terms": [{"grace": "P1DT3600S"}],
+        "ref": str(UUID(int=1)),
+        "tenant": "north",
+    }
+    assert [each.split("'")[1] for each in outcome.warnings] == ["due", "terms"]
+
+
+def test_tasks_in_no_lane_are_for_the_initiator_that_a_variable_names(deployed):
+    asking = d.script("s", "who = get_process_initiator_user()['username']")
+    instance = Instance([d.model(d.line(d.user("a"), asking, d.user("z")))], [], {"owner": "ada"})
+    kit = deployed(*instance.files)
+    [unknown] = import_cases(kit.door, [saved(instance)], dry_run=True)
+    assert unknown.warnings == [NO_INITIATOR]
+    outcome = take_over(kit, saved(instance), initiator_variable="owner")
+    kit.complete("a")
+    assert (outcome.warnings, variables(kit, outcome)["who"]) == ([], "ada")
+
+
+def test_a_branch_that_an_exception_has_kept_from_beginning_is_not_lost(deployed):
+    failing = d.user("a", extensions=d.tag("spiffworkflow:preScript", "n = 1 / 0"))
+    alone = d.model(d.line(failing))
+    beside = d.model([d.start(), d.parallel("f"), failing, d.end()], ["f", d.user("b"), d.end()])
+    for model, cause in (alone, "It has failed at this step"), (beside, "its branch at 'b'"):
+        parser = SpiffBpmnParser()
+        parser.add_bpmn_str(for_spiff(model).content)
+        workflow = BpmnWorkflow(parser.get_spec("p"))
+        with pytest.raises(WorkflowTaskException):
+            workflow.do_engine_steps()
+        serializer = BpmnWorkflowSerializer(BpmnWorkflowSerializer.configure(SPIFF_CONFIG))
+        with pytest.raises(Rejected, match=cause):
+            take_over(deployed(model), serializer.serialize_json(workflow).encode())
+
+
 def changed(change):
     workflow = json.loads(saved(INSTANCES["trip"]))
     change(workflow, next(t for t in workflow["tasks"].values() if t["task_spec"] == "confirm"))
@@ -201,16 +272,14 @@ def test_one_that_does_not_fit_is_refused_whole_and_the_others_are_imported(depl
         "SpiffWorkflow 1": changed(lambda w, _: w.update(serializer_version="1.1")),
         "'other' is not deployed": changed(lambda w, _: w["spec"].update(name="other")),
         "tree of tasks is broken": changed(lambda w, task: task["children"].append(w["root"])),
-        "'x' holds a timedelta": changed(
-            lambda _, t: t.update(data={"x": {"typename": "timedelta"}})
-        ),
+        "'x' holds a Ticket": changed(lambda _, t: t.update(data={"x": {"typename": "Ticket"}})),
     }
     *refused, good = import_cases(kit.door, [*refusals.values(), saved(INSTANCES["trip"])])
     for expected, outcome in zip(refusals, refused, strict=True):
         assert isinstance(outcome, Rejected)
         assert expected in str(outcome)
     assert [step.case_id for step in kit.steps()] == [good.case_id]
-    assert len(good.warnings) == 1
+    assert len(good.warnings) == 2
 
 
 def test_the_api_imports_and_the_pages_show_what_cannot_be_undone(office, visit):
@@ -239,8 +308,10 @@ def test_the_command_has_a_dry_run_and_does_nothing_a_second_time(deployed, tmp_
     def run(*options):
         return CliRunner().invoke(main, ["case", "import", str(path), *options]).output
 
-    assert run("--dry-run") == f"{path}: It would be a case, at confirm.\n1 importable, 0 refused\n"
-    assert "no value in 'absent'" in run("--key-variable", "absent")
+    assert run("--dry-run", "--initiator-variable", "order") == (
+        f"{path}: It would be a case, at confirm.\n1 importable, 0 refused\n"
+    )
+    assert "no text or number in 'absent'" in run("--key-variable", "absent")
     assert kit.steps() == []
     [first] = json.loads(run("--json"))["imported"]
     assert f"It was imported before, as case {first['case_id']}." in run()

@@ -62,6 +62,9 @@ class Workflows(Input):
     ]
     version: Annotated[Number | None, Meta(description="By default the current one.")] = None
     key_variable: Annotated[Name | None, Meta(description="It holds the business key.")] = None
+    initiator_variable: Annotated[
+        Name | None, Meta(description="It holds the name of the user who started the workflow.")
+    ] = None
     dry_run: bool = False
 
 
@@ -100,6 +103,7 @@ def import_cases(body: Workflows) -> Results[ImportedCase]:
         body.workflows,
         version=body.version,
         key_variable=body.key_variable,
+        initiator_variable=body.initiator_variable,
         dry_run=body.dry_run,
     )
     return results_of(

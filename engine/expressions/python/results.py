@@ -37,13 +37,13 @@ def to_json(result: Any, label: str) -> Any:
             case date() | time():
                 return value.isoformat().replace("+00:00", "Z")
             case timedelta():
-                return _duration(value)
+                return iso_duration(value)
         raise ExpressionError(f"{label} is not JSON: it holds a {type(value).__name__}")
 
     return convert(result, 0)
 
 
-def _duration(span: timedelta) -> str:
+def iso_duration(span: timedelta) -> str:
     sign, span = "-" if span.days < 0 else "", abs(span)
     fraction = f".{span.microseconds:06}" if span.microseconds else ""
     return f"{sign}P{span.days}DT{span.seconds}{fraction}S"

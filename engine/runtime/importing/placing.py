@@ -25,6 +25,7 @@ from amends.engine.runtime.importing.stock_files import (
     StockTask,
     StockWorkflow,
     as_variables,
+    holds_a_time,
 )
 from amends.engine.runtime.search import KEY
 from amends.engine.runtime.specs.ad_hoc import AdHocSubprocess
@@ -57,16 +58,22 @@ _TAGS = {
 """Where the stock class is not named like its BPMN element."""
 _LOOPS = ("StandardLoopTask", "SequentialMultiInstanceTask", "ParallelMultiInstanceTask")
 _OF_AN_INSTANCE = {"key_or_index", "item", "iteration"}
+_NO_INITIATOR = "Its initiator is not known, so tasks in no lane are open to all who may do tasks."
+_FAILED = "It has failed at this step. Reset it to the step before, and save it again."
 _MID_STEP = "It was saved in the middle of this step. Call do_engine_steps, and save it again."
 
 
-def place(case: Case, workflow: StockWorkflow, by: str | None) -> list[str]:
+def place(case: Case, workflow: StockWorkflow, by: str | None, initiator: str | None) -> list[str]:
     """Gives warnings. Raises Invalid, and then the case is to be dropped. It runs no step."""
-    return _Placing(case, workflow).place(by)
+    return _Placing(case, workflow).place(by, initiator)
 
 
 def variables_of(workflow: StockWorkflow) -> dict[str, Any]:
-    return branches.merged(list(branches.tips(workflow.top, lambda _: False)))[0]
+    return workflow.own_data | _held_by_tasks(workflow.top)
+
+
+def _held_by_tasks(scope: StockScope) -> dict[str, Any]:
+    return branches.merged(list(branches.tips(scope, lambda _: False)))[0]
 
 
 class _Placing:
@@ -77,15 +84,17 @@ class _Placing:
         """A step comes after those inside it."""
         self._waits: list[tuple[Token, Callable[[], None]]] = []
         self._unknown_inside: set[Token] = set()
-        self._has_data = bool(variables_of(workflow))
+        self._has_data = bool(_held_by_tasks(workflow.top))
 
-    def place(self, by: str | None) -> list[str]:
+    def place(self, by: str | None, initiator: str | None) -> list[str]:
         case, workflow = self._case, self._workflow
         case.ledger.begin()
         if case.business_key is not None:
             case.search_written[KEY] = None
         if case.process.remembers_people:
-            case.people = People()
+            case.people = People(initiator)
+            if initiator is None and any(map(_is_for_initiator, case.process.elements.values())):
+                self._warn(_NO_INITIATOR)
         case.correlations = {
             name: to_text(case.read(value))
             for name, value in as_variables(workflow.correlations).items()
@@ -147,7 +156,11 @@ class _Placing:
             )
             for name in contested:
                 self._warn(f"Its branches differ in '{name}'. All now see the value written last.")
+            if scope is self._workflow.top:
+                values = self._workflow.own_data | values
             root.store(as_variables(values))
+            for name in (name for name, value in values.items() if holds_a_time(value)):
+                self._warn(f"The time in '{name}' is now ISO text. A script must parse it.")
         holder = root if spec.holds_process_variables else root.holder
         for name, value in as_variables(scope.data_objects).items():
             # SpiffWorkflow 2 lists those of the process in each subprocess too.
@@ -197,7 +210,10 @@ class _Placing:
             if is_waiting and not isinstance(element, StartEvent):
                 return  # It becomes a listener of its activity.
             if is_waiting:
-                raise Invalid(f"It still waits to be started by '{element.label}'.")
+                raise Invalid(
+                    f"It has not begun: it waits to be started by '{element.label}'. "
+                    "The deployed version starts a case when that event comes."
+                )
         has_done_something = task.state == TaskState.COMPLETED or task.inside or task.kind in _LOOPS
         if has_done_something or (stands and not (element.is_join and is_waiting)):
             self._step(self._spawn(root, element, task), task, stands=stands)
@@ -228,6 +244,10 @@ class _Placing:
     def _open_step(self, token: Token, task: StockTask) -> None:
         """SpiffWorkflow has run the scripts that come before the step, so they do not run again."""
         spec = token.task_spec
+        if task.state == TaskState.ERROR and not isinstance(spec, JobTask):
+            if spec.on_enter:  # That script may be what failed, so it cannot count as run.
+                raise Fault(_FAILED)
+            self._warn(f"'{spec.label}' had failed. It begins again, with the data that it left.")
         if spec.handler is not None:
             token.results = {}
         spec.map_inputs(token)
@@ -236,7 +256,7 @@ class _Placing:
         awaits = isinstance(spec, CatchEvent | EventGateway)
         if holds_others or awaits:
             if is_ready or task.state == TaskState.ERROR:
-                raise Fault(_MID_STEP)
+                raise Fault(_MID_STEP if is_ready else _FAILED)
         elif not isinstance(spec, UserTask | JobTask):
             is_merge = spec.is_join and len(spec.incoming) > 1
             if is_merge or (isinstance(spec, TriggeredEvent) and spec.trigger is not None):
@@ -300,7 +320,7 @@ class _Placing:
         # In SpiffWorkflow each instance has its own copy of the variables.
         data = task.data
         if task.inside is not None and task.kind != "CallActivity":
-            data = branches.merged(list(branches.tips(task.inside, lambda _: False)))[0]
+            data = _held_by_tasks(task.inside)
         own = {
             name: value
             for name, value in data.items()
@@ -424,6 +444,10 @@ def _is_alike(element: Element, task: StockTask) -> bool:
         return isinstance(element, Repeated) and task.kind == kind
     # A program's own class is often named after the stock one, as in CustomServiceTask.
     return _TAGS.get(task.kind, task.kind).lower().endswith(element.tag.lower() or "#")
+
+
+def _is_for_initiator(element: Element) -> bool:
+    return isinstance(element, UserTask) and element.is_for_initiator
 
 
 def _is_kept_apart(near: Element, task: StockTask) -> bool:

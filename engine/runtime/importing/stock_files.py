@@ -10,7 +10,8 @@ import gzip
 import json
 import zlib
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from io import BytesIO
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ from msgspec import Meta, Struct, field
 from SpiffWorkflow import TaskState
 
 from amends.engine.errors import Invalid
+from amends.engine.expressions.python.results import iso_duration
 from amends.engine.runtime.runaways import MAX_NESTING
 from amends.engine.runtime.values import Values, admit
 
@@ -123,6 +125,12 @@ class StockWorkflow:
         self.id = next((task.id for task in self.top.tasks if task.name == "Start"), file.root)
         self.started_at = min(task.at for task in self.top.tasks)
         self.unsent_events = len(file.bpmn_events) + len(file.bpmn_messages)
+        self.own_data = {
+            name: value
+            for name, value in file.data.items()
+            if name != "data_objects" and name not in file.spec.data_objects
+        }
+        """What a program has put in `workflow.data`."""
         self.correlations = {
             name: value
             for workflow in workflows
@@ -154,6 +162,12 @@ class StockWorkflow:
             if found is None or task_id in self._seen or found.task_spec not in spec.task_specs:
                 raise Invalid(f"Its tree of tasks is broken at {task_id!r:.80}.")
             self._seen.add(task_id)
+            is_due = parent is not None and parent.state == TaskState.COMPLETED
+            if found.state == TaskState.FUTURE and is_due:
+                raise Invalid(
+                    f"An exception has kept its branch at {found.task_spec!r:.80} from beginning. "
+                    "Reset it to the step before that one, and save it again."
+                )
             if found.state < TaskState.WAITING:
                 continue  # Only predicted.
             task_spec = spec.task_specs[found.task_spec]
@@ -210,6 +224,13 @@ def as_variables(data: Mapping[str, Any]) -> Values:
         raise Invalid("One of its variables is nested too deep.") from None
 
 
+def holds_a_time(value: Any) -> bool:
+    """Whether a `datetime` or `timedelta` is in it, which a case holds as text."""
+    if isinstance(value, dict):
+        return value.get("typename") in ("datetime", "timedelta") or holds_a_time([*value.values()])
+    return isinstance(value, list) and any(map(holds_a_time, value))
+
+
 def _plain(name: str, value: Any) -> Any:
     """The stock serializer marks what is not JSON with a `typename`."""
     if isinstance(value, list):
@@ -220,4 +241,7 @@ def _plain(name: str, value: Any) -> Any:
         return {key: _plain(name, each) for key, each in value.items()}
     if value["typename"] in ("datetime", "UUID") and isinstance(value.get("value"), str):
         return value["value"]
+    if value["typename"] == "timedelta":
+        with suppress(KeyError, TypeError, OverflowError):
+            return iso_duration(timedelta(value["days"], value["seconds"]))
     raise Invalid(f"The variable '{name}' holds a {value['typename']!s:.80}, which is not JSON.")
