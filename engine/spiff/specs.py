@@ -14,6 +14,7 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.loops import Repeated
 from amends.engine.spiff.refusals import refused
 
+_EXTENSIONS = f"{{{BPMN}}}extensionElements"
 _CAMUNDA_PROPERTY = "{http://camunda.org/schema/1.0/bpmn}property"
 _EVENTS = ("update", "ready", "run", "completed", "cancelled", "error")
 
@@ -41,11 +42,11 @@ def complete_specs(file: File, processes: Iterable[Process]) -> None:
 
 def _extensions_in(file: File) -> dict[str, dict[str, Any]]:
     """By element, what the stock parsers for Camunda's and SpiffArena's models would give."""
-    found = {}
-    for holder in parsing.parse(file.name, file.content).iter(f"{{{BPMN}}}extensionElements"):
-        element = holder.getparent()
-        properties = holder.iter(_CAMUNDA_PROPERTY)
-        own = found[element.get("id")] = {e.get("name"): e.get("value") for e in properties}
+    found: dict[str, dict[str, Any]] = {}
+    for element in parsing.parse(file.name, file.content).iterfind(f".//{_EXTENSIONS}/.."):
+        properties = element.iterfind(f"{_EXTENSIONS}//{_CAMUNDA_PROPERTY}")
+        own = {each.get("name", ""): each.get("value") for each in properties}
+        found[element.get("id", "")] = own
         with suppress(KeyError, IndexError, ValueError):  # The model's findings name that fault.
             own |= SpiffTaskParser._parse_extensions(element)
     return found
