@@ -4,14 +4,15 @@ import argparse
 import json
 import statistics
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from benchmarks.contenders import STEPS
-from benchmarks.teams import Run, team
+from benchmarks.teams import Run, Team, team
 from tests.support.postgres import temporary_postgres
 
 CALLERS = {"amends": (16, 64), "library": (16, 64), "dbos": (1, 4, 16), "spiff": (1, 4, 16)}
@@ -34,21 +35,27 @@ def best_shape(server: Any, name: str, workload: str, quick: bool) -> tuple[int,
     return max(speeds, key=speeds.__getitem__)
 
 
+@contextmanager
+def teams_of(server: Any, workload: str, sizes: dict[str, int]) -> Iterator[dict[str, Team]]:
+    with ExitStack() as stack:
+        yield {
+            name: stack.enter_context(
+                team(name, stack.enter_context(server.database()), workload, size)
+            )
+            for name, size in sizes.items()
+        }
+
+
 def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[str, float]:
-    shapes = {name: best_shape(server, name, workload, quick) for name in names}
     runs: dict[str, list[Run]] = {name: [] for name in names}
     alone: dict[str, list[float]] = {name: [] for name in names}
-    with ExitStack() as stack:
-        teams = {
-            name: stack.enter_context(
-                team(name, stack.enter_context(server.database()), workload, shapes[name][0])
-            )
-            for name in names
-        }
-        # First, and in short turns: after a run at full load the disk is still busy.
+    # First, and in short turns: after a run at full load the disk is still busy.
+    with teams_of(server, workload, dict.fromkeys(names, 1)) as teams:
         for _ in range(10 if quick else 50):
             for name in names:
                 alone[name].append(teams[name].time_alone(10))
+    shapes = {name: best_shape(server, name, workload, quick) for name in names}
+    with teams_of(server, workload, {name: size for name, (size, _) in shapes.items()}) as teams:
         for _ in range(3 if quick else 5):
             for name in names:
                 runs[name].append(teams[name].run(shapes[name][1], 2 if quick else 4))

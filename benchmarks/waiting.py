@@ -46,10 +46,10 @@ def fill(url: str, file: Any, count: int, variables: dict[str, Any]) -> None:
 
 
 @contextmanager
-def served(url: str) -> Iterator[tuple[psutil.Process, Client]]:
+def served(url: str, processes: int = 1) -> Iterator[tuple[psutil.Process, Client]]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        running_server(url, Path(folder)) as server,
+        running_server(url, Path(folder), "--processes", str(processes)) as server,
         Client(server.url, server.token) as client,
     ):
         yield psutil.Process(server.process.pid), client
@@ -79,12 +79,12 @@ def beside_waiting_cases(postgres: Any, count: int) -> None:
             )
 
 
-def timers_at_one_instant(postgres: Any, count: int) -> None:
+def timers_at_one_instant(postgres: Any, count: int, processes: int) -> None:
     """They fell due while no node was up, and the time runs from the node's start."""
     sleeper = model(line(catch("sleep", timer(date="${due}")), user("wake")))
     with postgres.database() as url, psycopg.connect(url, autocommit=True) as observer:
         fill(url, sleeper, count, {"due": datetime.now(UTC)})
-        with served(url) as (node, client):
+        with served(url, processes) as (_, client):
             began, answers = time.perf_counter(), []
             while observer.execute("SELECT FROM timers ORDER BY due_at LIMIT 1").fetchall():
                 asked = time.perf_counter()
@@ -95,7 +95,7 @@ def timers_at_one_instant(postgres: Any, count: int) -> None:
             [[woken]] = observer.execute("SELECT count(*) FROM steps WHERE element = 'wake'")
             assert woken == count
             print(
-                f"{count:,} timers at one instant: {seconds:.1f} s, {megabytes(node)}; a list of "
+                f"{count:,} timers at one instant, {processes} nodes: {seconds:.1f} s; a list of "
                 f"cases meanwhile took at most {1000 * max(answers):.0f} ms"
             )
 
@@ -118,7 +118,8 @@ def lateness(postgres: Any, samples: int = 300) -> None:
 def main(share: float = 1) -> None:
     with temporary_postgres(fsync=True) as postgres:
         lateness(postgres)
-        timers_at_one_instant(postgres, round(TIMERS * share))
+        for processes in (1, 2):
+            timers_at_one_instant(postgres, round(TIMERS * share), processes)
         beside_waiting_cases(postgres, round(WAITING * share))
 
 
