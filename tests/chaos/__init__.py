@@ -1,1 +1,1 @@
-"""Claims and trips on a cluster that keeps breaking: see docs/explanation/reliability.md."""
+"""Claims and trips on a cluster that keeps breaking: see docs/explanation/chaos.md."""

@@ -13,7 +13,7 @@ from amends.engine.testing import Kit, Mismatch
 from amends.engine.testing import kit as kit_module
 from tests.support.diagrams import boundary, end, error, job, line, model, signal, start, user
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs/guides/testing.md"
+MANUAL = Path(__file__).resolve().parents[2] / "docs/guides/pytest.md"
 
 
 def test_handlers_are_retried_as_time_passes():
