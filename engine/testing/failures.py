@@ -1,9 +1,9 @@
-"""What if it fails here? Replays a scenario up to each step, lets something go wrong, and looks."""
+"""What if it fails here? After each step of a scenario, lets something go wrong, and looks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from amends.engine.bpmn import read_model
 from amends.engine.bpmn.checks.handlers import lacking_undo
@@ -63,34 +63,52 @@ class WhatIf:
         self.holes: dict[tuple[str, Place], Hole] = {}
         """Each with the first failure that showed it."""
         self.tried = 0
-        self._explored: set[str] = set()
+        self._explored: dict[str, dict[str, Any]] = {}
+        """By a scenario's setting, the moves made in it, each with those that have followed."""
         self._lacking: dict[bytes, set[Place]] = {}
 
     def explore(self, runner: Runner, path: Path, scenario: Scenario) -> None:
         """The scenario must have passed."""
-        models = [(path.parent / name).resolve() for name in scenario.deploy]
-        moves: list[Step] = []
-        for count, step in enumerate(scenario.steps, 1):
-            if step.verb in ("expect", "refused") or step.rejected:
-                continue
-            moves.append(replace(step, line=0))
-            so_far = replace(scenario, steps=moves.copy(), about="", source="", deploy=[])
-            # Scenarios often begin alike.
-            if (name := repr((models, so_far))) in self._explored:
-                continue
-            self._explored.add(name)
-            so_far = replace(so_far, deploy=scenario.deploy)
-            with runner.playing(path, so_far) as play:
-                failures = list(_failures(play.kit, scenario))
-            for failure in failures:
-                with runner.playing(path, so_far) as play:
-                    for kind, place, words in self._effects(play, scenario, count, failure.step):
-                        hole = Hole(kind, *place, words, failure.trigger, path, count)
-                        self.holes.setdefault((kind, place), hole)
+        moves = [
+            (count, replace(step, line=0))
+            for count, step in enumerate(scenario.steps, 1)
+            if step.verb not in ("expect", "refused") and not step.rejected
+        ]
+        known = self._count_known(path, scenario, [step for _, step in moves])
+        if known == len(moves):
+            return
+        so_far = replace(scenario, steps=[step for _, step in moves[:known]])
+        with runner.playing(path, so_far) as play:
+            for count, step in moves[known:]:
+                play.run_step(count, step)
+                self._fail_here(play, path, scenario, count)
 
-    def _effects(self, play: Play, scenario: Scenario, count: int, step: Step) -> list[_Effect]:
+    def _count_known(self, path: Path, scenario: Scenario, moves: list[Step]) -> int:
+        """Scenarios often begin alike. Gives how many moves an earlier one has made too."""
+        models = [(path.parent / name).resolve() for name in scenario.deploy]
+        setting = replace(scenario, steps=[], about="", source="", deploy=[])
+        made = self._explored.setdefault(repr((models, setting)), {})
+        known = 0
+        for move in map(repr, moves):
+            known += move in made
+            made = made.setdefault(move, {})
+        return known
+
+    def _fail_here(self, play: Play, path: Path, scenario: Scenario, count: int) -> None:
         kit = play.kit
-        before = undo.preview(kit.door, kit.first_case)
+        if not (failures := list(_failures(kit, scenario))):
+            return
+        before, go_back = undo.preview(kit.door, kit.first_case), kit.checkpoint()
+        for step, trigger in failures:
+            for kind, place, words in self._effects(play, scenario, count, step, before):
+                hole = Hole(kind, *place, words, trigger, path, count)
+                self.holes.setdefault((kind, place), hole)
+            go_back()
+
+    def _effects(
+        self, play: Play, scenario: Scenario, count: int, step: Step, before: undo.UndoPreview
+    ) -> list[_Effect]:
+        kit = play.kit
         try:
             play.do(step)
         except (Rejected, Mismatch):  # Such as an undo after a point of no return.

@@ -38,6 +38,7 @@ from amends.engine.testing.observer import WORK, Observer
 from amends.engine.timing import parse_duration
 from amends.engine.transactions import inspection
 from amends.engine.views import decisions
+from amends.models.db import snapshots
 from amends.models.db.database import Database
 from amends.models.db.schema import Record
 from amends.models.work import topics
@@ -261,6 +262,28 @@ class Kit(Observer):
         # Retry waits vary by a fifth each way. This much also covers the wait of a later replay.
         retries = (step.available_at for step in self.steps() if step.available_at)
         return min(spans + [(each - now) * 1.5 for each in retries if each > now], default=None)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Gives a function that puts the cases and the clock back to now, as often as it is called.
+
+        It cannot take back a deployment, or what a handler has done outside.
+        """
+        database, now = self.engine.database, self.clock.now()
+        rows = snapshots.take(database)
+        arrival, order, errors = self._arrival.copy(), self._case_order.copy(), self._errors.copy()
+        silent = {element: jobs.copy() for element, jobs in self._silent.items()}
+
+        def go_back() -> None:
+            snapshots.put_back(database, rows)
+            self.clock.set(now)
+            self._arrival, self._case_order, self._errors = (
+                arrival.copy(),
+                order.copy(),
+                errors.copy(),
+            )
+            self._silent = {element: jobs.copy() for element, jobs in silent.items()}
+
+        return go_back
 
     def _settle(self) -> datetime | None:
         """Gives the time at which the next thing is due."""

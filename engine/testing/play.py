@@ -48,8 +48,11 @@ class Play:
             return
         self._run_step("deploy", Step(0, "deploy", scenario.deploy, {}, False))
         for number, step in enumerate(scenario.steps, 1):
-            subject = f": {step.subject}" if isinstance(step.subject, str) else ""
-            self._run_step(f"step {number} ({step.verb}{subject})", step)
+            self.run_step(number, step)
+
+    def run_step(self, number: int, step: Step) -> None:
+        subject = f": {step.subject}" if isinstance(step.subject, str) else ""
+        self._run_step(f"step {number} ({step.verb}{subject})", step)
 
     def add_to(self, coverage: Coverage) -> None:
         with self.kit.engine.database.read() as connection:

@@ -160,9 +160,15 @@ def listeners(
     return connection.execute(query.limit(limit)).all()
 
 
+_AWAITED = (
+    sa.select(subscriptions)
+    .where(subscriptions.c.case_id == sa.bindparam("case"))
+    .order_by(subscriptions.c.since, subscriptions.c.step)
+)
+
+
 def awaited_by(connection: sa.Connection, case_id: str) -> Sequence[Record]:
-    query = sa.select(subscriptions).where(subscriptions.c.case_id == case_id)
-    return connection.execute(query.order_by(subscriptions.c.since, subscriptions.c.step)).all()
+    return connection.execute(_AWAITED, {"case": case_id}).all()
 
 
 def deliverable(

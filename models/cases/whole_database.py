@@ -10,14 +10,18 @@ from amends.models.cases.history import history
 from amends.models.db.schema import Record, all_tables
 from amends.models.work.steps import steps
 
+_STEPS = sa.select(steps)
+_STATES = sa.select(cases.c.id, cases.c.state, cases.c.ended_at, cases.c.revision).order_by(
+    cases.c.id
+)
+
 
 def open_steps(connection: sa.Connection) -> Sequence[Record]:
-    return connection.execute(sa.select(steps)).all()
+    return connection.execute(_STEPS).all()
 
 
 def case_states(connection: sa.Connection) -> Sequence[Record]:
-    query = sa.select(cases.c.id, cases.c.state, cases.c.ended_at, cases.c.revision)
-    return connection.execute(query.order_by(cases.c.id)).all()
+    return connection.execute(_STATES).all()
 
 
 def entry_counts(connection: sa.Connection, kind: str) -> Sequence[Record]:

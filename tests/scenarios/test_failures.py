@@ -5,6 +5,7 @@ import pytest
 from amends.engine.errors import Conflict
 from amends.engine.testing import Kit
 from amends.engine.testing.runner import ScenarioFailed
+from amends.models.db import snapshots
 from tests.support.diagrams import catch, job, line, model, timer, user
 
 MODEL = model(line(job("pay", repeat="never"), user("check", candidateGroups="clerks")))
@@ -104,3 +105,21 @@ def test_a_calendar_in_the_settings(run):
         content=model(line(wait)).content,
         head="deploy: [p.bpmn]\nsettings: {calendars: {office: {hours: [09:00-17:00]}}}",
     )
+
+
+def test_a_checkpoint_takes_back_rows_time_and_taken_jobs(database_url):
+    paying = model(line(job("book", undo="unbook"), job("pay", repeat="never")))
+    with Kit(paying, database_url=database_url) as kit:
+        kit.start("p")
+        kit.complete("book")
+        database, go_back = kit.engine.database, kit.checkpoint()
+        before = snapshots.take(database), kit.clock.now()
+        for _ in range(2):
+            kit.take("pay")
+            kit.advance("PT1H")
+            assert kit.incidents() == ["pay"]
+            kit.start("p")
+            go_back()
+            assert (snapshots.take(database), kit.clock.now()) == before
+        kit.complete("pay")
+        assert (kit.state, len(kit.cases())) == ("completed", 1)
