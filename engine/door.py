@@ -86,6 +86,8 @@ class Door:
         """Each stands alone, so a batch that was cut short goes on where it stopped."""
         if self.promised is not None:
             return [self._outcome(each) for each in commands]
+        if self.types:
+            commands = [WithTypes(each, self.types) for each in commands]
         if (key := self.key) is not None:
             commands = [Once(each, replace(key, part=n), shape) for n, each in enumerate(commands)]
         sent = [on_behalf_of(self.by, each) for each in (*commands, *unkeyed)]

@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 from amends.engine.access.principals import Permission
-from amends.engine.commands import DeliverEvent, Receipt, SendMessage, SendSignal
+from amends.engine.commands import Command, DeliverEvent, Receipt, SendMessage, SendSignal
 from amends.engine.commands.cases import optional_name
 from amends.engine.commands.events import StartByMessage
 from amends.engine.commands.notes import with_files
 from amends.engine.commands.promises import DismissMessage, SendAgain
 from amends.engine.door import Door, needs
-from amends.engine.errors import Conflict, NotFound
+from amends.engine.errors import Conflict, NotFound, Rejected
 from amends.engine.forms.entries import Accepted, Entered, Typed
 from amends.engine.operations.entering import held_to_form, held_to_message_forms, is_held_to_forms
 from amends.engine.runtime.names import checked_name
@@ -79,12 +79,14 @@ def send_to_matching(
     takers = [row for row in waiting if row.case_id in fitting]
     if len(takers) > 1 and not to_all:
         raise Conflict(f"{len(takers)} steps wait for {name!r:.80} with these variables.")
+    outcomes = door.run_made(takers, lambda row: _delivery(door, row.case_id, row.step, variables))
     receipts = []
-    for row in takers:
-        # A case outside the caller's limits, or one that has moved on meanwhile, is no taker.
-        with suppress(*((NotFound, Conflict) if to_all else ())):
-            record(door, row.case_id, row.step, variables)
+    for row, outcome in zip(takers, outcomes, strict=True):
+        if not isinstance(outcome, Rejected):
             receipts.append(Receipt("delivered", row.case_id))
+        # A case outside the caller's limits, or one that has moved on meanwhile, is no taker.
+        elif not (to_all and isinstance(outcome, NotFound | Conflict)):
+            raise outcome
     if starts and (to_all or not receipts):
         if is_held_to_forms(door.by):
             variables = held_to_message_forms(door, name, key, variables)
@@ -99,12 +101,16 @@ def send_to_matching(
 @needs(Permission.WORK)
 def record(door: Door, case_id: str, step: int, entered: Entered) -> None:
     """Gives one step the message that it waits for, as when a report has come by mail."""
+    door.run(_delivery(door, case_id, step, entered))
+
+
+def _delivery(door: Door, case_id: str, step: int, entered: Entered) -> Command[None]:
     if isinstance(entered, Typed) or is_held_to_forms(door.by):
         accepted, _ = held_to_form(door, case_id, step, entered)
     else:
         accepted = Accepted(entered)
     command = DeliverEvent(case_id, step, accepted.variables, door.by.name)
-    door.run(with_files(command, case_id, door.by.name, accepted.files))
+    return with_files(command, case_id, door.by.name, accepted.files)
 
 
 @needs(Permission.STEER, unlimited=True)

@@ -168,7 +168,12 @@ def test_messages_and_lists_choose_by_variables(rest):
     rest.post("/message", 400, messageName="Paid", correlationKeys=typed(shop="a"))
     rest.post("/message", 204, messageName="Paid", correlationKeys=typed(order=2))
     assert [each["processInstanceId"] for each in rest.get("/task")] == [three]
-    results = rest.post("/message", messageName="Paid", all=True, resultEnabled=True)
+    sent = {"sum": {"value": 5, "type": "Long"}}
+    results = rest.post(
+        "/message", messageName="Paid", all=True, resultEnabled=True, processVariables=sent
+    )
+    for case in (one, two):
+        assert rest.get(f"/process-instance/{case}/variables/sum")["type"] == "Long"
     assert [each["resultType"] for each in results] == [*["Execution"] * 2, "ProcessDefinition"]
     assert len(rest.get("/task", processVariables="shop_eq_a")) == 2
 
