@@ -18,6 +18,12 @@ def only_filters(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
     return sa.case((condition, _ONE), else_=_ZERO) != _ZERO
 
 
+def is_found(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """As EXISTS, but by one look-up a row. For EXISTS, PostgreSQL may read the whole table."""
+    found = sa.select(_ONE).select_from(table).where(*conditions).correlate_except(table)
+    return found.limit(1).scalar_subquery().is_not(None)
+
+
 def has_more_than(connection: sa.Connection, query: sa.Select[Any], rows: int) -> bool:
     """Unlike a count, it stops once it knows."""
     return connection.execute(query.offset(rows).limit(1)).first() is not None

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from amends.models.cases.cases import cases
 from amends.models.cases.history import history
 from amends.models.db.filters import Criterion
-from amends.models.db.planning import among_few, only_filters
+from amends.models.db.planning import among_few, is_found, only_filters
 from amends.models.db.schema import Moment
 from amends.models.versions import decisions
 from amends.models.versions.processes import processes, versions
@@ -32,15 +32,27 @@ def _has_step(condition: sa.ColumnElement[bool]) -> sa.Exists:
     return sa.exists().where(steps.c.case_id == cases.c.id, only_filters(condition))
 
 
-def _waits_at(connection: sa.Connection, criterion: Criterion) -> sa.ColumnElement[bool]:
+def _ids_waiting_at(connection: sa.Connection, criterion: Criterion) -> sa.Select[Any]:
     """Every process is named, because the index of elements begins with the process."""
     of_any = steps.c.process_key.in_(connection.scalars(sa.select(processes.c.key)).all())
-    found = sa.select(steps.c.case_id).where(of_any, is_there := criterion.on(steps.c.element))
-    return _has_step(is_there) & among_few(connection, cases.c.id, found)
+    return sa.select(steps.c.case_id).where(of_any, criterion.on(steps.c.element))
 
 
-def _has_incident(connection: sa.Connection, _is_set: Criterion) -> sa.ColumnElement[bool]:
-    found = sa.select(incidents.c.case_id).where(incidents.c.resolved_at.is_(None))
+def _waits_at(connection: sa.Connection, criterion: Criterion) -> sa.ColumnElement[bool]:
+    found = _ids_waiting_at(connection, criterion)
+    return _has_step(criterion.on(steps.c.element)) & among_few(connection, cases.c.id, found)
+
+
+def _ids_with_incident(_connection: sa.Connection, _is_set: Criterion) -> sa.Select[Any]:
+    is_stopped = only_filters(steps.c.incident.is_not(None))
+    return sa.select(incidents.c.case_id).where(
+        incidents.c.resolved_at.is_(None),
+        is_found(steps, steps.c.case_id == incidents.c.case_id, is_stopped),
+    )
+
+
+def _has_incident(connection: sa.Connection, is_set: Criterion) -> sa.ColumnElement[bool]:
+    found = _ids_with_incident(connection, is_set)
     return _has_step(steps.c.incident.is_not(None)) & among_few(connection, cases.c.id, found)
 
 
@@ -85,6 +97,7 @@ CASES = Queryable(
         "waits_at": _waits_at,
         "incident": _has_incident,
     },
+    case_ids_by={"waits_at": _ids_waiting_at, "incident": _ids_with_incident},
 )
 
 TASKS = Queryable(

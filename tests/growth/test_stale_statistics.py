@@ -50,6 +50,10 @@ COUNTS = [
     ("/external-task/count", ["small"], 3),
     ("/process-instance/count?withIncident=true", [], 1),
     ("/process-instance/count?activityIdIn=ask_small", [], 5),
+    ("/process-instance/count?activityIdIn=ask_small,work", ["small"], 3),
+    ("/process-instance/count?activityIdIn=ask_small&active=true", [], 4),
+    ("/process-instance/count?activityIdIn=ask_small&withIncident=true", [], 0),
+    ("/process-instance/count?activityIdIn=fail&withIncident=true", [], 1),
     ("/process-instance/count?suspended=true", [], 1),
 ]
 
@@ -111,7 +115,7 @@ def test_a_count_reads_what_it_counts_and_not_every_open_step(postgres_url, monk
                 patch.setattr(planning, "_FEW_CASES", 1)
                 with plans(database) as found:
                     assert client.get(f"/engine-rest{path}", headers=bearer).json == answer.json
-            assert "task" not in path or max(map(most_rows, found)) < CASES / 10, path
+            assert max(map(most_rows, found)) < CASES / 10, path
             listed = client.get(f"/engine-rest{path.replace('/count', '')}", headers=bearer)
             assert len(listed.json) == count, path
 
