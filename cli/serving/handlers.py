@@ -49,7 +49,7 @@ def _import(name: str) -> ModuleType:
         )
     try:
         module = import_module(name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # With --processes, an exit would look like a crash.
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise click.ClickException(
                 f"The module '{name}' is neither installed nor in {Path.cwd()}."

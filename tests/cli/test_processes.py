@@ -103,10 +103,14 @@ def test_no_node_outlives_a_command_that_is_killed(launch, folder):
     assert not list(folder.glob("amends-*"))
 
 
-def test_a_node_that_cannot_start_ends_the_command(launch):
-    worker = launch("worker", "--processes", 2, "--url", "http://127.0.0.1:1", "--handlers", "none")
+@pytest.mark.parametrize(
+    ("module", "cause"), [("none", "'none' is neither installed nor in"), ("quits", "No API key")]
+)
+def test_a_node_that_cannot_start_ends_the_command(launch, module, cause):
+    Path("quits.py").write_text("raise SystemExit('No API key')")
+    worker = launch("worker", "--processes", 2, "--url", "http://127.0.0.1:1", "--handlers", module)
     assert worker.process.wait(60) == 1
-    assert "'none' is neither installed nor in" in worker.log.read_text()
+    assert cause in worker.log.read_text()
     assert "Amends is working" not in worker.log.read_text()
 
 
