@@ -69,10 +69,13 @@ def pages_of(engine: Engine) -> list[Page]:
         recent = "started_at > (SELECT max(started_at) FROM cases) - interval '25 days'"
         some = f"SELECT id, business_key FROM cases WHERE {recent} ORDER BY md5(id) LIMIT 1000"
         any_case = partial(random.Random(1).choice, connection.execute(sa.text(some)).all())
+        free = "SELECT case_id, step FROM steps WHERE kind = 'task' AND assignee IS NULL LIMIT 1000"
+        any_task = partial(random.Random(1).choice, connection.execute(sa.text(free)).all())
     page, rest = partial(Page, create_app(engine)), "/engine-rest"
     return [
         page("task list", "clerk", 50, lambda: "/tasks"),
         page("task list, empty", "agent", 50, lambda: "/tasks"),
+        page("task page", "clerk", 50, lambda: "/tasks/{}/{}".format(*any_task())),
         page("search by key", "clerk", 50, lambda: f"/cases?q={any_case().business_key}"),
         page("search, many matches", "clerk", 50, lambda: "/cases?q=Payee"),
         page("case page", "clerk", 50, lambda: f"/cases/{any_case().id}"),

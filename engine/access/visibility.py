@@ -157,8 +157,10 @@ class Viewer(Reader):
         """What the task lists need to know of them."""
         rows = [] if self.by.oversees else self.deployed()
         closed = [row.process_key for row in rows if self._is_closed(self.version(row.id))]
-        lanes = self.shared.staffed_lanes
-        return task_lists.Person(self.by.name, self.by.groups, self.covers, lanes, closed, self.now)
+        groups, lanes = frozenset(self.by.groups), frozenset(self.shared.staffed_lanes)
+        return task_lists.Person(
+            self.by.name, groups, tuple(self.covers), lanes, frozenset(closed), self.now
+        )
 
     def _is_closed(self, process: Process) -> bool:
         teams = teams_of(process)

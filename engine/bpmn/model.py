@@ -20,6 +20,7 @@ from amends.engine.runtime.process import Process
 from amends.engine.runtime.specs.events import Awaiting
 from amends.engine.runtime.specs.http import HttpTask
 from amends.engine.runtime.specs.scope import ScopeSpec
+from amends.engine.runtime.specs.subprocesses import CallActivity
 from amends.engine.runtime.specs.tasks import UserTask
 from amends.engine.runtime.specs.triggers import ConditionTrigger, MessageTrigger, SignalTrigger
 from amends.engine.runtime.specs.undo import HANDLER, UNDO, Handler, Undo
@@ -149,6 +150,8 @@ def _build_process(node: Node, properties: Properties) -> Process:
     for element in process.elements.values():
         if isinstance(element, Awaiting) and isinstance(element.trigger, MessageTrigger):
             process.awaited_messages.add(element.trigger.name.source)
+        if isinstance(element, CallActivity):
+            process.calls.append(element)
     return process
 
 

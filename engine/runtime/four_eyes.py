@@ -43,8 +43,8 @@ def with_called(host: Host, process: Process) -> list[Process]:
     """The process, and all that it can come to call by a key in plain text."""
     found = [process]
     for caller in found:
-        for call in caller.elements.values():
-            if isinstance(call, CallActivity) and call.called.is_literal:
+        for call in caller.calls:
+            if call.called.is_literal:
                 key = call.called.source
                 numbers: set[int | str | None] = {None, caller.deployed_with.get(key)}
                 if call.pinned_tag and call.pinned_tag.is_literal:
@@ -117,8 +117,8 @@ def _has_step(reachable: Iterable[frozenset[Element]]) -> bool:
 
 def _computed_calls(root: Token) -> Iterator[str]:
     case = root.case
-    for call in root.task_spec.process.elements.values():
-        if isinstance(call, CallActivity) and not call.called.is_literal:
+    for call in root.task_spec.process.calls:
+        if not call.called.is_literal:
             variables = Snapshot(root.visible(), partial(case.host.large_value, case.id))
             with suppress(*FAULTS):
                 yield to_text(call.called.evaluate(Standalone(variables, root.now)))

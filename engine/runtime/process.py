@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from amends.engine.runtime.specs.element import Element
     from amends.engine.runtime.specs.events import StartEvent
     from amends.engine.runtime.specs.scope import ScopeSpec
+    from amends.engine.runtime.specs.subprocesses import CallActivity
 
 UniqueKey = Literal["running", "ever", "no"]
 
@@ -50,6 +51,7 @@ class Process:
     elements: dict[str, Element] = field(default_factory=dict)
     """The specs of all its scopes, by name. The model's own elements are named by their id."""
     awaited_messages: set[str] = field(default_factory=set)
+    calls: list[CallActivity] = field(default_factory=list)
     remembered_tasks: set[str] = field(default_factory=set)
     """The tasks that some `amends.notSameAs` names."""
     deployed_with: dict[str, int] = field(default_factory=dict)

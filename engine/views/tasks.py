@@ -167,52 +167,56 @@ def kinds(door: Door) -> list[tuple[Model, list[Part]]]:
 @needs(Permission.SEE_CASES)
 def show(door: Door, case_id: str, step: int) -> OpenTask:
     with door.reading() as viewer:
-        row = _readable(viewer, case_id, step)
-        token, model = (
-            inspection.token_at(viewer, case_id, step),
-            model_of(viewer.version(row.version_id)),
-        )
-        context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
-        work = token.work if isinstance(token.work, TaskWork) else TaskWork()
-        description = work.description or token.task_spec.documentation
-        shown = OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
-        if isinstance(task := token.task_spec, UserTask):
-            return shown._replace(
-                buttons=task.buttons(token), template=task.instructions, sent_back=work.sent_back
-            )
-        return shown
+        return _opened(viewer, _readable(viewer, case_id, step))
 
 
 @needs(Permission.SEE_CASES)
-def surroundings(door: Door, case_id: str, step: int) -> Surroundings:
+def with_surroundings(door: Door, case_id: str, step: int) -> tuple[OpenTask, Surroundings]:
     with door.reading() as viewer:
-        row, steers = _readable(viewer, case_id, step), door.by.may(Permission.STEER)
-        (audience,), is_open = (
-            audiences_of(viewer, [row]),
-            not row.suspended and row.incident is None,
+        row = _readable(viewer, case_id, step)
+        return _opened(viewer, row), _surroundings(door, viewer, row)
+
+
+def _opened(viewer: Viewer, row: Record) -> OpenTask:
+    token, model = (
+        inspection.token_at(viewer, row.case_id, row.step),
+        model_of(viewer.version(row.version_id)),
+    )
+    context, seen = inspection.context_of(viewer, token), seen_at(token, token.task_spec.form)
+    work = token.work if isinstance(token.work, TaskWork) else TaskWork()
+    description = work.description or token.task_spec.documentation
+    shown = OpenTask(steps_of(viewer, [row])[0], model, context, seen, description)
+    if isinstance(task := token.task_spec, UserTask):
+        return shown._replace(
+            buttons=task.buttons(token), template=task.instructions, sent_back=work.sent_back
         )
-        may_do = is_open and door.by.may(Permission.WORK) and audience.may_do(viewer)
-        others = (
-            Viewer(viewer.shared, principals.of_account(each))
-            for each in (
-                accounts.everyone(viewer.connection) if may_do or (is_open and steers) else ()
-            )
-            if each.does_tasks
-        )
-        receivers = [
-            each.by.name
-            for each in others
-            if each.by.limits.has_process(audience.process)
-            and not audience.is_barred(each.by)
-            and (steers or audience.is_candidate(each))
-        ]
-        comments, waiting = timeline.comments(viewer, case_id), proposals.of_case(viewer, case_id)
-        barred = (
-            audience.task.barring(door.by.name).args[0] if audience.is_barred(door.by) else None
-        )
-        absent = staffing.absent_at(viewer.connection, viewer.now) if receivers else set()
-        files = files_of(viewer, case_id)
-        return Surroundings(may_do, barred, absent, receivers, comments, files, waiting)
+    return shown
+
+
+def _surroundings(door: Door, viewer: Viewer, row: Record) -> Surroundings:
+    case_id, steers = row.case_id, door.by.may(Permission.STEER)
+    (audience,), is_open = (
+        audiences_of(viewer, [row]),
+        not row.suspended and row.incident is None,
+    )
+    may_do = is_open and door.by.may(Permission.WORK) and audience.may_do(viewer)
+    others = (
+        Viewer(viewer.shared, principals.of_account(each))
+        for each in (accounts.everyone(viewer.connection) if may_do or (is_open and steers) else ())
+        if each.does_tasks
+    )
+    receivers = [
+        each.by.name
+        for each in others
+        if each.by.limits.has_process(audience.process)
+        and not audience.is_barred(each.by)
+        and (steers or audience.is_candidate(each))
+    ]
+    comments, waiting = timeline.comments(viewer, case_id), proposals.of_case(viewer, case_id)
+    barred = audience.task.barring(door.by.name).args[0] if audience.is_barred(door.by) else None
+    absent = staffing.absent_at(viewer.connection, viewer.now) if receivers else set()
+    files = files_of(viewer, case_id)
+    return Surroundings(may_do, barred, absent, receivers, comments, files, waiting)
 
 
 @needs(Permission.SEE_CASES)

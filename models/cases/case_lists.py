@@ -18,6 +18,7 @@ from amends.models.work.steps import steps
 
 RECENT_CASES = 500
 _HEADS = sa.select(*(column for column in cases.c if column is not cases.c.workflow))
+_HEAD = _HEADS.where(cases.c.id == sa.bindparam("case"))
 
 
 def with_cases(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
@@ -27,7 +28,7 @@ def with_cases(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
 
 
 def head(connection: sa.Connection, case_id: str) -> Record | None:
-    return connection.execute(_HEADS.where(cases.c.id == case_id)).first()
+    return connection.execute(_HEAD, {"case": case_id}).first()
 
 
 def newest(

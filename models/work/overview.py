@@ -33,11 +33,13 @@ def conditions_at(now: datetime) -> dict[str, sa.ColumnElement[bool]]:
 
 
 def _counted(now: datetime, limit: Limit) -> sa.Select[*tuple[Any, ...]]:
+    # Expecting few rows within a limit, PostgreSQL would sort them all to group them.
+    is_within = sa.true() if limit is None else only_filters(case_within(steps.c.case_id, limit))
     return sa.select(
         sa.func.count().label("waiting"),
         sa.func.min(steps.c.since).label("since"),
         *(sa.func.count().filter(holds).label(name) for name, holds in conditions_at(now).items()),
-    ).where(case_within(steps.c.case_id, limit))
+    ).where(is_within)
 
 
 def step_counts(connection: sa.Connection, now: datetime, limit: Limit = None) -> Sequence[Record]:
@@ -64,7 +66,8 @@ def tasks_by_assignee(connection: sa.Connection, now: datetime, limit: Limit) ->
 def free_tasks_by_group(connection: sa.Connection, now: datetime, limit: Limit) -> Sequence[Record]:
     """Those that nobody has taken. A task counts for each of its groups, or else under None."""
     query = _counted(now, limit).add_columns(candidates.c.name)
-    query = query.select_from(steps.outerjoin(candidates, IS_GROUP_OF_STEP))
+    is_offered = IS_GROUP_OF_STEP & only_filters(~candidates.c.is_taken)
+    query = query.select_from(steps.outerjoin(candidates, is_offered))
     query = query.where(IS_FREE_TASK).group_by(candidates.c.name)
     return connection.execute(query.order_by(sa.desc("waiting"), candidates.c.name)).all()
 

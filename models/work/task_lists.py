@@ -1,8 +1,9 @@
 """Lists of tasks. Whose a task is, they say in SQL as `engine.access.tasks` does for one."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,32 +17,45 @@ from amends.models.db.dialects import as_list, text_list
 from amends.models.db.filters import Filter, Limit, Related
 from amends.models.db.paging import Page, Position, head_of, read_page
 from amends.models.db.planning import has_more_than, only_filters
-from amends.models.db.schema import Record
+from amends.models.db.schema import Moment, Record
 from amends.models.work import task_queues
 from amends.models.work.done_tasks import done_tasks
 from amends.models.work.steps import candidates, steps
 from amends.models.work.task_queues import IS_TASK, Queue, by_urgency
 
 _CAN_BE_DONE = sa.and_(IS_TASK, sa.not_(steps.c.suspended), steps.c.incident.is_(None))
+_NOW = sa.bindparam("now", type_=Moment)
+_IS_PUT_OFF = sa.and_(
+    steps.c.follow_up_at.is_not(None),
+    steps.c.follow_up_at > _NOW,
+    steps.c.warn_at.is_(None) | (steps.c.warn_at > _NOW),
+)
+"""A deadline that comes close brings a task back early."""
 _MAX_QUEUES = 24
 """With more queues than this, scanning all tasks by urgency fills a page sooner than merging."""
 _FEW_TASKS = 1000
+_PEOPLE_KEPT = 128
+"""Building a person's conditions takes longer than running them."""
 _Condition = sa.ColumnElement[bool]
 
 
 _NAMES = sa.select(text_list("names"))
+_ONE = with_cases(steps).where(
+    IS_TASK, steps.c.case_id == sa.bindparam("case"), steps.c.step == sa.bindparam("step")
+)
 
 
 @dataclass(frozen=True)
 class Person:
     name: str
-    groups: Collection[str]
-    covers: Sequence[str]
+    groups: frozenset[str]
+    covers: tuple[str, ...]
     """Those for whom they stand in."""
-    staffed_lanes: Collection[str]
-    shut_out_of: Collection[str]
+    staffed_lanes: frozenset[str]
+    shut_out_of: frozenset[str]
     """The processes whose tasks without candidates are not for them."""
-    now: datetime
+    now: datetime = field(compare=False)
+    """No part of who they are, so a condition that is kept for them must not read it."""
 
 
 def _count(condition: _Condition) -> sa.ColumnElement[int]:
@@ -76,6 +90,7 @@ def _naming(who: Person) -> _Condition:
     return _names("user", [who.name]) | _names("group", who.groups) | _names("lane", lanes)
 
 
+@lru_cache(maxsize=_PEOPLE_KEPT)
 def _meant_for(who: Person) -> _Condition:
     """Theirs or their groups', even if a colleague has taken it."""
     for_some = candidates.c.kind.in_(["user", "group"]) | _names("lane", who.staffed_lanes)
@@ -117,6 +132,7 @@ def _are_few(connection: sa.Connection, conditions: Sequence[_Condition]) -> boo
 
 def _read(
     connection: sa.Connection,
+    who: Person,
     wanted: Filter,
     number: Position,
     condition: _Condition,
@@ -124,50 +140,75 @@ def _read(
 ) -> Page:
     """`queues` only make it quicker: they must hold every task that meets the condition."""
     narrowed = _narrowed(connection, steps, wanted)
-
-    within = case_within(steps.c.case_id, wanted.limit)
-    condition = sa.and_(*narrowed, within, _CAN_BE_DONE, condition)
+    limit = None if wanted.limit is None else frozenset(wanted.limit)
     if not 0 < len(queues) <= _MAX_QUEUES or (narrowed and _are_few(connection, narrowed)):
-        return read_page(connection, by_urgency(with_cases(steps).where(condition)), number)
+        query = by_urgency(with_cases(steps).where(*narrowed, _is_listed(limit, condition)))
+    elif narrowed or number != 1:
+        query = _merged(queues, sa.and_(*narrowed, _is_listed(limit, condition)), number)
+    else:
+        query = _first_page(tuple(queues), limit, condition)
+    return read_page(connection, query, number, {"now": who.now})
+
+
+def _is_listed(limit: Limit, condition: _Condition) -> _Condition:
+    return sa.and_(case_within(steps.c.case_id, limit), _CAN_BE_DONE, condition)
+
+
+def _merged(
+    queues: Sequence[sa.Select[Any]], condition: _Condition, number: Position
+) -> sa.Select[Any]:
     heads = (head_of(each.where(only_filters(condition)), number).subquery() for each in queues)
     tasks = sa.union(*map(sa.select, heads)).subquery()
-    return read_page(connection, by_urgency(with_cases(tasks), tasks), number)
+    return by_urgency(with_cases(tasks), tasks)
 
 
-def _is_put_off(now: datetime) -> _Condition:
-    """A deadline that comes close brings a task back early."""
-    is_calm = steps.c.warn_at.is_(None) | (steps.c.warn_at > now)
-    return steps.c.follow_up_at.is_not(None) & (steps.c.follow_up_at > now) & is_calm
+@lru_cache(maxsize=_PEOPLE_KEPT)
+def _first_page(
+    queues: tuple[sa.Select[Any], ...], limit: frozenset[str] | None, condition: _Condition
+) -> sa.Select[Any]:
+    """Every open browser keeps asking for it. It is found again if its parts are kept too."""
+    return _merged(queues, _is_listed(limit, condition), 1)
 
 
+@lru_cache(maxsize=_PEOPLE_KEPT)
 def _within_reach(who: Person) -> _Condition:
     return (steps.c.assignee.is_(None) | _held_by(who)) & _meant_for(who)
+
+
+@lru_cache(maxsize=_PEOPLE_KEPT)
+def _due_for(who: Person) -> _Condition:
+    return _within_reach(who) & ~_IS_PUT_OFF
+
+
+@lru_cache(maxsize=_PEOPLE_KEPT)
+def _taken_by(who: Person) -> _Condition:
+    return _held_by(who) & _meant_for(who)
 
 
 def to_do(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """What they have taken, and what they could take. A search finds what is put off too."""
     is_search = any(each.field == "search" for each in wanted.criteria)
-    is_due = sa.true() if is_search else ~_is_put_off(who.now)
+    condition = _within_reach(who) if is_search else _due_for(who)
     queues = _queues(connection, who, taken_too=False)
-    return _read(connection, wanted, number, _within_reach(who) & is_due, queues)
+    return _read(connection, who, wanted, number, condition, queues)
 
 
 def put_off(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _read(connection, wanted, number, _within_reach(who) & _is_put_off(who.now))
+    return _read(connection, who, wanted, number, _within_reach(who) & _IS_PUT_OFF)
 
 
 def held(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _read(connection, wanted, number, _held_by(who) & _meant_for(who), _held_queues(who))
+    return _read(connection, who, wanted, number, _taken_by(who), _held_queues(who))
 
 
 def of_groups(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
     """With those that colleagues have taken."""
     queues = _queues(connection, who, taken_too=True)
-    return _read(connection, wanted, number, _meant_for(who), queues)
+    return _read(connection, who, wanted, number, _meant_for(who), queues)
 
 
 def everyones(connection: sa.Connection, who: Person, wanted: Filter, number: Position) -> Page:
-    return _read(connection, wanted, number, sa.true())
+    return _read(connection, who, wanted, number, sa.true())
 
 
 def done(connection: sa.Connection, name: str, wanted: Filter, number: Position) -> Page:
@@ -180,13 +221,17 @@ def done(connection: sa.Connection, name: str, wanted: Filter, number: Position)
 
 
 def find(connection: sa.Connection, case_id: str, step: int) -> Record | None:
-    query = with_cases(steps).where(IS_TASK, steps.c.case_id == case_id, steps.c.step == step)
-    return connection.execute(query).first()
+    return connection.execute(_ONE, {"case": case_id, "step": step}).first()
 
 
 def steps_meant_for(connection: sa.Connection, case_id: str, who: Person) -> set[int]:
-    query = sa.select(steps.c.step).where(steps.c.case_id == case_id, IS_TASK)
-    return set(connection.scalars(query.where(_meant_for(who))))
+    return set(connection.scalars(_steps_meant_for(who), {"case": case_id}))
+
+
+@lru_cache(maxsize=_PEOPLE_KEPT)
+def _steps_meant_for(who: Person) -> sa.Select[Any]:
+    of_case = steps.c.case_id == sa.bindparam("case")
+    return sa.select(steps.c.step).where(of_case, IS_TASK, _meant_for(who))
 
 
 def cases_involving(who: Person, limit: Limit) -> _Condition:

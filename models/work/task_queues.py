@@ -4,6 +4,7 @@ A list merges the heads of a few of these queues, and so reads no tasks of other
 """
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -28,12 +29,14 @@ def by_urgency(query: sa.Select[*tuple[Any, ...]], table: sa.FromClause = steps)
     return query.order_by(*order, table.c.case_id, table.c.step)
 
 
+@lru_cache(maxsize=512)
 def tasks_in(queue: Queue) -> sa.Select[Any]:
     query = sa.select(steps).join_from(_QUEUED, steps, _OF_STEP)
     is_in_it = (_QUEUED.c[field] == value for field, value in queue._asdict().items())
     return by_urgency(query.where(*is_in_it), _QUEUED)
 
 
+@lru_cache(maxsize=512)
 def tasks_of(assignee: str) -> sa.Select[Any]:
     return by_urgency(sa.select(steps).where(IS_TASK, steps.c.assignee == assignee))
 

@@ -13,9 +13,14 @@ from amends.models.work import task_lists
 from tests.support import diagrams as d
 
 PEOPLE = [
-    task_lists.Person("ann", {"a", "b", "unused"}, [], {"desk"}, [], DEFAULT_START),
-    task_lists.Person("ben", {"Desk"}, ["ann"], {"desk"}, [], DEFAULT_START),
-    task_lists.Person("cy", set(), [], {"desk"}, [], DEFAULT_START),
+    task_lists.Person(
+        name, frozenset(groups), covers, frozenset({"desk"}), frozenset(), DEFAULT_START
+    )
+    for name, groups, covers in [
+        ("ann", {"a", "b", "unused"}, ()),
+        ("ben", {"Desk"}, ("ann",)),
+        ("cy", (), ()),
+    ]
 ]
 MEANT_FOR = {
     "one": 'camunda:candidateGroups="a" camunda:dueDate="${due}"',

@@ -138,7 +138,7 @@ def test_a_limited_lead_meets_nothing_of_other_processes(office, visit):
         arguments |= {"version_id": reader.current_version_id("claim"), "key": "claim"}
     arguments |= {"decision": "suspend"}
     form = {"reason": "No", "assignee": "lead", "action": "done", "shown_at": office.clock.now()}
-    form |= {"day": "2030-03-09"}
+    form |= {"day": "2030-03-09", "button": "any"}
     for rule in office.app.url_map.iter_rules():
         if rule.arguments and rule.arguments <= set(arguments):
             given = arguments | ({"case_id": failed.case_id} if "incident" in rule.rule else {})

@@ -104,7 +104,7 @@ def _filling(task: tasks.OpenTask) -> forms.Filling:
 
 def _task_page(submission: Submission, case_id: str, step: int) -> ResponseReturnValue:
     try:
-        task, around = tasks.show(door(), case_id, step), tasks.surroundings(door(), case_id, step)
+        task, around = tasks.with_surroundings(door(), case_id, step)
     except (NotFound, Forbidden) as refusal:
         return _typed_in_vain(refusal, case_id, step)
     inputs = _filling(task)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
@@ -33,15 +33,20 @@ _zone_names = cache(available_timezones)
 
 
 def _browser_locale() -> Locale:
+    return _locale_of(request.accept_languages.best or "en")
+
+
+@lru_cache(maxsize=256)
+def _locale_of(tag: str) -> Locale:
     try:
-        return Locale.parse(request.accept_languages.best or "en", sep="-")
+        return Locale.parse(tag, sep="-")
     except (ValueError, UnknownLocaleError):
         return Locale("en")
 
 
 def number_locale() -> Locale:
     """That of the pages. Only where they fall back to English does the browser's own decide."""
-    pages = interface_locale()
+    pages = cast("Locale", get_locale())  # Flask-Babel keeps `interface_locale` for the request.
     is_fallback = pages.language == "en" and request.cookies.get("language") != "en"
     return _browser_locale() if is_fallback else pages
 
@@ -54,7 +59,7 @@ def interface_locale() -> Locale:
     language = next((each for each in wanted if each in spoken), "en")
     if language == browser.language:
         return browser
-    return Locale("en", "001") if language == "en" else Locale(language)
+    return _locale_of("en-001" if language == "en" else language)
 
 
 def languages() -> dict[str, str]:
@@ -129,8 +134,14 @@ def number(value: int | Decimal, *, grouped: bool = True) -> str:
     locale, plain = number_locale(), format(Decimal(value), ",f" if grouped else "f")
     if "." in plain and _LIKE_THOUSANDS.fullmatch(plain):
         plain += "0"
-    symbols = {",": numbers.get_group_symbol(locale), ".": numbers.get_decimal_symbol(locale)}
-    return plain.translate(str.maketrans(symbols))
+    return plain.translate(_symbols(locale))
+
+
+@lru_cache(maxsize=256)
+def _symbols(locale: Locale) -> dict[int, str]:
+    return str.maketrans(
+        {",": numbers.get_group_symbol(locale), ".": numbers.get_decimal_symbol(locale)}
+    )
 
 
 def typed_number(value: int | Decimal) -> str:
