@@ -254,7 +254,14 @@ class JobRunner(Loop):
                 self._shares.finish(job.topic)
                 self._busy -= 1
             self._answering += 1
-        self._send(job, answer)
+            # A success is stored with the handler's writes, so it can wait to share a commit
+            # with the claim of the next job.
+            if goes_with_claim := job.topic in self.atomic_topics:
+                self._unsent.append((job, answer))
+        if goes_with_claim:
+            self.woken.set()
+        else:
+            self._send(job, answer)
         return is_abandoned
 
     def _still_holds(self, job: ClaimedJob) -> bool:
