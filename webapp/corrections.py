@@ -40,7 +40,7 @@ class Corrections:
             else [name for name in held if not _is_large(subject, name)]
         )
         fields = (_field_for(subject.model, name, held[name]) for name in names[:_MOST_OFFERED])
-        self.filling = forms.Filling(Form(tuple(fields)), subject.context, has_draft=False)
+        self.filling = forms.Filling(Form(tuple(fields)), subject.context, autosaves=False)
         self.is_complete = only in held or len(self.filling.inputs) == len(held)
         self.rows = typed_rows()
         self.refused: list[str] = []

@@ -57,16 +57,16 @@ class Filling:
         form: Form | None,
         context: Standalone,
         *,
-        has_draft: bool = True,
+        autosaves: bool = True,
         is_blank: bool = False,
     ) -> None:
         """`is_blank` is for a form that follows the one which this request has sent."""
         self.form = form = form or Form(())
         self.context = replace(context, now=context.now.astimezone(formats.zone()))
-        is_opened = has_draft and request.method != "POST"
-        draft = people.draft(door(), request.path) if is_opened else None
-        self.draft_at = draft.at if draft else None
-        self.typed = draft.texts if draft else {} if is_blank else touched()
+        is_opened = autosaves and request.method != "POST"
+        saved = people.autosaved(door(), request.path) if is_opened else None
+        self.autosaved_at = saved.at if saved else None
+        self.typed = saved.texts if saved else {} if is_blank else touched()
         self.inputs: list[Input] = []
         self.initial: dict[str, str] = {}
         """The page sends this back, so that `touched` can tell what was typed."""
@@ -84,7 +84,7 @@ class Filling:
                 self.initial[each.name] = _mark("" if is_box and text != "true" else text)
                 each.text = self.typed.get(each.name, text)
             if field.type == "files" and each.text:
-                # Neither a draft nor a page that is drawn again has the files, only their names.
+                # Autosave and a page that is drawn again have only the names of the files.
                 each.error = _("Choose the file again: %(names)s", names=each.text)
 
     def _typed_keys(self, field: Field) -> Any:
@@ -221,8 +221,8 @@ def as_sent() -> list[Input]:
     ]
 
 
-def forget_draft() -> None:
-    staffing.save_draft(door(), request.path, None, {})
+def forget_autosave() -> None:
+    staffing.autosave(door(), request.path, None, {})
 
 
 def _tidy(text: str) -> str:

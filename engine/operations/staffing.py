@@ -1,4 +1,4 @@
-"""What people arrange for their own work: a stand-in, mail about new tasks, and drafts."""
+"""What people arrange for their own work: a stand-in, mail about new tasks, and autosave."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from amends.engine.errors import Invalid, NeedsConfirmation, Phrase
 from amends.engine.views import people
 from amends.models.cases import case_lists
 from amends.models.db.bulk import Bulk
-from amends.models.people import drafts, staffing, task_mail
+from amends.models.people import autosaves, staffing, task_mail
 
 YEARS = range(2000, 3000)
 _ADDRESS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+'-]{0,63}@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
@@ -89,20 +89,20 @@ def set_mail_address(door: Door, address: str, language: str | None = None) -> N
 
 
 @needs(Permission.WORK)
-def save_draft(door: Door, page: str, case_id: str | None, texts: Mapping[str, str]) -> None:
-    """For them alone. With no texts, the draft is discarded."""
+def autosave(door: Door, page: str, case_id: str | None, texts: Mapping[str, str]) -> None:
+    """For them alone. With no texts, what was saved is discarded."""
 
     def save(viewer: Viewer) -> None:
         name, connection = door.by.name, viewer.connection
         if not texts:
-            _save(viewer, drafts.REMOVE, drafts.DraftKey(name, page))
+            _save(viewer, autosaves.REMOVE, autosaves.AutosaveKey(name, page))
         # The page may have been left open while its case was erased.
         elif case_id is None or case_lists.head(connection, case_id) is not None:
-            drafts.make_room(connection, name, page)
+            autosaves.make_room(connection, name, page)
             _save(
                 viewer,
-                drafts.SAVE,
-                drafts.DraftRow(name, page, case_id, json.dumps(texts), viewer.now),
+                autosaves.SAVE,
+                autosaves.AutosaveRow(name, page, case_id, json.dumps(texts), viewer.now),
             )
 
     door.write(save)

@@ -14,7 +14,7 @@ from amends.engine.door import Door, needs
 from amends.engine.errors import Forbidden, Phrase
 from amends.engine.views.rows import from_row
 from amends.engine.views.topics import list_topics, topics_of
-from amends.models.people import drafts, grants, staffing, task_mail, tokens
+from amends.models.people import autosaves, grants, staffing, task_mail, tokens
 
 
 class Token(Struct):
@@ -44,7 +44,7 @@ class Absence(Struct):
     ends_at: datetime
 
 
-class Draft(NamedTuple):
+class Autosaved(NamedTuple):
     texts: dict[str, str]
     at: datetime
 
@@ -129,10 +129,10 @@ def mail_address(door: Door) -> str:
 
 
 @needs(Permission.SEE_CASES)
-def draft(door: Door, page: str) -> Draft | None:
+def autosaved(door: Door, page: str) -> Autosaved | None:
     with door.reading() as viewer:
-        row = drafts.find(viewer.connection, door.by.name, page)
-    return None if row is None else Draft(json.loads(row.texts), row.at)
+        row = autosaves.find(viewer.connection, door.by.name, page)
+    return None if row is None else Autosaved(json.loads(row.texts), row.at)
 
 
 @needs(Permission.WORK)

@@ -1,1 +1,1 @@
-"""Accounts, tokens, grants, absences and drafts."""
+"""Accounts, tokens, grants, absences and autosaved input."""

@@ -32,7 +32,7 @@ def test_a_page_that_shows_an_old_amount_warns_refuses_and_keeps_the_typing(offi
     assert wait_until(lambda: ledger.payments)[0].amount == 12000
 
 
-def test_a_draft_holds_only_what_was_touched(office, page, become):
+def test_autosave_holds_only_what_was_touched(office, page, become):
     fields = (
         d.tag("camunda:formField", id=name, label=name, type="string") for name in ("iban", "note")
     )
@@ -42,7 +42,7 @@ def test_a_draft_holds_only_what_was_touched(office, page, become):
     become("clerk")
     open_task(page, task)
     page.get_by_label("note").fill("Half done")
-    expect(page.get_by_text("Your draft is saved.")).to_be_visible()
+    expect(page.get_by_text("What you typed is saved.")).to_be_visible()
     steering.correct(door(office.engine), task.case_id, {"iban": "DE-new"}, "A typo")
     page.reload()
     expect(page.get_by_label("iban")).to_have_value("DE-new")

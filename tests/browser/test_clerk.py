@@ -34,7 +34,7 @@ def test_a_clerks_day(office, page, become, browser):
     expect(page.get_by_text("You have this task.")).to_be_visible()
 
     page.locator("#task").get_by_label("Comment").fill("Waiting for the invoice")
-    expect(page.get_by_text("Your draft is saved.")).to_be_visible()
+    expect(page.get_by_text("What you typed is saved.")).to_be_visible()
     page.reload()
     expect(page.locator("#task").get_by_label("Comment")).to_have_value("Waiting for the invoice")
     page.get_by_role("button", name="Discard it").click()
@@ -111,7 +111,7 @@ def test_a_camunda_form(office, page, become):
     form.get_by_text("Savings").click()
     form.get_by_label("Amount").fill("1,234.50")
     expect(form.get_by_label("I have seen the invoice")).to_be_visible()
-    with page.expect_response(lambda response: "/drafts" in response.url):
+    with page.expect_response(lambda response: "/autosave" in response.url):
         form.get_by_label("Phone").check()
     page.reload()
     expect(form.get_by_label("Amount")).to_have_value("1,234.50")

@@ -40,7 +40,7 @@ def test_rows_outlast_a_removal_a_reload_and_a_refusal(office, page, become):
     expect(cost.nth(0)).to_have_value("90")
     cost.nth(0).fill("20")
     expect(page.get_by_text("In all 1220.1")).to_be_visible()
-    expect(page.get_by_text("Your draft is saved.")).to_be_visible()
+    expect(page.get_by_text("What you typed is saved.")).to_be_visible()
     page.reload()
     expect(what.nth(1)).to_have_value("Train")
     page.get_by_label("Bills").set_input_files(PICTURE)

@@ -13,7 +13,7 @@ from tests.support import diagrams as d
 from tests.support.admin import change_user, create_token, create_user, door, door_of
 from tests.support.review import form_file
 
-DRAFTS = re.compile("/drafts")
+AUTOSAVE = re.compile("/autosave")
 
 
 @pytest.fixture
@@ -63,12 +63,12 @@ def test_a_reload_keeps_the_last_keystroke_of_the_form_and_of_a_comment(page, at
     expect(page.get_by_label("Comment on the case")).to_have_value("She rang")
 
 
-def test_a_draft_that_failed_to_save_is_tried_again(page, at_task):
-    page.route(DRAFTS, lambda route: route.abort())
+def test_an_autosave_that_failed_is_tried_again(page, at_task):
+    page.route(AUTOSAVE, lambda route: route.abort())
     at_task.get_by_label("Comment").fill("Nearly")
     expect(at_task).to_contain_text("could not be saved")
-    page.unroute(DRAFTS)
-    expect(at_task).to_contain_text("Your draft is saved.")
+    page.unroute(AUTOSAVE)
+    expect(at_task).to_contain_text("What you typed is saved.")
 
 
 def test_a_reload_while_the_server_is_overloaded_keeps_the_typing(page, at_task, monkeypatch):
@@ -76,7 +76,7 @@ def test_a_reload_while_the_server_is_overloaded_keeps_the_typing(page, at_task,
         raise Overloaded("Too much")
 
     with monkeypatch.context() as patched:
-        patched.setattr(staffing, "save_draft", refuse)
+        patched.setattr(staffing, "autosave", refuse)
         at_task.get_by_label("Comment").fill("Nearly")
         page.reload()
         expect(at_task).to_contain_text("could not be saved")

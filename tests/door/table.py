@@ -297,7 +297,9 @@ TASKS = {
     ),
     "list one's finished tasks": gets(STAFF, f"{A}/tasks/done"),
     "ask for mail": does(STAFF, ("POST /mail", {"address": "desk@example.org"})),
-    "keep a draft": does(STAFF, ("POST /drafts?page=/processes/trip/start", fields(nights="4"))),
+    "autosave a form": does(
+        STAFF, ("POST /autosave?page=/processes/trip/start", fields(nights="4"))
+    ),
 }
 
 MESSAGES = {

@@ -106,11 +106,11 @@ def test_a_message_that_the_case_threw_holds_it_until_it_expires_and_then_goes_w
     assert NAME not in stored()
 
 
-def test_a_page_that_was_left_open_saves_no_draft_for_an_erased_case():
+def test_a_page_that_was_left_open_autosaves_nothing_for_an_erased_case():
     with Kit(model(line())) as kit:
         create_user(kit.engine, "clerk", roles=["staff"])
         clerk = Visitor(SimpleNamespace(engine=kit.engine, app=create_app(kit.engine)), "clerk")
         steering.erase(door(kit.engine, "admin"), case_id := kit.start("p"), "Asked.")
-        assert clerk.post(f"/drafts?page=/tasks/{case_id}/3", {"who": NAME}).status_code == 204
+        assert clerk.post(f"/autosave?page=/tasks/{case_id}/3", {"who": NAME}).status_code == 204
         with kit.engine.database.read() as connection:
             assert whole_database.row_counts(connection)["drafts"] == 0

@@ -7,7 +7,7 @@ from amends.engine.commands import Action, AssignTask, CompleteTask, ResolveInci
 from amends.engine.deployment.files import File
 from amends.engine.errors import Forbidden
 from amends.models.cases import searching
-from amends.models.people import drafts
+from amends.models.people import autosaves
 from tests.support import diagrams as d
 from tests.support.admin import change_user, door_of
 from tests.support.visitor import one_step, tree_of
@@ -220,23 +220,23 @@ def test_a_task_that_is_put_off_comes_back_on_the_day_or_before_its_deadline(off
     assert sorted(keys(clerk, "deadline=at_risk")) == ["late", "soon"]
 
 
-def test_a_draft_is_its_writers_alone_and_ends_when_it_is_sent(office, visit):
+def test_autosaved_input_is_its_writers_alone_and_ends_when_it_is_sent(office, visit):
     clerk, page = visit("clerk"), "/processes/claim/start"
     typed = {"field.claimNumber": "9", "field.policyNumber": "P", "field.payee": "Half a na"}
-    clerk.post(f"/drafts?page={page}", typed)
+    clerk.post(f"/autosave?page={page}", typed)
     assert "Half a na" in visit("clerk").get(page).text
     assert "Half a na" not in visit("colleague").get(page).text
     assert clerk.post(page, typed | {"field.estimate": "5"}).status_code == 303
     assert "Half a na" not in clerk.get(page).text
 
 
-def test_the_oldest_draft_makes_room(office, visit, monkeypatch):
-    monkeypatch.setattr(drafts, "KEPT_FOR_EACH", 2)
+def test_the_oldest_autosave_makes_room(office, visit, monkeypatch):
+    monkeypatch.setattr(autosaves, "KEPT_FOR_EACH", 2)
     for page in "abc":
         office.clock.advance(timedelta(seconds=1))
-        visit("clerk").post(f"/drafts?page={page}", {"field.note": "Typed"})
+        visit("clerk").post(f"/autosave?page={page}", {"field.note": "Typed"})
     with office.engine.reading() as reader:
-        assert [page for page in "abc" if drafts.find(reader.connection, "clerk", page)] == [
+        assert [page for page in "abc" if autosaves.find(reader.connection, "clerk", page)] == [
             "b",
             "c",
         ]

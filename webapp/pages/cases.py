@@ -75,7 +75,7 @@ def record(case_id: str, step: int) -> ResponseReturnValue:
     elif request.method == "POST":
         with submission.trying():
             messages.record(door(), case_id, step, inputs.entered())
-            forms.forget_draft()
+            forms.forget_autosave()
             notify(_("It is recorded."))
             return to_case(case_id)
     if submission.status == 409:

@@ -18,9 +18,9 @@ blueprint.add_app_template_global(lambda: terms, "note_limits")
 
 
 @blueprint.app_template_global()
-def note_draft(case_id: str) -> str:
-    draft = people.draft(door(), url_for("notes.add", case_id=case_id))
-    return draft.texts.get("comment", "") if draft else ""
+def autosaved_comment(case_id: str) -> str:
+    saved = people.autosaved(door(), url_for("notes.add", case_id=case_id))
+    return saved.texts.get("comment", "") if saved else ""
 
 
 @blueprint.post("/notes")
@@ -36,7 +36,7 @@ def add(case_id: str) -> ResponseReturnValue:
             notes.comment(door(), case_id, text)
         else:
             raise Invalid(_("Write a comment, or choose a file."))
-        staffing.save_draft(door(), url_for(".add", case_id=case_id), None, {})
+        staffing.autosave(door(), url_for(".add", case_id=case_id), None, {})
         notify(_("It is added to the case."))
         if 0 < (step := request.args.get("step", 0, type=int)) < 10**18:
             return redirect(task_lists.address("tasks.show", case_id=case_id, step=step), 303)

@@ -38,7 +38,7 @@ def start(key: str) -> ResponseReturnValue:
             sent = hashlib.sha256(encode([_request_id(), *filled]))
             new = cases.NewCase(key, request.form.get("business_key"), entered, sent.hexdigest())
             started = cases.start(door(), new)
-            forms.forget_draft()
+            forms.forget_autosave()
             return to_case(started.case_id)
     inputs.mark_faults(submission.rejection)
     return submission.render(

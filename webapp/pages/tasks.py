@@ -64,7 +64,7 @@ def complete(case_id: str, step: int) -> ResponseReturnValue:
     with submission.trying():
         task = tasks.show(door(), case_id, step)
         complete_task(door(), case_id, step, _filling(task).entered(), seen=forms.sent_json("seen"))
-        forms.forget_draft()
+        forms.forget_autosave()
         name = words.case_name(task.task.business_key, case_id)
         notify(_("“%(task)s” is done for %(case)s.", task=task.task.name, case=name))
         return redirect(

@@ -70,7 +70,7 @@ def _move(run: runs.Run, action: str) -> runs.Move:
 def _filling(prompt: runs.Prompt, *, is_blank: bool) -> forms.Filling | None:
     if prompt.form is None or prompt.context is None:
         return None
-    return forms.Filling(prompt.form, prompt.context, has_draft=False, is_blank=is_blank)
+    return forms.Filling(prompt.form, prompt.context, autosaves=False, is_blank=is_blank)
 
 
 @blueprint.route("/review/<path:draft>", methods=["GET", "POST"])

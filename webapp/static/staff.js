@@ -1,6 +1,6 @@
 // The keyboard, and the size of an attachment.
 
-import "./drafts.js";
+import "./autosave.js";
 
 const INPUTS = "input, select, textarea";
 

@@ -10,8 +10,8 @@ from amends.models.db.schema import Moment, Name, Record, metadata
 
 KEPT_FOR_EACH = 100
 
-drafts = sa.Table(
-    "drafts",
+autosaves = sa.Table(
+    "drafts",  # Not the editor's: those are in `draft_files`.
     metadata,
     sa.Column("name", Name, primary_key=True),
     sa.Column("page", Name, primary_key=True),
@@ -21,29 +21,29 @@ drafts = sa.Table(
 )
 
 
-class DraftKey(Struct):
+class AutosaveKey(Struct):
     name: str
     page: str
 
 
-class DraftRow(DraftKey):
+class AutosaveRow(AutosaveKey):
     case_id: str | None
     texts: str
     at: datetime
 
 
-SAVE = Bulk(drafts, "upsert")
-REMOVE = Bulk(drafts, "delete")
+SAVE = Bulk(autosaves, "upsert")
+REMOVE = Bulk(autosaves, "delete")
 
 
 def find(connection: sa.Connection, name: str, page: str) -> Record | None:
-    query = sa.select(drafts).where(drafts.c.name == name, drafts.c.page == page)
+    query = sa.select(autosaves).where(autosaves.c.name == name, autosaves.c.page == page)
     return connection.execute(query).first()
 
 
 def make_room(connection: sa.Connection, name: str, page: str) -> None:
-    """For the draft of that page, by dropping the oldest of the others."""
-    others = drafts.c.name == name, drafts.c.page != page
-    newest = sa.select(drafts.c.page).where(*others).order_by(drafts.c.at.desc())
+    """For what is typed on that page, by dropping the oldest of the others."""
+    others = autosaves.c.name == name, autosaves.c.page != page
+    newest = sa.select(autosaves.c.page).where(*others).order_by(autosaves.c.at.desc())
     kept = newest.limit(KEPT_FOR_EACH - 1).correlate(None)
-    connection.execute(sa.delete(drafts).where(*others, drafts.c.page.not_in(kept)))
+    connection.execute(sa.delete(autosaves).where(*others, autosaves.c.page.not_in(kept)))

@@ -1,4 +1,4 @@
-// Nothing that was typed is lost: forms keep drafts, and a comment is added before the page is left.
+// Nothing that was typed is lost: forms are autosaved, and a comment is added before the page is left.
 
 const DELAY_MS = 400;
 const RETRY_MS = 3000;
@@ -10,10 +10,10 @@ const post = (address, body, options) =>
 const isAway = (response) => !response || response.status === 429 || response.status >= 500;
 
 const savers = new Map();
-for (const status of document.querySelectorAll("[data-draft]")) keepDraft(status);
+for (const status of document.querySelectorAll("[data-autosave]")) autosave(status);
 
-function keepDraft(status) {
-  const [form, address] = [status.closest("form"), status.dataset.draft];
+function autosave(status) {
+  const [form, address] = [status.closest("form"), status.dataset.autosave];
   const [text, discard] = status.children;
   let [timer, sending, stage] = [null, Promise.resolve(), "typing"];
 
@@ -53,7 +53,7 @@ function keepDraft(status) {
     return !isAway(response);
   }
 
-  // One at a time, so that an older draft cannot overtake a newer one.
+  // One at a time, so that an older save cannot overtake a newer one.
   const save = () => (sending = sending.then(saveNow));
   savers.set(form, save);
 
@@ -116,7 +116,7 @@ let isSent = false;
 
 async function addNoteThenSend({ target: form, submitter }) {
   isAdding = true;
-  await savers.get(note())(); // A draft that came after the comment would offer it a second time.
+  await savers.get(note())(); // An autosave that came after the comment would offer it a second time.
   const response = await post(note().action, new FormData(note()), { redirect: "manual" });
   isAdding = false;
   if (response?.type === "opaqueredirect") {
@@ -145,5 +145,5 @@ document.addEventListener("submit", ({ target, defaultPrevented }) => {
   isSent = target === note() && !defaultPrevented;
 });
 
-// A chosen file cannot be kept as a draft, so the browser asks first.
+// A chosen file cannot be autosaved, so the browser asks first.
 addEventListener("beforeunload", (event) => hasFile() && !isSent && event.preventDefault());

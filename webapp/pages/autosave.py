@@ -12,18 +12,18 @@ from amends.webapp.routes import opens, repeatable
 
 _MAX_PAGE_LENGTH = 400
 
-blueprint = Blueprint("drafts", __name__, url_prefix="/drafts")
+blueprint = Blueprint("autosave", __name__, url_prefix="/autosave")
 
 
 @blueprint.post("")
-@opens(staffing.save_draft)
+@opens(staffing.autosave)
 @repeatable
 def save() -> ResponseReturnValue:
     page = request.args.get("page", "")
     if not 0 < len(page) <= _MAX_PAGE_LENGTH:
         abort(400)
     case = re.search("/(?:tasks|cases)/([0-9a-f]{26})/", page)
-    staffing.save_draft(
+    staffing.autosave(
         door(),
         page,
         case[1] if case else None,
