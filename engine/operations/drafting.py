@@ -41,17 +41,19 @@ def create(door: Door, draft: str | None, kind: Kind, key: str) -> tuple[str, st
 
 @needs(Permission.DEPLOY)
 def add(door: Door, draft: str | None, files: Iterable[File], *, replace: bool = False) -> str:
-    """Models, forms and zip files. By default they go to the draft of their first process."""
-    unpacked = [File(_file_name(f.name), f.content) for f in archives.unpack(files).files]
-    contents = {each.name: each.content for each in unpacked}
+    """Models, forms, and zip files with their tests. By default, to the first process's draft."""
+    unpacked = archives.unpack(files, with_tests=True)
+    models = [File(_file_name(each.name), each.content) for each in unpacked.files]
+    tests = [File(checked_name("A file's name", f.name), f.content) for f in unpacked.tests]
+    contents = {each.name: each.content for each in (*models, *tests)}
     if not contents:
         raise Invalid(Phrase("Choose a file."))
-    for file in unpacked:
+    for file in (*models, *tests):
         if contents[file.name] != file.content:
             raise Invalid(Phrase("Two files have the name %(name)s.", name=file.name))
     if draft is None:
-        checked, _ = uploads.checked_here(door, unpacked, mark_executable=True)
-        stem = PurePosixPath(unpacked[0].name).stem
+        checked, _ = uploads.checked_here(door, models, mark_executable=True)
+        stem = PurePosixPath(models[0].name).stem
         draft = next(iter([*checked.sources, *checked.decisions.sources]), stem)
 
     def changes(held: Mapping[str, DraftFile]) -> Changes:

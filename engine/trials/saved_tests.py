@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from amends.engine.testing.coverage import model_elements
 from amends.engine.testing.failures import Hole, WhatIf
 from amends.engine.testing.play import ScenarioFailed
 from amends.engine.testing.scenario import Scenario, Step, read_scenario, write_scenario
+from amends.engine.testing.yaml_values import Malformed
 from amends.engine.trials import runs, subjects
 from amends.engine.trials.subjects import Subject
 from amends.engine.trials.worlds import OverLimit, world
@@ -80,7 +82,7 @@ def run_all(door: Door, subject: Subject, *, failing: str | None = None) -> Repo
     results, what_if, stopped = [], WhatIf(), None
 
     def read(path: Path) -> bytes:
-        return tests.get(path.as_posix()) or subject.read(path)
+        return tests[name] if (name := path.as_posix()) in tests else subject.read(path)
 
     with world(read, SECONDS) as runner:
         try:
@@ -88,9 +90,9 @@ def run_all(door: Door, subject: Subject, *, failing: str | None = None) -> Repo
                 try:
                     scenario = runner.run(Path(name))
                 except ScenarioFailed as failure:
-                    results.append(Result(name, read_scenario(content).about, failure.cause))
+                    results.append(Result(name, _about(content) or name, failure.cause))
                     continue
-                results.append(Result(name, scenario.about, None))
+                results.append(Result(name, scenario.about or name, None))
                 if name == failing:
                     what_if.explore(runner, Path(name), scenario)
         except OverLimit as limit:
@@ -122,7 +124,16 @@ def archive(door: Door, name: str) -> File:
 
 
 def _bound(subject: Subject) -> dict[str, bytes]:
-    return {
-        name: write_scenario(subject.bound(read_scenario(content))).encode()
-        for name, content in subject.tests.items()
-    }
+    """A test from a zip file may be unreadable. It stays as it is, and fails with the cause."""
+    tests = dict(subject.tests)
+    for name, content in subject.tests.items():
+        with suppress(Malformed):
+            tests[name] = write_scenario(subject.bound(read_scenario(content))).encode()
+    return tests
+
+
+def _about(content: bytes) -> str:
+    try:
+        return read_scenario(content).about
+    except Malformed:
+        return ""

@@ -18,7 +18,7 @@ from amends.engine.bpmn.form_files import is_form_file
 from amends.engine.bpmn.nodes import Document
 from amends.engine.bpmn.spiff.files import is_schema_file
 from amends.engine.decisions import is_decision_file
-from amends.engine.deployment import checking
+from amends.engine.deployment import archives, checking
 from amends.engine.deployment.blanks import Kind
 from amends.engine.deployment.files import File
 from amends.engine.door import Door, needs
@@ -32,7 +32,7 @@ from amends.models.versions import decisions, draft_files, processes
 
 __all__ = ["Kind"]
 
-TESTS = "scenarios/"
+TESTS = archives.TESTS
 """Saved tests are files of the draft, under the names that they have in a project."""
 
 

@@ -125,6 +125,37 @@ def test_a_saved_test_judges_later_drafts_and_runs_where_it_is_downloaded(amends
     assert ("added", "new") in [(each.change, each.element) for each in comparison.differences]
 
 
+def test_a_downloaded_draft_comes_back_with_its_tests(door):
+    subject = drafted(door, d.model(d.line(d.job("a"))))
+    test = saved_tests.save(door, subject, play(door, subject, "succeed").scenario, "Größe")
+    download = saved_tests.archive(door, "p")
+    assert drafting.add(door, None, [download]) == "p"
+    drafting.add(door, "copy", [download])
+    report = saved_tests.run_all(door, subjects.subject(door, "copy"))
+    assert report.results == [(test, "Größe", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"[", "not valid YAML"),
+        (b"", "is empty"),
+        (b"deploy: [x]\nsteps: [{deploy: [other.bpmn]}]", "not in the draft"),
+    ],
+)
+def test_a_broken_test_from_a_zip_file_fails_with_its_cause(door, content, cause):
+    model, test = d.model(d.line(d.job("a"))), "scenarios/broken/scenario.yaml"
+    with ZipFile(packed := BytesIO(), "w") as zipped:
+        zipped.writestr(f"project/{model.name}", model.content)
+        zipped.writestr(f"project/{test}", content)
+        zipped.writestr("project/.old/scenarios/hidden/scenario.yaml", content)
+    drafting.add(door, None, [File("project.zip", packed.getvalue())])
+    [result] = saved_tests.run_all(door, subjects.subject(door, "p")).results
+    assert result.about == test
+    assert cause in result.failure
+    assert test in ZipFile(BytesIO(saved_tests.archive(door, "p").content)).namelist()
+
+
 def test_a_downloaded_draft_does_not_put_back_what_it_calls(amends_kit, tmp_path):
     door = amends_kit.door
     amends_kit.deploy(d.model(d.line(d.job("old")), key="called"))
