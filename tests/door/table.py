@@ -297,7 +297,7 @@ TASKS = {
     ),
     "list one's finished tasks": gets(STAFF, f"{A}/tasks/done"),
     "ask for mail": does(STAFF, ("POST /mail", {"address": "desk@example.org"})),
-    "autosave a form": does(
+    "autosave": does(
         STAFF, ("POST /autosave?page=/processes/trip/start", fields(nights="4"))
     ),
 }
