@@ -297,9 +297,7 @@ TASKS = {
     ),
     "list one's finished tasks": gets(STAFF, f"{A}/tasks/done"),
     "ask for mail": does(STAFF, ("POST /mail", {"address": "desk@example.org"})),
-    "autosave": does(
-        STAFF, ("POST /autosave?page=/processes/trip/start", fields(nights="4"))
-    ),
+    "autosave": does(STAFF, ("POST /autosave?page=/processes/trip/start", fields(nights="4"))),
 }
 
 MESSAGES = {

@@ -2,8 +2,8 @@
 
 The tests run them in the installed version 3. What version 2 makes of them is kept in `version2/`:
 
-    pip install --no-deps --target /tmp/two SpiffWorkflow==2.0.1
-    python -m tests.spiff.instances /tmp/two
+    pip install --no-deps --target build/two SpiffWorkflow==2.0.1
+    python -m tests.spiff.instances build/two
 """
 
 import gzip
