@@ -64,7 +64,7 @@ def complete(case_id: str, step: int) -> ResponseReturnValue:
     with submission.trying():
         task = tasks.show(door(), case_id, step)
         complete_task(door(), case_id, step, _filling(task).entered(), seen=forms.sent_json("seen"))
-        forms.forget_draft()
+        forms.forget_autosave()
         name = words.case_name(task.task.business_key, case_id)
         notify(_("“%(task)s” is done for %(case)s.", task=task.task.name, case=name))
         return redirect(
@@ -104,7 +104,7 @@ def _filling(task: tasks.OpenTask) -> forms.Filling:
 
 def _task_page(submission: Submission, case_id: str, step: int) -> ResponseReturnValue:
     try:
-        task, around = tasks.show(door(), case_id, step), tasks.surroundings(door(), case_id, step)
+        task, around = tasks.with_surroundings(door(), case_id, step)
     except (NotFound, Forbidden) as refusal:
         return _typed_in_vain(refusal, case_id, step)
     inputs = _filling(task)
