@@ -112,6 +112,11 @@ def page(browser):
         yield page
 
 
+def pytest_collection_modifyitems(items):
+    """Playwright leaves its event loop running, and no test after it could start one of its own."""
+    items.sort(key=lambda item: "browser" in item.fixturenames)
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport():
     return _fail_skip_in_ci((yield))

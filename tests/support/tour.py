@@ -26,6 +26,7 @@ _NEED_A_QUERY = {
 }
 _NO_PAGES = {
     "monitoring.metrics": "text",
+    "broker.download": "a file",
     "cases.diagram": "a file",
     "cases.export": "a file",
     "decisions.download": "a file",
