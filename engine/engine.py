@@ -112,10 +112,10 @@ class Engine:
 
     def execute_all(self, commands: Sequence[Command[R]]) -> list[R | Rejected]:
         """Each command stands alone: a rejected one gives its rejection in place of a result."""
-        return [
-            error if isinstance(error := future.exception(), Rejected) else future.result()
-            for future in self.writer.submit(commands)
-        ]
+        replies: list[Reply[R]] = [Reply() for _ in commands]
+        self.writer.post_all(commands, replies)
+        # The last first, so that this thread is woken once and not for each.
+        return [reply.outcome() for reply in reversed(replies)][::-1]
 
     def submit(self, command: Command[R]) -> Future[R]:
         return self.writer.submit([command])[0]

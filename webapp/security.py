@@ -2,8 +2,8 @@
 
 from urllib.parse import urlencode
 
-from flask import Flask, Response, abort, current_app, redirect, request, url_for
-from flask.sessions import SecureCookieSessionInterface
+from flask import Flask, Request, Response, abort, current_app, redirect, request, url_for
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf import CSRFProtect
@@ -11,7 +11,7 @@ from werkzeug.datastructures import MultiDict, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from amends.engine.access.principals import Permission, Requirement
-from amends.webapp.context import is_api_request, visitor, vouched
+from amends.webapp.context import FOR_PROGRAMS, is_api_request, visitor, vouched
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
@@ -32,6 +32,10 @@ _HEADERS = {
 
 
 class _Sessions(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        is_program = request.path.startswith(FOR_PROGRAMS)
+        return None if is_program else super().open_session(app, request)
+
     def get_cookie_secure(self, app: Flask) -> bool:
         # Anyone can send this header, but all it does here is make their own cookie stricter.
         return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"

@@ -179,7 +179,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
         reach = self.limit + batch.claimed
         if not batch.memory.trusts_picked_cases:
             reach += min(3 * self.limit, _LOOK_AHEAD)
-        heads, taken = heads_of(batch, running, self.limit, reach), Counter(j.topic for j in jobs)
+        heads, taken = heads_of(batch, running, reach), Counter(j.topic for j in jobs)
         queues = [
             _Queue(each.topic, choices[each], in_turn(batch, each, rows, reach), taken[each.topic])
             for each, rows in zip(running, heads, strict=True)

@@ -30,15 +30,15 @@ def in_turn(batch: Batch, choice: Choice, heads: Sequence[Offer], reach: int) ->
         yield job.case_id, job.id
 
 
-def heads_of(batch: Batch, choices: Sequence[Choice], limit: int, reach: int) -> list[list[Offer]]:
+def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[list[Offer]]:
     """The first jobs that are stored for each choice.
 
-    If none was a moment ago, and the batch's own new jobs fill the claim, it does not ask again:
+    If none was a moment ago, and the batch has new jobs of its own to give, it does not ask again:
     a worker that does a case's jobs one after another then costs one statement for each.
     """
     turns = [batch.memory.turn_of(choice.topic, batch.now) for choice in choices]
     may_overtake = batch.answered and all(turn.was_just_empty(batch.now) for turn in turns)
-    if may_overtake and sum(len(_opened(batch, choice)) for choice in choices) >= limit:
+    if may_overtake and any(_opened(batch, choice) for choice in choices):
         return [[] for _ in choices]
     heads = job_queues.heads(batch.glance(), choices, batch.now, reach, batch.left_out)
     for choice, turn, rows in zip(choices, turns, heads, strict=True):

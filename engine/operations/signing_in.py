@@ -119,7 +119,7 @@ def with_token(engine: Engine, secret: str) -> Principal | None:
         return None
     # A secret has 256 random bits, so a slow hash would add nothing.
     read, account = engine.database.read_once, None
-    if (row := read(lambda connection: tokens.with_digest(connection, digest(secret)))) is None:
+    if (row := tokens.with_digest(engine.database, digest(secret))) is None:
         return None
     if row.acts_as is not None:
         account = read(lambda connection: accounts.find(connection, row.acts_as))

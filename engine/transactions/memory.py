@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from amends.engine.transactions.cache import CaseCache
+from amends.engine.wakeups import News
 
 _BATCHES_TO_REGAIN_TRUST = 20
 _MOST_TURNS = 10_000
@@ -52,6 +53,11 @@ class Memory:
                 self._turns.clear()
             self._turns[topic] = Turn(now)
         return self._turns[topic]
+
+    def hear(self, news: News) -> None:
+        """A topic that has been given a job is no longer known to be empty."""
+        for topic in self._turns if news.any_topic else self._turns.keys() & news.topics:
+            self._turns[topic].found_empty_at = None
 
     @property
     def trusts_cases(self) -> bool:

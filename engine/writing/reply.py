@@ -3,6 +3,8 @@
 from threading import Lock
 from typing import Generic, TypeVar
 
+from amends.engine.errors import Rejected
+
 R = TypeVar("R")
 
 
@@ -27,3 +29,9 @@ class Reply(Generic[R]):
         if self._error is not None:
             raise self._error
         return self._result
+
+    def outcome(self) -> R | Rejected:
+        try:
+            return self.wait()
+        except Rejected as rejection:
+            return rejection

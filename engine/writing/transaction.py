@@ -127,6 +127,7 @@ class Transactions:
         self._restores.note(tally)
         handover.deliver()
         if news:
+            memory.hear(news)
             self._wakeups.announce(news)
         if self.watchers:
             done = time.monotonic()

@@ -43,10 +43,13 @@ class Writer(Transactions):
 
     def submit(self, commands: Sequence[Command[Any]]) -> list[Future[Any]]:
         """Each future is set once its command is committed or refused."""
-        arrived = time.monotonic()
         futures: list[Future[Any]] = [Future() for _ in commands]
-        self._enqueue(list(map(Entry, commands, repeat(arrived), futures)), arrived)
+        self.post_all(commands, futures)
         return futures
+
+    def post_all(self, commands: Sequence[Command[Any]], recipients: Sequence[Recipient]) -> None:
+        arrived = time.monotonic()
+        self._enqueue(list(map(Entry, commands, repeat(arrived), recipients)), arrived)
 
     def post(self, command: Command[Any], recipient: Recipient) -> None:
         arrived = time.monotonic()

@@ -193,6 +193,13 @@ _LONE_STATEMENTS = [
 ]
 
 
+# A case of over 2 KB is compressed at every save, and the default method is slow.
+_QUICK_COMPRESSION = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)"
+)
+
+
 class Postgres(Dialect):
     begin_read = (
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
@@ -278,7 +285,8 @@ class Postgres(Dialect):
     def dedicate(self, connection: sa.Connection) -> int | None:
         if connection.info["is_pooled"]:
             return None  # The settings would go to whoever has the server's connection next.
-        connection.exec_driver_sql("; ".join(f"SET {each}" for each in _LONE_STATEMENTS))
+        settings = [f"SET {each}" for each in _LONE_STATEMENTS]
+        connection.exec_driver_sql("; ".join([*settings, _QUICK_COMPRESSION]))
         driver: Any = connection.connection.driver_connection
         return int(driver.fileno())
 
@@ -324,9 +332,8 @@ class Postgres(Dialect):
         statement, names = _one_statement(
             connection.dialect, tuple(shapes), only_if.clause, self.channel
         )
-        return bool(
-            connection.exec_driver_sql(statement, tuple(given[name] for name in names)).scalar()
-        )
+        with connection.exec_driver_sql(statement, tuple(given[name] for name in names)) as result:
+            return result.rowcount == 1
 
 
 @lru_cache
@@ -347,11 +354,14 @@ def _one_statement(
         bulk_statements.for_all_rows(shapes, only_if),
         sa.bindparam("news", None, sa.Text),
     )
-    has_news = statement.selected_columns.holds & news.is_not(None)
-    notifying = statement.add_columns(
-        sa.case((has_news, sa.func.pg_notify(sa.text(f"'{channel}'"), news)))
+    holds, notified = (
+        statement.selected_columns.holds,
+        sa.func.pg_notify(sa.text(f"'{channel}'"), news),
     )
-    compiled = notifying.compile(dialect=dialect)
+    verdict = sa.case((holds & news.is_not(None), notified.is_not(None)), else_=holds)
+    # One row with no column says that it is written: describing columns would cost more.
+    bare = statement.with_only_columns(maintain_column_froms=True).where(verdict)
+    compiled = bare.compile(dialect=dialect)
     return compiled.string, compiled.positiontup or []
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from amends.models.db.database import Database
 from amends.models.db.schema import Moment, Name, Record, metadata
 
 tokens = sa.Table(
@@ -25,8 +26,9 @@ tokens = sa.Table(
 _BY_DIGEST = sa.select(tokens).where(tokens.c.digest == sa.bindparam("digest"))
 
 
-def with_digest(connection: sa.Connection, digest: str) -> Record | None:
-    return connection.execute(_BY_DIGEST, {"digest": digest}).first()
+def with_digest(database: Database, digest: str) -> Record | None:
+    row: Record | None = database.first_row(_BY_DIGEST, {"digest": digest})
+    return row
 
 
 def has_name(connection: sa.Connection, name: str) -> bool:
