@@ -11,7 +11,8 @@ from werkzeug.datastructures import MultiDict, WWWAuthenticate
 from werkzeug.exceptions import Unauthorized
 
 from amends.engine.access.principals import Permission, Requirement
-from amends.webapp.context import FOR_PROGRAMS, is_api_request, visitor, vouched
+from amends.webapp.context import is_api_request, visitor, vouched
+from amends.webapp.hosts.people import FOR_PROGRAMS
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
