@@ -62,6 +62,7 @@ def test_the_docs_page_needs_no_other_site(server, page):
     refused = []
     page.on("console", lambda message: message.type == "error" and refused.append(message.text))
     page.goto(f"{server.url}/api/v1/docs")
+    page.get_by_placeholder("Filter by tag").fill("cases")
     page.get_by_text("Start a case.").click()
     page.get_by_text("business_key").first.wait_for()
     assert refused == []

@@ -10,7 +10,10 @@ from tests.support.server import running_server
 @pytest.fixture(scope="module")
 def server(postgres, tmp_path_factory):
     """Shared by a module's tests, so each uses a process and topics of its own."""
-    with postgres.database() as url, running_server(url, tmp_path_factory.mktemp("node")) as server:
+    with (
+        postgres.shared_database() as url,
+        running_server(url, tmp_path_factory.mktemp("node")) as server,
+    ):
         yield server
 
 

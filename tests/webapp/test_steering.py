@@ -162,7 +162,7 @@ def test_a_paused_topic_holds_its_jobs(office, visit):
 def test_a_lead_corrects_the_key_of_a_message(office, visit):
     case_id, lead = office.waiting_claim("4711").case_id, visit("lead")
     office.engine.execute(SendMessage("report", "4171", {"assessedDamage": 500}))
-    [address] = tree_of(lead.get("/messages")).xpath("//main//form/@action")
+    [address] = tree_of(lead.get("/messages")).xpath("//main//form[.//input[@name='key']]/@action")
     assert lead.post(address, {"key": "4711"}).location == f"/cases/{case_id}"
     office.step_at(case_id, "approve_claim")
     assert "Every message has found its case" in lead.read("/messages")
