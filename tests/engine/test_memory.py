@@ -1,12 +1,15 @@
 """A node works from what it remembers, and nothing comes of it if that is out of date."""
 
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from amends.engine.commands import (
     ClaimJob,
+    ClaimJobs,
+    CompleteJob,
     CompleteTask,
     PauseTopic,
     ResumeCase,
@@ -125,3 +128,24 @@ def test_nodes_that_take_turns_stop_saving_twice_and_trust_again_later(open_node
     with statements_of(one) as sent:
         one.execute(SetVariables(case, {"alone": True}))
     assert len(sent) == 1
+
+
+def test_a_worker_gets_a_cases_next_job_unasked_and_misses_no_other(open_node, database_url, clock):
+    node = open_node(database_url)
+    node.deploy([model(line(*(job(f"step{n}", topic="work") for n in range(5))))])
+    claim = ClaimJobs(["work"], "worker", 100)
+
+    def answer_and_claim(held):
+        clock.advance(timedelta(milliseconds=1))
+        return node.execute_all([CompleteJob(held.id), claim])[1]
+
+    first = start(node)
+    [held] = answer_and_claim(*node.execute(claim))
+    with statements_of(node) as sent:
+        [held] = answer_and_claim(held)
+    assert held.element == "step2"
+    assert not [each for each in sent if "AS choice" in each]
+    second = start(node)
+    with statements_of(node) as sent:
+        assert {each.case_id for each in answer_and_claim(held)} == {first, second}
+    assert [each for each in sent if "AS choice" in each]
