@@ -33,7 +33,7 @@ def upgrade(finish: bool) -> None:
 def move(url: str) -> None:
     """Move everything from SQLite to the empty PostgreSQL database at URL. Stop all nodes first."""
     with open_database() as source, closing(checked_database(url, "URL")) as target:
-        if source.url.get_backend_name() != "sqlite" or target.url.get_backend_name() == "sqlite":
+        if not source.is_sqlite or target.is_sqlite:
             raise click.ClickException(
                 "This moves the SQLite file in AMENDS_DATABASE_URL to a postgresql:// URL."
             )

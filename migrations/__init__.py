@@ -51,7 +51,7 @@ def prepare(database: Database) -> None:
             )
         elif found < releases.THIS:
             raise OlderSchema(found)
-        elif releases.oldest(connection) > releases.THIS:
+        elif releases.is_outdated(connection):
             raise UnfitDatabase(
                 f"The database has schema {found}, which this release does not know. "
                 "It belongs to a newer release of Amends."

@@ -25,8 +25,9 @@ def upgrade(database: Database, tell: Tell = tell_nobody) -> None:
     try:
         migrations.prepare(database)
     except OlderSchema as older:
-        if _is_sqlite(database):
-            _upgrade_file(database, tell)
+        if database.is_sqlite:
+            with database.dialect.alone(database.pool) as connection:
+                _migrate_and_settle(database, connection, tell)
         elif releases.PREVIOUS is None or older.found < releases.PREVIOUS:
             with database.write_to_any_schema() as connection:
                 _migrate_and_settle(database, connection, tell)
@@ -43,15 +44,6 @@ def is_finished(database: Database) -> bool:
 def finish(database: Database, tell: Tell = tell_nobody) -> None:
     """From then on the release before cannot write, and cases are saved in the newest format."""
     _shut_out_older_than(database, releases.THIS, tell)
-
-
-def _is_sqlite(database: Database) -> bool:
-    return database.url.get_backend_name() == "sqlite"
-
-
-def _upgrade_file(database: Database, tell: Tell) -> None:
-    with database.dialect.alone(database.pool) as connection:
-        _migrate_and_settle(database, connection, tell)
 
 
 def _migrate_and_settle(database: Database, connection: sa.Connection, tell: Tell) -> None:
@@ -91,7 +83,7 @@ def _giving_way(database: Database, change: Callable[[sa.Connection], None], tel
     while time.monotonic() < give_up_at:
         try:
             with database.write_to_any_schema() as connection:
-                if not _is_sqlite(database):
+                if not database.is_sqlite:
                     connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'")
                 return change(connection)
         except sa.exc.OperationalError as error:

@@ -12,7 +12,6 @@ from werkzeug.exceptions import Unauthorized
 
 from amends.engine.access.principals import Permission, Requirement
 from amends.webapp.context import is_api_request, visitor, vouched
-from amends.webapp.hosts.people import FOR_PROGRAMS
 
 MAX_FORM_BYTES = 1024 * 1024
 MAX_UPLOAD_BYTES = 32 * 1024 * 1024
@@ -34,8 +33,7 @@ _HEADERS = {
 
 class _Sessions(SecureCookieSessionInterface):
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        is_program = request.path.startswith(FOR_PROGRAMS)
-        return None if is_program else super().open_session(app, request)
+        return None if is_api_request() else super().open_session(app, request)
 
     def get_cookie_secure(self, app: Flask) -> bool:
         # Anyone can send this header, but all it does here is make their own cookie stricter.

@@ -63,7 +63,7 @@ def open_database(
 ) -> Iterator[Database]:
     """Only with `create` is a missing SQLite file made, and not taken for a wrong folder."""
     with closing(checked_database(named_url(), "AMENDS_DATABASE_URL")) as database:
-        if not create and database.url.get_backend_name() == "sqlite":
+        if not create and database.is_sqlite:
             _require_file(Path(database.url.database or ""))
         try:
             prepare(database)

@@ -54,9 +54,6 @@ def settle_as_done(token: Token, succeeded: int | None) -> None:
     have done it a second time.
     """
     work = token.work_as(JobWork)
-    if work.unsettled == [succeeded] and not work.dismissed:
-        settle(work, Aftermath.DONE, succeeded)
-        return
     later = [each for each in work.unsettled if succeeded is not None and each > succeeded]
 
     def are_others_harmless() -> bool:

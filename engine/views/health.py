@@ -18,7 +18,7 @@ def why_not_alive(engine: Engine) -> str | None:
 
 def why_not_ready(engine: Engine) -> str | None:
     with engine.database.read() as connection:
-        if releases.oldest(connection) > releases.THIS:
+        if releases.is_outdated(connection):
             return releases.WHY_OUTDATED
     if down := [each.name for each in engine.broker_links if each.is_needed and not each.is_ready]:
         return f"The broker cannot be used: {', '.join(sorted(down))}."

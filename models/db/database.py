@@ -56,6 +56,10 @@ class Database:
         self.pool = self.dialect.create_engine(self.url)
         self._outer: ContextVar[sa.Connection | None] = ContextVar("outer", default=None)
 
+    @property
+    def is_sqlite(self) -> bool:
+        return self.url.get_backend_name() == "sqlite"
+
     def read(self) -> AbstractContextManager[sa.Connection]:
         """Every query inside sees the same moment."""
         return self._transaction(self.dialect.begin_read)

@@ -41,9 +41,13 @@ def oldest(connection: sa.Connection) -> str:
     return connection.scalar(_OLDEST) or THIS
 
 
+def is_outdated(connection: sa.Connection) -> bool:
+    return oldest(connection) > THIS
+
+
 def check(connection: sa.Connection) -> None:
     """Reading the table also keeps `shut_out_older_than` waiting until this transaction ends."""
-    if oldest(connection) > THIS:
+    if is_outdated(connection):
         raise Outdated
 
 
