@@ -54,6 +54,12 @@ class Backlog:
                 self._topics = set(steps.topics_with_jobs(reader.connection, served, reader.now))
         return list(self._topics)
 
+    @property
+    def known_topics(self) -> list[str]:
+        """None unless jobs are waiting, and the list of their topics is fresh."""
+        is_known = self and not (self._may_have_other_topics or self.needs_a_poll)
+        return list(self._topics) if is_known else []
+
     def note_claim(self, *, was_full: bool, may_have_left_some: bool) -> None:
         if not was_full:
             self._may_have_other_topics = True

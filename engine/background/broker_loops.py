@@ -9,7 +9,7 @@ from amends.engine.background.answers import too_late
 from amends.engine.background.service_runner import ServiceRunner, not_for_a_service
 from amends.engine.broker.consumer import Consumer, Delivery
 from amends.engine.broker.publisher import Publisher, Unconfirmed
-from amends.engine.commands import AwaitCallback, FailJob, Outcome
+from amends.engine.commands import AwaitCallback, ClaimJobs, FailJob, Outcome
 from amends.engine.commands.claims import ClaimedJob, HttpJob
 from amends.engine.engine import Engine
 from amends.engine.loop import Loop
@@ -124,6 +124,9 @@ class CommandSender(ServiceRunner):
     def _claim(self) -> None:
         if self._is_connected:
             super()._claim()
+
+    def begin_top_up(self, answers: int) -> ClaimJobs | None:
+        return super().begin_top_up(answers) if self._is_connected else None
 
     def _open_pool(self) -> None:
         self._receiver.start()

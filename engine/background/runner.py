@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
@@ -30,6 +30,7 @@ from amends.engine.commands import (
     Wanted,
 )
 from amends.engine.commands.claims import MAX_CLAIMED, MAX_TOPICS, ClaimedJob
+from amends.engine.commands.node_claims import ClaimForNode
 from amends.engine.engine import Engine
 from amends.engine.errors import Invalid, Unavailable
 from amends.engine.loop import Loop
@@ -142,6 +143,16 @@ class JobRunner(Loop):
         self._held.add(job.id)
         self._queue.put(job)
 
+    def begin_top_up(self, answers: int) -> ClaimJobs | None:
+        topics = self._backlog.known_topics
+        return self._begin_claim(topics, answers) if topics else None
+
+    def end_top_up(self, claim: ClaimJobs, jobs: Sequence[Job]) -> None:
+        self._backlog.note_claim(was_full=len(jobs) == claim.limit, may_have_left_some=True)
+        self._end_claim(claim, jobs)
+        if len(jobs) < claim.limit:
+            self.woken.set()
+
     def await_pickup(self) -> None:
         self._picked_up.clear()
         if not self._queue.empty():
@@ -197,44 +208,53 @@ class JobRunner(Loop):
             self.engine.submit(ReportAbandoned(self.name, counts))
 
     def _claim(self) -> None:
+        if self._busy + self._answering >= self._threads or self._draining:
+            self._backlog.assume_some()
+            return
+        had_backlog, topics = bool(self._backlog), self._backlog.take_topics(self.topics)
+        if (claim := self._begin_claim(topics, answers=0)) is None:
+            return
+        jobs: list[Job] = []
+        try:
+            jobs = self.engine.execute(claim)
+            self._backlog.note_claim(
+                was_full=len(jobs) == claim.limit, may_have_left_some=bool(jobs) and had_backlog
+            )
+        finally:
+            self._end_claim(claim, jobs)
+
+    def _begin_claim(self, topics: Sequence[str], answers: int) -> ClaimJobs | None:
+        """A thread is kept for the next job of each case whose answer is still on its way."""
         with self._lock:
-            free = min(self._threads - self._busy - self._answering, MAX_CLAIMED)
+            free = min(self._threads - self._busy - max(self._answering - answers, 0), MAX_CLAIMED)
             if free <= 0 or self._draining:
                 self._backlog.assume_some()
-                return
-        had_backlog, topics = bool(self._backlog), self._backlog.take_topics(self.topics)
-        with self._lock:
-            free = min(free, self._threads - self._busy)
-            self._full = {topic for topic in topics if not self._shares.room(topic)}
-            if len(self._full) == len(topics) or self._draining:
-                return
+                return None
             shares = self._shares
+            self._full = {topic for topic in topics if not shares.room(topic)}
             in_turn = sorted(set(topics) - self._full, key=shares.running)
-            limits = shares.reserve(in_turn[:MAX_TOPICS], free)
+            if not (limits := shares.reserve(in_turn[:MAX_TOPICS], free)):
+                return None
             wanted = [
                 Wanted(t, limit=n, running=shares.running(t), is_atomic=t in self.atomic_topics)
                 for t, n in limits.items()
             ]
             free = min(free, sum(limits.values()))
             self._busy += free
-        jobs: list[Job] = []
-        try:
-            if free:
-                jobs = self.engine.execute(ClaimJobs(wanted, self.name, free, self.lease))
-            self._backlog.note_claim(
-                was_full=len(jobs) == free, may_have_left_some=bool(jobs) and had_backlog
-            )
-        finally:
-            with self._lock:
-                self._shares.release(limits)
-                for job in jobs:
-                    self._shares.start(job.topic)
-                taken = Counter(job.topic for job in jobs)
-                self._full |= {t for t, limit in limits.items() if taken[t] == limit < free}
-                self._busy -= free - len(jobs)
-                self._drained.notify_all()
+        return ClaimForNode(wanted, self.name, free, self.lease, may_use_leftovers=answers > 0)
+
+    def _end_claim(self, claim: ClaimJobs, jobs: Sequence[Job]) -> None:
+        limits = {each.topic: each.limit for each in cast("list[Wanted]", claim.topics)}
+        with self._lock:
+            self._shares.release(limits)
             for job in jobs:
-                self.take(job)
+                self._shares.start(job.topic)
+            taken = Counter(job.topic for job in jobs)
+            self._full |= {t for t, limit in limits.items() if taken[t] == limit < claim.limit}
+            self._busy -= claim.limit - len(jobs)
+            self._drained.notify_all()
+        for job in jobs:
+            self.take(job)
 
     def _work(self) -> None:
         is_abandoned = False
@@ -254,14 +274,7 @@ class JobRunner(Loop):
                 self._shares.finish(job.topic)
                 self._busy -= 1
             self._answering += 1
-            # A success is stored with the handler's writes, so it can wait to share a commit
-            # with the claim of the next job.
-            if goes_with_claim := job.topic in self.atomic_topics:
-                self._unsent.append((job, answer))
-        if goes_with_claim:
-            self.woken.set()
-        else:
-            self._send(job, answer)
+        self._send(job, answer)
         return is_abandoned
 
     def _still_holds(self, job: ClaimedJob) -> bool:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from amends.client import Job
 from amends.engine.actors import Limits
 from amends.engine.commands.base import Command, find_step
-from amends.engine.commands.job_turns import StepId, heads_of, in_turn
+from amends.engine.commands.job_turns import Head, StepId, heads_of, in_turn
 from amends.engine.errors import Conflict, Invalid
 from amends.engine.runtime import attempts
 from amends.engine.runtime.doubts import DEFAULT_LEASE
@@ -29,7 +29,7 @@ from amends.models.work.job_offers import Choice
 MAX_TOPICS = 200
 MAX_CLAIMED = 1000
 _LOOK_AHEAD = 32
-"""How far a claim reads past its limit, as other nodes may hold the first cases."""
+"""How far a claim first reads past its limit, as other nodes may hold the first cases."""
 
 
 @dataclass(slots=True)
@@ -162,35 +162,47 @@ class ClaimJobs(Command[list[Job]], frozen=True):
 
         def apply() -> list[Job]:
             jobs: list[Job] = []
-            is_alone = batch.memory.trusts_picked_cases
-            self._fill(batch, choices, worker, jobs)
-            if is_alone and not batch.memory.trusts_picked_cases and len(jobs) < self.limit:
-                self._fill(batch, choices, worker, jobs)  # Now it looks past the held cases.
-            return jobs
+            further = 0 if batch.memory.trusts_picked_cases else min(3 * self.limit, _LOOK_AHEAD)
+            while True:
+                missed = self._fill(batch, choices, worker, jobs, further)
+                # If other nodes have taken all that it read, there may be free jobs behind those.
+                if len(jobs) == self.limit or missed <= further:
+                    return jobs
+                further = 4 * missed
 
         return apply
 
+    def heads(self, batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
+        return heads_of(batch, choices, reach)
+
     def _fill(
-        self, batch: Batch, choices: Mapping[Choice, Wanted], worker: str, jobs: list[Job]
-    ) -> None:
+        self,
+        batch: Batch,
+        choices: Mapping[Choice, Wanted],
+        worker: str,
+        jobs: list[Job],
+        further: int,
+    ) -> int:
+        """Gives the number of cases that it passed over, because other nodes had them."""
         if not (running := [each for each in choices if each.topic not in batch.paused_topics]):
-            return
+            return 0
         # The rows of jobs that this batch has already claimed still say that they are free.
-        reach = self.limit + batch.claimed
-        if not batch.memory.trusts_picked_cases:
-            reach += min(3 * self.limit, _LOOK_AHEAD)
-        heads, taken = heads_of(batch, running, reach), Counter(j.topic for j in jobs)
+        reach = self.limit + batch.claimed + further
+        heads, taken = self.heads(batch, running, reach), Counter(j.topic for j in jobs)
         queues = [
-            _Queue(each.topic, choices[each], in_turn(batch, each, rows, reach), taken[each.topic])
-            for each, rows in zip(running, heads, strict=True)
+            _Queue(each.topic, choices[each], in_turn(batch, each, head, reach), taken[each.topic])
+            for each, head in zip(running, heads, strict=True)
         ]
+        missed: set[str] = set()
         while picks := _pick(batch, queues, self.limit - len(jobs)):
             held = _lock(batch, [step for _, step in picks])
+            missed.update(case_id for _, (case_id, _) in picks if case_id not in held)
             for queue, step in picks:
                 if step[0] in held and (job := self._claim(batch, queue.wanted, step, worker)):
                     jobs.append(job)
                 else:
                     queue.taken -= 1
+        return len(missed)
 
     def _claim(self, batch: Batch, wanted: Wanted, job: StepId, worker: str) -> Job | None:
         case_id, step = job

@@ -7,6 +7,7 @@ turn, after the jobs that stood in line when the round began.
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from amends.engine.runtime import attempts
 from amends.engine.runtime.token import Token
@@ -20,17 +21,25 @@ from amends.models.work.job_queues import Offer
 StepId = tuple[str, int]
 
 
-def in_turn(batch: Batch, choice: Choice, heads: Sequence[Offer], reach: int) -> Iterator[StepId]:
-    line = deque(sorted(row for row in heads if not row.crowded))
-    if len(line) < len(heads):
-        yield from _with_crowds(batch, choice, line, reach)
-    for row in line:
+class Head(NamedTuple):
+    """The first of a topic's jobs."""
+
+    line: deque[Offer]
+    has_crowd: bool = False
+
+
+def in_turn(batch: Batch, choice: Choice, head: Head, reach: int) -> Iterator[StepId]:
+    """Each job that it gives from the line is removed from `head`."""
+    if head.has_crowd:
+        yield from _with_crowds(batch, choice, head.line, reach)
+    while head.line:
+        row = head.line.popleft()
         yield row.case_id, row.step
     for job in sorted(_opened(batch, choice), key=lambda job: -job.work_as(JobWork).priority):
         yield job.case_id, job.id
 
 
-def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[list[Offer]]:
+def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
     """The first jobs that are stored for each choice.
 
     If none was a moment ago, and the batch has new jobs of its own to give, it does not ask again:
@@ -39,12 +48,15 @@ def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[list[O
     turns = [batch.memory.turn_of(choice.topic, batch.now) for choice in choices]
     may_overtake = batch.answered and all(turn.was_just_empty(batch.now) for turn in turns)
     if may_overtake and any(_opened(batch, choice) for choice in choices):
-        return [[] for _ in choices]
+        return [Head(deque()) for _ in choices]
     heads = job_queues.heads(batch.glance(), choices, batch.now, reach, batch.left_out)
     for choice, turn, rows in zip(choices, turns, heads, strict=True):
         if rows or choice == Choice(choice.topic):
             turn.found_empty_at = None if rows else batch.now
-    return heads
+    return [
+        Head(deque(sorted(row for row in rows if not row.crowded)), any(r.crowded for r in rows))
+        for rows in heads
+    ]
 
 
 def _opened(batch: Batch, choice: Choice) -> list[Token]:

@@ -13,6 +13,9 @@ class CaseCache:
         self._used = 0
         self._entries: dict[str, tuple[Case, int]] = {}
 
+    def __contains__(self, case_id: str) -> bool:
+        return case_id in self._entries
+
     def revision_of(self, case_id: str) -> int | None:
         entry = self._entries.get(case_id)
         return None if entry is None else entry[0].revision

@@ -1,11 +1,13 @@
 """What a node remembers of the database, so that a batch need not ask. It may be out of date."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from amends.engine.transactions.cache import CaseCache
 from amends.engine.wakeups import News
+from amends.models.work.job_queues import Offer
 
 _BATCHES_TO_REGAIN_TRUST = 20
 _MOST_TURNS = 10_000
@@ -22,9 +24,20 @@ class Turn:
     served: int = 0
     """Orders topics by when they were served last."""
     found_empty_at: datetime | None = None
+    leftovers: deque[Offer] = field(default_factory=deque)
+    """What a claim for the node's own handlers read of the line at `read_at`, and did not take."""
+    read_at: datetime | None = None
+    had_cached_cases: bool = True
 
     def was_just_empty(self, now: datetime) -> bool:
-        return self.found_empty_at is not None and timedelta(0) < now - self.found_empty_at < _JUST
+        return _is_just_past(self.found_empty_at, now)
+
+    def was_just_read(self, now: datetime) -> bool:
+        return _is_just_past(self.read_at, now)
+
+
+def _is_just_past(moment: datetime | None, now: datetime) -> bool:
+    return moment is not None and timedelta(0) < now - moment < _JUST
 
 
 class Memory:
@@ -58,6 +71,8 @@ class Memory:
         """A topic that has been given a job is no longer known to be empty."""
         for topic in self._turns if news.any_topic else self._turns.keys() & news.topics:
             self._turns[topic].found_empty_at = None
+            if news.has_priority:
+                self._turns[topic].read_at = None
 
     @property
     def trusts_cases(self) -> bool:
@@ -88,4 +103,6 @@ class Memory:
         """The next batch assumes nothing."""
         self.versions, self.no_topic_is_paused, self.last_commit = {}, False, None
         self.looks_without_signals, self.looked_at = 0, -math.inf
+        for turn in self._turns.values():
+            turn.read_at = None
         self.doubt_cases()

@@ -117,11 +117,9 @@ def news_of(batch: Batch, node: str) -> News:
     """What to tell the nodes at once, because it should not wait for their next poll."""
     effects, news = batch.effects, batch.news
     news.node = node
-    topics = {
-        row.topic
-        for row in effects.steps
-        if row.topic and row.available_at and row.available_at <= batch.now
-    }
+    jobs = [row for row in effects.steps if row.available_at and row.available_at <= batch.now]
+    topics = {job.topic for job in jobs if job.topic}
+    news.has_priority = any(job.job_rank for job in jobs)
     if len(topics) > _TOPICS_NAMED:
         news.any_topic = True
     else:

@@ -161,7 +161,9 @@ class Transactions:
                     entry.result = _attempt(entry, action)
             if batch.memory.restore:
                 batch.holds.before_saving()
-            handover.claim(batch)
+            handover.claim_new(batch)
+            if batch.answered and not (is_suspect or batch.memory.restore):
+                handover.top_up(batch)
             try:
                 saved = saving.project(batch)
                 if is_suspect:
