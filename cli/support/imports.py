@@ -4,7 +4,7 @@ import gc
 from importlib import import_module
 from types import ModuleType
 
-_OBJECTS_OF_A_BATCH = 10_000
+_OBJECTS_OF_A_BATCH = 50_000
 """They go with their commit, and collecting more often would only walk them in vain."""
 
 

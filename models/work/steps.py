@@ -116,17 +116,7 @@ _TOPICS_WITH_JOBS = sa.select(_TOPIC).where(
     .scalar_subquery()
     <= _NOW
 )
-
-
-def _lock_cases_of(due: sa.Subquery) -> sa.Select[Any]:
-    """Passes over cases that another transaction holds, so it can follow any other lock."""
-    return (
-        sa.select(due, cases.c.revision)
-        .join(cases, cases.c.id == due.c.case_id)
-        .order_by(due.c.due_at, due.c.case_id, due.c.step)
-        .limit(_LIMIT)
-        .with_for_update(of=cases, skip_locked=True)
-    )
+_REACH = sa.bindparam("reach", type_=sa.Integer)
 
 
 def _due(table: sa.Table, moment: sa.Column[Any]) -> sa.Select[Any]:
@@ -134,13 +124,26 @@ def _due(table: sa.Table, moment: sa.Column[Any]) -> sa.Select[Any]:
         sa.select(table.c.case_id, table.c.step, moment.label("due_at"))
         .where(moment <= _NOW, table.c.case_id.not_in(_LEFT_OUT))
         .order_by(moment)
-        .limit(sa.bindparam("reach", type_=sa.Integer))
+        .limit(_REACH)
     )
     return sa.select(earliest.subquery())
 
 
-_LOCK_DUE = _lock_cases_of(
-    sa.union_all(_due(timers, timers.c.due_at), _due(steps, steps.c.wake_at)).subquery()
+_IN_ORDER = "due_at", "case_id", "step"
+# Without this limit, PostgreSQL would run both scans again for each case that has just changed.
+_DUE = (
+    sa.union_all(_due(timers, timers.c.due_at), _due(steps, steps.c.wake_at))
+    .order_by(*_IN_ORDER)
+    .limit(_REACH)
+    .subquery()
+)
+# It passes over cases that another transaction holds, so it can follow any other lock.
+_LOCK_DUE = (
+    sa.select(_DUE, cases.c.revision)
+    .join(cases, cases.c.id == _DUE.c.case_id)
+    .order_by(*_DUE.c[_IN_ORDER])
+    .limit(_LIMIT)
+    .with_for_update(of=cases, skip_locked=True)
 )
 
 
