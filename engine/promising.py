@@ -98,7 +98,7 @@ def _start(command: StartCase, reader: Reader, by: Actor) -> Promised:
     if key is None and (key := key_in(process, values)):
         is_taken = name in cases.key_holders(reader.connection, [key]).get(key, ())
     if key and process.unique_key == "ever":
-        is_taken = is_taken or cases.any_with_key(reader.connection, name, key)
+        is_taken = is_taken or key in cases.used_keys(reader.connection, name, [key])
     if key and is_taken and process.unique_key != "no":
         raise key_is_taken(process, key)
     variables, case_id = plain(values), new_case_id(reader.now)

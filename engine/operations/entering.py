@@ -30,9 +30,8 @@ def held_to_form(door: Door, case_id: str, step: int, entered: Entered) -> tuple
     with door.reading() as viewer:
         viewer.case(case_id)
         if (row := case_lists.place_of(viewer.connection, case_id, step)) is None:
-            return Accepted(
-                {}
-            ), {}  # The command refuses it, unless its key shows that it is a repeat.
+            # The command refuses it, unless its key shows that it is a repeat.
+            return Accepted({}), {}
         form = viewer.version(row.version_id).elements[row.element].activity.form
         if form is None:
             if door.by.may(Permission.SEND_DATA) and not isinstance(entered, Typed):

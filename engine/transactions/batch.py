@@ -99,10 +99,17 @@ class Batch(Reader):
         self.requests = Lookup(lambda ids: cases.earlier_requests(connect(), ids))
         self.replays = Lookup(self._find_replays)
         self.memory, self._remembered_versions = memory, memory.versions.copy()
+        self._used_keys: dict[tuple[str, str], bool] = {}
         self._wanted: set[str] = set()
         self._held: dict[str, Record | None] = {}
         """The cases that it may change, each with its row unless the cached object stands in."""
         self._began = self._showed_life_at = time.monotonic()
+
+    def discard(self) -> None:
+        """Break its reference cycles, so that its rows are freed without the garbage collector."""
+        if arrivals := vars(self).get("arrivals"):
+            vars(arrivals).clear()
+        vars(self).clear()
 
     def want(self, case_id: str) -> None:
         if case_id.isalnum():
@@ -348,12 +355,20 @@ class Batch(Reader):
     def _check_key_is_free(self, process: Process, key: str) -> None:
         holder = (self.key_holders.get(key) or {}).get(process.key)
         if process.unique_key == "ever":
-            if holder or cases.any_with_key(self.connection, process.key, key):
+            if holder or self._was_ever_used(process.key, key):
                 raise key_is_taken(process, key)
         elif holder in self.cases and not holds_key(self.cases[holder]):
             raise Again
         elif holder:
             raise key_is_taken(process, key)
+
+    def _was_ever_used(self, process_key: str, key: str) -> bool:
+        """One query answers this for all the keys that the batch's commands have named."""
+        if (process_key, key) not in self._used_keys:
+            asked = [k for k in self.key_holders.named() if (process_key, k) not in self._used_keys]
+            used = cases.used_keys(self.connection, process_key, asked)
+            self._used_keys |= {(process_key, each): each in used for each in asked}
+        return self._used_keys[process_key, key]
 
 
 def retired(process: Process) -> Conflict:

@@ -25,6 +25,10 @@ class Lookup(Generic[V]):
             self._known.update({each: found.get(each) for each in wanted})
         return self._known[key]
 
+    def named(self) -> list[str]:
+        """All that have been wanted or asked for."""
+        return [*self._known, *self._wanted]
+
     def set(self, key: str, value: V) -> None:
         self._wanted.discard(key)
         self._known[key] = value

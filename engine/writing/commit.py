@@ -8,7 +8,7 @@ from amends.engine.transactions.batch import Batch
 
 class Commit(NamedTuple):
     batch: Batch
-    """Already committed. Its cases are valid only during the call to the watcher."""
+    """Already committed. It is valid only during the call to the watcher."""
     commands: int
     seconds: float
     latency: float

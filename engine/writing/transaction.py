@@ -137,6 +137,7 @@ class Transactions:
                 memory.cases.put(case, size)
             else:
                 case.discard()
+        batch.discard()
 
     def _check_release(self) -> None:
         oldest = releases.oldest(self._connection.as_it_is())

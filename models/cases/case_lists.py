@@ -1,6 +1,7 @@
 """Cases as lists show them. Nothing here reads a serialized workflow."""
 
 from collections.abc import Collection, Iterable, Sequence
+from heapq import nlargest
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,8 +18,17 @@ from amends.models.db.schema import Record
 from amends.models.work.steps import steps
 
 RECENT_CASES = 500
+RECENT_MATCHES = 200
 _HEADS = sa.select(*(column for column in cases.c if column is not cases.c.workflow))
 _HEAD = _HEADS.where(cases.c.id == sa.bindparam("case"))
+_PLACE = sa.union_all(
+    *(
+        sa.select(table.c.version_id, table.c.element).where(
+            table.c.case_id == sa.bindparam("case"), table.c.step == sa.bindparam("step")
+        )
+        for table in (steps, subscriptions)
+    )
+)
 
 
 def with_cases(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
@@ -46,15 +56,21 @@ def newest(
     # Key 47 comes before 4711, however old it is.
     is_exact = cases.c.folded_key == search.text
     query = query.order_by(sa.case((is_exact, 0), else_=1), cases.c.id.desc())
-    if (few := searching.if_few(connection, search)) is not None:
-        return read_page(connection, query.where(cases.c.id.in_(few)), number)
-    # A common text fills the page from the newest cases. Only if not are all its matches read.
+    sample = searching.sample(connection, search)
+    if len(sample) < searching.FEW_MATCHES:
+        return read_page(connection, query.where(cases.c.id.in_(sample)), number)
+    # A common text mostly fills the page from the newest cases.
     latest = sa.select(cases.c.id).where(*conditions).order_by(cases.c.id.desc())
     recent = connection.scalars(latest.limit(RECENT_CASES)).all()
     exact = connection.scalars(sa.select(cases.c.id).where(is_exact)).all()
     among = cases.c.id.in_(sa.select(text_list("ids"))), searching.is_match(cases.c.id, search)
     page = read_page(connection, query.where(*among), number, {"ids": as_list([*recent, *exact])})
     if page.has_more or len(recent) < RECENT_CASES:
+        return page
+    # Or else from those no older than the sample's newest. Only if not are all matches sorted.
+    since = min(nlargest(RECENT_MATCHES, set(sample)))
+    newer = searching.matches(search, since=since)
+    if (page := read_page(connection, query.where(cases.c.id.in_(newer)), number)).has_more:
         return page
     return read_page(connection, query.where(cases.c.id.in_(searching.matches(search))), number)
 
@@ -90,13 +106,7 @@ def open_steps(connection: sa.Connection, case_id: str, number: Position = 1) ->
 
 def place_of(connection: sa.Connection, case_id: str, step: int) -> Record | None:
     """The version and element of an open step, or of an event that the case listens for."""
-    places = (
-        sa.select(table.c.version_id, table.c.element).where(
-            table.c.case_id == case_id, table.c.step == step
-        )
-        for table in (steps, subscriptions)
-    )
-    return connection.execute(sa.union(*places)).first()
+    return connection.execute(_PLACE, {"case": case_id, "step": step}).first()
 
 
 def search_rows(connection: sa.Connection, ids: Iterable[str]) -> Sequence[Record]:

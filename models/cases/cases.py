@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from amends.models.db.bulk import Bulk
 from amends.models.db.dialects import as_list, text_list
+from amends.models.db.planning import is_found
 from amends.models.db.schema import Moment, Name, Record, metadata, partial_index
 
 cases = sa.Table(
@@ -135,6 +136,14 @@ _BY_ID = sa.select(cases).where(cases.c.id == sa.bindparam("id"))
 _LOCK = _BY_IDS.with_for_update(of=cases)
 _KEYS = sa.select(case_keys).where(case_keys.c.business_key.in_(sa.select(text_list("keys"))))
 _REQUESTS = sa.select(requests).where(requests.c.id.in_(sa.select(text_list("ids"))))
+_KEY = text_list("keys")
+_HAS_KEY = cases.c.business_key == _KEY, cases.c.process_key == sa.bindparam("process")
+_USED_KEYS = sa.union_all(
+    sa.select(_KEY, sa.null()).where(is_found(cases, *_HAS_KEY)),
+    sa.select(sa.null(), spent_keys.c.digest).where(
+        spent_keys.c.digest.in_(sa.select(text_list("digests")))
+    ),
+)
 _PARTS = sa.select(case_parts).where(case_parts.c.case_id == sa.bindparam("case_id"))
 _PART = _PARTS.where(case_parts.c.part == sa.bindparam("part"))
 _PARTS_OF = _PARTS.where(case_parts.c.owner == sa.bindparam("owner")).order_by(case_parts.c.part)
@@ -212,13 +221,12 @@ def key_digest(process_key: str, business_key: str) -> str:
     return digest_of(f"{process_key}\n{business_key}")
 
 
-def any_with_key(connection: sa.Connection, process_key: str, business_key: str) -> bool:
+def used_keys(connection: sa.Connection, process_key: str, keys: Iterable[str]) -> set[str]:
     """One statement, so a case that is just being removed is seen in one of the two tables."""
-    stored = sa.exists().where(
-        cases.c.business_key == business_key, cases.c.process_key == process_key
-    )
-    spent = sa.exists().where(spent_keys.c.digest == key_digest(process_key, business_key))
-    return bool(connection.scalar(sa.select(stored | spent)))
+    by_digest = {key_digest(process_key, key): key for key in keys}
+    given = {"process": process_key, "keys": as_list(by_digest.values())}
+    rows = connection.execute(_USED_KEYS, given | {"digests": as_list(by_digest)})
+    return {key or by_digest[digest] for key, digest in rows}
 
 
 def earlier_requests(connection: sa.Connection, ids: Iterable[str]) -> dict[str, RequestRow]:

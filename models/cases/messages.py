@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -150,14 +152,15 @@ def listeners(
     limit: int | None = None,
     case_id: str | None = None,
 ) -> Sequence[Record]:
-    query = sa.select(subscriptions).where(
-        subscriptions.c.kind == kind, subscriptions.c.name == name
-    )
-    if key is not None:
-        query = query.where(subscriptions.c.key == key)
-    if case_id is not None:
-        query = query.where(subscriptions.c.case_id == case_id)
-    return connection.execute(query.limit(limit)).all()
+    wanted = {"kind": kind, "name": name, "key": key, "case_id": case_id}
+    given = {column: value for column, value in wanted.items() if value is not None}
+    return connection.execute(_listeners(tuple(given), limit), given).all()
+
+
+@cache
+def _listeners(columns: tuple[str, ...], limit: int | None) -> sa.Select[*tuple[Any, ...]]:
+    equal = (subscriptions.c[column] == sa.bindparam(column) for column in columns)
+    return sa.select(subscriptions).where(*equal).limit(limit)
 
 
 _AWAITED = (

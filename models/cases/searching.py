@@ -23,25 +23,30 @@ class Search(NamedTuple):
     """The pages name a case that has no key by the end of its id."""
 
 
-def matches(search: Search, most: int | None = None) -> sa.CompoundSelect[Any]:
-    """Their ids, from the indexes. `most` limits each index that is read."""
-    ranges = [
-        sa.select(case_id).where(_begins(column, beginning)).order_by(column if most else None)
-        for column, case_id in (
-            (cases.c.folded_key, cases.c.id),
-            (case_terms.c.term, case_terms.c.case_id),
-        )
-        for beginning in search.beginnings
-    ]
-    ranges += [sa.select(case_terms.c.case_id).where(each) for each in _chosen(search)]
-    by_id = sa.select(cases.c.id).where(_has_id(cases.c.id, search))
-    return sa.union_all(by_id, *(sa.select(each.limit(most).subquery()) for each in ranges))
+def matches(search: Search, most: int | None = None, since: str = "") -> sa.CompoundSelect[Any]:
+    """Their ids, from the indexes. `most` limits each index that is read.
+
+    Of the cases that are older than the id `since`, it gives only those with just this key or id.
+    """
+    c = case_terms.c
+    ranges = [(cases.c.folded_key, _begins(cases.c.folded_key, each)) for each in search.beginnings]
+    ranges += [(c.term, _begins(c.term, each)) for each in search.beginnings]
+    ranges += [(c.term, each) for each in _chosen(search)]
+    found = [sa.select(cases.c.id).where(_has_id(cases.c.id, search))]
+    for column, condition in ranges:
+        case_id = c.case_id if column is c.term else cases.c.id
+        query = sa.select(case_id).where(condition, case_id >= since if since else sa.true())
+        if most:  # Backwards, as the index then gives the newest cases of each term first.
+            query = sa.select(query.order_by(column.desc()).limit(most).subquery())
+        found.append(query)
+    if since:
+        found.append(sa.select(cases.c.id).where(cases.c.folded_key == search.text))
+    return sa.union_all(*found)
 
 
-def if_few(connection: sa.Connection, search: Search) -> Sequence[str] | None:
-    """The ids of all the matches, unless they are many."""
-    found = connection.scalars(matches(search, FEW_MATCHES)).all()
-    return found if len(found) < FEW_MATCHES else None
+def sample(connection: sa.Connection, search: Search) -> Sequence[str]:
+    """The ids of some matches. If they are fewer than `FEW_MATCHES`, they are all."""
+    return connection.scalars(matches(search, FEW_MATCHES)).all()
 
 
 def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
@@ -62,8 +67,8 @@ def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
 def case_matches(
     connection: sa.Connection, case_id: sa.ColumnElement[str], search: Search
 ) -> Condition:
-    few = if_few(connection, search)
-    return is_match(case_id, search) if few is None else case_id.in_(few)
+    found = sample(connection, search)
+    return case_id.in_(found) if len(found) < FEW_MATCHES else is_match(case_id, search)
 
 
 def _begins(column: sa.ColumnElement[str], text: str) -> Condition:

@@ -121,6 +121,17 @@ def test_a_claim_looks_past_a_case_that_another_node_holds(open_node, postgres_u
         assert [each.case_id for each in claim(node, clock, ["bulk"])] == [free]
 
 
+def test_a_claim_looks_past_as_many_cases_as_other_nodes_hold(open_node, postgres_url, clock):
+    starter, node = open_node(postgres_url), open_node(postgres_url)
+    starter.deploy([ONE])
+    held = [each.case_id for each in starter.execute_all([StartCase("one")] * 100)]
+    clock.advance(timedelta(seconds=1))
+    free = starter.execute(StartCase("one")).case_id
+    with starter.database.write() as connection:
+        cases.lock(connection, held)
+        assert [each.case_id for each in claim(node, clock, ["bulk"])] == [free]
+
+
 @pytest.fixture
 def gate():
     """Handlers wait here until the test is over, or opens it."""

@@ -17,6 +17,7 @@ from amends.engine.testing import Kit
 from amends.engine.views import cases, topics
 from amends.engine.views.terms import Action
 from amends.models.cases import case_lists, searching
+from amends.models.db.paging import Cursor
 from amends.webapp.app import create_app
 from tests.support import diagrams as d
 from tests.support.admin import create_user
@@ -130,6 +131,21 @@ def test_a_filter_sees_all_the_matches_of_a_common_text(kit, monkeypatch):
     found = cases.find(kit.door, 1, states=["suspended"], text="siemens").rows
     assert {each.id for each in found} == {ids[0], ids[7]}
     assert len(cases.find(kit.door, 1, text="siemens").rows) == 8
+
+
+def test_the_pages_of_a_common_text_are_in_order_behind_newer_cases(kit, monkeypatch):
+    monkeypatch.setattr(searching, "FEW_MATCHES", 6)
+    monkeypatch.setattr(case_lists, "RECENT_CASES", 2)
+    monkeypatch.setattr(case_lists, "RECENT_MATCHES", 4)
+    exact = start_claim(kit, "Siemens", "Bo")
+    ids = [start_claim(kit, f"K-{n}", f"Siemens {n * 7 % 5}") for n in range(14)]
+    for n in range(3):
+        start_claim(kit, f"L-{n}", "Bosch")
+    found, after = [], ""
+    while after is not None:
+        page = cases.find(kit.door, Cursor(after, 3), text="siemens")
+        found, after = found + [each.id for each in page.rows], page.next
+    assert found == [exact, *sorted(ids, reverse=True)]
 
 
 @pytest.mark.parametrize(
