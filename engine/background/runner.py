@@ -241,7 +241,7 @@ class JobRunner(Loop):
             ]
             free = min(free, sum(limits.values()))
             self._busy += free
-        return ClaimForNode(wanted, self.name, free, self.lease, may_use_leftovers=answers > 0)
+        return ClaimForNode(wanted, self.name, free, self.lease, is_top_up=answers > 0)
 
     def _end_claim(self, claim: ClaimJobs, jobs: Sequence[Job]) -> None:
         limits = {each.topic: each.limit for each in cast("list[Wanted]", claim.topics)}

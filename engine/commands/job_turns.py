@@ -51,6 +51,7 @@ def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
         return [Head(deque()) for _ in choices]
     heads = job_queues.heads(batch.glance(), choices, batch.now, reach, batch.left_out)
     for choice, turn, rows in zip(choices, turns, heads, strict=True):
+        turn.read_at = None  # The caller is about to take jobs that may be among the leftovers.
         if rows or choice == Choice(choice.topic):
             turn.found_empty_at = None if rows else batch.now
     return [

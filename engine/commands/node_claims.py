@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import islice
 
 from amends.engine.commands.claims import ClaimJobs
@@ -13,55 +13,54 @@ from amends.models.work.job_offers import Choice
 from amends.models.work.job_queues import Offer
 
 _HEAD_START = timedelta(seconds=1)
-_READ_AHEAD = 256
+_MOST_READ_AHEAD = 256
 
 
 class ClaimForNode(ClaimJobs, frozen=True):
-    """A job whose case is in the node's cache counts as a second older than it is.
+    """It goes on with the line that the claim before it has read, if that was a moment ago.
 
-    So busy nodes each keep to their own cases, which they need neither lock nor load.
+    A job whose case is in the node's cache counts as a second older than it is. So busy nodes
+    each keep to their own cases, which they need neither lock nor load.
     """
 
-    may_use_leftovers: bool = False
-    """Whether it may go on with the line that a claim read a moment ago."""
+    is_top_up: bool = False
+    """Another claim follows if this one is not full, so it need not notice every new job."""
 
     def heads(self, batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
         turns = {choice: batch.memory.turn_of(choice.topic, batch.now) for choice in choices}
         heads = {
             choice: Head(turn.leftovers)
             for choice, turn in turns.items()
-            if self.may_use_leftovers and self._can_go_on(batch, turn)
+            if self._can_go_on(batch, turn)
         }
         if unread := [choice for choice in choices if choice not in heads]:
-            if any(turns[choice].had_cached_cases for choice in unread):
-                reach = max(reach, _READ_AHEAD // len(unread))
+            # It reads far only where the jobs go quickly, as what is left over is soon too old.
+            used = max(turns[each].jobs_read - len(turns[each].leftovers) for each in unread)
+            reach = max(reach, min(4 * max(used, self.limit), _MOST_READ_AHEAD // len(unread)))
             for choice, head in zip(unread, heads_of(batch, unread, reach), strict=True):
-                heads[choice] = _cached_first(batch, turns[choice], head)
+                turn = turns[choice]
+                heads[choice] = head._replace(line=_cached_first(batch, head.line))
+                turn.leftovers = deque() if head.has_crowd else heads[choice].line
+                turn.read_at, turn.jobs_read = batch.now, len(turn.leftovers)
         return [heads[choice] for choice in choices]
 
     def _can_go_on(self, batch: Batch, turn: Turn) -> bool:
-        """Any other node may have taken a job whose case is not cached here."""
         if not turn.leftovers:
-            return turn.was_just_empty(batch.now)
+            return self.is_top_up and turn.was_just_empty(batch.now)
+        next_jobs = list(islice(turn.leftovers, self.limit))
         return (
             turn.was_just_read(batch.now)
-            and len(turn.leftovers) >= self.limit
-            and all(
-                # A new job would go ahead of one whose priority is below the default.
-                job.job_rank <= 0 and job.case_id in batch.memory.cases
-                for job in islice(turn.leftovers, self.limit)
-            )
+            and len(next_jobs) == self.limit
+            # Any new job would go ahead of one whose priority is below the default.
+            and next_jobs[-1].job_rank <= 0
+            # Another node has probably taken a job whose case is not cached here.
+            and all(job.case_id in batch.memory.cases for job in next_jobs)
         )
 
 
-def _cached_first(batch: Batch, turn: Turn, head: Head) -> Head:
-    cached = {job.case_id for job in head.line if job.case_id in batch.memory.cases}
+def _cached_first(batch: Batch, line: deque[Offer]) -> deque[Offer]:
+    def place(job: Offer) -> tuple[int, datetime]:
+        is_cached = job.case_id in batch.memory.cases
+        return job.job_rank, job.available_at - _HEAD_START if is_cached else job.available_at
 
-    def place(job: Offer) -> tuple[object, ...]:
-        return job.job_rank, job.available_at - _HEAD_START * (job.case_id in cached)
-
-    if 0 < len(cached) < len(head.line):
-        head = head._replace(line=deque(sorted(head.line, key=place)))
-    turn.leftovers = deque() if head.has_crowd else head.line
-    turn.read_at, turn.had_cached_cases = batch.now, bool(cached)
-    return head
+    return deque(sorted(line, key=place))

@@ -27,7 +27,7 @@ class Turn:
     leftovers: deque[Offer] = field(default_factory=deque)
     """What a claim for the node's own handlers read of the line at `read_at`, and did not take."""
     read_at: datetime | None = None
-    had_cached_cases: bool = True
+    jobs_read: int = 0
 
     def was_just_empty(self, now: datetime) -> bool:
         return _is_just_past(self.found_empty_at, now)

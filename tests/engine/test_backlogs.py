@@ -29,7 +29,7 @@ def begin(clock):
 def take(clock):
     def take(node, limit=1):
         clock.advance(timedelta(milliseconds=1))
-        claim = ClaimForNode(["work"], "node", limit, may_use_leftovers=True)
+        claim = ClaimForNode(["work"], "node", limit)
         return [each.case_id for each in node.execute(claim)]
 
     return take
