@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
-from queue import SimpleQueue
 from typing import Any, cast
 
 from msgspec import Struct
@@ -22,6 +21,7 @@ from amends.client.shares import Shares
 from amends.client.signatures import Prepared
 from amends.engine.background.answers import answer_of, too_late, unusable_answer
 from amends.engine.background.backlog import Backlog
+from amends.engine.background.warm_queue import WarmQueue
 from amends.engine.commands import (
     ClaimJobs,
     Command,
@@ -71,7 +71,7 @@ class JobRunner(Loop):
         self._calls = {topic: each.call for topic, each in handlers.items()}
         self._threads = threads
         self.serve({topic: each.terms for topic, each in handlers.items()})
-        self._queue: SimpleQueue[Job | None] = SimpleQueue()
+        self._queue: WarmQueue[Job | None] = WarmQueue()
         self._lock = threading.Lock()
         self._drained = threading.Condition(self._lock)
         self._picked_up = threading.Event()

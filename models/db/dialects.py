@@ -332,8 +332,23 @@ class Postgres(Dialect):
         statement, names = _one_statement(
             connection.dialect, tuple(shapes), only_if.clause, self.channel
         )
-        with connection.exec_driver_sql(statement, tuple(given[name] for name in names)) as result:
-            return result.rowcount == 1
+        return _count_rows(connection, statement, [given[name] for name in names]) == 1
+
+
+def _count_rows(connection: sa.Connection, statement: str, values: list[Any]) -> int:
+    """As `exec_driver_sql`, on a cursor that it keeps. That saves a tenth of a small commit."""
+    cursor = connection.info.get("cursor")
+    if cursor is None or cursor.closed:
+        cursor = connection.info["cursor"] = connection.connection.cursor()
+    execution = connection, cursor, statement, values, None, False
+    connection.dispatch.before_cursor_execute(*execution)
+    try:
+        cursor.execute(statement, values)
+    except BaseException as error:
+        # SQLAlchemy has no public way to translate an error. tests/cluster guards this name.
+        connection._handle_dbapi_exception(error, statement, values, cursor, None)
+    connection.dispatch.after_cursor_execute(*execution)
+    return int(cursor.rowcount)
 
 
 @lru_cache
