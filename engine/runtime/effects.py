@@ -90,17 +90,17 @@ class Row(Struct, gc=False):
     pass
 
 
-class CaseRow(Row):
+class CaseRow(Row, omit_defaults=True):
     id: str
     version_id: int
     process_key: str
-    business_key: str | None
     state: str
     revision: int
     workflow: bytes
     started_at: datetime
-    ended_at: datetime | None
-    folded_key: str | None
+    ended_at: datetime | None = None
+    business_key: str | None = None
+    folded_key: str | None = None
 
 
 class StepKey(Row):

@@ -55,12 +55,12 @@ def save(case: Case, effects: Effects) -> int:
             case.id,
             process.version_id,
             process.key,
-            case.business_key,
             case.state,
             case.revision,
             workflow,
             case.started_at,
             case.ended_at,
+            case.business_key,
             case.business_key and folded(case.business_key),
         )
     )

@@ -1,5 +1,7 @@
 """Live cases from earlier commits. One is used again only while its revision is the stored one."""
 
+from collections import OrderedDict
+
 from amends.engine.runtime.case import Case
 
 DEFAULT_BYTES = 24 * 1024 * 1024
@@ -11,7 +13,7 @@ class CaseCache:
     def __init__(self, budget: int) -> None:
         self._budget = budget
         self._used = 0
-        self._entries: dict[str, tuple[Case, int]] = {}
+        self._entries: OrderedDict[str, tuple[Case, int]] = OrderedDict()
 
     def __contains__(self, case_id: str) -> bool:
         return case_id in self._entries
@@ -33,6 +35,6 @@ class CaseCache:
         self._entries[case.id] = case, size
         self._used += size
         while self._used > self._budget:
-            oldest, size = self._entries.pop(next(iter(self._entries)))
+            _, (oldest, size) = self._entries.popitem(last=False)
             self._used -= size
             oldest.discard()
