@@ -77,7 +77,7 @@ def settle(database: Database, connection: sa.Connection) -> None:
     """Makes a migrated database this release's own."""
     from amends.models.cases import holds
 
-    releases.shut_out_older_than(connection, releases.THIS)
+    releases.shut_out_older_than(connection, database.dialect, releases.THIS)
     if holds.state(connection) is None:  # Now, as it may be dumped before any node has run.
         holds.settle_at(connection, database.dialect.origin(connection))
 

@@ -13,11 +13,10 @@ from amends.models.db.database import Database
 from amends.models.work.heartbeat import BEAT_SECONDS
 
 GONE_AFTER = timedelta(seconds=2 * BEAT_SECONDS)
-_LOCK_TIMEOUT = "100ms"
+_WAIT_MILLISECONDS = 100
 """Requests queue up behind an upgrade that waits for a table, so it gives way and tries again."""
 _PAUSE_SECONDS = 0.4
 _LONGEST_SECONDS = 300
-_LOCK_NOT_AVAILABLE, _DEADLOCK = "55P03", "40P01"
 
 
 def upgrade(database: Database, tell: Tell = tell_nobody) -> None:
@@ -48,7 +47,7 @@ def finish(database: Database, tell: Tell = tell_nobody) -> None:
 
 def _migrate_and_settle(database: Database, connection: sa.Connection, tell: Tell) -> None:
     if sa.inspect(connection).has_table(releases.oldest_release.name):
-        releases.wait_for_writers(connection)
+        releases.wait_for_writers(connection, database.dialect)
     _migrate(database, connection, tell)
     migrations.settle(database, connection)
 
@@ -63,7 +62,7 @@ def _migrate(database: Database, connection: sa.Connection, tell: Tell) -> None:
 
 def _shut_out_older_than(database: Database, revision: str, tell: Tell) -> None:
     def shut_out(connection: sa.Connection) -> None:
-        releases.wait_for_writers(connection)
+        releases.wait_for_writers(connection, database.dialect)
         if releases.oldest(connection) >= revision:
             return
         now = database.dialect.now(connection)
@@ -73,7 +72,7 @@ def _shut_out_older_than(database: Database, revision: str, tell: Tell) -> None:
                 f"A node of an older release was at work {(now - last).total_seconds():.0f} s "
                 f"ago. Replace it, wait {GONE_AFTER.total_seconds():.0f} s, and run this again."
             )
-        releases.shut_out_older_than(connection, revision)
+        releases.shut_out_older_than(connection, database.dialect, revision)
 
     _giving_way(database, shut_out, tell)
 
@@ -83,11 +82,10 @@ def _giving_way(database: Database, change: Callable[[sa.Connection], None], tel
     while time.monotonic() < give_up_at:
         try:
             with database.write_to_any_schema() as connection:
-                if not database.is_sqlite:
-                    connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}'")
+                database.dialect.limit_waits(connection, _WAIT_MILLISECONDS)
                 return change(connection)
         except sa.exc.OperationalError as error:
-            if getattr(error.orig, "sqlstate", None) not in (_LOCK_NOT_AVAILABLE, _DEADLOCK):
+            if not database.dialect.is_wait_too_long(error):
                 raise
         tell("A table is in use. Trying again.")
         time.sleep(_PAUSE_SECONDS)

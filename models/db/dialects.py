@@ -114,6 +114,15 @@ class Dialect:
     def lock(self, connection: sa.Connection, name: str) -> None:
         """Keep other transactions that take this lock waiting until this one ends."""
 
+    def lock_table(self, connection: sa.Connection, table: sa.Table) -> None:
+        """Waits for the transactions that have used the table, and keeps out new ones."""
+
+    def limit_waits(self, connection: sa.Connection, milliseconds: int) -> None:
+        """A statement of this transaction fails if it has to wait longer for a lock."""
+
+    def is_wait_too_long(self, error: sa.exc.DBAPIError) -> bool:
+        return False
+
     def telling(self, query: sa.Select[Any], news: str) -> sa.Select[Any]:
         """Once the query has run and is committed, the nodes that listen hear this fixed text."""
         return query
@@ -277,6 +286,16 @@ class Postgres(Dialect):
     def lock(self, connection: sa.Connection, name: str) -> None:
         key = sa.literal(zlib.crc32(f"{self.schema}.{name}".encode()), sa.BigInteger)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+    def lock_table(self, connection: sa.Connection, table: sa.Table) -> None:
+        connection.exec_driver_sql(f'LOCK TABLE "{table.name}"')
+
+    def limit_waits(self, connection: sa.Connection, milliseconds: int) -> None:
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = {milliseconds}")
+
+    def is_wait_too_long(self, error: sa.exc.DBAPIError) -> bool:
+        lock_not_available, deadlock = "55P03", "40P01"
+        return getattr(error.orig, "sqlstate", None) in (lock_not_available, deadlock)
 
     def telling(self, query: sa.Select[Any], news: str) -> sa.Select[Any]:
         notice = sa.literal_column(f"'{self.channel}', '{news}'", sa.Text)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from amends.models.db.dialects import Dialect
 from amends.models.db.schema import Name, metadata
 
 REVISIONS = sorted(
@@ -51,13 +52,12 @@ def check(connection: sa.Connection) -> None:
         raise Outdated
 
 
-def wait_for_writers(connection: sa.Connection) -> None:
+def wait_for_writers(connection: sa.Connection, dialect: Dialect) -> None:
     """Until the transaction ends, no write is under way and none can begin."""
-    if connection.dialect.name == "postgresql":  # A write transaction on SQLite is always alone.
-        connection.exec_driver_sql(f"LOCK TABLE {oldest_release.name}")
+    dialect.lock_table(connection, oldest_release)
 
 
-def shut_out_older_than(connection: sa.Connection, revision: str) -> None:
-    wait_for_writers(connection)
+def shut_out_older_than(connection: sa.Connection, dialect: Dialect, revision: str) -> None:
+    wait_for_writers(connection, dialect)
     connection.execute(sa.delete(oldest_release))
     connection.execute(sa.insert(oldest_release).values(revision=revision))

@@ -50,7 +50,7 @@ def test_the_write_itself_stops_a_node_that_was_left_running(open_node, database
     engine.execute(StartCase("p"))
     engine.writer._memory.looked_at = math.inf  # So that only the write can notice.
     with engine.database.write() as connection:
-        releases.shut_out_older_than(connection, "9999")
+        releases.shut_out_older_than(connection, engine.database.dialect, "9999")
 
     for _ in range(2):
         with pytest.raises(Unavailable, match="Replace this node"):

@@ -36,7 +36,7 @@ def test_nodes_that_start_together_create_the_schema_once(open_node, database_ur
 def test_a_newer_schema_is_refused(engine, action):
     with engine.database.write() as connection:
         connection.exec_driver_sql(f"UPDATE {migrations.VERSION_TABLE} SET version_num = '9999'")
-        releases.shut_out_older_than(connection, "9999")
+        releases.shut_out_older_than(connection, engine.database.dialect, "9999")
     with pytest.raises(migrations.UnfitDatabase, match="newer release"):
         action(engine.database)
 

@@ -241,7 +241,7 @@ def test_no_open_transaction_holds_up_an_upgrade_and_then_nothing_is_written(
     def shut_out_older_than(revision):
         with node.database.write_to_any_schema() as upgrade:
             upgrade.exec_driver_sql("SET LOCAL lock_timeout = '20s'")
-            releases.shut_out_older_than(upgrade, revision)
+            releases.shut_out_older_than(upgrade, node.database.dialect, revision)
             upgrade.exec_driver_sql("LOCK TABLE cases, case_keys, processes, subscriptions")
 
     amends.start_case(process, "1")
