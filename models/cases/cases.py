@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -138,7 +139,7 @@ _KEYS = sa.select(case_keys).where(case_keys.c.business_key.in_(sa.select(text_l
 _REQUESTS = sa.select(requests).where(requests.c.id.in_(sa.select(text_list("ids"))))
 _KEY = text_list("keys")
 _HAS_KEY = cases.c.business_key == _KEY, cases.c.process_key == sa.bindparam("process")
-_USED_KEYS = sa.union_all(
+_USED_KEYS: sa.CompoundSelect[Any, Any] = sa.union_all(
     sa.select(_KEY, sa.null()).where(is_found(cases, *_HAS_KEY)),
     sa.select(sa.null(), spent_keys.c.digest).where(
         spent_keys.c.digest.in_(sa.select(text_list("digests")))
