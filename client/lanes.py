@@ -67,7 +67,8 @@ class Lane:
         self._free = threads
         self._running: dict[str, str] = {}
         """The topic of each job, by its id."""
-        self._shares = Shares({topic: each.terms for topic, each in handlers.items()}, threads)
+        terms = {topic: each.terms for topic, each in handlers.items()}
+        self._shares = Shares(terms, threads, long_polls=True)
         self._outbox: deque[Letter] = deque()
         self._stopping = self._ended = False
         self.error: BaseException | None = None

@@ -15,10 +15,10 @@ REPORT_SECONDS = 30
 class _Share:
     __slots__ = ("abandoned", "is_strict", "most", "rate", "reserved", "running", "span", "starts")
 
-    def __init__(self, terms: Terms, threads: int) -> None:
+    def __init__(self, terms: Terms, threads: int, is_strict: bool) -> None:
         self.most = terms.concurrency or threads
         self.rate, self.span = terms.rate, terms.per.total_seconds()
-        self.is_strict = bool(terms.concurrency or terms.rate)
+        self.is_strict = is_strict or bool(terms.concurrency or terms.rate)
         self.running = self.abandoned = self.reserved = 0
         self.starts: deque[float] = deque()
 
@@ -30,7 +30,6 @@ class _Share:
             while self.starts and self.starts[0] <= long_ago:
                 self.starts.popleft()
             room = min(room, self.rate - len(self.starts))
-        # Only a stated limit must hold while two claims are under way at once.
         return max(room - self.reserved if self.is_strict else room, 0)
 
 
@@ -39,12 +38,20 @@ class Shares:
 
     A thread whose handler is past its time-out is abandoned: the pool gets a new one, and the old
     one counts against its own topic until the handler returns.
+
+    What one claim has reserved is not offered to a second claim. With `long_polls` that holds only
+    for a stated `concurrency` or `rate`, as a poll would otherwise block its topics while it waits.
     """
 
-    def __init__(self, terms: Mapping[str, Terms], threads: int) -> None:
+    def __init__(
+        self, terms: Mapping[str, Terms], threads: int, *, long_polls: bool = False
+    ) -> None:
         # No topic takes the last thread, so a job of another need not wait for a slow one.
         has_spare = len(terms) > 1 and threads >= _SPARES_A_THREAD_FROM
-        self._shares = {topic: _Share(each, threads - has_spare) for topic, each in terms.items()}
+        self._shares = {
+            topic: _Share(each, threads - has_spare, is_strict=not long_polls)
+            for topic, each in terms.items()
+        }
         self._reported: dict[str, int] = {}
         self._reported_at = 0.0
 

@@ -11,7 +11,7 @@ class News(msgspec.Struct, omit_defaults=True):
     """Topics with a job to take now."""
     any_topic: bool = False
     has_priority: bool = False
-    """One of the jobs goes ahead of those that are waiting."""
+    """One of the jobs has a priority, so it may go ahead of those that are waiting."""
     agenda: bool = False
     """A timer is close, or there may be a message or follow-up to deliver."""
     node: str = ""

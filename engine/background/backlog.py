@@ -56,7 +56,7 @@ class Backlog:
 
     @property
     def known_topics(self) -> list[str]:
-        """None unless jobs are waiting, and the list of their topics is fresh."""
+        """The topics with waiting jobs. Empty if none waits, or the list must be read again."""
         is_known = self and not (self._may_have_other_topics or self.needs_a_poll)
         return list(self._topics) if is_known else []
 

@@ -224,7 +224,11 @@ class JobRunner(Loop):
             self._end_claim(claim, jobs)
 
     def _begin_claim(self, topics: Sequence[str], answers: int) -> ClaimJobs | None:
-        """A thread is kept for the next job of each case whose answer is still on its way."""
+        """Sets the free threads aside for a claim, until `_end_claim`.
+
+        It leaves one for each answer that is still on its way, whose case may open another job.
+        `answers` is the number of those in the batch that makes this claim: they need none.
+        """
         with self._lock:
             free = min(self._threads - self._busy - max(self._answering - answers, 0), MAX_CLAIMED)
             if free <= 0 or self._draining:

@@ -162,13 +162,11 @@ class ClaimJobs(Command[list[Job]], frozen=True):
 
         def apply() -> list[Job]:
             jobs: list[Job] = []
-            further = 0 if batch.memory.trusts_picked_cases else min(3 * self.limit, _LOOK_AHEAD)
-            while True:
-                missed = self._fill(batch, choices, worker, jobs, further)
-                # If other nodes have taken all that it read, there may be free jobs behind those.
-                if len(jobs) == self.limit or missed <= further:
-                    return jobs
-                further = 4 * missed
+            is_alone = batch.memory.trusts_picked_cases
+            further: int | None = 0 if is_alone else min(3 * self.limit, _LOOK_AHEAD)
+            while further is not None and len(jobs) < self.limit:
+                further = self._fill(batch, choices, worker, jobs, further)
+            return jobs
 
         return apply
 
@@ -182,10 +180,13 @@ class ClaimJobs(Command[list[Job]], frozen=True):
         worker: str,
         jobs: list[Job],
         further: int,
-    ) -> int:
-        """Gives the number of cases that it passed over, because other nodes had them."""
+    ) -> int | None:
+        """Adds to `jobs`, from a read that goes `further` past the limit.
+
+        If free jobs may be waiting behind those that it has read, it gives the next `further`.
+        """
         if not (running := [each for each in choices if each.topic not in batch.paused_topics]):
-            return 0
+            return None
         # The rows of jobs that this batch has already claimed still say that they are free.
         reach = self.limit + batch.claimed + further
         heads, taken = self.heads(batch, running, reach), Counter(j.topic for j in jobs)
@@ -193,7 +194,7 @@ class ClaimJobs(Command[list[Job]], frozen=True):
             _Queue(each.topic, choices[each], in_turn(batch, each, head, reach), taken[each.topic])
             for each, head in zip(running, heads, strict=True)
         ]
-        missed: set[str] = set()
+        missed: set[str] = set()  # Cases that other nodes hold.
         while picks := _pick(batch, queues, self.limit - len(jobs)):
             held = _lock(batch, [step for _, step in picks])
             missed.update(case_id for _, (case_id, _) in picks if case_id not in held)
@@ -202,13 +203,18 @@ class ClaimJobs(Command[list[Job]], frozen=True):
                     jobs.append(job)
                 else:
                     queue.taken -= 1
-        return len(missed)
+        if len(missed) > further:
+            return 4 * len(missed)
+        return further if any(head.is_left_over and not head.line for head in heads) else None
 
     def _claim(self, batch: Batch, wanted: Wanted, job: StepId, worker: str) -> Job | None:
         case_id, step = job
         with batch.changing(case_id) as case:
             token = case.token(step)
             if token is None or not attempts.is_available(token):
+                return None
+            # A correction or a migration may have changed its topic since the line was read.
+            if token.work_as(JobWork).topic != wanted.topic:
                 return None
             if batch.memory.restore and batch.holds.hold([token]):
                 return None

@@ -4,6 +4,8 @@ The line goes by priority and then by age. In each round every case with a crowd
 turn, after the jobs that stood in line when the round began.
 """
 
+import math
+from bisect import insort
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -26,10 +28,14 @@ class Head(NamedTuple):
 
     line: deque[Offer]
     has_crowd: bool = False
+    is_left_over: bool = False
+    """The line was read by an earlier claim, so more jobs may stand behind it."""
 
 
 def in_turn(batch: Batch, choice: Choice, head: Head, reach: int) -> Iterator[StepId]:
     """Each job that it gives from the line is removed from `head`."""
+    if head.line:
+        _let_in_urgent_jobs(batch, choice, head.line)
     if head.has_crowd:
         yield from _with_crowds(batch, choice, head.line, reach)
     while head.line:
@@ -60,9 +66,22 @@ def heads_of(batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
     ]
 
 
-def _opened(batch: Batch, choice: Choice) -> list[Token]:
-    """No query shows the jobs that this batch has opened."""
-    return [job for case in batch.cases.values() for job in case.offered if _fits(job, choice)]
+def _opened(batch: Batch, choice: Choice, above: float = -math.inf) -> list[Token]:
+    """No query shows the jobs that this batch has opened. Their priority is `above` this."""
+    return [
+        job
+        for case in batch.cases.values()
+        for job in case.offered
+        if isinstance(job.work, JobWork) and job.work.priority > above and _fits(job, choice)
+    ]
+
+
+def _let_in_urgent_jobs(batch: Batch, choice: Choice, line: deque[Offer]) -> None:
+    """A job that this batch has opened goes ahead of the waiting ones with a lower priority."""
+    for job in _opened(batch, choice, above=-line[-1].job_rank):
+        if not (work := job.work_as(JobWork)).is_crowded:
+            offer = Offer(-work.priority, batch.now, job.case_id, job.id, None)
+            insort(line, offer, key=lambda each: each.job_rank)
 
 
 def _with_crowds(batch: Batch, choice: Choice, line: deque[Offer], reach: int) -> Iterator[StepId]:

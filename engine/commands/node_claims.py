@@ -29,12 +29,12 @@ class ClaimForNode(ClaimJobs, frozen=True):
     def heads(self, batch: Batch, choices: Sequence[Choice], reach: int) -> list[Head]:
         turns = {choice: batch.memory.turn_of(choice.topic, batch.now) for choice in choices}
         heads = {
-            choice: Head(turn.leftovers)
+            choice: Head(turn.leftovers, is_left_over=bool(turn.leftovers))
             for choice, turn in turns.items()
             if self._can_go_on(batch, turn)
         }
         if unread := [choice for choice in choices if choice not in heads]:
-            # It reads far only where the jobs go quickly, as what is left over is soon too old.
+            # Leftovers soon expire, so it reads only a few times as many as were taken last time.
             used = max(turns[each].jobs_read - len(turns[each].leftovers) for each in unread)
             reach = max(reach, min(4 * max(used, self.limit), _MOST_READ_AHEAD // len(unread)))
             for choice, head in zip(unread, heads_of(batch, unread, reach), strict=True):

@@ -125,7 +125,10 @@ class Transactions:
             raise
         memory.note_commit()
         self._restores.note(tally)
-        handover.deliver()
+        try:
+            handover.deliver()
+        except Exception:  # The commit stands, so the batch must not run again.
+            log.exception("Claimed jobs could not be handed over. Their leases will run out.")
         if news:
             memory.hear(news)
             self._wakeups.announce(news)

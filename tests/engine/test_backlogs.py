@@ -5,8 +5,11 @@ from queue import SimpleQueue
 
 import pytest
 
+from amends.client import handler
+from amends.client.signatures import prepare_all
 from amends.engine.background import Background
-from amends.engine.commands import ClaimJobs, StartCase
+from amends.engine.background.runner import JobRunner
+from amends.engine.commands import ClaimJobs, SetVariables, StartCase, SuspendCase
 from amends.engine.commands.node_claims import ClaimForNode
 from amends.models.cases.cases import cases
 from tests.engine.rows import open_steps
@@ -82,6 +85,53 @@ def test_a_job_that_someone_else_has_taken_meanwhile_is_passed_over(nodes, begin
     assert take(node) == [first]
     assert [each.case_id for each in nodes[rival].execute(ClaimJobs(["work"], "w"))] == [second]
     assert take(node) == [third]
+
+
+def test_a_job_that_has_moved_to_another_topic_meanwhile_is_passed_over(engine, begin, take):
+    engine.deploy([model(line(job("work", topic="${urgency == 0 ? 'work' : 'other'}")))])
+    first, second, third, fourth, fifth = [begin(engine) for _ in range(5)]
+    assert take(engine) == [first]
+    engine.execute(SetVariables(second, {"urgency": 1}))
+    assert take(engine) == [third]
+    in_one_batch = [SetVariables(fourth, {"urgency": 1}), ClaimJobs(["work"], "worker", 2)]
+    assert [each.case_id for each in engine.execute_all(in_one_batch)[1]] == [fifth]
+
+
+def test_a_claim_reads_on_if_none_of_the_jobs_that_it_had_read_is_left(engine, begin, take):
+    engine.deploy([WORK])
+    first, second = begin(engine), begin(engine)
+    assert take(engine) == [first]
+    engine.execute(SuspendCase(second))
+    third = begin(engine)
+    assert take(engine) == [third]
+
+
+def test_an_urgent_job_that_an_answer_opens_goes_ahead_of_the_waiting_ones(engine, begin):
+    urgent = [job(step, topic="work", taskPriority="5") for step in "ab"]
+    engine.deploy([model(line(job("work"), *urgent))])
+    started, taken = [begin(engine) for _ in range(5)], SimpleQueue()
+    work = handler("work", concurrency=1)(lambda job: taken.put((job.case_id, job.element)))
+    expected = [(case, step) for case in started for step in ("work", "a", "b")]
+    with Background(engine, {"work": work}):
+        assert [taken.get(timeout=30) for _ in expected] == expected
+
+
+def test_two_claims_at_once_leave_the_last_thread_to_another_topic(engine):
+    runner = JobRunner(engine, prepare_all(dict.fromkeys(("work", "other"), lambda job: None)), 8)
+    assert runner._begin_claim(["work"], answers=0).limit == 7
+    assert runner._begin_claim(["work"], answers=1) is None
+    assert not runner.reserve("work", may_overtake=True)
+    assert runner.reserve("other", may_overtake=True)
+
+
+def test_a_batch_does_not_run_again_if_its_jobs_cannot_be_handed_over(engine, begin, monkeypatch):
+    engine.deploy([WORK])
+    runner = JobRunner(engine, prepare_all({"work": lambda job: None}), 8)
+    monkeypatch.setattr(runner, "take", lambda job: 1 / 0)
+    engine.writer.local_workers = (runner,)
+    started = begin(engine)
+    with engine.database.read() as connection:
+        assert [row.id for row in connection.execute(cases.select())] == [started]
 
 
 def test_a_broken_case_in_the_backlog_costs_no_answer(nodes, begin):
