@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from amends.engine.commands import AddComment, AttachFile, CancelCase, UndoCase
+from amends.engine.commands import AddComment, AttachFile, CancelCase, StartCase, UndoCase
 from amends.engine.errors import Conflict, Invalid, NotFound
 from amends.engine.feed.cursors import CursorTooOld, read_events
 from amends.engine.feed.following import Follower
@@ -148,6 +148,16 @@ def test_a_key_for_once_ever_stays_used_and_is_not_stored(kit, how):
     with pytest.raises(Conflict, match="already had"):
         kit.start("p", "K-4711")
     kit.start("p", "K-4712")
+
+
+def test_one_batch_tells_the_keys_that_were_ever_used_from_new_ones(kit):
+    deploy_simple(kit, uniqueKey="no")
+    finished(kit, "stored")
+    deploy_simple(kit, uniqueKey="ever")
+    steering.erase(door(kit.engine, "admin"), finished(kit, "erased"), "Asked.")
+    keys = ["new", "stored", "erased", "new", "newer"]
+    results = kit.engine.execute_all([StartCase("p", key) for key in keys])
+    assert [isinstance(each, Conflict) for each in results] == [False, True, True, True, False]
 
 
 def test_erasure_leaves_its_record_and_nothing_of_the_person(kit):
