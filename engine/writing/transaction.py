@@ -123,21 +123,24 @@ class Transactions:
             if batch.assumed and isinstance(error, Spoiled):
                 raise _OutOfDate from error
             raise
-        memory.note_commit()
-        self._restores.note(tally)
         try:
+            memory.note_commit()
+            self._restores.note(tally)
             handover.deliver()
+            if news:
+                memory.hear(news)
+                self._wakeups.announce(news)
+            if self.watchers:
+                done = time.monotonic()
+                self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+            self._put_away(batch, saved)
         except Exception:  # The commit stands, so the batch must not run again.
-            log.exception("Claimed jobs could not be handed over. Their leases will run out.")
-        if news:
-            memory.hear(news)
-            self._wakeups.announce(news)
-        if self.watchers:
-            done = time.monotonic()
-            self._tell(Commit(batch, len(entries), done - began, done - entries[0].arrived))
+            log.exception("A batch is committed, but its jobs may not have been handed out.")
+
+    def _put_away(self, batch: Batch, saved: Sequence[tuple[Case, int]]) -> None:
         for case, size in saved:
             if case.ended_at is None:
-                memory.cases.put(case, size)
+                self._memory.cases.put(case, size)
             else:
                 case.discard()
         batch.discard()

@@ -11,6 +11,7 @@ from amends.engine.background import Background
 from amends.engine.background.runner import JobRunner
 from amends.engine.commands import ClaimJobs, SetVariables, StartCase, SuspendCase
 from amends.engine.commands.node_claims import ClaimForNode
+from amends.engine.transactions.cache import CaseCache
 from amends.models.cases.cases import cases
 from tests.engine.rows import open_steps
 from tests.support.diagrams import job, line, model
@@ -124,10 +125,12 @@ def test_two_claims_at_once_leave_the_last_thread_to_another_topic(engine):
     assert runner.reserve("other", may_overtake=True)
 
 
-def test_a_batch_does_not_run_again_if_its_jobs_cannot_be_handed_over(engine, begin, monkeypatch):
+@pytest.mark.parametrize("part", ["handing over", "caching"])
+def test_a_batch_does_not_run_again_after_its_commit(engine, begin, monkeypatch, part):
     engine.deploy([WORK])
     runner = JobRunner(engine, prepare_all({"work": lambda job: None}), 8)
-    monkeypatch.setattr(runner, "take", lambda job: 1 / 0)
+    broken = (runner, "take") if part == "handing over" else (CaseCache, "put")
+    monkeypatch.setattr(*broken, lambda *_: 1 / 0)
     engine.writer.local_workers = (runner,)
     started = begin(engine)
     with engine.database.read() as connection:
