@@ -291,6 +291,8 @@ def _page(
     if not by.oversees and (search or criteria):
         also.append(task_lists.cases_involving(viewer.person, [row.process_key for row in chosen]))
     criteria = [*criteria, Criterion("state", "in", list(states or CaseState))]
+    if also and processes:  # Each of `also` says so too, but no index can use that.
+        criteria.append(Criterion("process_key", "in", [row.process_key for row in chosen]))
     criteria += [Criterion("also", "is", each) for each in also]
     return case_lists.newest(viewer.connection, Filter(keys, criteria), search, position)
 

@@ -1,7 +1,6 @@
 """Cases as lists show them. Nothing here reads a serialized workflow."""
 
 from collections.abc import Collection, Iterable, Sequence
-from heapq import nlargest
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,12 +12,13 @@ from amends.models.cases.messages import subscriptions
 from amends.models.cases.searching import Search
 from amends.models.db.dialects import as_list, text_list
 from amends.models.db.filters import Filter
-from amends.models.db.paging import Page, Position, read_page
+from amends.models.db.paging import Page, Position, place_of_cursor, read_page
+from amends.models.db.planning import only_filters
 from amends.models.db.schema import Record
 from amends.models.work.steps import steps
 
-RECENT_CASES = 500
-RECENT_MATCHES = 200
+FIRST_WINDOW = 500
+"""Among how many cases a search for a common text looks first."""
 _HEADS = sa.select(*(column for column in cases.c if column is not cases.c.workflow))
 _HEAD = _HEADS.where(cases.c.id == sa.bindparam("case"))
 _PLACE = sa.union_all(
@@ -46,33 +46,37 @@ def newest(
 ) -> Page:
     """The criterion `also` lets in cases outside the limit: its value is their condition."""
     others = [each.value for each in wanted.criteria if each.field == "also"]
-    conditions = [
-        sa.or_(process_within(cases.c.process_key, wanted.limit), *others),
-        *(each.on(cases.c[each.field]) for each in wanted.criteria if each.field != "also"),
-    ]
-    query = _HEADS.where(*conditions)
+    criteria = [each.on(cases.c[each.field]) for each in wanted.criteria if each.field != "also"]
+    is_within = process_within(cases.c.process_key, wanted.limit)
+    is_wanted = sa.and_(sa.or_(is_within, *others), *criteria)
     if search is None:
-        return read_page(connection, query.order_by(cases.c.id.desc()), number)
+        return read_page(connection, _HEADS.where(is_wanted).order_by(cases.c.id.desc()), number)
+    query = _HEADS.where(only_filters(is_wanted))
     # Key 47 comes before 4711, however old it is.
     is_exact = cases.c.folded_key == search.text
     query = query.order_by(sa.case((is_exact, 0), else_=1), cases.c.id.desc())
-    sample = searching.sample(connection, search)
-    if len(sample) < searching.FEW_MATCHES:
-        return read_page(connection, query.where(cases.c.id.in_(sample)), number)
-    # A common text mostly fills the page from the newest cases.
-    latest = sa.select(cases.c.id).where(*conditions).order_by(cases.c.id.desc())
-    recent = connection.scalars(latest.limit(RECENT_CASES)).all()
+    if (few := searching.if_few(connection, search)) is not None:
+        return read_page(connection, query.where(cases.c.id.in_(few)), number)
     exact = connection.scalars(sa.select(cases.c.id).where(is_exact)).all()
+    is_past_exact, last_id = place_of_cursor(query, number) or (False, None)
+    span = searching.Span(before=last_id if is_past_exact else None)
+    # Asking each case whether it is one of the `others` is slow, so that is left for the matches.
+    latest = sa.select(cases.c.id).where(*criteria, sa.true() if others else is_within)
+    latest = latest.where(*span.holds(cases.c.id)).order_by(cases.c.id.desc())
     among = cases.c.id.in_(sa.select(text_list("ids"))), searching.is_match(cases.c.id, search)
-    page = read_page(connection, query.where(*among), number, {"ids": as_list([*recent, *exact])})
-    if page.has_more or len(recent) < RECENT_CASES:
-        return page
-    # Or else from those no older than the sample's newest. Only if not are all matches sorted.
-    since = min(nlargest(RECENT_MATCHES, set(sample)))
-    newer = searching.matches(search, since=since)
-    if (page := read_page(connection, query.where(cases.c.id.in_(newer)), number)).has_more:
-        return page
-    return read_page(connection, query.where(cases.c.id.in_(searching.matches(search))), number)
+    # The newest cases fill the page if the filter is narrow, and the newest matches if the text is.
+    most = FIRST_WINDOW
+    while True:
+        for read_ids in (
+            lambda n: connection.scalars(latest.limit(n)).all(),
+            lambda n: searching.newest(connection, search, n, span),
+        ):
+            ids = read_ids(most)
+            given = {"ids": as_list([*ids, *exact])}
+            page = read_page(connection, query.where(*among), number, given)
+            if page.has_more or len(ids) < most:
+                return page
+        most *= 8
 
 
 def search_values(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, str]]:

@@ -7,9 +7,12 @@ import sqlalchemy as sa
 
 from amends.models.cases.cases import case_terms, cases
 from amends.models.db.filters import Condition
-from amends.models.db.planning import only_filters
+from amends.models.db.planning import has_more_than, only_filters
 
 FEW_MATCHES = 1000
+QUICKLY_SORTED = 30_000
+_LONGEST_WALK = 100_000
+_INDEXED = (case_terms.c.case_id, case_terms.c.term), (cases.c.id, cases.c.folded_key)
 
 
 class Search(NamedTuple):
@@ -23,30 +26,60 @@ class Search(NamedTuple):
     """The pages name a case that has no key by the end of its id."""
 
 
-def matches(search: Search, most: int | None = None, since: str = "") -> sa.CompoundSelect[Any]:
-    """Their ids, from the indexes. `most` limits each index that is read.
+class Span(NamedTuple):
+    """Of case ids, and so of the times at which cases started."""
 
-    Of the cases that are older than the id `since`, it gives only those with just this key or id.
-    """
-    c = case_terms.c
-    ranges = [(cases.c.folded_key, _begins(cases.c.folded_key, each)) for each in search.beginnings]
-    ranges += [(c.term, _begins(c.term, each)) for each in search.beginnings]
-    ranges += [(c.term, each) for each in _chosen(search)]
-    found = [sa.select(cases.c.id).where(_has_id(cases.c.id, search))]
-    for column, condition in ranges:
-        case_id = c.case_id if column is c.term else cases.c.id
-        query = sa.select(case_id).where(condition, case_id >= since if since else sa.true())
-        if most:  # Backwards, as the index then gives the newest cases of each term first.
-            query = sa.select(query.order_by(column.desc()).limit(most).subquery())
-        found.append(query)
-    if since:
-        found.append(sa.select(cases.c.id).where(cases.c.folded_key == search.text))
-    return sa.union_all(*found)
+    since: str | None = None
+    before: str | None = None
+
+    def holds(self, case_id: sa.ColumnElement[str]) -> list[Condition]:
+        found = [case_id >= self.since] if self.since else []
+        return [*found, case_id < self.before] if self.before else found
 
 
-def sample(connection: sa.Connection, search: Search) -> Sequence[str]:
-    """The ids of some matches. If they are fewer than `FEW_MATCHES`, they are all."""
-    return connection.scalars(matches(search, FEW_MATCHES)).all()
+ALL_CASES = Span()
+
+
+def matches(
+    search: Search, most: int | None = None, within: Span = ALL_CASES
+) -> sa.CompoundSelect[Any]:
+    """Their ids, from the indexes. `most` limits each index that is read."""
+    ranges = [
+        sa.select(case_id).where(_begins(column, beginning)).order_by(column if most else None)
+        for case_id, column in _INDEXED
+        for beginning in search.beginnings
+    ]
+    ranges += [sa.select(case_terms.c.case_id).where(each) for each in _chosen(search)]
+    ranges += [sa.select(cases.c.id).where(_has_id(cases.c.id, search))]
+    narrowed = (each.where(*within.holds(each.selected_columns[0])) for each in ranges)
+    return sa.union_all(*(sa.select(each.limit(most).subquery()) for each in narrowed))
+
+
+def if_few(connection: sa.Connection, search: Search) -> Sequence[str] | None:
+    """The ids of all the matches, unless they are many."""
+    found = connection.scalars(matches(search, FEW_MATCHES)).all()
+    return found if len(found) < FEW_MATCHES else None
+
+
+def newest(connection: sa.Connection, search: Search, most: int, within: Span) -> Sequence[str]:
+    """The ids of the newest matches. One that matches in several ways counts as often."""
+    some = matches(search, QUICKLY_SORTED + 1).subquery()
+    if has_more_than(connection, sa.select(some), QUICKLY_SORTED):
+        within = within._replace(since=_id_behind(connection, search, most, within))
+    [case_id] = matches(search, within=within).subquery().c
+    return connection.scalars(sa.select(case_id).order_by(case_id.desc()).limit(most)).all()
+
+
+def _id_behind(connection: sa.Connection, search: Search, count: int, within: Span) -> str | None:
+    """An id since which so many matches have started. None if they are too far back to walk to."""
+    for case_id, column in _INDEXED:
+        walk = sa.select(case_id, column).where(*within.holds(case_id)).order_by(case_id.desc())
+        found, text = walk.limit(_LONGEST_WALK).subquery().c
+        begins = sa.or_(*(_begins(text, each) for each in search.beginnings))
+        query = sa.select(found).where(only_filters(begins)).order_by(found.desc())
+        if since := connection.scalar(query.offset(count).limit(1)):
+            return str(since)
+    return None
 
 
 def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
@@ -67,8 +100,8 @@ def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
 def case_matches(
     connection: sa.Connection, case_id: sa.ColumnElement[str], search: Search
 ) -> Condition:
-    found = sample(connection, search)
-    return case_id.in_(found) if len(found) < FEW_MATCHES else is_match(case_id, search)
+    few = if_few(connection, search)
+    return is_match(case_id, search) if few is None else case_id.in_(few)
 
 
 def _begins(column: sa.ColumnElement[str], text: str) -> Condition:

@@ -59,6 +59,12 @@ def head_of(query: sa.Select[Any], number: Position) -> sa.Select[Any]:
     return _after(query, number)
 
 
+def place_of_cursor(query: sa.Select[*tuple[Any, ...]], number: Position) -> list[Any] | None:
+    """The values by which the row before the page was ordered, if a cursor names one."""
+    after = number.after if isinstance(number, Cursor) else ""
+    return _values(after, _order_of(query)) if after else None
+
+
 class _Order(NamedTuple):
     key: sa.ColumnElement[Any]
     descends: bool

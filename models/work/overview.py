@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from amends.models.cases.cases import cases
 from amends.models.cases.limits import case_within
-from amends.models.db.dialects import epoch
+from amends.models.db.dialects import as_list, epoch, text_list
 from amends.models.db.filters import Limit
 from amends.models.db.planning import only_filters
 from amends.models.db.schema import Record
@@ -75,10 +75,11 @@ def free_tasks_by_group(connection: sa.Connection, now: datetime, limit: Limit) 
 def case_counts(
     connection: sa.Connection, process_keys: Collection[str], states: Collection[str]
 ) -> dict[str, int]:
-    query = sa.select(cases.c.process_key, sa.func.count()).where(
-        cases.c.process_key.in_(process_keys), cases.c.state.in_(states)
-    )
-    return {row[0]: row[1] for row in connection.execute(query.group_by(cases.c.process_key))}
+    """Of the processes that have any. A count for each is quicker than grouping the cases."""
+    key = text_list("keys")
+    count = sa.select(sa.func.count()).where(cases.c.process_key == key, cases.c.state.in_(states))
+    query = sa.select(key, count.scalar_subquery())
+    return {key: n for key, n in connection.execute(query, {"keys": as_list(process_keys)}) if n}
 
 
 def job_counts(connection: sa.Connection, limit: Limit = None) -> Sequence[Record]:

@@ -124,7 +124,7 @@ def test_the_label_of_a_choice_finds_only_the_cases_with_that_choice(kit, monkey
 
 def test_a_filter_sees_all_the_matches_of_a_common_text(kit, monkeypatch):
     monkeypatch.setattr(searching, "FEW_MATCHES", 3)
-    monkeypatch.setattr(case_lists, "RECENT_CASES", 2)
+    monkeypatch.setattr(case_lists, "FIRST_WINDOW", 2)
     ids = [start_claim(kit, f"K-{n}", "Siemens AG") for n in range(8)]
     for case_id in (ids[0], ids[7]):
         steering.suspend(kit.door, case_id, "Why")
@@ -133,13 +133,16 @@ def test_a_filter_sees_all_the_matches_of_a_common_text(kit, monkeypatch):
     assert len(cases.find(kit.door, 1, text="siemens").rows) == 8
 
 
-def test_the_pages_of_a_common_text_are_in_order_behind_newer_cases(kit, monkeypatch):
+@pytest.mark.parametrize(("window", "quickly_sorted"), [(1, 99), (2, 1), (4, 1)])
+def test_the_pages_of_a_common_text_are_in_order_behind_newer_cases(
+    kit, monkeypatch, window, quickly_sorted
+):
     monkeypatch.setattr(searching, "FEW_MATCHES", 6)
-    monkeypatch.setattr(case_lists, "RECENT_CASES", 2)
-    monkeypatch.setattr(case_lists, "RECENT_MATCHES", 4)
+    monkeypatch.setattr(case_lists, "FIRST_WINDOW", window)
+    monkeypatch.setattr(searching, "QUICKLY_SORTED", quickly_sorted)
     exact = start_claim(kit, "Siemens", "Bo")
     ids = [start_claim(kit, f"K-{n}", f"Siemens {n * 7 % 5}") for n in range(14)]
-    for n in range(3):
+    for n in range(5):
         start_claim(kit, f"L-{n}", "Bosch")
     found, after = [], ""
     while after is not None:
