@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -21,44 +21,57 @@ OURS = ("amends", "library")
 """The engine by itself, and behind `from amends import Amends`."""
 
 
+class Shape(NamedTuple):
+    name: str
+    processes: int
+    callers: int
+
+
 def report(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def best_shape(server: Any, name: str, workload: str, quick: bool) -> tuple[int, int]:
-    """The numbers of processes and of callers in each with which the contender is fastest."""
+def best_shapes(server: Any, name: str, workload: str, quick: bool) -> list[Shape]:
+    """Its two best numbers of processes. Both are timed in full, as one short run can mislead."""
     speeds = {}
     for size in (1, 2) if quick else (1, 2, 4):
         with server.database() as url, team(name, url, workload, size) as members:
             for callers in CALLERS[name]:
-                speeds[size, callers] = members.run(callers, 1 if quick else 2).per_second
-    return max(speeds, key=speeds.__getitem__)
+                run = members.run(callers, 1 if quick else 2)
+                speeds[Shape(name, size, callers)] = run.per_second
+    by_size: dict[int, Shape] = {}
+    for shape in sorted(speeds, key=speeds.__getitem__, reverse=True):
+        by_size.setdefault(shape.processes, shape)
+    return list(by_size.values())[:2]
 
 
 @contextmanager
-def teams_of(server: Any, workload: str, sizes: dict[str, int]) -> Iterator[dict[str, Team]]:
+def teams_of(server: Any, workload: str, shapes: list[Shape]) -> Iterator[dict[Shape, Team]]:
     with ExitStack() as stack:
         yield {
-            name: stack.enter_context(
-                team(name, stack.enter_context(server.database()), workload, size)
+            shape: stack.enter_context(
+                team(shape.name, stack.enter_context(server.database()), workload, shape.processes)
             )
-            for name, size in sizes.items()
+            for shape in shapes
         }
 
 
 def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[str, float]:
-    runs: dict[str, list[Run]] = {name: [] for name in names}
     alone: dict[str, list[float]] = {name: [] for name in names}
     # First, and in short turns: after a run at full load the disk is still busy.
-    with teams_of(server, workload, dict.fromkeys(names, 1)) as teams:
+    with teams_of(server, workload, [Shape(name, 1, 1) for name in names]) as teams:
         for _ in range(10 if quick else 50):
-            for name in names:
-                alone[name].append(teams[name].time_alone(10))
-    shapes = {name: best_shape(server, name, workload, quick) for name in names}
-    with teams_of(server, workload, {name: size for name, (size, _) in shapes.items()}) as teams:
+            for shape, members in teams.items():
+                alone[shape.name].append(members.time_alone(10))
+    finalists = [shape for name in names for shape in best_shapes(server, name, workload, quick)]
+    timed: dict[Shape, list[Run]] = {shape: [] for shape in finalists}
+    with teams_of(server, workload, finalists) as teams:
         for _ in range(3 if quick else 5):
-            for name in names:
-                runs[name].append(teams[name].run(shapes[name][1], 2 if quick else 4))
+            for shape, members in teams.items():
+                timed[shape].append(members.run(shape.callers, 2 if quick else 4))
+    finalists.sort(key=lambda shape: statistics.median(run.per_second for run in timed[shape]))
+    shapes = {shape.name: shape for shape in finalists}  # The last of each is its fastest.
+    runs = {name: timed[shapes[name]] for name in names}
     speeds = {name: [run.per_second for run in runs[name]] for name in names}
     medians = {name: statistics.median(speeds[name]) for name in names}
     for name in names:
@@ -68,7 +81,7 @@ def compare(server: Any, workload: str, names: list[str], quick: bool) -> dict[s
             f"{statistics.median(run.cpu_ms_per_case for run in runs[name]):5.2f} ms CPU and "
             f"{statistics.median(run.writes_per_case for run in runs[name]):4.2f} writes a case, "
             f"{1000 * statistics.median(alone[name]):5.2f} ms alone; "
-            f"{shapes[name][0]} processes with {shapes[name][1]} callers each"
+            f"{shapes[name].processes} processes with {shapes[name].callers} callers each"
         )
     if peers := [medians[name] for name in names if name not in OURS]:
         for name in (name for name in names if name in OURS):

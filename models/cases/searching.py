@@ -63,11 +63,20 @@ def if_few(connection: sa.Connection, search: Search) -> Sequence[str] | None:
 
 def newest(connection: sa.Connection, search: Search, most: int, within: Span) -> Sequence[str]:
     """The ids of the newest matches. One that matches in several ways counts as often."""
-    some = matches(search, QUICKLY_SORTED + 1).subquery()
-    if has_more_than(connection, sa.select(some), QUICKLY_SORTED):
+    if _has_many(connection, search):
         within = within._replace(since=_id_behind(connection, search, most, within))
     [case_id] = matches(search, within=within).subquery().c
     return connection.scalars(sa.select(case_id).order_by(case_id.desc()).limit(most)).all()
+
+
+def _has_many(connection: sa.Connection, search: Search) -> bool:
+    """It reads only the indexes, and so leaves out the ids."""
+    ranges = (
+        sa.select(column).where(_begins(column, beginning)).order_by(column)
+        for _, column in _INDEXED
+        for beginning in search.beginnings
+    )
+    return any(has_more_than(connection, each, QUICKLY_SORTED) for each in ranges)
 
 
 def _id_behind(connection: sa.Connection, search: Search, count: int, within: Span) -> str | None:
