@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -149,6 +150,29 @@ def test_the_pages_of_a_common_text_are_in_order_behind_newer_cases(
         page = cases.find(kit.door, Cursor(after, 3), text="siemens")
         found, after = found + [each.id for each in page.rows], page.next
     assert found == [exact, *sorted(ids, reverse=True)]
+
+
+def test_a_search_in_small_windows_finds_what_one_of_all_matches_finds(kit, monkeypatch):
+    dice = random.Random(7)
+    for n in range(70):
+        payee = dice.choice(["Kay Klein", "Kay", "Bo Klein", "Bo"])
+        case_id = start_claim(kit, dice.choice([f"K-{n}", f"B-{n}", f"K{n}"]), payee)
+        if dice.random() < 0.3:
+            steering.suspend(kit.door, case_id, "Why")
+
+    def pages():
+        asked = product([1, 2], ["k", "k-", "klein", "bo", "b-1"], [[], ["suspended"]])
+        return [
+            [each.id for each in cases.find(kit.door, number, states=states, text=text).rows]
+            for number, text, states in asked
+        ]
+
+    expected = pages()
+    assert any(expected[10:])
+    monkeypatch.setattr(searching, "FEW_MATCHES", 2)
+    monkeypatch.setattr(searching, "QUICKLY_SORTED", 3)
+    monkeypatch.setattr(case_lists, "FIRST_WINDOW", 7)
+    assert pages() == expected
 
 
 @pytest.mark.parametrize(
