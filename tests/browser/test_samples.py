@@ -88,6 +88,18 @@ def test_a_claim_is_chased_approved_twice_and_paid_once(page, become):
     assert payments == [("4711", Decimal("12250.50"))]
 
 
+def test_a_file_that_is_chosen_while_the_page_loads_is_checked(page, become):
+    become("modeler")
+    held = []
+    page.route("**/upload.js", lambda route: held.append(route))
+    with page.expect_request("**/upload.js"):
+        page.get_by_role("link", name="Upload a model").first.click(no_wait_after=True)
+    page.get_by_label("BPMN and DMN files").set_input_files(str(TRIP))
+    held[0].continue_()
+    press(page, "Deploy")
+    expect(page.get_by_role("status")).to_contain_text("is now at version 1")
+
+
 def test_a_trip_is_cancelled_by_a_person_and_undone_last_first(page, become):
     become("modeler")
     upload(page, TRIP)

@@ -52,6 +52,8 @@ form.addEventListener("htmx:beforeSend", () => {
 });
 
 input.addEventListener("change", () => choose([...input.files]));
+// On a slow connection, a file may have been chosen before this script came.
+document.addEventListener("DOMContentLoaded", () => input.files.length && choose([...input.files]));
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
