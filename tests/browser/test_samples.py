@@ -91,7 +91,11 @@ def test_a_claim_is_chased_approved_twice_and_paid_once(page, become):
 def test_a_file_that_is_chosen_while_the_page_loads_is_checked(page, become):
     become("modeler")
     held = []
-    page.route("**/upload.js", lambda route: held.append(route))
+
+    def hold(route):
+        held.append(route)
+
+    page.route("**/upload.js", hold)
     with page.expect_request("**/upload.js"):
         page.get_by_role("link", name="Upload a model").first.click(no_wait_after=True)
     page.get_by_label("BPMN and DMN files").set_input_files(str(TRIP))
