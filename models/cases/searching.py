@@ -84,8 +84,7 @@ def _id_behind(connection: sa.Connection, search: Search, count: int, within: Sp
     for case_id, column in _INDEXED:
         walk = sa.select(case_id, column).where(*within.holds(case_id)).order_by(case_id.desc())
         found, text = walk.limit(_LONGEST_WALK).subquery().c
-        begins = sa.or_(*(_begins(text, each) for each in search.beginnings))
-        query = sa.select(found).where(only_filters(begins)).order_by(found.desc())
+        query = sa.select(found).where(_fits(text, search)).order_by(found.desc())
         if since := connection.scalar(query.offset(count).limit(1)):
             return str(since)
     return None
@@ -93,14 +92,10 @@ def _id_behind(connection: sa.Connection, search: Search, count: int, within: Sp
 
 def is_match(case_id: sa.ColumnElement[str], search: Search) -> Condition:
     """Asks about each row in turn. A common text soon fills a page that way."""
-
-    def any_of(column: sa.ColumnElement[str], *more: Condition) -> Condition:
-        return only_filters(sa.or_(*(_begins(column, each) for each in search.beginnings), *more))
-
     own = cases.alias()
-    by_key = sa.select(own.c.id).where(own.c.id == case_id, any_of(own.c.folded_key))
+    by_key = sa.select(own.c.id).where(own.c.id == case_id, _fits(own.c.folded_key, search))
     by_term = sa.select(case_terms.c.case_id).where(
-        case_terms.c.case_id == case_id, any_of(case_terms.c.term, *_chosen(search))
+        case_terms.c.case_id == case_id, _fits(case_terms.c.term, search, *_chosen(search))
     )
     found = (each.limit(1).scalar_subquery().is_not(None) for each in (by_key, by_term))
     return sa.or_(*found, _has_id(case_id, search))
@@ -111,6 +106,11 @@ def case_matches(
 ) -> Condition:
     few = if_few(connection, search)
     return is_match(case_id, search) if few is None else case_id.in_(few)
+
+
+def _fits(column: sa.ColumnElement[str], search: Search, *more: Condition) -> Condition:
+    """It has one of the beginnings, or one of `more` holds. No index is used for this."""
+    return only_filters(sa.or_(*(_begins(column, each) for each in search.beginnings), *more))
 
 
 def _begins(column: sa.ColumnElement[str], text: str) -> Condition:
